@@ -1,0 +1,1 @@
+"""Shunter routes natural-language requests to the queues of AI agents."""

@@ -1,0 +1,1 @@
+"""Keyword and LLM analysis of a request."""

@@ -1,0 +1,1 @@
+"""The compiled form of a catalogue, and its encoder."""

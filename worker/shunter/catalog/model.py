@@ -1,0 +1,113 @@
+"""A catalogue in memory."""
+
+from collections.abc import Collection
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import Field, model_validator
+
+from shunter.catalog.presets import Presets
+from shunter.catalog.section import Destination, Section
+from shunter.catalog.selector import SelectorConfig
+from shunter.messages import Intent, TopologyName
+from shunter.text import fold
+
+DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+# The scene of a request that names a repository and matches no other.
+CODE_SCENE = "code"
+
+
+class Scene(Destination):
+    name: str
+    description: str = ""
+    kind: Literal["chat", "code"] = "chat"
+    repo: str | None = None
+    patterns: tuple[str, ...] = ()
+    keywords: tuple[str, ...] = ()
+    examples: tuple[str, ...] = ()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _default_queue(cls, data: Any) -> Any:
+        return {"queue": f"agents.{data.get('name')}", **data} if isinstance(data, dict) else data
+
+
+class FixedGate(Section):
+    threshold: float = Field(0.55, ge=0, le=1)
+    margin: float = Field(0.1, ge=0, le=1)
+
+
+class Lexicon(Section):
+    """Words that keyword analysis knows beyond its own, listed under what they mean."""
+
+    intents: dict[Intent, tuple[str, ...]] = Field(default_factory=dict)
+    entities: dict[str, tuple[str, ...]] = Field(default_factory=dict)
+    domains: dict[str, tuple[str, ...]] = Field(default_factory=dict)
+
+
+class Config(Section):
+    """catalog.yaml."""
+
+    format: Literal[1] = 1
+    encoder: str = DEFAULT_ENCODER
+    device: Literal["cpu", "cuda"] = "cpu"
+    max_error: float = Field(0.03, gt=0, lt=1)
+    gate: Literal["calibrated"] | FixedGate = "calibrated"
+    fallback: Destination = Destination(queue="agents.general")
+    split: bool = True
+    repos: dict[str, str] = Field(default_factory=dict)
+    topologies: dict[TopologyName, Destination] = Field(default_factory=dict)
+    selector: SelectorConfig = SelectorConfig()
+    plans: Presets = Presets()
+    lexicon: Lexicon = Lexicon()
+
+
+class Row(Section):
+    """A labelled text. A null scene is out of scope. `source` says where a learned row came from."""
+
+    text: str
+    scene: str | None
+    source: str | None = None
+
+
+class Catalog(Section):
+    """`rejects` are examples of what no scene owns. `learned` rows train the fuzzy layer but never match exactly."""
+
+    folder: Path = Field(Path(), exclude=True)
+    config: Config = Config()
+    scenes: tuple[Scene, ...] = ()
+    rejects: tuple[str, ...] = ()
+    learned: tuple[Row, ...] = ()
+
+    @cached_property
+    def by_name(self) -> dict[str, Scene]:
+        return {scene.name: scene for scene in self.scenes}
+
+    def rows(self) -> list[Row]:
+        """Everything that the fuzzy layer is fitted on."""
+        written = [Row(text=text, scene=scene.name) for scene in self.scenes for text in scene.examples]
+        return [*written, *(Row(text=text, scene=None) for text in self.rejects), *self.learned]
+
+    def destination(self, scene: str | None, topology: TopologyName | None = None) -> Destination:
+        """Where a decision goes. A topology's own queue wins over the scene's."""
+        if scene is None:
+            return self.config.fallback
+        if topology in self.config.topologies:
+            return self.config.topologies[topology]
+        return self.by_name.get(scene) or Destination(queue=f"agents.{scene}")
+
+    def without(self, texts: Collection[str]) -> "Catalog":
+        """The same catalogue had it never seen these texts, in any spelling."""
+        unseen = set(map(fold, texts))
+
+        def kept(examples: tuple[str, ...]) -> tuple[str, ...]:
+            return tuple(text for text in examples if fold(text) not in unseen)
+
+        return Catalog(
+            folder=self.folder,
+            config=self.config,
+            scenes=tuple(scene.model_copy(update={"examples": kept(scene.examples)}) for scene in self.scenes),
+            rejects=kept(self.rejects),
+            learned=tuple(row for row in self.learned if fold(row.text) not in unseen),
+        )

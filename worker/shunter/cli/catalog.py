@@ -1,0 +1,5 @@
+"""`shunter init`, `import` and `check`."""
+
+import typer
+
+commands = typer.Typer()

@@ -1,0 +1,5 @@
+"""`shunter demo`."""
+
+import typer
+
+commands = typer.Typer()

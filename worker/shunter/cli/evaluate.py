@@ -1,0 +1,5 @@
+"""`shunter eval` and `calibrate`."""
+
+import typer
+
+commands = typer.Typer()

@@ -1,0 +1,5 @@
+"""`shunter index`."""
+
+import typer
+
+commands = typer.Typer()

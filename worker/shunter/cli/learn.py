@@ -1,0 +1,5 @@
+"""`shunter review` and `learn`."""
+
+import typer
+
+commands = typer.Typer()

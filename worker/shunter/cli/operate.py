@@ -1,0 +1,5 @@
+"""`shunter status` and `dead`."""
+
+import typer
+
+commands = typer.Typer()

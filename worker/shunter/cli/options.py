@@ -1,0 +1,12 @@
+"""Flags that several commands take."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+CatalogFolder = Annotated[Path, typer.Option("--catalog", envvar="SHUNTER_CATALOG", help="The catalogue's folder.")]
+RedisUrl = Annotated[str | None, typer.Option("--redis-url", help="Default: SHUNTER_REDIS_URL, or the local server.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON for a program to read.")]
+TextColumn = Annotated[str, typer.Option("--text-column", help="The column that holds the request.")]
+SceneColumn = Annotated[str, typer.Option("--scene-column", help="The column that holds the label.")]

@@ -1,0 +1,5 @@
+"""`shunter route`."""
+
+import typer
+
+commands = typer.Typer()

@@ -1,0 +1,5 @@
+"""`shunter worker`, `publish` and `rollback`."""
+
+import typer
+
+commands = typer.Typer()

@@ -1,0 +1,5 @@
+"""`shunter send` and `tail`."""
+
+import typer
+
+commands = typer.Typer()

@@ -1,0 +1,5 @@
+"""`shunter tune`."""
+
+import typer
+
+commands = typer.Typer()

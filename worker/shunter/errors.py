@@ -1,0 +1,37 @@
+"""Every error that Shunter raises on purpose. A message names the cause and the fix."""
+
+
+class ShunterError(Exception):
+    """A mistake that the user can mend. The command line prints it and exits 2."""
+
+
+class CatalogError(ShunterError):
+    """A catalogue, or a file given to it, cannot be used."""
+
+
+class BundleError(ShunterError):
+    """A bundle is missing, damaged or of a format that this release does not read."""
+
+
+class InvalidMessage(ShunterError):
+    """A request or result breaks the message contract."""
+
+
+class BacklogFull(ShunterError):
+    """The request stream has reached its limit, so nothing was submitted."""
+
+
+class DeadLettered(ShunterError):
+    """The awaited request ended as a dead letter."""
+
+
+class WaitTimeout(ShunterError, TimeoutError):
+    """What was awaited did not happen in time. It may still happen."""
+
+
+class LlmFailure(ShunterError):
+    """The LLM gave no usable answer. `kind` comes from a small fixed set, so it can label a metric."""
+
+    def __init__(self, kind: str, message: str) -> None:
+        super().__init__(message)
+        self.kind = kind

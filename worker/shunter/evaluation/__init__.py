@@ -1,0 +1,1 @@
+"""Scoring against labelled rows, calibration runs and the report."""

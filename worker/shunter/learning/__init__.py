@@ -1,0 +1,1 @@
+"""Review of unmatched traffic, and distillation into the local model."""

@@ -1,0 +1,1 @@
+"""Budgets, plans and the rules by which they run."""

@@ -1,0 +1,1 @@
+"""The exact and fuzzy layers, and the gate."""

@@ -1,0 +1,1 @@
+"""What a worker runs: the batch loop, the supervisor, metrics and health."""

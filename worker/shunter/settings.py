@@ -1,0 +1,52 @@
+"""Settings of one process, from `SHUNTER_*` variables. docs/settings.md describes each."""
+
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, SecretStr, ValidationError
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from shunter.errors import ShunterError
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="SHUNTER_", env_ignore_empty=True, frozen=True)
+
+    redis_url: str = Field("redis://127.0.0.1:6379/0", repr=False)
+    prefix: str = Field("shunter", pattern=r"^[\w.:-]+$")
+    home: Path = Field(default_factory=lambda: Path.home() / ".cache" / "shunter")
+    catalog: Path | None = None
+    chroma_url: str | None = None
+
+    deadline: PositiveFloat = 30
+    batch_size: int = Field(128, ge=1, le=1000)
+    id_ttl: PositiveInt = 3600
+    decision_ttl: NonNegativeInt = 300
+    plan_ttl: PositiveInt = 3600
+    max_backlog: NonNegativeInt = 1_000_000
+    max_queue_depth: NonNegativeInt = 0
+    max_dead: PositiveInt = 1_000_000
+    sample_size: NonNegativeInt = 10_000
+    sample_ttl: PositiveInt = 7 * 24 * 3600
+    shadow: bool = False
+
+    metrics_host: str = "127.0.0.1"
+    metrics_port: int = Field(9464, ge=0, le=65535)
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
+
+    llm_url: str | None = None
+    llm_model: str | None = None
+    llm_api_key: SecretStr | None = None
+    llm_timeout: PositiveFloat = 10
+    llm_concurrency: PositiveInt = 8
+    llm_calls_per_minute: PositiveInt = 600
+    llm_cache_ttl: PositiveInt = 24 * 3600
+
+
+def load_settings(**flags: Any) -> Settings:
+    """Read the environment. A flag that is not None wins over its variable."""
+    try:
+        return Settings(**{name: value for name, value in flags.items() if value is not None})
+    except ValidationError as error:
+        first = error.errors(include_input=False)[0]
+        raise ShunterError(f"SHUNTER_{str(first['loc'][0]).upper()}: {first['msg']}") from None

@@ -1,0 +1,37 @@
+"""Spellings that mean the same, reduced to one."""
+
+import re
+import unicodedata
+
+# Arabic keyboards give other code points for Persian's yeh and kaf. The rest are invisible or decorative.
+_SPELLING = str.maketrans("يىك’", "ییک'", "\u200b\u200c\u200e\u200f\ufeff\u00ad\u0640")
+# People who cannot type the zero-width non-joiner leave it out or type a space in its place.
+_PERSIAN_AFFIX_SPACE = re.compile(r"(?<=\bمی) |(?<=\bنمی) | (?=(?:ها|های|هایی|هایم|تر|ترین)\b)")
+# Latin, Greek and Cyrillic accents, and Arabic vowel signs. In other scripts a mark is part of the letter.
+_ACCENTS = re.compile("[\u0300-\u036f\u064b-\u065f]")
+_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+
+
+def clean(text: str) -> str:
+    """Unify Unicode forms, Persian spellings and white space. Case and accents stay: this is what models read."""
+    if text.isascii():
+        return " ".join(text.split())
+    unified = unicodedata.normalize("NFKC", text).translate(_SPELLING)
+    return _PERSIAN_AFFIX_SPACE.sub("", " ".join(unified.split()))
+
+
+def strip_accents(text: str) -> str:
+    if text.isascii():
+        return text
+    return unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFD", text)))
+
+
+def fold(text: str) -> str:
+    """`clean`, and blind to case and accents: two texts that fold alike are the same request."""
+    return strip_accents(clean(text).casefold())
+
+
+def printable(text: str, width: int | None = None) -> str:
+    """Put a user's text on one line that cannot steer a terminal, shortened to `width`."""
+    line = _CONTROLS.sub("\ufffd", " ".join(text.split()))
+    return line if width is None or len(line) <= width else line[: width - 1] + "…"

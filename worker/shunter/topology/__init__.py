@@ -1,0 +1,1 @@
+"""From a code request and its repository to an orchestration topology."""
