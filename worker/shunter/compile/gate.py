@@ -1,0 +1,116 @@
+"""The gate that a catalogue compiles to, and the calibration saved in its folder."""
+
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+import orjson
+
+from shunter.bundle.parts import digest
+from shunter.catalog.model import Catalog, FixedGate
+from shunter.errors import CatalogError, InvalidMessage
+from shunter.messages import adapter, from_json
+from shunter.routing.gate import RENEW, Gate
+
+if TYPE_CHECKING:
+    from shunter.compile.fuzzy import Fitted
+
+CALIBRATION_FILE = "calibration.json"
+# The files whose change can send a request to another scene.
+SCORING_CODE = (
+    "analysis/*.*",
+    "compile/fuzzy*.py",
+    "plans/compose.py",
+    "router.py",
+    "routing/*.py",
+    "text.py",
+)
+# Agreeing keywords may lower the cut-off to this share of itself.
+AGREEMENT_SHARE = 0.9
+
+
+@dataclass(frozen=True, slots=True)
+class Basis:
+    """Digests of what a calibration was measured on. The LLM is a worker's setting, so `Gate.serving` checks it."""
+
+    catalogue: str
+    encoder: str
+    scoring_code: str
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class SavedCalibration:
+    format: Literal[1] = 1
+    basis: Basis
+    gate: Gate
+
+
+def choose_gate(catalog: Catalog, fitted: "Fitted", encoder_id: str, saved: bool) -> Gate:
+    """The fixed gate if the catalogue sets one, else its calibration while that stands, else an estimate."""
+    config = catalog.config
+    if isinstance(config.gate, FixedGate):
+        return Gate("fixed", config.max_error, config.gate.threshold, config.gate.margin)
+    agreement = fitted.cutoff * AGREEMENT_SHARE
+    estimated = Gate(
+        "estimated", config.max_error, fitted.cutoff, agreement=agreement, fallback_rate=fitted.fallback_rate
+    )
+    calibration = _load(catalog.folder) if saved else None
+    if calibration is None:
+        return estimated
+    changed = _changed(calibration, basis_of(catalog, encoder_id), config.max_error)
+    if changed is None:
+        return calibration.gate
+    warning = f"the {changed} changed since calibration, so the gate is only estimated. {RENEW}"
+    # What traffic taught is still the best warning there is: a strict cut-off stays, and so does a ban on an LLM.
+    if calibration.gate.cutoff > estimated.cutoff and calibration.gate.max_error >= config.max_error:
+        return replace(calibration.gate, status="estimated", max_error=config.max_error, warning=warning)
+    ban = calibration.gate.llm if calibration.gate.llm and not calibration.gate.llm.decides else None
+    return replace(estimated, llm=ban, warning=warning)
+
+
+def basis_of(catalog: Catalog, encoder_id: str) -> Basis:
+    """Queues, budgets of plans and the like say what happens after a scene is chosen, so they are left out."""
+    deciding = catalog.model_dump(
+        mode="json",
+        include={
+            "config": {"split", "lexicon"},
+            "scenes": {"__all__": {"name", "description", "kind", "patterns", "keywords", "examples"}},
+            "rejects": True,
+            "learned": True,
+        },
+    )
+    return Basis(digest(orjson.dumps(deciding, option=orjson.OPT_SORT_KEYS)), encoder_id, _scoring_code())
+
+
+def save_calibration(folder: Path, basis: Basis, gate: Gate) -> None:
+    content = adapter(SavedCalibration).dump_json(SavedCalibration(basis=basis, gate=gate), indent=2)
+    (folder / CALIBRATION_FILE).write_bytes(content + b"\n")
+
+
+def _load(folder: Path) -> SavedCalibration | None:
+    path = folder / CALIBRATION_FILE
+    if not path.exists():
+        return None
+    try:
+        return from_json(SavedCalibration, path.read_bytes(), str(path))
+    except InvalidMessage as error:
+        raise CatalogError(f"{error}. This release cannot read the file. {RENEW}") from None
+
+
+def _changed(calibration: SavedCalibration, now: Basis, max_error: float) -> str | None:
+    then = calibration.basis
+    differs = {
+        "catalogue": then.catalogue != now.catalogue,
+        "encoder": then.encoder != now.encoder,
+        "scoring code": then.scoring_code != now.scoring_code,
+        "max_error": calibration.gate.max_error != max_error,
+    }
+    return " and the ".join(name for name in differs if differs[name]) or None
+
+
+@cache
+def _scoring_code() -> str:
+    package = Path(__file__).parents[1]
+    files = sorted(path for pattern in SCORING_CODE for path in package.glob(pattern))
+    return digest("".join(path.read_text("utf-8") for path in files).encode())
