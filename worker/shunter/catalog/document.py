@@ -1,0 +1,83 @@
+"""A YAML file whose scalars stay text and whose mistakes are reported with their line."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from shunter.errors import CatalogError
+
+Place = tuple[str | int, ...]
+
+
+@dataclass(frozen=True)
+class Document:
+    path: Path
+    root: yaml.Node | None
+
+    @classmethod
+    def parse(cls, path: Path, text: str) -> "Document":
+        try:
+            return cls(path, yaml.compose(text, yaml.CBaseLoader))
+        except yaml.MarkedYAMLError as error:
+            line = error.problem_mark.line + 1 if error.problem_mark else 1
+            begun = f" {error.context} from line {error.context_mark.line + 1}" if error.context_mark else ""
+            raise CatalogError(f"{path}:{line}: not valid YAML: {error.problem}{begun}") from None
+        except yaml.YAMLError as error:
+            raise CatalogError(f"{path}: not valid YAML: {str(error).splitlines()[0]}") from None
+
+    def mapping(self) -> dict[str, Any]:
+        """The content as dicts, lists and strings. A key with no value counts as left out."""
+        if self.root is None:
+            return {}
+        if not isinstance(self.root, yaml.MappingNode):
+            raise self.error((), "expected lines of the form 'key: value'")
+        try:
+            return self._mapping(self.root, {})
+        except RecursionError:
+            raise self.error((), "an alias refers to itself, or the nesting is too deep") from None
+
+    def where(self, place: Place) -> str:
+        """`file:line` of the deepest part of `place` that the file holds."""
+        node, line = self.root, 0
+        for step in place:
+            if found := child(node, step):
+                line, node = found[0].start_mark.line, found[1]
+        return f"{self.path}:{line + 1}"
+
+    def error(self, place: Place, message: str) -> CatalogError:
+        return CatalogError(f"{self.where(place)}: {message}")
+
+    def _plain(self, node: yaml.Node, seen: dict[int, Any]) -> Any:
+        if isinstance(node, yaml.ScalarNode):
+            return node.value
+        # Aliases share one value, so that aliases of aliases cannot multiply.
+        if id(node) not in seen:
+            is_mapping = isinstance(node, yaml.MappingNode)
+            seen[id(node)] = self._mapping(node, seen) if is_mapping else [self._plain(n, seen) for n in node.value]
+        return seen[id(node)]
+
+    def _mapping(self, node: yaml.Node, seen: dict[int, Any]) -> dict[str, Any]:
+        lines: dict[str, int] = {}
+        for key, _ in node.value:
+            line = key.start_mark.line + 1
+            if not isinstance(key, yaml.ScalarNode):
+                raise CatalogError(f"{self.path}:{line}: a key must be plain text; put the value in quotes")
+            if key.value in lines:
+                raise CatalogError(f"{self.path}:{line}: duplicate key {key.value!r}, first on line {lines[key.value]}")
+            lines[key.value] = line
+        return {key.value: self._plain(value, seen) for key, value in node.value if not is_null(value)}
+
+
+def is_null(node: yaml.Node) -> bool:
+    return isinstance(node, yaml.ScalarNode) and not node.style and node.value in ("", "~", "null")
+
+
+def child(node: yaml.Node | None, step: str | int) -> tuple[Any, Any] | None:
+    """The key and value nodes of an entry. An item of a list is its own key."""
+    if isinstance(node, yaml.MappingNode):
+        return next((entry for entry in node.value if entry[0].value == step), None)
+    if isinstance(node, yaml.SequenceNode) and isinstance(step, int) and step < len(node.value):
+        return node.value[step], node.value[step]
+    return None

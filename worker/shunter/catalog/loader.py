@@ -1,0 +1,114 @@
+"""From a folder to a Catalog."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from shunter.catalog.document import Document
+from shunter.catalog.files import read_text
+from shunter.catalog.model import Catalog, Config, Row, Scene
+from shunter.catalog.rows import read_rows
+from shunter.catalog.rules import Problems, blank_items, config_problems, scene_problems
+from shunter.catalog.schema import validate
+from shunter.catalog.section import Section
+from shunter.console import warn
+from shunter.errors import CatalogError
+from shunter.text import printable
+
+FORMAT = 1
+SCENES = "scenes"
+LEARNED = "learned.jsonl"
+_SUFFIXES = (".yaml", ".yml")
+
+
+class Rejects(Section):
+    """rejects.yaml."""
+
+    examples: tuple[str, ...] = ()
+
+
+def load_catalog(folder: Path) -> Catalog:
+    if not yaml_file(folder, "catalog").is_file():
+        raise CatalogError(f"{folder} is not a folder with a catalog.yaml; make one with 'shunter init' or 'import'")
+    catalog = parse_catalog(folder, read_sources(folder))
+    if not (catalog.scenes or catalog.config.repos):
+        raise CatalogError(f"{folder / SCENES} holds no scene; add a .yaml file there, or run 'shunter import'")
+    return catalog.model_copy(update={"learned": _learned(folder / LEARNED, {s.name for s in catalog.scenes})})
+
+
+def yaml_file(folder: Path, stem: str) -> Path:
+    """The file with either ending that exists, or else the usual one."""
+    paths = [folder / (stem + suffix) for suffix in _SUFFIXES]
+    if all(map(Path.exists, paths)):
+        raise CatalogError(f"both {paths[0]} and {paths[1]} exist; keep one")
+    return next(filter(Path.exists, paths), paths[0])
+
+
+def read_sources(folder: Path) -> dict[Path, str]:
+    """The text of each YAML file. Hidden ones are editors' locks and copies, or a mounted volume's bookkeeping."""
+    scenes = [
+        path
+        for path in sorted((folder / SCENES).rglob("*"))
+        if path.suffix.lower() in _SUFFIXES and not any(part.startswith(".") for part in path.relative_to(folder).parts)
+    ]
+    paths = [yaml_file(folder, "catalog"), yaml_file(folder, "rejects"), *scenes]
+    return {path: read_text(path) for path in paths if path.exists()}
+
+
+def scene_paths(folder: Path, sources: Iterable[Path]) -> list[Path]:
+    """The scenes' files, in the order of `Catalog.scenes`."""
+    return [path for path in sources if path.parent != folder]
+
+
+def parse_catalog(folder: Path, sources: Mapping[Path, str]) -> Catalog:
+    def document(path: Path) -> Document:
+        return Document.parse(path, sources.get(path, ""))
+
+    forms: dict[str, str] = {}
+    config = _config(document(yaml_file(folder, "catalog")), forms)
+    scenes = _scenes(map(document, scene_paths(folder, sources)), config, forms)
+    rejects = _rejects(document(yaml_file(folder, "rejects")))
+    return Catalog(folder=folder, config=config, scenes=scenes, rejects=rejects)
+
+
+def _config(document: Document, forms: dict[str, str]) -> Config:
+    content = document.mapping()
+    version = content.pop("format", None)
+    if version not in (None, str(FORMAT)):
+        raise document.error(("format",), f"this release reads format {FORMAT}, not {version}; upgrade Shunter")
+    config = validate(Config, content, document)
+    if version is None:
+        raise document.error((), f"format is missing; add the line 'format: {FORMAT}'")
+    _refuse(document, config_problems(config, forms))
+    return config
+
+
+def _scenes(documents: Iterable[Document], config: Config, forms: dict[str, str]) -> tuple[Scene, ...]:
+    scenes = []
+    places: dict[str, str] = {}
+    for document in documents:
+        scene = validate(Scene, document.mapping(), document)
+        if scene.name in places:
+            raise document.error(("name",), f"duplicate scene name {scene.name!r}, first at {places[scene.name]}")
+        _refuse(document, scene_problems(scene, config, forms))
+        places[scene.name] = document.where(("name",))
+        scenes.append(scene)
+    return tuple(scenes)
+
+
+def _rejects(document: Document) -> tuple[str, ...]:
+    examples = validate(Rejects, document.mapping(), document).examples
+    _refuse(document, blank_items("examples", examples))
+    return examples
+
+
+def _learned(path: Path, names: set[str]) -> tuple[Row, ...]:
+    rows = read_rows(path).rows if path.exists() else ()
+    gone = {row.scene for row in rows if row.scene is not None} - names
+    if gone:
+        warn(printable(f"{path}: ignoring the rows of scenes that no longer exist: {', '.join(sorted(gone))}"))
+    return tuple(row for row in rows if row.scene not in gone)
+
+
+def _refuse(document: Document, problems: Problems) -> None:
+    if problem := next(problems, None):
+        raise document.error(*problem)

@@ -1,0 +1,67 @@
+"""Turning a document into a section, with pydantic's complaints put in the terms of the file."""
+
+from collections.abc import Iterable, Iterator
+from difflib import get_close_matches
+from typing import Any, TypeVar, get_args, get_type_hints
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from shunter.catalog.document import Document, Place
+from shunter.catalog.section import Section
+
+S = TypeVar("S", bound=Section)
+
+_UNKNOWN_KEY = ("extra_forbidden", "unexpected_keyword_argument")
+_EXPECTED = {
+    "tuple_type": "expected a list, such as [one, two]",
+    "dict_type": "expected keys and values, such as {key: value}",
+    "model_type": "expected keys and values, such as {key: value}",
+    "string_type": "expected text; put it in quotes if it holds ': ' or starts with a bracket",
+    "missing": "is missing",
+}
+
+
+def validate(kind: type[S], content: dict[str, Any], document: Document) -> S:
+    try:
+        return kind.model_validate(content)
+    except ValidationError as failure:
+        # A misspelt key also makes the right one missing, and is the better thing to report.
+        error = min(failure.errors(), key=lambda error: error["type"] not in _UNKNOWN_KEY)
+        raise document.error(error["loc"], _explain(kind, error)) from None
+
+
+def suggest(word: str, known: Iterable[str]) -> str:
+    """The end of a message about a word that is not among the known ones."""
+    choices = list(known)
+    close = get_close_matches(word.lower(), choices, n=1)
+    return f"did you mean {close[0]!r}?" if close else f"choose from: {', '.join(choices) or '(nothing yet)'}"
+
+
+def _explain(kind: type[Section], error: ErrorDetails) -> str:
+    place = error["loc"]
+    if error["type"] in _UNKNOWN_KEY:
+        return f"unknown key {place[-1]!r}; {suggest(str(place[-1]), _keys(kind, place[:-1]))}"
+    # pydantic also names the member of a union that it tried, such as `literal['calibrated']`.
+    key = ".".join(step for step in place if isinstance(step, str) and "[" not in step)
+    return f"{key}: {_EXPECTED.get(error['type'], error['msg'])}"
+
+
+def _keys(kind: Any, place: Place) -> list[str]:
+    """The keys that the section at `place` may have."""
+    hints = _fields(kind)
+    for step in place:
+        if step in hints:
+            hints = next(filter(None, map(_fields, _within(hints[str(step)]))), {})
+    return list(hints)
+
+
+def _fields(kind: Any) -> dict[str, Any]:
+    names = getattr(kind, "model_fields", None) or getattr(kind, "__dataclass_fields__", ())
+    return {name: get_type_hints(kind)[name] for name in names}
+
+
+def _within(annotation: Any) -> Iterator[Any]:
+    yield annotation
+    for argument in get_args(annotation):
+        yield from _within(argument)
