@@ -1,0 +1,73 @@
+"""A question to an LLM, answered with a JSON object before a deadline or not at all."""
+
+import random
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from shunter.analysis.reply import Answer, Check, find_answer
+from shunter.errors import LlmFailure
+from shunter.settings import Settings
+
+Schema = dict[str, Any]
+
+# Three tries about a second apart in all ride out a dropped connection. A longer outage is the breaker's job.
+BACKOFF_SECONDS = (0.25, 0.75)
+# No model answers faster, so with less time left a call would only be paid for.
+SHORTEST_CALL_SECONDS = 0.1
+
+
+class Chat(Protocol):
+    @property
+    def model(self) -> str: ...
+
+    def ask(self, system: str, user: str, schema: Schema, deadline: float, usable: Check | None = None) -> Answer:
+        """The answer, or LlmFailure by `deadline`, a `time.time()`.
+
+        An answer must pass `usable`, which by default wants the schema's required fields.
+        """
+
+
+class Transient(LlmFailure):
+    """A failure that another try may mend, after `retry_after` seconds if the server said so."""
+
+    def __init__(self, kind: str, message: str, retry_after: float = 0) -> None:
+        super().__init__(kind, message)
+        self.retry_after = retry_after
+
+
+@dataclass(frozen=True)
+class RetryingChat:
+    """`complete(system, user, schema, deadline)` makes one call and gives the text of the reply."""
+
+    model: str
+    complete: Callable[[str, str, Schema, float], str]
+
+    def ask(self, system: str, user: str, schema: Schema, deadline: float, usable: Check | None = None) -> Answer:
+        reply = self._reply(system, user, schema, deadline)
+        return find_answer(reply, usable or (lambda answer: answer.keys() >= set(schema.get("required", ()))))
+
+    def _reply(self, system: str, user: str, schema: Schema, deadline: float) -> str:
+        last_start = deadline - SHORTEST_CALL_SECONDS
+        if time.time() > last_start:
+            raise LlmFailure("deadline", "no time was left to ask the LLM")
+        for backoff in BACKOFF_SECONDS:
+            try:
+                return self.complete(system, user, schema, deadline)
+            except Transient as failure:
+                pause = failure.retry_after + backoff * random.uniform(0.5, 1)
+                if time.time() + pause > last_start:
+                    raise
+                time.sleep(pause)
+        return self.complete(system, user, schema, deadline)
+
+
+def open_chat(settings: Settings) -> Chat | None:
+    """The LLM of the settings, for this process alone. None if they name no server."""
+    if not settings.llm_url:
+        return None
+    from shunter.analysis.server import Server
+
+    server = Server(settings)
+    return RetryingChat(server.model, lambda *question: server.complete(*question).text)

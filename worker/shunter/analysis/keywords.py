@@ -1,0 +1,48 @@
+"""Keyword analysis: the five fields of an analysis, from table look-ups alone."""
+
+from collections.abc import Iterator, Sized
+
+from shunter.analysis.terms import split_words
+from shunter.analysis.vocabulary import build_vocabulary
+from shunter.catalog.model import Catalog
+from shunter.messages import Analysis, Complexity, Intent
+
+
+def complexity_of(domains: Sized) -> Complexity:
+    return "simple" if len(domains) <= 1 else "medium" if len(domains) <= 3 else "complex"
+
+
+class KeywordAnalyser:
+    def __init__(self, catalog: Catalog) -> None:
+        self._meanings = build_vocabulary(catalog)
+        phrases = sorted((term.split() for term in self._meanings), key=len)
+        self._longest_from = {words[0]: len(words) for words in phrases}
+
+    def analyse(self, text: str) -> Analysis:
+        intent: Intent | None = None
+        entities: dict[str, None] = {}
+        domains: dict[str, None] = {}
+        keywords: dict[str, float] = {}
+        for term in self._terms(split_words(text)):
+            meaning = self._meanings[term]
+            # The first verb says what is wanted, but "creating a user fails" is about the failure.
+            if intent is None or meaning.intent == "debug":
+                intent = meaning.intent
+            if meaning.entity:
+                entities[meaning.entity] = None
+            if meaning.domain:
+                domains[meaning.domain] = None
+            if meaning.weight:
+                keywords[term] = meaning.weight
+        return Analysis(intent or "query", tuple(entities), tuple(domains), complexity_of(domains), keywords)
+
+    def _terms(self, words: list[str]) -> Iterator[str]:
+        """The known terms from left to right, the longest wherever several start."""
+        taken = 0
+        for start, word in enumerate(words):
+            if word in self._longest_from and start >= taken:
+                for end in range(start + self._longest_from[word], start, -1):
+                    if (term := " ".join(words[start:end])) in self._meanings:
+                        yield term
+                        taken = end
+                        break

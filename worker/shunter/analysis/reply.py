@@ -1,0 +1,43 @@
+"""The JSON object in an LLM's reply, which may hold much else."""
+
+import json
+import re
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from shunter.errors import LlmFailure
+
+Answer = dict[str, Any]
+Check = Callable[[Answer], bool]
+
+# Some chat templates open the tag in the prompt, so the reply only closes it. A reply cut off never closes it.
+_THINKING = re.compile(r"\A(?:.*?</think>|\s*<think>.*)", re.DOTALL)
+_OBJECT_START = re.compile(r'\{\s*"')
+_DECODER = json.JSONDecoder(strict=False)
+
+
+def find_answer(reply: str, usable: Check) -> Answer:
+    """The first usable object after the model's thinking, whatever fences or prose surround it."""
+    text = _THINKING.sub("", reply)
+    if not text.strip():
+        raise LlmFailure("invalid", "the LLM's reply is empty")
+    objects = list(_objects(text))
+    for answer in objects:
+        if usable(answer):
+            return answer
+    problem = "does not give one of the answers offered" if objects else "holds no complete JSON object"
+    raise LlmFailure("invalid", f"the LLM's reply {problem}")
+
+
+def _objects(text: str) -> Iterator[Answer]:
+    position = 0
+    while start := _OBJECT_START.search(text, position):
+        try:
+            answer, position = _DECODER.raw_decode(text, start.start())
+        except json.JSONDecodeError as error:
+            # Objects nested in a broken one are fragments, not answers.
+            position = max(error.pos, start.end())
+        except (RecursionError, ValueError):
+            return
+        else:
+            yield answer
