@@ -1,0 +1,104 @@
+"""Changing a catalogue's folder. Nothing is written unless the result loads."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import count
+from pathlib import Path
+
+from shunter.catalog.edits import with_items, with_value
+from shunter.catalog.files import write_together
+from shunter.catalog.loader import FORMAT, LEARNED, SCENES, parse_catalog, read_sources, scene_paths, yaml_file
+from shunter.catalog.model import Catalog, Row
+from shunter.catalog.rows import resolve_labels, write_rows
+from shunter.text import fold
+
+# At up to four bytes a character, this fits the 255 bytes of a file name, with room for a number and an ending.
+_MAX_STEM = 50
+_WINDOWS_DEVICE = re.compile(r"con|prn|aux|nul|(com|lpt)\d")
+
+
+class Draft:
+    """Edits to a catalogue, which need not exist yet, held in memory until `save`."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._config = yaml_file(folder, "catalog")
+        self._saved = read_sources(folder)
+        self._sources = {self._config: f"format: {FORMAT}\n", **self._saved}
+
+    def catalog(self) -> Catalog:
+        return parse_catalog(self._folder, self._sources)
+
+    def set_option(self, key: str, value: str | float) -> None:
+        self._sources[self._config] = with_value(self._config, self._sources[self._config], key, value)
+
+    def add(self, rows: Sequence[Row], descriptions: Mapping[str, str] | None = None) -> int:
+        """Add the rows that are new, and count them. A description goes only to a scene that has none."""
+        catalog = self.catalog()
+        paths: dict[str | None, Path] = {None: yaml_file(self._folder, "rejects")}
+        paths.update(zip(catalog.by_name, scene_paths(self._folder, self._sources), strict=True))
+        fresh = _fresh(resolve_labels(rows, catalog), catalog)
+        taken = {path.stem.casefold() for path in scene_paths(self._folder, self._sources)}
+        for name in fresh:
+            if name is not None and name not in paths:
+                paths[name] = self._folder / SCENES / f"{_claim_stem(name, taken)}.yaml"
+                self._sources[paths[name]] = with_value(paths[name], "", "name", name)
+        described = {scene.name for scene in catalog.scenes if scene.description}
+        for name, description in (descriptions or {}).items():
+            if name in paths and name not in described:
+                path = paths[name]
+                self._sources[path] = with_value(path, self._sources[path], "description", description)
+        for name, texts in fresh.items():
+            path = paths[name]
+            self._sources[path] = with_items(path, self._sources.get(path, ""), "examples", texts)
+        return sum(map(len, fresh.values()))
+
+    def save(self, others: Mapping[Path, str] | None = None) -> None:
+        self.catalog()
+        changed = {path: text for path, text in self._sources.items() if text != self._saved.get(path)}
+        # Last, so that a new folder does not load until all of it is there.
+        config = {self._config: changed.pop(self._config)} if self._config in changed else {}
+        write_together({**(others or {}), **changed, **config})
+
+
+def add_rows(folder: Path, rows: Sequence[Row]) -> int:
+    """Make each row an example of its scene, or a reject. Returns how many were new."""
+    draft = Draft(folder)
+    added = draft.add(rows)
+    draft.save()
+    return added
+
+
+def set_option(folder: Path, key: str, value: str | float) -> None:
+    """Set a top-level key of catalog.yaml."""
+    draft = Draft(folder)
+    draft.set_option(key, value)
+    draft.save()
+
+
+def save_learned(folder: Path, rows: Iterable[Row]) -> None:
+    write_rows(folder / LEARNED, rows)
+
+
+def _fresh(rows: Iterable[Row], catalog: Catalog) -> dict[str | None, list[str]]:
+    seen = {(row.scene, fold(row.text)) for row in catalog.rows()}
+    fresh = defaultdict(list)
+    for row in rows:
+        if (key := (row.scene, fold(row.text))) not in seen:
+            seen.add(key)
+            fresh[row.scene].append(row.text.strip())
+    return fresh
+
+
+def _claim_stem(name: str, taken: set[str]) -> str:
+    """A file name that is safe and unique on any system. The scene's own name is inside the file."""
+    stem = "-".join(re.findall(r"\w+", fold(name)))[:_MAX_STEM] or "scene"
+    free = next(one for one in _numbered(stem) if one not in taken and not _WINDOWS_DEVICE.fullmatch(one))
+    taken.add(free)
+    return free
+
+
+def _numbered(stem: str) -> Iterator[str]:
+    yield stem
+    yield from (f"{stem}-{number}" for number in count(2))
