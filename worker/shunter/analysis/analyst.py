@@ -9,6 +9,7 @@ from shunter.analysis.answer import answer_schema, chosen_scenes, read_analysis
 from shunter.analysis.chat import Chat
 from shunter.analysis.score import SceneScorer
 from shunter.catalog.model import Catalog
+from shunter.messages import Candidate
 from shunter.verdicts import Opinion, Reading
 
 PROMPT = files(__package__).joinpath("prompt.txt").read_text(encoding="utf-8")
@@ -27,14 +28,12 @@ class Analyst:
 
     def ask(self, reading: Reading, deadline: float) -> Opinion:
         """Raises LlmFailure unless the LLM names an offered scene, or none, by `deadline`."""
-        nearest = {candidate.scene: candidate.nearest for candidate in reading.match.candidates}
-        if reading.owner.scene:
-            nearest.setdefault(reading.owner.scene)
-        offered = list(nearest)
+        candidates = reading.match.candidates
+        offered = [candidate.scene for candidate in candidates]
         if not offered:
             return Opinion(None, reading.analysis)
         # As a JSON string, the request cannot close its own quotes and pose as part of the prompt.
-        question = {"candidates": [self._describe(*pair) for pair in nearest.items()], "request": reading.text}
+        question = {"candidates": list(map(self._describe, candidates)), "request": reading.text}
         answer = self._chat.ask(
             PROMPT,
             orjson.dumps(question).decode(),
@@ -48,8 +47,8 @@ class Analyst:
             return Opinion(self._scorer.owner(analysis, among=chosen).scene, analysis, tied=True)
         return Opinion(chosen[0] if chosen else None, analysis)
 
-    def _describe(self, name: str, nearest: str | None) -> dict[str, object]:
-        scene = self._catalog.by_name[name]
-        examples = list(dict.fromkeys(filter(None, (nearest, *scene.examples[:EXAMPLES_SHOWN]))))
+    def _describe(self, candidate: Candidate) -> dict[str, object]:
+        scene = self._catalog.by_name[candidate.scene]
+        examples = list(dict.fromkeys(filter(None, (candidate.nearest, *scene.examples[:EXAMPLES_SHOWN]))))
         shown = [example[:EXAMPLE_CHARACTERS] for example in examples[:EXAMPLES_SHOWN]]
-        return {"scene": name, "description": scene.description, "examples": shown}
+        return {"scene": scene.name, "description": scene.description, "examples": shown}

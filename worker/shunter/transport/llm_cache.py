@@ -1,0 +1,71 @@
+"""The LLM's answers, shared by all workers.
+
+A question has one key. It holds the claim of the worker that is asking, and then the answer or the failure.
+"""
+
+import hashlib
+import json
+import time
+import uuid
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, Literal
+
+from redis import Redis, RedisError
+
+from shunter.analysis.reply import Answer
+from shunter.errors import LlmFailure
+from shunter.settings import Settings
+from shunter.transport.keys import Keys
+
+Source = Literal["llm", "cache", "in_flight"]
+
+FORMAT = "1"
+# Small beside the time that a model takes.
+POLL_SECONDS = 0.025
+# Long enough for every waiting worker to poll, and too short to pass for a cached result.
+FAILURE_SECONDS = 0.5
+
+
+class AnswerCache:
+    def __init__(self, redis: Redis, settings: Settings) -> None:
+        self._redis = redis
+        self._keys = Keys(settings.prefix)
+        self._ttl = settings.llm_cache_ttl
+
+    def answer(self, question: bytes, deadline: float, ask: Callable[[], Answer]) -> tuple[Answer, Source]:
+        """The answer and where it came from. `ask` runs only if no worker has answered `question` or is doing so."""
+        key = self._keys.key("llm", FORMAT, "answer", hashlib.sha256(question).hexdigest()[:32])
+        claim = {"claim": uuid.uuid4().hex}
+        source: Source = "cache"
+        while (left := deadline - time.time()) > 0:
+            # The claim lapses at the deadline, so a killed worker blocks the question no longer than that.
+            claiming = self._redis.pipeline(transaction=False).set(key, json.dumps(claim), nx=True, px=_ms(left))
+            state = json.loads(claiming.get(key).execute()[1] or "{}")
+            if state == claim:
+                return self._lead(key, ask), "llm"
+            if "answer" in state:
+                return state["answer"], source
+            if "failure" in state:
+                raise LlmFailure(*state["failure"])
+            source = "in_flight"
+            time.sleep(POLL_SECONDS)
+        raise LlmFailure("deadline", "no time was left to wait for the LLM")
+
+    def _lead(self, key: str, ask: Callable[[], Answer]) -> Answer:
+        try:
+            answer = ask()
+        except LlmFailure as failure:
+            self._store(key, {"failure": [failure.kind, str(failure)]}, FAILURE_SECONDS)
+            raise
+        self._store(key, {"answer": answer}, self._ttl)
+        return answer
+
+    def _store(self, key: str, state: dict[str, Any], seconds: float) -> None:
+        # The answer is paid for, so a full Redis does not get to void it.
+        with suppress(RedisError):
+            self._redis.set(key, json.dumps(state), px=_ms(seconds))
+
+
+def _ms(seconds: float) -> int:
+    return int(seconds * 1000) + 1
