@@ -111,7 +111,10 @@ class Contract:
 
 @dataclass(frozen=True, slots=True)
 class Step:
-    """One unit of a plan. A null `scene` means the fallback queue. `needs` lists the kinds of artifact it requires."""
+    """One unit of a plan. A null `scene` means the fallback queue. `needs` lists the kinds of artifact it requires.
+
+    The fields from `confidence` on are set for the parts of a composite request, and say how each part was decided.
+    """
 
     id: str
     scene: str | None
@@ -121,6 +124,10 @@ class Step:
     needs: tuple[str, ...] = ()
     files: tuple[str, ...] = ()
     confidence: float | None = None
+    layer: Layer | None = None
+    reason: str | None = None
+    candidates: tuple[Candidate, ...] = ()
+    analysis: Analysis | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -138,13 +145,14 @@ class Artifact:
 
 @dataclass(frozen=True, slots=True)
 class Assignment:
-    """The step of a plan that one message asks an agent to do."""
+    """The step of a plan that one message asks an agent to do. `reports` says whether a result is awaited."""
 
     id: str
     attempt: int
     contract: Contract
     artifacts: tuple[Artifact, ...] = ()
     files: tuple[str, ...] = ()
+    reports: bool = False
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -38,6 +38,7 @@ class Settings(BaseSettings):
     llm_model: str | None = None
     llm_api_key: SecretStr | None = None
     llm_timeout: PositiveFloat = 10
+    llm_max_tokens: PositiveInt = 1024
     llm_concurrency: PositiveInt = 8
     llm_calls_per_minute: PositiveInt = 600
     llm_cache_ttl: PositiveInt = 24 * 3600

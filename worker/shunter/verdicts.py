@@ -47,10 +47,14 @@ class Reading:
 
 @dataclass(frozen=True, slots=True)
 class Opinion:
-    """The LLM's answer. `scene` is one of the offered candidates, or None if none of them owns the request."""
+    """The LLM's answer. `scene` is one of the offered candidates, or None if none of them owns the request.
+
+    `tied` says that it named several, and the scene score chose among them or could not.
+    """
 
     scene: str | None
     analysis: Analysis
+    tied: bool = False
 
 
 @dataclass(frozen=True, slots=True)

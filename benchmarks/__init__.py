@@ -1,0 +1,1 @@
+"""Benchmarks. docs/benchmarks.md has the command and the figures of each."""

@@ -1,0 +1,88 @@
+import os
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+from shunter.catalog.loader import load_catalog
+from shunter.catalog.samples import sample_folder
+from shunter.cli.app import main
+from shunter.compile.build import compile_catalog
+from shunter.router import Router
+from shunter.serving.private_redis import PrivateRedis
+from shunter.settings import Settings
+from shunter.transport.connection import connect
+
+
+@pytest.fixture(scope="session", autouse=True)
+def home(request, tmp_path_factory):
+    """A fresh SHUNTER_HOME, but for exported encoders, which take too long to make for every run."""
+    home = tmp_path_factory.mktemp("home")
+    (home / "encoders").symlink_to(request.config.cache.mkdir("encoders"))
+    with pytest.MonkeyPatch.context() as patch:
+        for name in [name for name in os.environ if name.startswith("SHUNTER_")]:
+            patch.delenv(name)
+        patch.setenv("SHUNTER_HOME", str(home))
+        patch.setenv("COLUMNS", "160")
+        yield home
+
+
+@pytest.fixture(scope="session")
+def redis_server():
+    with PrivateRedis() as server:
+        yield server
+
+
+@pytest.fixture
+def settings(home, redis_server, monkeypatch):
+    """Settings for an empty Redis. They are in the environment too, for commands and workers."""
+    monkeypatch.setenv("SHUNTER_REDIS_URL", redis_server.url)
+    settings = Settings()
+    with connect(settings) as redis:
+        redis.flushall()
+    return settings
+
+
+@pytest.fixture
+def redis(settings):
+    with connect(settings) as redis:
+        yield redis
+
+
+@pytest.fixture(scope="session")
+def data():
+    folder = Path(__file__).parents[2] / "shared" / "data"
+    if not folder.is_dir():
+        pytest.skip(f"the public data sets are not in {folder}")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def logistics():
+    return load_catalog(sample_folder("logistics"))
+
+
+@pytest.fixture(scope="session")
+def bundle(logistics, home):
+    return compile_catalog(logistics, Settings())
+
+
+@pytest.fixture(scope="session")
+def router(bundle):
+    return Router(bundle)
+
+
+@pytest.fixture
+def cli(monkeypatch, capsys):
+    """Run `shunter` in this process."""
+
+    def run(*arguments):
+        capsys.readouterr()
+        monkeypatch.setattr(sys, "argv", ["shunter", *map(str, arguments)])
+        with pytest.raises(SystemExit) as exit_:
+            main()
+        out, err = capsys.readouterr()
+        return SimpleNamespace(code=exit_.value.code or 0, out=out, err=err)
+
+    return run

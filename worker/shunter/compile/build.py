@@ -1,0 +1,74 @@
+"""From a catalogue to a bundle."""
+
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+
+import shunter
+from shunter.bundle.encoder import Encoder, Vectors
+from shunter.bundle.parts import Bundle, digest
+from shunter.bundle.shelf import Shelf
+from shunter.catalog.model import Catalog
+from shunter.compile.encoder import prepare_encoder
+from shunter.compile.fuzzy import Fitted, fit_fuzzy
+from shunter.compile.gate import choose_gate
+from shunter.compile.index import index_parts
+from shunter.compile.store import Collection, Store
+from shunter.messages import from_json, to_json
+from shunter.router import CATALOG, GATE
+from shunter.settings import Settings
+
+_ESTIMATE = "estimate.json"
+
+
+def compile_catalog(catalog: Catalog, settings: Settings) -> Bundle:
+    """The bundle to serve. Only what changed since the last time is embedded, fitted or indexed again."""
+    encoder = prepare_encoder(catalog, settings)
+    fitted = _fit_once(catalog, encoder, settings)
+    return _assemble(catalog, encoder, fitted, index_parts(catalog, encoder, settings), saved=True)
+
+
+def compile_trial(catalog: Catalog, settings: Settings) -> Bundle:
+    """A bundle of a changed copy of a catalogue, such as one fold: no repositories and no saved calibration."""
+    encoder = prepare_encoder(catalog, settings)
+    fitted = fit_fuzzy(catalog, encoder, prototypes(catalog, encoder, settings).embed)
+    return _assemble(catalog, encoder, fitted, {}, saved=False)
+
+
+def prototypes(catalog: Catalog, encoder: Encoder, settings: Settings) -> Collection:
+    return Store(settings).collection("prototypes", str(catalog.folder.resolve()), encoder)
+
+
+def _assemble(catalog: Catalog, encoder: Encoder, fitted: Fitted, indexes: dict[str, bytes], saved: bool) -> Bundle:
+    gate = choose_gate(catalog, fitted, encoder.id, saved)
+    return Bundle.of({**encoder.parts, **fitted.parts, **indexes, CATALOG: to_json(catalog), GATE: to_json(gate)})
+
+
+def _fit_once(catalog: Catalog, encoder: Encoder, settings: Settings) -> Fitted:
+    shelf = Shelf(settings.home / "fits")
+    label = digest(to_json(catalog) + encoder.id.encode() + _source_digest())
+    if kept := shelf.get(label):
+        parts = dict(kept.parts)
+        estimate = from_json(dict, parts.pop(_ESTIMATE))
+        return Fitted(parts=parts, **estimate)
+
+    collection = prototypes(catalog, encoder, settings)
+    used: list[str] = []
+
+    def embed(texts: Sequence[str]) -> Vectors:
+        used.extend(texts)
+        return collection.embed(texts)
+
+    fitted = fit_fuzzy(catalog, encoder, embed)
+    collection.keep_only(used)
+    estimate = {name: value for name, value in vars(fitted).items() if name != "parts"}
+    shelf.put(Bundle.of({**fitted.parts, _ESTIMATE: to_json(estimate)}), label)
+    return fitted
+
+
+@cache
+def _source_digest() -> bytes:
+    """A fit is reused only by the code that made it."""
+    package = Path(shunter.__file__).parent
+    files = sorted([*package.glob("compile/*.py"), *package.glob("routing/*.py"), package / "text.py"])
+    return digest(b"".join(path.read_bytes() for path in files)).encode()

@@ -1,0 +1,84 @@
+"""A Redis server of one's own on a free loopback port, for the demo, tests and benchmarks."""
+
+import os
+import shutil
+import socket
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+from typing import Self
+
+from shunter.console import note
+from shunter.errors import ShunterError
+
+_START_SECONDS = 30
+_INSTALLERS = {
+    "brew": [["install", "redis"]],
+    "apt-get": [["update"], ["install", "-y", "redis-server"]],
+    "dnf": [["install", "-y", "redis"]],
+    "apk": [["add", "redis"]],
+    "pacman": [["-S", "--noconfirm", "redis"]],
+}
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return int(listener.getsockname()[1])
+
+
+def redis_server() -> str:
+    """The server on the PATH, after installing it with the system's package manager if it is missing."""
+    installer = next(filter(shutil.which, _INSTALLERS), None)
+    if installer and not shutil.which("redis-server"):
+        sudo = ["sudo"] if installer != "brew" and os.geteuid() != 0 else []
+        for arguments in _INSTALLERS[installer]:
+            command = [*sudo, installer, *arguments]
+            note(f"redis-server is not on the PATH. Installing it: {' '.join(command)}")
+            subprocess.run(command, stdout=2, check=False)
+    if found := shutil.which("redis-server"):
+        return found
+    raise ShunterError("redis-server is not on the PATH; install Redis 7 or later and run this again")
+
+
+class PrivateRedis:
+    """`config` holds lines of redis.conf. The data outlives `kill`, and is deleted at the end of the `with`."""
+
+    def __init__(self, *config: str, sentinel: bool = False) -> None:
+        self.port = free_port()
+        self.url = f"redis://127.0.0.1:{self.port}/0"
+        self._folder = Path(tempfile.mkdtemp(prefix="shunter-redis-"))
+        lines = [f"port {self.port}", "bind 127.0.0.1", *([] if sentinel else ['save ""']), *config]
+        (self._folder / "redis.conf").write_text("\n".join(lines) + "\n")
+        self._command = [redis_server(), "./redis.conf", *["--sentinel"] * sentinel]
+
+    def __enter__(self) -> Self:
+        try:
+            self.start()
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.kill()
+        shutil.rmtree(self._folder, ignore_errors=True)
+
+    def start(self) -> None:
+        log = self._folder / "log"
+        with log.open("wb") as output:
+            # In its own process group, Ctrl-C leaves it running until its clients have stopped.
+            self._process = subprocess.Popen(
+                self._command, cwd=self._folder, stdout=output, stderr=output, process_group=0
+            )
+        give_up = time.monotonic() + _START_SECONDS
+        while self._process.poll() is None and time.monotonic() < give_up:
+            with socket.socket() as probe:
+                if probe.connect_ex(("127.0.0.1", self.port)) == 0:
+                    return
+            time.sleep(0.02)
+        raise ShunterError(f"redis-server did not start:\n{log.read_text()[-1000:]}")
+
+    def kill(self) -> None:
+        self._process.kill()
+        self._process.wait()

@@ -1,0 +1,63 @@
+"""From SHUNTER_REDIS_URL to a client: one server, or a master that Sentinel names."""
+
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import urlsplit
+
+from redis import Redis, Sentinel
+from redis.backoff import ExponentialWithJitterBackoff
+from redis.connection import parse_url
+from redis.retry import Retry
+
+from shunter.errors import ShunterError
+from shunter.settings import Settings
+
+# Every blocking read must be shorter than this.
+SOCKET_TIMEOUT = 5
+
+
+@dataclass(frozen=True)
+class SentinelUrl:
+    """`sentinel://[[user]:password@]host:port[,host:port…]/master[/db][?sentinel_password=…]`; `sentinels://` is TLS."""
+
+    sentinels: list[tuple[str, int]]
+    master: str
+    options: dict[str, Any]
+    sentinel_options: dict[str, Any]
+
+    @classmethod
+    def parse(cls, url: str) -> "SentinelUrl | None":
+        parts = urlsplit(url)
+        if parts.scheme not in ("sentinel", "sentinels"):
+            return None
+        login, _, hosts = parts.netloc.rpartition("@")
+        master, _, db = parts.path.strip("/").partition("/")
+        if not master:
+            raise ValueError("a Sentinel URL names its master, as in sentinel://host:26379,host:26379/mymaster")
+        options = parse_url(f"redis://{login}@/{db}?{parts.query}")  # type: ignore[no-untyped-call]
+        if parts.scheme == "sentinels":
+            options["ssl"] = True
+        sentinel_options = {name: value for name, value in options.items() if name.startswith("ssl")}
+        for name in ("username", "password"):
+            sentinel_options[name] = options.pop(f"sentinel_{name}", None)
+        addresses = [urlsplit(f"//{host}") for host in hosts.split(",")]
+        return cls([(a.hostname or "", a.port or 26379) for a in addresses], master, options, sentinel_options)
+
+
+def connect(settings: Settings) -> Redis:
+    """A client that tries each command up to four times within a second, so every command must be safe to repeat."""
+    options: dict[str, Any] = {
+        "socket_timeout": SOCKET_TIMEOUT,
+        "socket_connect_timeout": SOCKET_TIMEOUT,
+        "retry": Retry(ExponentialWithJitterBackoff(base=0.05, cap=0.5), 3),
+        "protocol": 2,
+    }
+    try:
+        if url := SentinelUrl.parse(settings.redis_url):
+            quick = {"socket_timeout": 1, "retry": None, "protocol": 2}
+            sentinel = Sentinel(url.sentinels, sentinel_kwargs=quick | url.sentinel_options)  # type: ignore[no-untyped-call]
+            client: Redis = sentinel.master_for(url.master, **(options | url.options))  # type: ignore[no-untyped-call]
+            return client
+        return Redis.from_url(settings.redis_url, **options)
+    except ValueError as error:
+        raise ShunterError(f"SHUNTER_REDIS_URL: {error}") from None

@@ -1,0 +1,52 @@
+"""The names of everything that one router keeps in Redis."""
+
+from dataclasses import dataclass
+
+# The consumer group through which workers read both streams.
+GROUP = "workers"
+
+
+@dataclass(frozen=True, slots=True)
+class Keys:
+    prefix: str
+
+    def key(self, *names: str) -> str:
+        return ":".join((self.prefix, *names))
+
+    @property
+    def requests(self) -> str:
+        return self.key("requests")
+
+    @property
+    def results(self) -> str:
+        return self.key("results")
+
+    @property
+    def dead(self) -> str:
+        return self.key("dead")
+
+    @property
+    def shadow(self) -> str:
+        return self.key("shadow")
+
+    @property
+    def decisions(self) -> str:
+        """The channel on which decisions are announced to `tail`."""
+        return self.key("decisions")
+
+    @property
+    def ended_plans(self) -> str:
+        return self.key("plans", "ended")
+
+    @property
+    def due_plans(self) -> str:
+        return self.key("plans", "due")
+
+    def claim(self, request_id: str) -> str:
+        return f"{self.prefix}:id:{request_id}"
+
+    def outcome(self, request_id: str) -> str:
+        return f"{self.prefix}:outcome:{request_id}"
+
+    def plan(self, request_id: str) -> str:
+        return f"{self.prefix}:plan:{request_id}"
