@@ -2,11 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import lru_cache
 
-from shunter.analysis.terms import other_number, scene_terms, to_term
+from shunter.analysis.terms import COMBINATIONS_KEPT, other_number, scene_terms, to_term
 from shunter.catalog.model import Catalog
 from shunter.messages import Analysis
 from shunter.verdicts import Owner
+
+Words = tuple[str, ...]
 
 # The score's definition, in thousandths so that a tie is exact.
 DOMAIN_POINTS = 400
@@ -28,15 +31,20 @@ class SceneScorer:
                 scenes[term] |= self._bits[scene.name]
                 scenes[other_number(term)] |= self._bits[scene.name]
         self._scenes = dict(scenes)
+        self._owner = lru_cache(COMBINATIONS_KEPT)(self._score)
 
     def owner(self, analysis: Analysis, among: Iterable[str] | None = None) -> Owner:
         """The scene that scores best, of all or of those named in `among`."""
-        by_points = {0: self._everyone if among is None else sum({self._bits[name] for name in among})}
-        for domain in analysis.domains:
+        scenes = self._everyone if among is None else sum({self._bits[name] for name in among})
+        return self._owner(scenes, analysis.domains, analysis.entities, *analysis.keywords.items())
+
+    def _score(self, scenes: int, domains: Words, entities: Words, *keywords: tuple[str, float]) -> Owner:
+        by_points = {0: scenes}
+        for domain in domains:
             by_points = self._award(by_points, domain, DOMAIN_POINTS)
-        for entity in analysis.entities:
+        for entity in entities:
             by_points = self._award(by_points, entity, ENTITY_POINTS)
-        for word, weight in analysis.keywords.items():
+        for word, weight in keywords:
             by_points = self._award(by_points, word, round(KEYWORD_POINTS * weight))
         points = max(by_points, default=0)
         if points < OWNING_POINTS or by_points[points].bit_count() > 1:
