@@ -10,6 +10,8 @@ examples:
   - reconcile the bank statement for April
   - issue an invoice for the completed shipment
   - raise a credit note for the damaged cartons
+  - create the invoice for job 5530
+  - correct the company address on this invoice
   - which exchange rate do we book for euros today
   - how much tax do we owe this year
   - cash flow forecast for the next three months

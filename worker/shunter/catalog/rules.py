@@ -8,7 +8,7 @@ import re2
 from shunter.catalog.document import Place
 from shunter.catalog.labels import OUT_OF_SCOPE
 from shunter.catalog.model import Config, Scene
-from shunter.catalog.schema import suggest
+from shunter.catalog.phrases import suggest
 from shunter.catalog.section import Destination
 from shunter.messages import Decision
 

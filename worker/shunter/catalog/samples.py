@@ -1,11 +1,14 @@
-"""The sample catalogues that ship with Shunter."""
+"""The catalogues that ship with Shunter: the samples, and the starter."""
 
 from pathlib import Path
 
-from shunter.catalog.schema import suggest
+from shunter.catalog.files import write_together
+from shunter.catalog.loader import read_sources
+from shunter.catalog.phrases import suggest
 from shunter.errors import CatalogError
 
 _PACKAGE = Path(__file__).resolve().parents[1]
+_STARTER = _PACKAGE / "catalog" / "starter"
 
 
 def sample_folder(name: str) -> Path:
@@ -16,3 +19,15 @@ def sample_folder(name: str) -> Path:
     if name not in names:
         raise CatalogError(f"there is no sample named {name!r}; {suggest(name, names)}")
     return root / name
+
+
+def create_catalog(folder: Path, sample: str | None = None) -> list[Path]:
+    """Copy a sample, or else the starter, and return the files written."""
+    source = _STARTER if sample is None else sample_folder(sample)
+    if folder.is_file():
+        raise CatalogError(f"{folder} is a file; name a folder")
+    if existing := next(iter(read_sources(folder)), None):
+        raise CatalogError(f"{existing} already exists; choose another folder")
+    files = {folder / path.relative_to(source): text for path, text in read_sources(source).items()}
+    write_together(files)
+    return list(files)

@@ -1,13 +1,13 @@
 """Turning a document into a section, with pydantic's complaints put in the terms of the file."""
 
-from collections.abc import Iterable, Iterator
-from difflib import get_close_matches
+from collections.abc import Iterator
 from typing import Any, TypeVar, get_args, get_type_hints
 
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from shunter.catalog.document import Document, Place
+from shunter.catalog.phrases import suggest
 from shunter.catalog.section import Section
 
 S = TypeVar("S", bound=Section)
@@ -29,13 +29,6 @@ def validate(kind: type[S], content: dict[str, Any], document: Document) -> S:
         # A misspelt key also makes the right one missing, and is the better thing to report.
         error = min(failure.errors(), key=lambda error: error["type"] not in _UNKNOWN_KEY)
         raise document.error(error["loc"], _explain(kind, error)) from None
-
-
-def suggest(word: str, known: Iterable[str]) -> str:
-    """The end of a message about a word that is not among the known ones."""
-    choices = list(known)
-    close = get_close_matches(word.lower(), choices, n=1)
-    return f"did you mean {close[0]!r}?" if close else f"choose from: {', '.join(choices) or '(nothing yet)'}"
 
 
 def _explain(kind: type[Section], error: ErrorDetails) -> str:

@@ -1,5 +1,97 @@
 """`shunter init`, `import` and `check`."""
 
+import shlex
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
+from shunter.catalog.holdout import HOLDOUT
+from shunter.catalog.importer import prepare_import, read_files
+from shunter.catalog.loader import load_catalog
+from shunter.catalog.model import Catalog
+from shunter.catalog.phrases import counted
+from shunter.catalog.samples import create_catalog
+from shunter.cli.options import CatalogFolder, SceneColumn, TextColumn
+from shunter.console import note, out
+from shunter.settings import Settings, load_settings
+from shunter.text import printable
+
 commands = typer.Typer()
+
+_CASES_SHOWN = 5
+
+
+@commands.command()
+def init(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where to put the catalogue.")],
+    sample: Annotated[str | None, typer.Option(help="Start from a sample instead: logistics or software.")] = None,
+) -> None:
+    """Write a small catalogue to start from."""
+    for path in create_catalog(folder, sample):
+        _say(f"wrote {path}")
+    note(f"Edit the scenes, then try: shunter route 'a request' --catalog {shlex.quote(str(folder))}")
+
+
+@commands.command("import")
+def import_(
+    files: Annotated[
+        list[Path],
+        typer.Argument(metavar="FILE...", help="CSV, TSV, XLSX or JSON Lines; Rasa, semantic-router or RedisVL files."),
+    ],
+    into: Annotated[Path, typer.Option(metavar="DIR", help="The catalogue to make or add to.")],
+    encoder: Annotated[str | None, typer.Option(help="A sentence-transformers model's name or folder.")] = None,
+    holdout: Annotated[
+        float, typer.Option(metavar="FRACTION", help=f"Set this share of each scene aside in DIR/{HOLDOUT}.")
+    ] = 0,
+    text_column: TextColumn = "text",
+    scene_column: SceneColumn = "scene",
+) -> None:
+    """Make a catalogue from labelled rows or another router's routes, or add them to one."""
+    from shunter.compile.encoder import prepare_encoder
+
+    settings = load_settings()
+    plan = prepare_import(read_files(files, text_column, scene_column), into, encoder, holdout)
+    # An encoder that does not load stops the import before anything is written.
+    prepare_encoder(plan.draft.catalog(), settings)
+    plan.save()
+    repeats = f", and skipped {counted(plan.repeated, 'repeat')}" if plan.repeated else ""
+    _say(f"Imported {counted(plan.added, 'new example')}{repeats}")
+    if holdout:
+        _say(f"Held out {counted(plan.held, 'row')} in {into / HOLDOUT}, for 'shunter eval' or 'shunter calibrate'")
+    for remark in plan.remarks:
+        _say(f"note: {remark}")
+    _inspect(load_catalog(into), settings, _CASES_SHOWN)
+
+
+@commands.command()
+def check(
+    catalog: CatalogFolder,
+    every: Annotated[bool, typer.Option("--all", help=f"List every case, not the worst {_CASES_SHOWN}.")] = False,
+) -> None:
+    """Refuse a catalogue's errors, and warn of what will route badly."""
+    _inspect(load_catalog(catalog), load_settings(), None if every else _CASES_SHOWN)
+
+
+def _inspect(catalog: Catalog, settings: Settings, limit: int | None) -> None:
+    from shunter.compile.quality.findings import inspect_catalog
+
+    examples = counted(sum(len(scene.examples) for scene in catalog.scenes), "example")
+    sizes = f"{counted(len(catalog.scenes), 'scene')}, {examples}, {counted(len(catalog.rejects), 'reject')}"
+    _say(f"{catalog.folder} is valid: {sizes}")
+    findings = inspect_catalog(catalog, settings)
+    for finding in findings:
+        out.print(f"\nwarning: {finding.problem} ({len(finding.cases):,})", style="yellow", soft_wrap=True)
+        for first, *details in map(str.splitlines, finding.cases[:limit]):
+            _say(first, indent=2)
+            for detail in details:
+                _say(detail, indent=4)
+        if hidden := len(finding.cases) - len(finding.cases[:limit]):
+            _say(f"and {hidden:,} more, which 'shunter check --all' lists", indent=2)
+        _say(finding.advice, indent=2)
+    if not findings:
+        _say("No warnings.")
+
+
+def _say(line: str, indent: int = 0) -> None:
+    out.print(" " * indent + printable(line), soft_wrap=True)
