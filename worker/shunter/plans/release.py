@@ -53,14 +53,19 @@ def release(run: PlanRun, state: StepRun, now: float) -> tuple[StepRun, Release]
     started = replace(state, status=status, attempt=state.attempt + 1, released=now, due=now + grant.seconds)
     artifacts = tuple(artifact for earlier in run.before(state) for artifact in earlier.artifacts)
     contract = replace(state.step.contract, budget=grant)
-    assignment = Assignment(state.step.id, started.attempt, contract, artifacts, state.step.files)
+    assignment = Assignment(state.step.id, started.attempt, contract, artifacts, state.step.files, reports)
     return started, Release(state.destination, _message(run, started, assignment))
 
 
 def _message(run: PlanRun, state: StepRun, assignment: Assignment) -> Decision:
     step = state.step
+    decision = run.decision
+    if step.layer and step.analysis:
+        # The message for one part of a composite says how that part was decided.
+        decision = replace(decision, layer=step.layer, confidence=step.confidence, reason=step.reason)
+        decision = replace(decision, candidates=step.candidates, analysis=step.analysis)
     return replace(
-        run.decision,
+        decision,
         delivery_id=delivery_id(run, state),
         text=step.text,
         scene=step.scene,
