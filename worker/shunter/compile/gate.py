@@ -1,7 +1,6 @@
 """The gate that a catalogue compiles to, and the calibration saved in its folder."""
 
 from dataclasses import dataclass, replace
-from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
@@ -17,15 +16,9 @@ if TYPE_CHECKING:
     from shunter.compile.fuzzy import Fitted
 
 CALIBRATION_FILE = "calibration.json"
-# The files whose change can send a request to another scene.
-SCORING_CODE = (
-    "analysis/*.*",
-    "compile/fuzzy*.py",
-    "plans/compose.py",
-    "router.py",
-    "routing/*.py",
-    "text.py",
-)
+# Raise it with any change that can send a request to another scene: it voids the certificates of earlier releases.
+# tests/compile/test_gate.py pins some decisions, so that such a change does not pass unnoticed.
+SCORING_VERSION = 1
 # Agreeing keywords may lower the cut-off to this share of itself.
 AGREEMENT_SHARE = 0.9
 
@@ -36,7 +29,7 @@ class Basis:
 
     catalogue: str
     encoder: str
-    scoring_code: str
+    scoring_version: int
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -58,10 +51,9 @@ def choose_gate(catalog: Catalog, fitted: "Fitted", encoder_id: str, saved: bool
     calibration = _load(catalog.folder) if saved else None
     if calibration is None:
         return estimated
-    changed = _changed(calibration, basis_of(catalog, encoder_id), config.max_error)
-    if changed is None:
+    warning = _lapse(calibration, catalog, encoder_id)
+    if warning is None:
         return calibration.gate
-    warning = f"the {changed} changed since calibration, so the gate is only estimated. {RENEW}"
     # What traffic taught is still the best warning there is: a strict cut-off stays, and so does a ban on an LLM.
     if calibration.gate.cutoff > estimated.cutoff and calibration.gate.max_error >= config.max_error:
         return replace(calibration.gate, status="estimated", max_error=config.max_error, warning=warning)
@@ -69,23 +61,29 @@ def choose_gate(catalog: Catalog, fitted: "Fitted", encoder_id: str, saved: bool
     return replace(estimated, llm=ban, warning=warning)
 
 
-def basis_of(catalog: Catalog, encoder_id: str) -> Basis:
+def lapse_warning(catalog: Catalog, encoder_id: str) -> str | None:
+    """Why the calibration in the catalogue's folder no longer stands, if there is one."""
+    calibration = _load(catalog.folder) if catalog.config.gate == "calibrated" else None
+    return _lapse(calibration, catalog, encoder_id) if calibration else None
+
+
+def calibration_json(catalog: Catalog, encoder_id: str, gate: Gate) -> str:
+    calibration = SavedCalibration(basis=_basis(catalog, encoder_id), gate=gate)
+    return adapter(SavedCalibration).dump_json(calibration, indent=2).decode() + "\n"
+
+
+def _basis(catalog: Catalog, encoder_id: str) -> Basis:
     """Queues, budgets of plans and the like say what happens after a scene is chosen, so they are left out."""
     deciding = catalog.model_dump(
         mode="json",
         include={
             "config": {"split", "lexicon"},
-            "scenes": {"__all__": {"name", "description", "kind", "patterns", "keywords", "examples"}},
+            "scenes": {"__all__": {"name", "description", "patterns", "keywords", "examples"}},
             "rejects": True,
             "learned": True,
         },
     )
-    return Basis(digest(orjson.dumps(deciding, option=orjson.OPT_SORT_KEYS)), encoder_id, _scoring_code())
-
-
-def save_calibration(folder: Path, basis: Basis, gate: Gate) -> None:
-    content = adapter(SavedCalibration).dump_json(SavedCalibration(basis=basis, gate=gate), indent=2)
-    (folder / CALIBRATION_FILE).write_bytes(content + b"\n")
+    return Basis(digest(orjson.dumps(deciding, option=orjson.OPT_SORT_KEYS)), encoder_id, SCORING_VERSION)
 
 
 def _load(folder: Path) -> SavedCalibration | None:
@@ -98,19 +96,13 @@ def _load(folder: Path) -> SavedCalibration | None:
         raise CatalogError(f"{error}. This release cannot read the file. {RENEW}") from None
 
 
-def _changed(calibration: SavedCalibration, now: Basis, max_error: float) -> str | None:
-    then = calibration.basis
+def _lapse(calibration: SavedCalibration, catalog: Catalog, encoder_id: str) -> str | None:
+    then, now = calibration.basis, _basis(catalog, encoder_id)
     differs = {
         "catalogue": then.catalogue != now.catalogue,
         "encoder": then.encoder != now.encoder,
-        "scoring code": then.scoring_code != now.scoring_code,
-        "max_error": calibration.gate.max_error != max_error,
+        "scoring code": then.scoring_version != now.scoring_version,
+        "max_error": calibration.gate.max_error != catalog.config.max_error,
     }
-    return " and the ".join(name for name in differs if differs[name]) or None
-
-
-@cache
-def _scoring_code() -> str:
-    package = Path(__file__).parents[1]
-    files = sorted(path for pattern in SCORING_CODE for path in package.glob(pattern))
-    return digest("".join(path.read_text("utf-8") for path in files).encode())
+    changed = " and the ".join(name for name in differs if differs[name])
+    return f"the {changed} changed since calibration, so the gate is only estimated. {RENEW}" if changed else None

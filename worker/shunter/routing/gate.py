@@ -7,6 +7,7 @@ from shunter.errors import LlmFailure
 from shunter.verdicts import Opinion, Reading, Verdict
 
 RENEW = "Run `shunter calibrate` on the catalogue to renew it from the saved traffic."
+_FAILURE_REASONS = {"invalid": "llm_invalid", "deadline": "deadline"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -15,7 +16,7 @@ class LlmTrial:
 
     fingerprint: str
     decides: bool
-    fallback_rate: float
+    fallback_rate: float | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,11 +54,13 @@ class Gate:
     def judge_opinion(self, reading: Reading, opinion: Opinion) -> Verdict:
         if any(candidate.scene == opinion.scene for candidate in reading.match.candidates):
             return Verdict("llm", opinion.scene)
-        return Verdict("fallback", reason="no_owner", detail="the LLM chose none of the candidates")
+        if opinion.tied:
+            return Verdict("fallback", reason="ambiguous", detail="the LLM found several candidates equally good")
+        return Verdict("fallback", reason="llm_none", detail="the LLM chose none of the candidates")
 
     def judge_failure(self, reading: Reading, failure: LlmFailure) -> Verdict:
         """A calibrated gate gave keywords their turn before the call, and an outage does not widen its budget."""
-        reason = "deadline" if failure.kind == "deadline" else "llm_unavailable"
+        reason = _FAILURE_REASONS.get(failure.kind, "llm_unavailable")
         detail = f"{failure.kind}: {failure}"
         if self.status == "fixed" and _layers_agree(reading):
             return Verdict("keyword", reading.owner.scene, reason=reason, detail=detail)

@@ -1,0 +1,83 @@
+"""Binomial statements about an error rate, and the sequence of tests that certifies a cut-off."""
+
+from dataclasses import dataclass
+from math import ceil, log
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import bdtr, betaincinv, expit
+
+# The chance that a certificate is wrong.
+RISK = 0.05
+# The cut-offs that calibration tries, strictest first: even steps of log-odds, from 0.9991 down to 0.05.
+CUTOFFS: NDArray[np.float64] = expit(np.arange(70, -31, -1) / 10).round(6)
+# Where the sequence starts, as a share of the rows that the fitted probabilities expect to route, and the share of the
+# risk that each start gets. In simulation, half-way is best when the probabilities hold; the earlier starts rescue
+# traffic on which they are far too hopeful.
+STARTS = {1 / 8: 0.1, 1 / 4: 0.15, 1 / 2: 0.75}
+# Past this many rows, advice to label more is no advice.
+MOST_ROWS = 100_000
+
+
+@dataclass(frozen=True, slots=True)
+class Tally:
+    """Of `rows` rows, how many are routed and how many wrongly at each of the first `len(routed)` CUTOFFS."""
+
+    rows: int
+    routed: NDArray[np.int64]
+    wrong: NDArray[np.int64]
+
+    def predicted_wrong(self) -> NDArray[np.float64]:
+        """What `wrong` would be if the fitted probabilities were true. It reads no label."""
+        return np.cumsum(np.diff(self.routed, prepend=0) * (1 - CUTOFFS[: len(self.routed)]))
+
+
+def certified_steps(tally: Tally, max_error: float, risk: float = RISK) -> list[int]:
+    """The places in CUTOFFS whose true error is within `max_error`; all of them hold, but for a chance of `risk`.
+
+    This is fixed-sequence testing with several starts (Wiens' fallback procedure). A test that passes hands its risk
+    on to the next; one that fails loses it, and the sequence rests until the next start. So an early error costs a
+    tenth of the risk and not the certificate. Which tests are run depends on no label.
+    """
+    expected = tally.routed[tally.predicted_wrong() <= max_error * tally.routed].max(initial=0)
+    passed = []
+    handed_out = level = 0.0
+    for step, (routed, wrong) in enumerate(zip(tally.routed, tally.wrong, strict=True)):
+        due = risk * sum(share for start, share in STARTS.items() if routed >= start * expected)
+        if (1 - max_error) ** routed > due:  # too few rows to pass even without an error
+            continue
+        level += max(due - handed_out, 0)
+        handed_out = max(due, handed_out)
+        if level and bdtr(wrong, routed, max_error) <= level:
+            passed.append(step)
+        else:
+            level = 0
+    return passed
+
+
+def tightest_budget(tally: Tally, risk: float = RISK) -> float | None:
+    """The smallest `max_error`, in half points up to a half, that these rows certify."""
+    return next((half / 200 for half in range(1, 101) if certified_steps(tally, half / 200, risk)), None)
+
+
+def rows_to_certify(tally: Tally, max_error: float, risk: float = RISK) -> int | None:
+    """How many rows would certify `max_error` if they fared exactly like these. None if no number would."""
+    rows = flawless_rows(max_error, risk)
+    while rows <= MOST_ROWS:
+        routed, wrong = (np.rint(counts * rows / tally.rows).astype(np.int64) for counts in (tally.routed, tally.wrong))
+        if certified_steps(Tally(rows, routed, wrong), max_error, risk):
+            return rows
+        rows = ceil(rows * 1.05)
+    return None
+
+
+def flawless_rows(max_error: float, risk: float = RISK) -> int:
+    """The fewest routed rows that can certify `max_error`: 99 for 3%, if none is wrong."""
+    return ceil(log(risk) / log(1 - max_error))
+
+
+def interval(wrong: int, routed: int) -> tuple[float, float]:
+    """The two-sided 95% Clopper-Pearson interval of an error rate."""
+    low = betaincinv(wrong, routed - wrong + 1, RISK / 2) if wrong else 0
+    high = betaincinv(wrong + 1, routed - wrong, 1 - RISK / 2) if wrong < routed else 1
+    return float(low), float(high)

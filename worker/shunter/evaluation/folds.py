@@ -1,0 +1,35 @@
+"""Catalogues that have not seen the rows on which they are scored."""
+
+from collections import Counter
+from collections.abc import Iterable
+from itertools import cycle
+from math import ceil
+from pathlib import Path
+
+from shunter.catalog.model import Catalog
+from shunter.compile.tuned import tuned_folder
+from shunter.evaluation.traffic import wording
+
+FOLDS = 5
+
+
+def deal_folds(catalog: Catalog, texts: Iterable[str]) -> list[set[str]]:
+    """The wordings of those texts that are also examples, in as few folds as leave each scene four fifths of its own."""
+    scenes = {wording(row.text): row.scene or "" for row in catalog.rows()}
+    seen = sorted(scenes.keys() & map(wording, texts), key=lambda words: (scenes[words], words))
+    sizes = Counter(scenes.values())
+    needed = (ceil(held / ceil(sizes[scene] / FOLDS)) for scene, held in Counter(map(scenes.get, seen)).items())
+    folds: list[set[str]] = [set() for _ in range(max(needed, default=0))]
+    for words, fold in zip(seen, cycle(folds), strict=False):
+        fold.add(words)
+    return folds
+
+
+def blind_to(catalog: Catalog, wordings: set[str]) -> Catalog:
+    """The catalogue without these examples, and without a tuned encoder, which would remember them."""
+    blind = catalog.without([row.text for row in catalog.rows() if wording(row.text) in wordings])
+    if tuned_folder(catalog) is None:
+        return blind
+    local = catalog.folder / Path(catalog.config.encoder).expanduser()
+    config = catalog.config.model_copy(update={"encoder": str(local.resolve())} if local.is_dir() else {})
+    return blind.model_copy(update={"config": config, "folder": catalog.folder / "untuned"})

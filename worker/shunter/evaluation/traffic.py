@@ -1,0 +1,44 @@
+"""Labelled traffic: read from a user's files, kept in the catalogue's folder."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+from shunter.catalog.model import Catalog, Row
+from shunter.catalog.phrases import counted, quoted
+from shunter.catalog.rows import read_rows, resolve_labels
+from shunter.console import warn
+from shunter.errors import CatalogError
+from shunter.text import fold
+
+TRAFFIC_FILE = "traffic.jsonl"
+_WORD = re.compile(r"\w+")
+
+
+def load_traffic(folder: Path) -> list[Row]:
+    """The rows that `calibrate` last saved, if any."""
+    path = folder / TRAFFIC_FILE
+    return list(read_rows(path).rows) if path.exists() else []
+
+
+def read_traffic(paths: Sequence[Path], catalog: Catalog, text_column: str, scene_column: str) -> list[Row]:
+    """The labelled rows of the files, with labels spelt as the catalogue does. Warns of what is skipped or unknown."""
+    files = [read_rows(path, text_column, scene_column) for path in paths]
+    rows = resolve_labels([row for file in files for row in file.rows], catalog)
+    if skipped := sum(file.unlabelled + file.textless for file in files):
+        warn(f"skipped {counted(skipped, 'row')} with a blank label or text")
+    if not rows:
+        raise CatalogError(f"{paths[0]} has no labelled rows; give each text its scene, or `none` if out of scope")
+    unknown = Counter(row.scene for row in rows if row.scene is not None and row.scene not in catalog.by_name)
+    names = ", ".join(quoted(label) for label, _ in unknown.most_common(5)) + ", ..." * (len(unknown) > 5)
+    if unknown and not any(row.scene in catalog.by_name for row in rows):
+        raise CatalogError(f"no label names a scene of the catalogue ({names}); check --catalog and --scene-column")
+    if unknown:
+        warn(f"counting {counted(unknown.total(), 'row')} as out of scope, since the catalogue has no scene {names}")
+    return rows
+
+
+def wording(text: str) -> str:
+    """Texts with the same wording are one request: case, accents and punctuation do not make a row new."""
+    return " ".join(_WORD.findall(fold(text))) or fold(text)
