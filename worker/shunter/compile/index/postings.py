@@ -1,0 +1,59 @@
+"""Counting a file's words, and weighing all the counts as BM25 over three fields: path, defined names and text."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shunter.topology.index import Ints, Scores
+from shunter.topology.terms import WORD, phrase_keys, spelling_key, word_keys
+
+# Per field: its weight, and how far a long field is marked down. Chosen from a coarse grid on the benchmark's projects.
+FIELDS = {"path": (16.0, 0.3), "names": (3.0, 0.5), "text": (1.0, 0.5)}
+SATURATION = 4.0
+
+COUNTS = np.dtype([("key", "<u4"), *((field, "u1") for field in FIELDS)])
+Counts = NDArray[Any]
+
+_MESSAGE = re.compile(r""""[^"\n]{8,200}"|'[^'\n]{8,200}'|`[^`\n]{8,200}`""")
+
+
+def count_words(path: str, names: Iterable[str], text: str) -> Counts:
+    """Exact spellings, and word pairs inside quotes, are listed with no count: they are looked up but never scored."""
+    words = Counter(WORD.findall(text))
+    by_field = {"path": _count(Counter(WORD.findall(path))), "names": _count(Counter(names)), "text": _count(words)}
+    phrases = (key for message in _MESSAGE.findall(text) for key in phrase_keys(message))
+    keys = sorted({*map(spelling_key, words), *phrases}.union(*by_field.values()))
+    counts = np.zeros(len(keys), COUNTS)
+    counts["key"] = keys
+    for field, found in by_field.items():
+        places = counts["key"].searchsorted(np.fromiter(found, np.uint32))
+        counts[field][places] = np.fromiter(found.values(), int).clip(max=255)
+    return counts
+
+
+def weigh(files: Sequence[Counts]) -> tuple[Ints, Ints, Ints, Scores]:
+    """The keys, offsets, postings and weights of a CodeIndex."""
+    counts = np.concatenate([np.zeros(0, COUNTS), *files])
+    owners = np.repeat(np.arange(len(files), dtype=np.int32), [len(file) for file in files])
+    frequency = np.zeros(len(counts), np.float32)
+    for field, (weight, slope) in FIELDS.items():
+        lengths = np.array([file[field].sum() for file in files], np.float32)
+        relative = lengths / max(lengths.sum() / max(len(files), 1), 1)
+        frequency += counts[field] * (weight / (1 - slope + slope * relative))[owners]
+    order = np.argsort(counts["key"], kind="stable")
+    keys, spread = np.unique(counts["key"], return_counts=True)
+    rarity = np.log1p((len(files) - spread + 0.5) / (spread + 0.5)).astype(np.float32)
+    weights = (frequency / (frequency + SATURATION))[order] * np.repeat(rarity, spread)
+    return keys, np.concatenate([[0], spread.cumsum()]).astype(np.uint32), owners[order], weights.astype(np.float16)
+
+
+def _count(words: Counter[str]) -> dict[int, int]:
+    counts: dict[int, int] = {}
+    for word, times in words.items():
+        for key in word_keys(word):
+            counts[key] = counts.get(key, 0) + times
+    return counts

@@ -1,0 +1,73 @@
+"""A beam search down the tree, in which an LLM chooses the branches (after PageIndex)."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from importlib import resources
+from typing import Any
+
+import numpy as np
+import orjson
+
+from shunter.errors import LlmFailure
+from shunter.topology.index import CodeIndex, Scores
+from shunter.topology.tree import Tree
+
+# Takes a system prompt, a user's message and a JSON schema. Raises LlmFailure.
+Guide = Callable[[str, str, dict[str, Any]], dict[str, Any]]
+
+# These bound a request's cost at three calls of about 2,000 tokens.
+MAX_CALLS, MAX_ENTRIES, BEAM, NAMES_SHOWN = 3, 40, 5, 8
+
+_PROMPT = (resources.files(__package__) / "guide.txt").read_text()
+_SCHEMA = {
+    "type": "object",
+    "properties": {"choices": {"type": "array", "items": {"type": "integer"}}},
+    "required": ["choices"],
+    "additionalProperties": False,
+}
+
+
+def guided_search(guide: Guide, text: str, index: CodeIndex, tree: Tree, lexical: Scores) -> Scores:
+    """Scores for the files that the LLM chose. If it fails on the way, what it chose until then stands."""
+    promise = tree.own_scores(lexical)
+    beam = [tree.root]
+    with suppress(LlmFailure):
+        for _ in range(MAX_CALLS):
+            if all(node < tree.files for node in beam):
+                break
+            entries = sorted(_open(tree, beam), key=lambda node: -promise[node])[:MAX_ENTRIES]
+            beam = _ask(guide, text, {node: _describe(index, tree, node) for node in entries})
+    scores = np.zeros(tree.files)
+    files = [node for node in beam if node < tree.files]
+    scores[files] = np.arange(len(files), 0, -1)
+    return scores
+
+
+def _open(tree: Tree, nodes: list[int]) -> list[int]:
+    """Replace directories with their contents, and go on while all still fit, so that src/main/java costs no call."""
+
+    def opened(nodes: list[int]) -> list[int]:
+        return [child for node in nodes for child in tree.children.get(node, [node])]
+
+    nodes = opened(nodes)
+    while (deeper := opened(nodes)) != nodes and len(deeper) <= MAX_ENTRIES:
+        nodes = deeper
+    return nodes
+
+
+def _describe(index: CodeIndex, tree: Tree, node: int) -> str:
+    if node >= tree.files:
+        names = [tree.labels[child].removeprefix(tree.labels[node]) for child in tree.children[node][:NAMES_SHOWN]]
+    else:
+        symbols = range(index.symbol_starts[node], index.symbol_starts[node + 1])
+        names = [index.names[symbol] for symbol in symbols if index.symbol_parent[symbol] < 0][:NAMES_SHOWN]
+    return f"{tree.labels[node]}: {', '.join(names)}"[:300]
+
+
+def _ask(guide: Guide, text: str, entries: dict[int, str]) -> list[int]:
+    """Only an entry that was offered can be chosen."""
+    nodes = list(entries)
+    message = {"request": text, "entries": {str(number): entries[node] for number, node in enumerate(nodes)}}
+    choices = guide(_PROMPT, orjson.dumps(message).decode(), _SCHEMA).get("choices")
+    numbers = [n for n in choices if type(n) is int and 0 <= n < len(nodes)] if isinstance(choices, list) else []
+    return [nodes[number] for number in dict.fromkeys(numbers)][:BEAM]

@@ -1,0 +1,75 @@
+"""A request, read as a search: its words, the code that it names, and what kind of search suits it."""
+
+import re
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from shunter.topology import wording
+from shunter.topology.mentions import Mention, Resolver
+from shunter.topology.terms import WORD, word_keys
+
+Kind = Literal["identifier", "exact", "conceptual", "dependency", "structural"]
+
+# These bound the time of a decision. A longer text is read from both ends, where people put the request.
+MAX_CHARACTERS = 4000
+MAX_WORDS = 64
+
+
+@dataclass(frozen=True, slots=True)
+class Query:
+    """`headline` is the first line in lower case. `words` leave out those that say nothing about where to look."""
+
+    text: str
+    headline: str
+    kind: Kind
+    words: tuple[str, ...]
+    mentions: tuple[Mention, ...]
+
+    @property
+    def named(self) -> tuple[Mention, ...]:
+        """The mentions that are surely meant as code."""
+        return tuple(mention for mention in self.mentions if mention.sure)
+
+    @property
+    def subjects(self) -> tuple[Mention, ...]:
+        """The files and names in the first line, in its order."""
+        return tuple(m for m in self.named if m.kind not in ("quote", "folder") and self.leads_with(m))
+
+    def leads_with(self, mention: Mention) -> bool:
+        return mention.text.lower() in self.headline
+
+
+def read_query(text: str, resolver: Resolver | None) -> Query:
+    text = _shorten(text.strip())
+    headline = " ".join(text.partition("\n")[0].lower().split())
+    query = Query(text, headline, "conceptual", content_words(text), resolver.resolve(text) if resolver else ())
+    return replace(query, kind=_classify(query))
+
+
+def content_words(text: str) -> tuple[str, ...]:
+    words = dict.fromkeys(WORD.findall(text))
+    return tuple(word for word in words if word.lower() not in wording.STOP_WORDS and word_keys(word))[:MAX_WORDS]
+
+
+def search_keys(words: tuple[str, ...]) -> list[int]:
+    return list(dict.fromkeys(key for word in words for key in word_keys(word)))
+
+
+def sentences(text: str) -> list[str]:
+    return re.split(r"[.?!;]\s+|\n+", text)
+
+
+def _shorten(text: str) -> str:
+    half = MAX_CHARACTERS // 2
+    return text if len(text) <= MAX_CHARACTERS else f"{text[:half]}\n{text[-half:]}"
+
+
+def _classify(query: Query) -> Kind:
+    headline, kinds = query.headline, {mention.kind for mention in query.named}
+    if query.subjects and (wording.REACHING.search(headline) or wording.USERS.search(headline)):
+        return "dependency"
+    if "quote" in kinds:
+        return "exact"
+    if kinds == {"folder"} or (not kinds and wording.STRUCTURE.search(headline)):
+        return "structural"
+    return "identifier" if kinds else "conceptual"

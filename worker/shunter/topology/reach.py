@@ -1,0 +1,48 @@
+"""Following names and edges from the code that a request mentions to the other files that it touches."""
+
+import numpy as np
+
+from shunter.topology import wording
+from shunter.topology.index import CodeIndex, Scores
+from shunter.topology.mentions import Mention
+from shunter.topology.query import Query
+from shunter.topology.ranking import best
+from shunter.topology.terms import spelling_key
+
+# Expansion starts from this many of the best files.
+SEEDS = 3
+
+
+def users(index: CodeIndex, mention: Mention) -> set[int]:
+    """The files that would have to follow a change to the thing mentioned, its own included."""
+    if not mention.symbols and mention.kind != "file":
+        return set(mention.files)
+    importers = {importer for file in mention.files for importer in index.importers[file]}
+    if not mention.symbols:
+        return importers.union(mention.files)
+    name = index.names[mention.symbols[0]]
+    spelt = set(index.files_with(spelling_key(name)))
+    # A plain word such as `parse` is also in many files that have nothing to do with this one.
+    plain = name.isalpha() and name[1:].islower()
+    return (spelt & importers if plain else spelt).union(mention.files)
+
+
+def reached(index: CodeIndex, query: Query) -> set[int]:
+    """The files that a dependency query is about."""
+    subject, *others = query.subjects
+    if wording.DEPENDENCIES.search(query.headline):
+        return {target for file in subject.files for target in index.imports[file]}.union(subject.files)
+    files = users(index, subject)
+    # "Rename tmp in cart.py": a name that the repository does not define is local to the file given.
+    places = {file for mention in others if mention.kind in ("file", "symbol") for file in mention.files}
+    local = subject.kind == "use" and not wording.EVERYWHERE.search(query.headline)
+    return (files & places if local else None) or files
+
+
+def neighbours(index: CodeIndex, scores: Scores) -> Scores:
+    """One hop along edges, both ways, from the best files (after RepoGraph). A hub gives each neighbour little."""
+    shares = np.zeros(len(scores))
+    for rank, seed in enumerate(best(scores, SEEDS), 1):
+        for linked in (index.imports[seed], index.importers[seed]):
+            shares[linked] += 1 / (rank * max(len(linked), 1) ** 0.5)
+    return shares

@@ -1,0 +1,84 @@
+"""What English wording says about a request before any code is looked at."""
+
+import re
+
+
+def _any_of(words: str) -> re.Pattern[str]:
+    """Matches, in lower-case text, any of these patterns as a whole word, inflected or not."""
+    return re.compile(rf"\b(?:{'|'.join(words.split())})(?:e|e?s|e?d|ing)?\b")
+
+
+# Kinds of edit, each with the words that a person reads in `why`.
+EDITS = {
+    "a cosmetic edit": _any_of(
+        r"typo misspel+ spelling grammar wording reword clarif(?:y|i) comment docstring doc document documentation "
+        r"javadoc jsdoc readme whitespace indentation unused minor bump"
+    ),
+    "a fix": _any_of(
+        r"fix bugfix hotfix bug crash regression broken incorrect wrong fail prevent avoid correct handl guard "
+        r"do\snot don't doesn't"
+    ),
+    "a new feature": _any_of(r"feat featur add implement introduc support allow new creat enabl expos"),
+    "a restructuring": _any_of(
+        r"refactor restructur reorgani[sz] rework rewrit redesign mov split+ extract merg unif(?:y|i) consolidat "
+        r"replac migrat convert port switch renam"
+    ),
+    "a removal": _any_of(r"remov delet drop+ deprecat deprecation"),
+    "a sweep": _any_of(
+        r"all every everywhere across throughout codebase whole entire various several consistent(?:ly)? "
+        r"clean-?up lint linter typing type\s(?:hint|annotation|check) annotat moderni[sz] upgrad"
+    ),
+}
+
+# Edits that are small whatever they are made to.
+TRIVIAL = _any_of(r"typo misspel+ spelling grammar whitespace indentation")
+EVERYWHERE = re.compile(
+    r"\b(?:everywhere|(?:across|throughout) (?:the|all|our)|(?:whole|entire) (?:code|project|repo|app|package)\w*"
+    r"|(?:all|every) (?:\S+ ){0,2}(?:modules?|files?|packages?|endpoints?|services?)|\w+-wide)\b"
+)
+# Edits that every user of a name has to follow.
+REACHING = re.compile(
+    r"\brenam(?:e|es|ed|ing)\b|\b(?:change|update|alter)\w* (?:\S+ ){0,4}(?:signature|return type)\b"
+    r"|\badd (?:\S+ ){0,2}(?:required|mandatory) (?:\S+ ){0,2}(?:argument|parameter)"
+    r"|\b(?:everywhere|wherever)\b|\b(?:all|every) (?:\S+ ){0,2}(?:callers?|call sites?|calls?|usages?|uses?|references?)\b"
+)
+USERS = re.compile(
+    r"\b(?:who|what|which \w+) (?:calls?|uses?|imports?|depends?)\b|\bwhere (?:is|are) .{1,80} (?:used|called|imported)\b"
+    r"|\b(?:callers|usages|dependents|dependencies|importers) of\b|\bwhat does .{1,80} (?:depend on|import)\b"
+)
+DEPENDENCIES = re.compile(r"\bdependencies of\b|\bwhat does .{1,80} (?:depend on|import)\b")
+STRUCTURE = re.compile(
+    r"\b(?:architecture|overview|(?:code|project|repo\w*|directory|folder|package) (?:layout|structure)"
+    r"|(?:is|are) .{1,60} (?:organi[sz]ed|structured|laid out))\b"
+)
+# A request to find something out, where the size of any change is not yet known.
+INQUIRY = re.compile(
+    r"^\W*(?:(?:please|can you|could you|help me|i wonder) )*(?:why|how (?:come|do|does|is|are|can|could|should|would)"
+    r"|what(?:'s)?|which|should we|is there|are there|investigate|explore|research|diagnose|audit|analy[sz]e|explain"
+    r"|understand|(?:figure|find|work) out|look into|track down)\b"
+)
+# The word beside a plain word that makes it a name: "the function uuid", "the retry decorator", "rename uuid".
+NAME_CUE = re.compile(
+    r"\b(?:renam\w+|callers of|usages of|calls to|references to|who calls|what calls|signature of) (?:the )?"
+    r"(?!(?:function|method|class|variable|constant|module|helper)\b)(\w+)"
+    r"|\b(?:function|method|class|variable|constant|module|helper) (\w+)"
+    r"|\b(\w+)(?= (?:function|method|class|variable|constant|module|helper|decorator)\b)",
+    re.IGNORECASE,
+)
+
+_GRAMMAR = """
+a about after again all also always an and any are as at be because been before being both but by can could did do does
+doesn don each etc even ever every for from had has have here how i if in instead into is isn it its just let ll may me
+might more most much must my need needs no not now of off often on once one only or other our out over please same
+should since so some still such than that the their them then there these they this those to too under until up us via
+want was we were what when where whether which while who why will with without would you your
+"""
+# Words that say what to do, or how things feel, and nothing about where.
+_UNPLACED = """
+add added adds adding better bit broken bug bugs change changed changes chore clean cleanup cleanups code codebase
+everything everywhere faster feat few fix fixed fixes fixing improve improved improvement improvements issue issues
+little look make makes minor new nicer occasionally problem problems properly refactor refactored refactoring remove
+removed removes seems slow small something sometimes stuff thing things typo typos update updated updates use used uses
+using various weird work working works wrong
+"""
+STOP_WORDS = frozenset((_GRAMMAR + _UNPLACED).split())
