@@ -44,9 +44,8 @@ def choose_gate(catalog: Catalog, fitted: "Fitted", encoder_id: str, saved: bool
     config = catalog.config
     if isinstance(config.gate, FixedGate):
         return Gate("fixed", config.max_error, config.gate.threshold, config.gate.margin)
-    agreement = fitted.cutoff * AGREEMENT_SHARE
     estimated = Gate(
-        "estimated", config.max_error, fitted.cutoff, agreement=agreement, fallback_rate=fitted.fallback_rate
+        "estimated", config.max_error, fitted.cutoff, agreement=AGREEMENT_SHARE, fallback_rate=fitted.fallback_rate
     )
     calibration = _load(catalog.folder) if saved else None
     if calibration is None:

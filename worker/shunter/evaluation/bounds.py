@@ -13,37 +13,40 @@ RISK = 0.05
 CUTOFFS: NDArray[np.float64] = expit(np.arange(70, -31, -1) / 10).round(6)
 # Where the sequence starts, as a share of the rows that the fitted probabilities expect to route, and the share of the
 # risk that each start gets. In simulation, half-way is best when the probabilities hold; the earlier starts rescue
-# traffic on which they are far too hopeful.
-STARTS = {1 / 8: 0.1, 1 / 4: 0.15, 1 / 2: 0.75}
+# traffic on which they are far too hopeful, and the last one an LLM that errs on easy rows too.
+STARTS = {1 / 8: 0.1, 1 / 4: 0.1, 1 / 2: 0.55, 4 / 5: 0.25}
 # Past this many rows, advice to label more is no advice.
 MOST_ROWS = 100_000
 
 
 @dataclass(frozen=True, slots=True)
 class Tally:
-    """Of `rows` rows, how many are routed and how many wrongly at each of the first `len(routed)` CUTOFFS."""
+    """Of `rows` rows, how many are routed and how many wrongly at each of the CUTOFFS."""
 
     rows: int
     routed: NDArray[np.int64]
     wrong: NDArray[np.int64]
 
-    def predicted_wrong(self) -> NDArray[np.float64]:
-        """What `wrong` would be if the fitted probabilities were true. It reads no label."""
-        return np.cumsum(np.diff(self.routed, prepend=0) * (1 - CUTOFFS[: len(self.routed)]))
+    def progress(self, max_error: float) -> NDArray[np.float64]:
+        """`routed` as a share of what would fit `max_error` if the fitted probabilities held. It reads no label."""
+        predicted_wrong = np.cumsum(np.diff(self.routed, prepend=0) * (1 - CUTOFFS))
+        return self.routed / int(self.routed[predicted_wrong <= max_error * self.routed].max(initial=1))
 
 
-def certified_steps(tally: Tally, max_error: float, risk: float = RISK) -> list[int]:
+def certified_steps(tally: Tally, max_error: float, risk: float = RISK, pace: Tally | None = None) -> list[int]:
     """The places in CUTOFFS whose true error is within `max_error`; all of them hold, but for a chance of `risk`.
 
     This is fixed-sequence testing with several starts (Wiens' fallback procedure). A test that passes hands its risk
     on to the next; one that fails loses it, and the sequence rests until the next start. So an early error costs a
     tenth of the risk and not the certificate. Which tests are run depends on no label.
+
+    The starts are placed by `pace`, for a tally with an LLM, which routes about as many rows at every cut-off.
     """
-    expected = tally.routed[tally.predicted_wrong() <= max_error * tally.routed].max(initial=0)
+    progress = (pace or tally).progress(max_error)
     passed = []
     handed_out = level = 0.0
     for step, (routed, wrong) in enumerate(zip(tally.routed, tally.wrong, strict=True)):
-        due = risk * sum(share for start, share in STARTS.items() if routed >= start * expected)
+        due = risk * sum(share for start, share in STARTS.items() if progress[step] >= start)
         if (1 - max_error) ** routed > due:  # too few rows to pass even without an error
             continue
         level += max(due - handed_out, 0)
@@ -76,7 +79,7 @@ def flawless_rows(max_error: float, risk: float = RISK) -> int:
     return ceil(log(risk) / log(1 - max_error))
 
 
-def interval(wrong: int, routed: int) -> tuple[float, float]:
+def interval(wrong: float, routed: float) -> tuple[float, float]:
     """The two-sided 95% Clopper-Pearson interval of an error rate."""
     low = betaincinv(wrong, routed - wrong + 1, RISK / 2) if wrong else 0
     high = betaincinv(wrong + 1, routed - wrong, 1 - RISK / 2) if wrong < routed else 1

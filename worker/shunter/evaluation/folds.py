@@ -14,7 +14,7 @@ FOLDS = 5
 
 
 def deal_folds(catalog: Catalog, texts: Iterable[str]) -> list[set[str]]:
-    """The wordings of those texts that are also examples, in as few folds as leave each scene four fifths of its own."""
+    """The wordings of the texts that are also examples, in as few folds as take a fifth of any scene at most."""
     scenes = {wording(row.text): row.scene or "" for row in catalog.rows()}
     seen = sorted(scenes.keys() & map(wording, texts), key=lambda words: (scenes[words], words))
     sizes = Counter(scenes.values())

@@ -1,6 +1,7 @@
 """The gate: which layer may decide a request, and why none did."""
 
 from dataclasses import dataclass, replace
+from math import exp
 from typing import Literal
 
 from shunter.errors import LlmFailure
@@ -12,11 +13,24 @@ _FAILURE_REASONS = {"invalid": "llm_invalid", "deadline": "deadline"}
 
 @dataclass(frozen=True, slots=True)
 class LlmTrial:
-    """What calibration found out about one model and prompt."""
+    """What calibration found out about one model and prompt. It is not asked below the probability `floor`."""
 
     fingerprint: str
     decides: bool
+    floor: float = 0.0
     fallback_rate: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Correction:
+    """Turns a probability fitted on examples into one that holds on labelled traffic: a line through the log-odds."""
+
+    slope: float
+    shift: float
+
+    def __call__(self, probability: float) -> float:
+        right, wrong = probability**self.slope * exp(self.shift), (1 - probability) ** self.slope
+        return round(right / (right + wrong), 6)
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,7 +38,8 @@ class Gate:
     """The fuzzy layer decides from `cutoff` up: a similarity under a fixed gate, else a fitted probability.
 
     The keyword layer decides from `keyword_score` up, where labelled traffic chose one. With no such traffic it must
-    name the fuzzy layer's best candidate, whose probability must reach `agreement`. `warning` says why a saved
+    name the fuzzy layer's best candidate, whose probability must reach the share `agreement` of `cutoff`.
+    `warning` says why a saved
     calibration does not stand.
     """
 
@@ -34,6 +49,7 @@ class Gate:
     margin: float = 0.0
     keyword_score: float | None = None
     agreement: float | None = None
+    correction: Correction | None = None
     fallback_rate: float | None = None
     llm: LlmTrial | None = None
     warning: str | None = None
@@ -43,13 +59,20 @@ class Gate:
             return Verdict("exact", reading.hit.scene, detail=reading.hit.rule)
         doubt = self._doubt(reading)
         if doubt is None:
-            return Verdict("fuzzy", reading.match.candidates[0].scene, reading.match.confidence)
+            return Verdict("fuzzy", reading.match.candidates[0].scene, self.confidence(reading))
         if self._trusts_keywords(reading):
             return Verdict("keyword", reading.owner.scene)
         return Verdict("fallback", reason=doubt)
 
+    def confidence(self, reading: Reading) -> float | None:
+        """The probability that the fuzzy layer's best candidate is right."""
+        fitted = reading.match.confidence
+        return self.correction(fitted) if self.correction and fitted is not None else fitted
+
     def asks_llm(self, reading: Reading) -> bool:
-        return bool(reading.match.candidates) and (self.llm is None or self.llm.decides)
+        if not reading.match.candidates:
+            return False
+        return self.llm is None or (self.llm.decides and (reading.match.confidence or 0.0) >= self.llm.floor)
 
     def judge_opinion(self, reading: Reading, opinion: Opinion) -> Verdict:
         if any(candidate.scene == opinion.scene for candidate in reading.match.candidates):
@@ -97,7 +120,7 @@ class Gate:
             return reading.owner.score >= self.keyword_score
         if self.agreement is None:
             return False
-        return _layers_agree(reading) and (reading.match.confidence or 0.0) >= self.agreement
+        return _layers_agree(reading) and (reading.match.confidence or 0.0) >= self.agreement * self.cutoff
 
 
 def _layers_agree(reading: Reading) -> bool:

@@ -1,0 +1,193 @@
+"""The figures of an exam. `shunter eval --json` prints them as they are; a share of nothing is None."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from shunter.evaluation.bounds import interval
+from shunter.evaluation.exam import Exam, Outcome
+from shunter.messages import Layer
+from shunter.routing.gate import Gate
+
+
+@dataclass(frozen=True, slots=True)
+class LayerFigures:
+    rows: int
+    share: float
+    wrong: int
+
+
+@dataclass(frozen=True, slots=True)
+class SceneFigures:
+    """`rows` carry the scene's label. `received` were routed to it, and `precision` is the share that belonged."""
+
+    scene: str
+    rows: int
+    top1: float | None
+    coverage: float | None
+    received: int
+    precision: float | None
+
+
+@dataclass(frozen=True, slots=True)
+class Confusion:
+    """Rows labelled `expected` that were routed to `got`, which is None if they were split."""
+
+    expected: str | None
+    got: str | None
+    rows: int
+    example: str
+
+
+@dataclass(frozen=True, slots=True)
+class BadRule:
+    """A pattern or keyword that is wrong more often than `max_error` allows."""
+
+    scene: str
+    rule: str
+    rows: int
+    wrong: int
+    example: str
+
+
+@dataclass(frozen=True, slots=True)
+class Miss:
+    """A row that was routed wrongly, or that has a scene and fell back."""
+
+    text: str
+    expected: str | None
+    got: str | None
+    layer: Layer
+    reason: str | None
+    best: str | None
+    confidence: float | None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Figures:
+    v: int = 1
+    catalog: str
+    gate: Literal["fixed", "estimated", "certified"]
+    max_error: float
+    rows: int
+    in_scope: int
+    cross_validated: int
+    repeats: int
+    routed: int
+    wrong: int
+    top1: float | None
+    coverage: float | None
+    error_rate: float | None
+    error_interval: tuple[float, float] | None
+    oos_recall: float | None
+    layers: dict[Layer, LayerFigures]
+    reasons: dict[str, int]
+    scenes: list[SceneFigures]
+    confusions: list[Confusion]
+    bad_rules: list[BadRule]
+    missed: list[Miss]
+
+
+def summarise(exam: Exam, gate: Gate | None = None) -> Figures:
+    """The figures under `gate`, by default the one in force."""
+    gate = gate or exam.gate
+    outcomes, guesses = exam.outcomes(gate), exam.best_guesses()
+    in_scope = [(outcome, guess) for outcome, guess in zip(outcomes, guesses, strict=True) if outcome.row.scene]
+    errors = [outcome.wrong for outcome in outcomes if outcome.routed]
+    return Figures(
+        catalog=exam.version,
+        gate=gate.status,
+        max_error=gate.max_error,
+        rows=len(outcomes),
+        in_scope=len(in_scope),
+        cross_validated=len(exam.cross_validated),
+        repeats=len(outcomes) - len(set(exam.wordings)),
+        routed=len(errors),
+        wrong=sum(errors),
+        top1=_share([guess == outcome.row.scene for outcome, guess in in_scope]),
+        coverage=_share([outcome.right for outcome, _ in in_scope]),
+        error_rate=_share(errors),
+        error_interval=_error_interval(exam, outcomes),
+        oos_recall=_share([not outcome.routed for outcome in outcomes if outcome.row.scene is None]),
+        layers=_layers(outcomes),
+        reasons=dict(Counter(str(one.decision.reason) for one in outcomes if not one.routed).most_common()),
+        scenes=_scenes(outcomes, guesses),
+        confusions=_confusions(outcomes),
+        bad_rules=_bad_rules(outcomes, gate.max_error),
+        missed=_missed(exam, gate, outcomes),
+    )
+
+
+def _share(flags: Sequence[bool]) -> float | None:
+    return sum(flags) / len(flags) if flags else None
+
+
+def _error_interval(exam: Exam, outcomes: list[Outcome]) -> tuple[float, float] | None:
+    """Repeats weigh in the rate but are no new evidence, so the interval rests on Kish's effective number of rows."""
+    repeats = Counter(words for words, outcome in zip(exam.wordings, outcomes, strict=True) if outcome.routed)
+    if not repeats:
+        return None
+    worth = repeats.total() / sum(count**2 for count in repeats.values())
+    return interval(sum(outcome.wrong for outcome in outcomes) * worth, repeats.total() * worth)
+
+
+def _layers(outcomes: list[Outcome]) -> dict[Layer, LayerFigures]:
+    rows = Counter(outcome.decision.layer for outcome in outcomes)
+    wrong = Counter(outcome.decision.layer for outcome in outcomes if outcome.wrong)
+    order: tuple[Layer, ...] = ("exact", "fuzzy", "keyword", "llm", "composite", "fallback")
+    return {layer: LayerFigures(rows[layer], rows[layer] / len(outcomes), wrong[layer]) for layer in order}
+
+
+def _scenes(outcomes: list[Outcome], guesses: list[str | None]) -> list[SceneFigures]:
+    """The scene that loses most rows comes first."""
+    guessed, reached, received = defaultdict(list), defaultdict(list), defaultdict(list)
+    for outcome, guess in zip(outcomes, guesses, strict=True):
+        guessed[outcome.row.scene].append(guess == outcome.row.scene)
+        reached[outcome.row.scene].append(outcome.right)
+        received[outcome.decision.scene].append(outcome.right)
+    names = sorted(filter(None, {*reached, *received}), key=lambda name: (-reached[name].count(False), name))
+    return [
+        SceneFigures(
+            name,
+            rows=len(reached[name]),
+            top1=_share(guessed[name]),
+            coverage=_share(reached[name]),
+            received=len(received[name]),
+            precision=_share(received[name]),
+        )
+        for name in names
+    ]
+
+
+def _confusions(outcomes: list[Outcome]) -> list[Confusion]:
+    texts = defaultdict(list)
+    for outcome in outcomes:
+        if outcome.wrong:
+            texts[outcome.row.scene, outcome.decision.scene].append(outcome.row.text)
+    found = [Confusion(expected, got, len(rows), rows[0]) for (expected, got), rows in texts.items()]
+    return sorted(found, key=lambda confusion: -confusion.rows)
+
+
+def _bad_rules(outcomes: list[Outcome], max_error: float) -> list[BadRule]:
+    hits = defaultdict(list)
+    for outcome in outcomes:
+        if outcome.decision.layer == "exact":
+            hits[str(outcome.decision.scene), str(outcome.decision.detail)].append(outcome)
+    found = []
+    for (scene, rule), taken in hits.items():
+        wrong = [outcome.row.text for outcome in taken if outcome.wrong]
+        if len(wrong) > max_error * len(taken):
+            found.append(BadRule(scene, rule, len(taken), len(wrong), wrong[0]))
+    return sorted(found, key=lambda bad: -bad.wrong)
+
+
+def _missed(exam: Exam, gate: Gate, outcomes: list[Outcome]) -> list[Miss]:
+    """Wrong routings first, and within each kind the surest first."""
+    found = [
+        Miss(row.text, row.scene, decision.scene, decision.layer, decision.reason, guess, gate.confidence(reading))
+        for outcome, guess, reading in zip(outcomes, exam.best_guesses(), exam.readings, strict=True)
+        for row, decision in [(outcome.row, outcome.decision)]
+        if outcome.wrong or (row.scene and not outcome.routed)
+    ]
+    return sorted(found, key=lambda miss: (miss.layer == "fallback", miss.layer != "exact", -(miss.confidence or 0)))
