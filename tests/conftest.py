@@ -1,5 +1,6 @@
 import os
 import sys
+from contextlib import ExitStack
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -13,6 +14,7 @@ from shunter.router import Router
 from shunter.serving.private_redis import PrivateRedis
 from shunter.settings import Settings
 from shunter.transport.connection import connect
+from tests.workers import Worker
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -86,3 +88,10 @@ def cli(monkeypatch, capsys):
         return SimpleNamespace(code=exit_.value.code or 0, out=out, err=err)
 
     return run
+
+
+@pytest.fixture
+def start_worker(settings):
+    """Start a real worker, wait until it is ready, and kill it after the test."""
+    with ExitStack() as workers:
+        yield lambda catalog=None, **env: workers.enter_context(Worker(catalog, **env)).ready()

@@ -1,5 +1,86 @@
 """`shunter worker`, `publish` and `rollback`."""
 
+import os
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
+from shunter.cli.options import CatalogFolder, RedisUrl
+from shunter.console import note, out, warn
+from shunter.settings import load_settings
+from shunter.transport.connection import connect
+from shunter.transport.keys import Keys
+
 commands = typer.Typer()
+
+
+@commands.command()
+def worker(
+    catalog: Annotated[
+        Path | None, typer.Option(help="Publish this catalogue first, unless that would undo a later publish.")
+    ] = None,
+    metrics_port: Annotated[int | None, typer.Option(help="Default: the first free port from 9464.")] = None,
+    metrics_host: Annotated[str | None, typer.Option(help="Default: loopback.")] = None,
+    shadow: Annotated[
+        bool, typer.Option("--shadow", help="Decide and count, but deliver only to a capped log.")
+    ] = False,
+    redis_url: RedisUrl = None,
+) -> None:
+    """Serve the published bundle. Start one worker per core."""
+    flags = {"catalog": catalog, "metrics_port": metrics_port, "metrics_host": metrics_host, "redis_url": redis_url}
+    flags["shadow"] = shadow or None
+    os.environ.update({f"SHUNTER_{name.upper()}": str(value) for name, value in flags.items() if value is not None})
+    connect(load_settings()).ping()
+    from celery.app.utils import find_app
+
+    celery_worker = find_app("shunter_tasks").Worker(quiet=True)
+    celery_worker.start()
+    raise typer.Exit(celery_worker.exitcode)
+
+
+@commands.command()
+def publish(
+    catalog: CatalogFolder,
+    unless_overruled: Annotated[
+        bool, typer.Option("--unless-overruled", help="Do nothing if that would undo a later publish or rollback.")
+    ] = False,
+    redis_url: RedisUrl = None,
+) -> None:
+    """Compile a catalogue and switch every running worker to it."""
+    from shunter.catalog.loader import load_catalog
+    from shunter.compile.build import compile_catalog
+    from shunter.router import Router
+    from shunter.transport.levels import require_supported
+    from shunter.transport.registry import Registry
+
+    settings = load_settings(redis_url=redis_url)
+    redis = connect(settings)
+    require_supported(redis)
+    registry = Registry(redis, Keys(settings.prefix))
+    bundle = compile_catalog(load_catalog(catalog), settings)
+    if unless_overruled and registry.current() == bundle.version:
+        return
+    router = Router(bundle)
+    router.rehearse()
+    if router.gate.warning:
+        warn(router.gate.warning)
+    if not unless_overruled:
+        registry.publish(bundle)
+    elif (current := registry.offer(bundle, _last_edit(catalog))) != bundle.version:
+        note(f"Keeping bundle {current}, which was chosen after this catalogue. `shunter publish` replaces it.")
+        return
+    out.print(f"Published bundle {bundle.version}: {len(router.catalog.scenes)} scenes, {router.gate.status} gate.")
+
+
+@commands.command()
+def rollback(redis_url: RedisUrl = None) -> None:
+    """Switch every running worker back to the bundle before the current one."""
+    from shunter.transport.registry import Registry
+
+    settings = load_settings(redis_url=redis_url)
+    out.print(f"Rolled back to bundle {Registry(connect(settings), Keys(settings.prefix)).rollback()}.")
+
+
+def _last_edit(folder: Path) -> float:
+    return max(path.stat().st_mtime for path in [*folder.glob("*"), *folder.glob("scenes/**/*")] if path.exists())

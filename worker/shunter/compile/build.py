@@ -4,21 +4,32 @@ from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
-import shunter
+from shunter.analysis.chat import open_chat
 from shunter.bundle.encoder import Encoder, Vectors
 from shunter.bundle.parts import Bundle, digest
 from shunter.bundle.shelf import Shelf
+from shunter.catalog.loader import load_catalog
 from shunter.catalog.model import Catalog
 from shunter.compile.encoder import prepare_encoder
 from shunter.compile.fuzzy import Fitted, fit_fuzzy
 from shunter.compile.gate import choose_gate
 from shunter.compile.index import index_parts
 from shunter.compile.store import Collection, Store
+from shunter.console import warn
 from shunter.messages import from_json, to_json
-from shunter.router import CATALOG, GATE
-from shunter.settings import Settings
+from shunter.router import CATALOG, GATE, Router
+from shunter.settings import Settings, load_settings
 
 _ESTIMATE = "estimate.json"
+
+
+def load_router(folder: str | Path) -> Router:
+    """A router in this process for the catalogue in a folder. It needs no Redis."""
+    settings = load_settings()
+    router = Router(compile_catalog(load_catalog(Path(folder)), settings), open_chat(settings))
+    if router.gate.warning:
+        warn(router.gate.warning)
+    return router
 
 
 def compile_catalog(catalog: Catalog, settings: Settings) -> Bundle:
@@ -69,6 +80,6 @@ def _fit_once(catalog: Catalog, encoder: Encoder, settings: Settings) -> Fitted:
 @cache
 def _source_digest() -> bytes:
     """A fit is reused only by the code that made it."""
-    package = Path(shunter.__file__).parent
-    files = sorted([*package.glob("compile/*.py"), *package.glob("routing/*.py"), package / "text.py"])
-    return digest(b"".join(path.read_bytes() for path in files)).encode()
+    package = Path(__file__).parents[1]
+    files = sorted([*package.glob("compile/**/*.*"), *package.glob("routing/*.*"), package / "text.py"])
+    return digest(b"".join(path.read_bytes() for path in files if "__pycache__" not in path.parts)).encode()

@@ -87,6 +87,11 @@ class Router:
         """For each request its decision, or the slow work that `decide` would have to do."""
         return [self._slow_work(case) or self._conclude(case, None) for case in self._examine(requests)]
 
+    def rehearse(self) -> None:
+        """Run every layer but the LLM once, so that a broken bundle raises here and not on a user's request."""
+        repos = [None, *self.catalog.config.repos]
+        self.decide([Request("rehearsal", "is this bundle fit to serve?", repo) for repo in repos], deadline=0)
+
     def check_repo(self, repo: str | None) -> None:
         if repo is not None and repo not in self.catalog.config.repos:
             known = ", ".join(sorted(self.catalog.config.repos)) or "none; add it under `repos` in catalog.yaml"

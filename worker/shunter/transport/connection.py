@@ -18,7 +18,7 @@ SOCKET_TIMEOUT = 5
 
 @dataclass(frozen=True)
 class SentinelUrl:
-    """`sentinel://[[user]:password@]host:port[,host:port…]/master[/db][?sentinel_password=…]`; `sentinels://` is TLS."""
+    """`sentinel://[user:password@]host:port[,host:port…]/master[/db][?options]`, or `sentinels://` for TLS."""
 
     sentinels: list[tuple[str, int]]
     master: str
@@ -44,12 +44,12 @@ class SentinelUrl:
         return cls([(a.hostname or "", a.port or 26379) for a in addresses], master, options, sentinel_options)
 
 
-def connect(settings: Settings) -> Redis:
-    """A client that tries each command up to four times within a second, so every command must be safe to repeat."""
+def connect(settings: Settings, retries: int = 3) -> Redis:
+    """A client that repeats a command after a connection error, so every command must be safe to repeat."""
     options: dict[str, Any] = {
         "socket_timeout": SOCKET_TIMEOUT,
         "socket_connect_timeout": SOCKET_TIMEOUT,
-        "retry": Retry(ExponentialWithJitterBackoff(base=0.05, cap=0.5), 3),
+        "retry": Retry(ExponentialWithJitterBackoff(base=0.05, cap=0.5), retries),
         "protocol": 2,
     }
     try:

@@ -48,5 +48,12 @@ class Keys:
     def outcome(self, request_id: str) -> str:
         return f"{self.prefix}:outcome:{request_id}"
 
+    def death(self, request_id: str) -> str:
+        """Where `wait` learns that a request became a dead letter."""
+        return f"{self.prefix}:death:{request_id}"
+
+    def task_queue(self, name: str) -> str:
+        return self.key("tasks", name)
+
     def plan(self, request_id: str) -> str:
         return f"{self.prefix}:plan:{request_id}"

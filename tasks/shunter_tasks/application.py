@@ -1,0 +1,60 @@
+"""The app, and the bootstep that runs the stream's consumer inside each of its workers."""
+
+import subprocess
+import sys
+from typing import Any
+
+from celery import Celery, bootsteps, signals
+
+from shunter.errors import ShunterError
+from shunter.serving.logs import configure_logs
+from shunter.settings import load_settings
+from shunter_tasks.config import celery_config
+
+# A pool thread that ends a task does not wake Celery's event loop, which would sleep a second before taking the next.
+_WAKE_SECONDS = 0.02
+
+settings = load_settings()
+app = Celery("shunter", set_as_current=False)
+app.conf.update(celery_config(settings))
+
+
+class RoutingStep(bootsteps.StartStopStep):  # type: ignore[misc]
+    requires = ("celery.worker.components:Pool",)
+
+    def __init__(self, worker: Any, **options: Any) -> None:
+        from shunter.serving.node import Node
+
+        super().__init__(worker, **options)
+        if worker.pool_cls.__module__ != "celery.concurrency.thread":
+            raise ShunterError("Shunter needs Celery's threads pool; leave out --pool and start one worker per core")
+        # Workers share nothing but the stream, so they need not greet or watch each other.
+        worker.options.update(without_mingle=True, without_gossip=True, without_heartbeat=True)
+        configure_logs(settings.log_level)
+        app.node = Node(settings)
+        if settings.catalog:
+            _offer_catalog()
+
+    def create(self, worker: Any) -> Any:
+        return app.node
+
+    def register_with_event_loop(self, worker: Any, hub: Any) -> None:
+        hub.call_repeatedly(_WAKE_SECONDS, lambda: None)
+
+    def terminate(self, worker: Any) -> None:
+        """A cold shutdown waits for nothing: what is pending will be reclaimed."""
+
+
+def _offer_catalog() -> None:
+    """In another process, so that torch and Chroma never enter this one."""
+    command = [sys.executable, "-m", "shunter", "publish", "--catalog", str(settings.catalog), "--unless-overruled"]
+    if status := subprocess.run(command, stdout=sys.stderr, check=False).returncode:
+        sys.exit(status)
+
+
+def _keep_our_logging(**_: Any) -> None:
+    """Celery sets up logging only if nothing listens to this signal."""
+
+
+app.steps["worker"].add(RoutingStep)
+signals.setup_logging.connect(_keep_our_logging)

@@ -1,0 +1,67 @@
+"""Gauges that are read when Prometheus asks."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+
+from prometheus_client.core import GaugeMetricFamily as Gauge
+from prometheus_client.registry import Collector
+from redis import Redis, RedisError
+
+from shunter.catalog.model import CODE_SCENE, Catalog
+from shunter.catalog.section import Destination
+from shunter.router import Router
+from shunter.serving import metrics
+from shunter.serving.follower import Follower
+from shunter.transport.keys import Keys
+from shunter.transport.levels import queue_depths, read_levels
+
+# With fewer recent decisions, their fallback rate is mostly noise.
+_DRIFT_SAMPLE = 100
+
+
+class Gauges(Collector):
+    def __init__(self, redis: Redis, keys: Keys, follower: Follower, ready: Callable[[], bool]) -> None:
+        self._redis, self._keys, self._follower, self._ready = redis, keys, follower, ready
+
+    def describe(self) -> list[Gauge]:
+        return []
+
+    def collect(self) -> Iterator[Gauge]:
+        yield Gauge("shunter_ready", "1 while the worker is consuming", self._ready())
+        router = self._follower.router
+        if router:
+            yield from _router_gauges(router)
+        with suppress(RedisError):  # The worker's own figures matter most when Redis is away.
+            levels = read_levels(self._redis, self._keys)
+            yield Gauge("shunter_backlog", "Requests not yet decided", levels.backlog)
+            yield Gauge("shunter_backlog_age_seconds", "Age of the oldest request not yet decided", levels.backlog_age)
+            yield Gauge("shunter_dead_letters_stored", "Dead letters that await a replay", levels.dead_letters)
+            yield Gauge("shunter_plans_running", "Plans that await an agent's result", levels.running_plans)
+            depths = queue_depths(self._redis, _destinations(router.catalog)) if router else {}
+            yield _labelled("shunter_agent_queue_depth", "Messages on an agent's queue", "queue", depths)
+
+
+def _router_gauges(router: Router) -> Iterator[Gauge]:
+    gate = router.gate
+    yield _labelled("shunter_bundle_info", "The bundle in service", "version", {router.version: 1})
+    statuses = {status: int(status == gate.status) for status in ("fixed", "estimated", "certified")}
+    yield _labelled("shunter_gate_status", "1 for how the gate in service was set", "status", statuses)
+    yield Gauge("shunter_gate_max_error", "The error budget", gate.max_error)
+    recent = metrics.recent_fallbacks.copy()
+    if gate.fallback_rate is not None:
+        yield Gauge("shunter_expected_fallback_rate", "The fallback rate when the gate was set", gate.fallback_rate)
+        if len(recent) >= _DRIFT_SAMPLE:
+            drift = sum(recent) / len(recent) - gate.fallback_rate
+            yield Gauge("shunter_drift", "The recent fallback rate less the expected one", drift)
+
+
+def _destinations(catalog: Catalog) -> list[Destination]:
+    code = [catalog.destination(CODE_SCENE)] if catalog.config.repos else []
+    return [*catalog.scenes, *code, *catalog.config.topologies.values(), catalog.config.fallback]
+
+
+def _labelled(name: str, documentation: str, label: str, values: dict[str, int]) -> Gauge:
+    gauge = Gauge(name, documentation, labels=[label])
+    for key, value in values.items():
+        gauge.add_metric([key], value)
+    return gauge

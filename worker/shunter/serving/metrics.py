@@ -1,0 +1,84 @@
+"""What a worker counts. A label's values come from a fixed set or from the catalogue, never from a request."""
+
+import time
+from collections import deque
+from collections.abc import Collection
+
+from prometheus_client import Counter, Histogram, disable_created_metrics
+
+from shunter.messages import Decision
+
+disable_created_metrics()  # type: ignore[no-untyped-call]
+
+_SECONDS = (
+    0.0001,
+    0.00025,
+    0.0005,
+    0.001,
+    0.0025,
+    0.005,
+    0.01,
+    0.025,
+    0.05,
+    0.1,
+    0.25,
+    0.5,
+    1,
+    2.5,
+    5,
+    10,
+    30,
+    60,
+    300,
+)
+
+DECISIONS = Counter("shunter_decisions", "Decisions published", ["layer", "scene"])
+FALLBACKS = Counter("shunter_fallbacks", "Decisions that went to the fallback queue", ["reason"])
+TOPOLOGIES = Counter("shunter_topologies", "Decisions with a topology", ["topology"])
+DEAD_LETTERS = Counter("shunter_dead_letters", "Messages that became dead letters", ["cause"])
+DUPLICATES = Counter("shunter_duplicates", "Requests dropped because their id was already decided")
+RECLAIMED = Counter("shunter_reclaimed", "Entries taken over after their deadline")
+REDIS_ERRORS = Counter("shunter_redis_errors", "Turns of a loop that failed on Redis")
+BUNDLE_LOADS = Counter("shunter_bundle_loads", "Bundles that the worker tried to serve", ["outcome"])
+PLANS = Counter("shunter_plans", "Plans that ended", ["status"])
+STEPS = Counter("shunter_steps", "Steps released to agents", ["attempt"])
+RESULTS = Counter("shunter_results", "Agents' results, or `ignored` for the late and repeated", ["status"])
+QUEUE_WAIT = Histogram("shunter_queue_wait_seconds", "From XADD until a worker read the request", buckets=_SECONDS)
+END_TO_END = Histogram("shunter_end_to_end_seconds", "From XADD until the decision was published", buckets=_SECONDS)
+LAYER_SECONDS = Histogram("shunter_layer_seconds", "Time that a batch spent in a layer", ["layer"], buckets=_SECONDS)
+BATCH_SIZE = Histogram("shunter_batch_size", "Requests read at once", buckets=(1, 2, 4, 8, 16, 32, 64, 128, 256, 1000))
+
+# Whether each of the latest decisions was a fallback. A thousand give the rate to within three points.
+recent_fallbacks: deque[bool] = deque(maxlen=1000)
+_scene_labels: set[tuple[str, str]] = set()
+
+# A series that first appears at 1 shows no increase, so the rare ones that alerts watch start at 0.
+for _cause in ("invalid", "undeliverable", "queue_full", "id_conflict", "poison"):
+    DEAD_LETTERS.labels(_cause)
+for _status in ("done", "failed", "halted"):
+    PLANS.labels(_status)
+BUNDLE_LOADS.labels("refused")
+
+
+def count_decision(decision: Decision, created: float | None) -> None:
+    labels = (decision.layer, decision.scene or "")
+    DECISIONS.labels(*labels).inc()
+    _scene_labels.add(labels)
+    recent_fallbacks.append(decision.layer == "fallback")
+    if decision.layer == "fallback":
+        FALLBACKS.labels(decision.reason).inc()
+    elif decision.topology:
+        TOPOLOGIES.labels(decision.topology.name).inc()
+    if created is not None:
+        END_TO_END.observe(max(time.time() - created, 0))
+
+
+def time_layer(layer: str, seconds: float) -> None:
+    LAYER_SECONDS.labels(layer).observe(seconds)
+
+
+def keep_scenes(scenes: Collection[str]) -> None:
+    """Drop the series of all other scenes, so that swapping catalogues does not add labels for ever."""
+    for labels in [labels for labels in tuple(_scene_labels) if labels[1] and labels[1] not in scenes]:
+        _scene_labels.discard(labels)
+        DECISIONS.remove(*labels)

@@ -1,0 +1,84 @@
+"""Ending messages as decisions or dead letters, and counting what really happened."""
+
+import logging
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from redis import Redis
+
+from shunter.catalog.model import Catalog
+from shunter.messages import Decision, Request
+from shunter.plans.run import Transition, begin
+from shunter.serving import metrics
+from shunter.serving.logs import log
+from shunter.settings import Settings
+from shunter.transport.intake import Entry
+from shunter.transport.outbox import Outbox, Receipt
+from shunter.transport.sample import Sample
+
+
+@dataclass(frozen=True, slots=True)
+class Decided:
+    """`entry` is None for a request that came as a Celery task."""
+
+    entry: Entry | None
+    request: Request
+    decision: Decision
+
+
+class Publisher:
+    def __init__(self, redis: Redis, settings: Settings) -> None:
+        self.outbox = Outbox(redis, settings)
+        self._sample = Sample(redis, settings)
+        self._shadow = settings.shadow
+
+    def publish(self, batch: Sequence[Decided], catalog: Catalog) -> list[Receipt]:
+        """Deliver decisions in one call. One that Redis refuses becomes a dead letter, and the others carry on."""
+        now = time.time()
+        plans = [begin(item.decision, catalog, now) if item.decision.plan else None for item in batch]
+        receipts = self.outbox.settle(
+            [
+                self.outbox.decided(
+                    item.entry, item.request, item.decision, plan or catalog.destination(item.decision.scene)
+                )
+                for item, plan in zip(batch, plans, strict=True)
+            ]
+        )
+        published = []
+        for item, plan, receipt in zip(batch, plans, receipts, strict=True):
+            if receipt.status == "ok":
+                published.append(item.decision)
+                self._count(item, plan)
+            elif receipt.status == "duplicate":
+                metrics.DUPLICATES.inc()
+        for item, receipt in zip(batch, receipts, strict=True):
+            if receipt.refused:
+                self.bury(item.entry or item.request, receipt.status, receipt.error)
+        self._sample.record(published)
+        return receipts
+
+    def bury(self, message: Entry | Request, cause: str, error: str) -> None:
+        [receipt] = self.outbox.settle([self.outbox.dead(message, cause, error)])
+        if receipt.status == "ok":
+            metrics.DEAD_LETTERS.labels(cause).inc()
+            request_id = message.request_id if isinstance(message, Entry) else message.id
+            log(logging.WARNING, "dead_letter", id=request_id, cause=cause, error=error)
+
+    def count_transition(self, transition: Transition) -> None:
+        for release in transition.releases:
+            retried = release.decision.step and release.decision.step.attempt > 1
+            metrics.STEPS.labels("retry" if retried else "first").inc()
+        run = transition.run
+        if run.status != "running":
+            metrics.PLANS.labels(run.status).inc()
+            log(logging.DEBUG if run.status == "done" else logging.WARNING, "plan_ended", id=run.id, status=run.status)
+
+    def _count(self, item: Decided, plan: Transition | None) -> None:
+        decision = item.decision
+        metrics.count_decision(decision, item.entry.created if item.entry else None)
+        log(
+            logging.DEBUG, "decided", id=decision.id, layer=decision.layer, scene=decision.scene, reason=decision.reason
+        )
+        if plan and not self._shadow:
+            self.count_transition(plan)

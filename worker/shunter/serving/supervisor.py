@@ -1,0 +1,72 @@
+"""Advances stored plans on agents' results and on time. Any worker may advance any plan."""
+
+import logging
+import time
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from redis import Redis
+
+from shunter.errors import InvalidMessage
+from shunter.plans.run import PlanRun, Transition, expire, halt, plan_id, report
+from shunter.serving import metrics
+from shunter.serving.logs import log
+from shunter.serving.publisher import Publisher
+from shunter.settings import Settings
+from shunter.transport.intake import Entry, oldest_entry
+from shunter.transport.keys import Keys
+from shunter.transport.plans import due_plans, forget_timer, load_plan
+from shunter.transport.wire import read_result
+
+_EXPIRED_AT_ONCE = 200
+
+
+class Supervisor:
+    def __init__(self, redis: Redis, settings: Settings) -> None:
+        self._redis = redis
+        self._keys = Keys(settings.prefix)
+        self._publisher = Publisher(redis, settings)
+        self._outbox = self._publisher.outbox
+
+    def handle(self, entries: Sequence[Entry], overdue: bool) -> None:
+        for entry in entries:
+            try:
+                result = read_result(entry.fields)
+            except InvalidMessage as error:
+                self._publisher.bury(entry, "invalid", str(error))
+                continue
+            plan = plan_id(result.delivery_id)
+            if plan and self._advance(plan, partial(report, result=result, now=time.time()), entry):
+                metrics.RESULTS.labels(result.status).inc()
+            elif self._outbox.settle([self._outbox.dropped(entry)])[0].status == "ok":
+                metrics.RESULTS.labels("ignored").inc()
+
+    def tick(self) -> None:
+        """A step whose answer is still waiting on the stream has not been silent, so time stops at that answer."""
+        waiting = oldest_entry(self._redis, self._keys.results)
+        now = min(time.time(), waiting.created) if waiting else time.time()
+        for plan in due_plans(self._redis, self._keys, now, _EXPIRED_AT_ONCE):
+            try:
+                self._advance(plan, partial(expire, now=time.time()), None)
+            except InvalidMessage:
+                log(logging.ERROR, "plan_unreadable", id=plan)
+                forget_timer(self._redis, self._keys, plan)
+
+    def _advance(self, plan: str, event: Callable[[PlanRun], Transition], entry: Entry | None) -> bool:
+        """Apply an event to the stored state, again if another worker was first. Says whether it changed anything."""
+        while stored := load_plan(self._redis, self._keys, plan):
+            run, revision = stored
+            transition = event(run)
+            if transition.run == run:
+                return False
+            [receipt] = self._outbox.settle([self._outbox.advanced(entry, transition, revision)])
+            if receipt.refused:
+                transition = Transition(halt(transition.run, f"{receipt.status}: {receipt.error}"))
+                [receipt] = self._outbox.settle([self._outbox.advanced(entry, transition, revision)])
+            if receipt.status == "ok":
+                self._publisher.count_transition(transition)
+            if receipt.status != "stale":
+                return receipt.status == "ok"
+        if entry is None:
+            forget_timer(self._redis, self._keys, plan)
+        return False

@@ -1,0 +1,28 @@
+"""Reading stored plans. They are written only by settle.lua."""
+
+import hashlib
+from typing import Any
+
+from redis import Redis
+
+from shunter.messages import from_json
+from shunter.plans.run import PlanRun
+from shunter.transport.keys import Keys
+
+
+def load_plan(redis: Redis, keys: Keys, plan_id: str) -> tuple[PlanRun, str] | None:
+    """A plan and the hash of its state, by which settle.lua notices another worker's change."""
+    stored: Any = redis.get(keys.plan(plan_id))
+    if stored is None:
+        return None
+    return from_json(PlanRun, stored, "plan"), hashlib.sha1(stored, usedforsecurity=False).hexdigest()
+
+
+def due_plans(redis: Redis, keys: Keys, now: float, count: int) -> list[str]:
+    due: Any = redis.zrangebyscore(keys.due_plans, "-inf", now, 0, count)
+    return [plan_id.decode() for plan_id in due]
+
+
+def forget_timer(redis: Redis, keys: Keys, plan_id: str) -> None:
+    """For a plan that someone deleted or damaged."""
+    redis.zrem(keys.due_plans, plan_id)

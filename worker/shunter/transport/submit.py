@@ -1,0 +1,35 @@
+"""Putting requests on the stream."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import orjson
+from redis import Redis
+
+from shunter.errors import BacklogFull
+from shunter.messages import Request
+from shunter.transport.keys import Keys
+from shunter.transport.scripts import load_script
+from shunter.transport.wire import flat_fields
+
+# Redis serves nobody else while a script runs, and this many take it a few milliseconds.
+_PER_CALL = 500
+
+
+class Submitter:
+    def __init__(self, redis: Redis, keys: Keys, max_backlog: int) -> None:
+        self._keys, self._max_backlog = keys, max_backlog
+        self._script = load_script(redis, "submit")
+
+    def submit(self, requests: Sequence[Request]) -> None:
+        """If one is invalid, or the backlog has no room for them all, none is submitted."""
+        entries = [{"fields": flat_fields(request), "notice": self._keys.death(request.id)} for request in requests]
+        for start in range(0, len(entries), _PER_CALL):
+            limit = self._max_backlog - len(entries) if self._max_backlog and start == 0 else ""
+            reply: Any = self._script([self._keys.requests], [limit, orjson.dumps(entries[start : start + _PER_CALL])])
+            accepted, backlog = reply
+            if not accepted:
+                raise BacklogFull(
+                    f"{backlog:,} requests are waiting and {len(entries):,} more would pass the limit of "
+                    f"{self._max_backlog:,}; add workers, try later or raise SHUNTER_MAX_BACKLOG"
+                )

@@ -1,0 +1,120 @@
+"""Requests and results as the fields of a stream entry. This is the edge where they are validated."""
+
+import hashlib
+from collections.abc import Mapping
+from typing import Any
+
+import pydantic_core
+
+from shunter.errors import InvalidMessage
+from shunter.messages import Artifact, Budget, Limits, Request, Result, adapter, from_json, to_json
+from shunter.text import clean
+
+Fields = Mapping[bytes, bytes]
+
+MAX_BYTES = {
+    "text": 256 * 1024,
+    "meta": 256 * 1024,
+    "id": 256,
+    "repo": 256,
+    "budget": 1024,
+    "delivery_id": 512,
+    "status": 16,
+    "usage": 1024,
+    "artifacts": 8 * 1024 * 1024,
+    "detail": 64 * 1024,
+}
+_MAX_META_DEPTH = 64
+
+
+def read_request(fields: Fields, default_id: str) -> Request:
+    text = _field(fields, "text")
+    if text is None or not clean(text):
+        raise InvalidMessage("text is missing or blank")
+    budget, meta = _field(fields, "budget"), _field(fields, "meta")
+    return Request(
+        id=_field(fields, "id") or default_id,
+        text=text,
+        repo=_field(fields, "repo"),
+        budget=from_json(Limits, budget, "budget") if budget else None,
+        meta=_read_meta(meta) if meta else {},
+    )
+
+
+def request_fields(request: Request) -> dict[bytes, bytes]:
+    """Raises InvalidMessage for what a worker would refuse. `budget` may be a mapping."""
+    try:
+        fields = {b"id": request.id.encode(), b"text": request.text.encode()}
+        if request.repo:
+            fields[b"repo"] = request.repo.encode()
+        if request.budget:
+            fields[b"budget"] = pydantic_core.to_json(request.budget)
+        if request.meta not in ({}, None):
+            fields[b"meta"] = pydantic_core.to_json(request.meta)
+    except (AttributeError, ValueError) as error:
+        raise InvalidMessage(f"id, text and repo must be valid strings, and meta must be JSON: {error}") from None
+    read_request(fields, request.id)
+    return fields
+
+
+def flat_fields(request: Request) -> list[str]:
+    """Names and values in turn, as XADD takes them."""
+    return [item.decode() for pair in request_fields(request).items() for item in pair]
+
+
+def content_digest(request: Request) -> str:
+    """The same for a request that is sent again, and different for another request under its id."""
+    content = pydantic_core.to_json([request.text, request.repo, request.budget, request.meta])
+    return hashlib.blake2b(content, digest_size=8).hexdigest()
+
+
+def read_result(fields: Fields) -> Result:
+    delivery_id, status = _field(fields, "delivery_id"), _field(fields, "status")
+    if delivery_id is None or status not in ("done", "failed", "escalate"):
+        raise InvalidMessage("a result needs a delivery_id, and a status of done, failed or escalate")
+    return Result(
+        delivery_id=delivery_id,
+        status=status,  # type: ignore[arg-type]
+        usage=from_json(Budget, _field(fields, "usage") or "{}", "usage"),
+        artifacts=from_json(tuple[Artifact, ...], _field(fields, "artifacts") or "[]", "artifacts"),
+        detail=_field(fields, "detail"),
+    )
+
+
+def result_fields(result: Result) -> dict[Any, Any]:
+    return {
+        b"delivery_id": result.delivery_id.encode(),
+        b"status": result.status.encode(),
+        b"usage": to_json(result.usage),
+        b"artifacts": adapter(tuple[Artifact, ...]).dump_json(result.artifacts),
+        b"detail": (result.detail or "").encode(errors="replace")[: MAX_BYTES["detail"]].decode(errors="ignore"),
+    }
+
+
+def _field(fields: Fields, name: str) -> str | None:
+    """An empty field counts as left out."""
+    value = fields.get(name.encode())
+    if not value:
+        return None
+    if len(value) > MAX_BYTES[name]:
+        raise InvalidMessage(f"{name} has {len(value):,} bytes; the limit is {MAX_BYTES[name]:,}")
+    try:
+        return value.decode()
+    except UnicodeDecodeError as error:
+        raise InvalidMessage(f"{name} is not UTF-8 (byte {error.start})") from None
+
+
+def _read_meta(text: str) -> Any:
+    try:
+        meta = pydantic_core.from_json(text, allow_inf_nan=False)
+    except ValueError as error:
+        raise InvalidMessage(f"meta is not JSON: {error}") from None
+    if text.count("[") + text.count("{") > _MAX_META_DEPTH and _depth(meta) > _MAX_META_DEPTH:
+        raise InvalidMessage(f"meta is nested deeper than {_MAX_META_DEPTH} levels")
+    return meta
+
+
+def _depth(value: Any) -> int:
+    if not isinstance(value, dict | list):
+        return 0
+    return 1 + max(map(_depth, value.values() if isinstance(value, dict) else value), default=0)
