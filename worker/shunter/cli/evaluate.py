@@ -1,5 +1,89 @@
 """`shunter eval` and `calibrate`."""
 
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
+from shunter.catalog.loader import load_catalog
+from shunter.catalog.writer import set_option
+from shunter.cli.options import AsJson, CatalogFolder, SceneColumn, TextColumn
+from shunter.console import note, out, warn
+from shunter.errors import ShunterError
+from shunter.messages import to_json
+from shunter.settings import load_settings
+
 commands = typer.Typer()
+
+
+@commands.command("eval")
+def evaluate(
+    file: Annotated[Path, typer.Argument(help="Labelled rows: CSV, XLSX or JSON Lines.")],
+    folder: CatalogFolder,
+    as_json: AsJson = False,
+    html: Annotated[Path | None, typer.Option(help="Also write a report with charts to this file.")] = None,
+    text_column: TextColumn = "text",
+    scene_column: SceneColumn = "scene",
+) -> None:
+    """Score a catalogue against labelled rows. Rows that are also its examples are cross-validated."""
+    from shunter.analysis.chat import open_chat
+    from shunter.evaluation.exam import Exam
+    from shunter.evaluation.figures import summarise
+    from shunter.evaluation.report import render
+    from shunter.evaluation.terminal import show_figures
+    from shunter.evaluation.traffic import read_traffic
+
+    catalog, settings = load_catalog(folder), load_settings()
+    exam = Exam(catalog, read_traffic([file], catalog, text_column, scene_column), settings, open_chat(settings))
+    if exam.gate.warning:
+        warn(exam.gate.warning)
+    figures = summarise(exam)
+    if as_json:
+        typer.echo(to_json(figures))
+    else:
+        show_figures(exam, figures)
+    if html:
+        html.parent.mkdir(parents=True, exist_ok=True)
+        html.write_text(render(exam, figures), encoding="utf-8")
+        note(f"Wrote {html}")
+
+
+@commands.command()
+def calibrate(
+    folder: CatalogFolder,
+    files: Annotated[
+        list[Path] | None, typer.Argument(help="Labelled real traffic. Default: the rows saved in the catalogue.")
+    ] = None,
+    max_error: Annotated[
+        float | None, typer.Option(help="The share of routed requests that may be wrong. Saved in catalog.yaml.")
+    ] = None,
+    repo: Annotated[
+        str | None, typer.Option(help="Instead, fit the choice of topology to this repository's git history.")
+    ] = None,
+    text_column: TextColumn = "text",
+    scene_column: SceneColumn = "scene",
+) -> None:
+    """Fit the gate to labelled traffic, and certify its error budget if there are enough rows."""
+    from shunter.analysis.chat import open_chat
+    from shunter.compile.history import calibrate_selector
+    from shunter.evaluation import calibration
+    from shunter.evaluation.figures import summarise
+    from shunter.evaluation.terminal import show_calibration
+    from shunter.evaluation.traffic import read_traffic, saved_traffic
+
+    catalog, settings = load_catalog(folder), load_settings()
+    if repo is not None:
+        if files or max_error is not None:
+            raise ShunterError("--repo reads git history, not labelled rows; give it without a file or --max-error")
+        out.print(calibrate_selector(catalog, repo, settings), soft_wrap=True)
+        return
+    if max_error is not None:
+        if not 0 < max_error < 1:
+            raise ShunterError(f"--max-error is a share between 0 and 1, such as 0.05 for 5%, not {max_error:g}")
+        catalog = catalog.model_copy(update={"config": catalog.config.model_copy(update={"max_error": max_error})})
+    rows = read_traffic(files, catalog, text_column, scene_column) if files else saved_traffic(catalog)
+    found = calibration.calibrate(catalog, rows, settings, open_chat(settings))
+    if max_error is not None:
+        set_option(folder, "max_error", max_error)
+    found.save()
+    show_calibration(found, summarise(found.exam, found.gate))

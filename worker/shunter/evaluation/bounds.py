@@ -27,6 +27,10 @@ class Tally:
     routed: NDArray[np.int64]
     wrong: NDArray[np.int64]
 
+    def within(self, max_error: float) -> list[int]:
+        """The places in CUTOFFS at which these very rows fit `max_error`."""
+        return list(map(int, np.flatnonzero(self.wrong <= max_error * self.routed)))
+
     def progress(self, max_error: float) -> NDArray[np.float64]:
         """`routed` as a share of what would fit `max_error` if the fitted probabilities held. It reads no label."""
         predicted_wrong = np.cumsum(np.diff(self.routed, prepend=0) * (1 - CUTOFFS))

@@ -1,6 +1,7 @@
 """What labelled rows choose for a gate. The rows that choose these never certify it."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from scipy.optimize import minimize
@@ -9,7 +10,7 @@ from scipy.special import expit, log_expit, logit
 from shunter.evaluation.bounds import CUTOFFS
 from shunter.evaluation.exam import Exam
 from shunter.evaluation.sweep import Sweep
-from shunter.routing.gate import Correction
+from shunter.routing.gate import Correction, Gate, LlmTrial
 
 # The LLM is not asked below the probability that all but this share of the rows it could rescue exceed.
 FORGONE_SHARE = 0.02
@@ -23,6 +24,12 @@ EVEN_WITH_PREDICTION = 200
 EVEN_WITH_EXAMPLES = 30
 
 
+def with_rules(exam: Exam, places: Sequence[int]) -> Gate:
+    """The exam's gate, with the rules for the keyword layer and the LLM that these places choose."""
+    llm = LlmTrial(exam.llm_fingerprint, True, _llm_floor(exam, places)) if exam.llm_fingerprint else None
+    return replace(exam.gate, keyword_score=_keyword_score(exam, places), agreement=None, llm=llm)
+
+
 def keyword_cases(exam: Exam, places: Sequence[int]) -> list[int]:
     """The places that the keyword layer could take off the fuzzy layer's hands. It reads no label."""
     readings = exam.readings
@@ -30,7 +37,7 @@ def keyword_cases(exam: Exam, places: Sequence[int]) -> list[int]:
     return [place for place in unsure if readings[place].owner.scene]
 
 
-def keyword_score(exam: Exam, places: Sequence[int]) -> float | None:
+def _keyword_score(exam: Exam, places: Sequence[int]) -> float | None:
     """The lowest scene score from which the keyword layer fits `max_error`, even with one error more than was seen."""
     owners = [(exam.readings[place].owner, exam.rows[place].scene) for place in keyword_cases(exam, places)]
     for score in sorted({owner.score for owner, _ in owners}):
@@ -40,7 +47,7 @@ def keyword_score(exam: Exam, places: Sequence[int]) -> float | None:
     return None
 
 
-def llm_floor(exam: Exam, places: Sequence[int]) -> float:
+def _llm_floor(exam: Exam, places: Sequence[int]) -> float:
     """Below it nearly every request is out of scope, and a call would be wasted."""
     matches = [(exam.readings[place].match, exam.rows[place].scene) for place in places]
     offered = [match.confidence or 0.0 for match, label in matches if label in (one.scene for one in match.candidates)]
@@ -65,12 +72,13 @@ def correction(exam: Exam) -> Correction:
     return Correction(*minimize(surprise, [1, 0], bounds=[(0.1, 10), (-10, 10)]).x.round(4).tolist())
 
 
-def estimated_step(exam: Exam, swept: Sweep, corrected: Correction) -> int:
+def estimated_step(exam: Exam, swept: Sweep) -> int:
     """The place in CUTOFFS that is likely, but not sure, to fit `max_error`.
 
     A few rows hold too few errors to count, so the count is mixed with what the corrected probabilities predict, and
     the cut-off with the one from the examples. The exact layer is left out when no cut-off can make up for it.
     """
+    corrected = correction(exam)
     chances = [reading.match.confidence for reading in exam.readings]
     by_rule = np.array([chance is None for chance in chances])
     risks = np.array([0.0 if chance is None else 1 - corrected(chance) for chance in chances])

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from shunter.analysis.chat import Chat
-from shunter.bundle.parts import Bundle
+from shunter.bundle.parts import Bundle, digest
 from shunter.catalog.model import Catalog, Row
 from shunter.compile.build import compile_catalog, compile_trial
 from shunter.console import progress
@@ -87,6 +87,10 @@ class Exam:
             reading.hit.scene if reading.hit else next((best.scene for best in reading.match.candidates), None)
             for reading in self.readings
         ]
+
+    def lot(self, place: int) -> int:
+        """A number drawn for a row by its wording alone: the same in every run, whatever the order of the file."""
+        return int(digest(self.wordings[place].encode()), 16)
 
     def _batches(self, places: Iterable[int]) -> list[tuple[Router, list[int]]]:
         by_router = defaultdict(list)

@@ -1,6 +1,7 @@
-"""A first look at an LLM on the unsure rows, which stops paying as soon as the answer is clear."""
+"""A first look at an LLM on the least sure rows, which stops paying as soon as the answer is clear."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 from shunter.console import progress
 from shunter.errors import ShunterError
@@ -9,11 +10,13 @@ from shunter.routing.gate import Gate
 
 # Calls between two looks at the score.
 _BATCH = 16
+# A gate that leaves hardly a row unsure must still find out an LLM that guesses.
+_LEAST_ROWS = 2 * _BATCH
 
 
 @dataclass(frozen=True, slots=True)
 class Screening:
-    """Of the unsure rows that the LLM was `asked` about, it sent `right` and `wrong` to a scene."""
+    """Of the rows that the LLM was `asked` about, it sent `right` and `wrong` to a scene."""
 
     asked: int
     right: int
@@ -21,33 +24,35 @@ class Screening:
 
     @property
     def promising(self) -> bool:
-        return self.right > self.wrong or not self.asked
+        return self.right > self.wrong
 
 
 def screen(exam: Exam, gate: Gate) -> Screening:
-    unsure = [
-        place
-        for place, outcome in enumerate(exam.outcomes(exam.without_llm(gate)))
-        if not outcome.routed and gate.asks_llm(exam.readings[place])
-    ]
-    # By wording, not as filed: a file sorted by label would show the LLM its out-of-scope rows all at once.
-    unsure.sort(key=lambda place: exam.wordings[place][::-1])
+    chances = {place: one.match.confidence or 0.0 for place, one in enumerate(exam.readings) if gate.asks_llm(one)}
+    count = max(sum(chance < gate.cutoff for chance in chances.values()), _LEAST_ROWS)
+    # In an order that owes nothing to label or confidence, so that the first batches stand for the rest.
+    places = sorted(sorted(chances, key=chances.__getitem__)[:count], key=exam.lot)
+    always_unsure = replace(gate, cutoff=2.0, keyword_score=None)
     outcomes: list[Outcome] = []
     found = Screening(0, 0, 0)
-    for start in progress(range(0, len(unsure), _BATCH), f"Asking the LLM about {len(unsure):,} unsure rows"):
-        outcomes += exam.decide(gate, unsure[start : start + _BATCH])
+    for start in progress(range(0, len(places), _BATCH), f"Asking the LLM about {len(places):,} rows"):
+        outcomes += exam.decide(always_unsure, places[start : start + _BATCH])
         check_answers(outcomes)
-        found = Screening(len(outcomes), sum(one.right for one in outcomes), sum(one.wrong for one in outcomes))
-        if found.wrong > gate.max_error * len(exam.rows) and not found.promising:
+        picks = [outcome.right for outcome in outcomes if outcome.decision.layer == "llm"]
+        found = Screening(len(outcomes), picks.count(True), picks.count(False))
+        if found.asked >= _LEAST_ROWS and found.wrong > max(2 * found.right, gate.max_error * len(exam.rows)):
             break
     return found
 
 
-def check_answers(outcomes: list[Outcome]) -> None:
+def check_answers(outcomes: Sequence[Outcome]) -> None:
     """An LLM that is down makes no mistakes, and must not be certified for it."""
     silent = [one.decision for one in outcomes if one.decision.reason in ("llm_unavailable", "deadline")]
-    if len(silent) > len(outcomes) / 2:
+    answered = sum(
+        one.decision.layer == "llm" or one.decision.reason in ("llm_none", "llm_invalid") for one in outcomes
+    )
+    if len(silent) > answered:
         raise ShunterError(
-            f"the LLM left {len(silent)} of {len(outcomes)} questions unanswered ({silent[0].detail}), so nothing was "
-            "saved. Mend SHUNTER_LLM_URL or raise SHUNTER_LLM_TIMEOUT, or unset the URL to calibrate without an LLM."
+            f"the LLM left {len(silent)} questions unanswered ({silent[0].detail}), so nothing was saved. Check "
+            "SHUNTER_LLM_URL, raise SHUNTER_LLM_TIMEOUT, or unset the URL to calibrate without an LLM."
         )

@@ -22,6 +22,13 @@ def load_traffic(folder: Path) -> list[Row]:
     return list(read_rows(path).rows) if path.exists() else []
 
 
+def saved_traffic(catalog: Catalog) -> list[Row]:
+    path = catalog.folder / TRAFFIC_FILE
+    if not path.exists():
+        raise CatalogError("the catalogue has no saved traffic yet; give a file of labelled rows, with text and scene")
+    return read_traffic([path], catalog, "text", "scene")
+
+
 def read_traffic(paths: Sequence[Path], catalog: Catalog, text_column: str, scene_column: str) -> list[Row]:
     """The labelled rows of the files, with labels spelt as the catalogue does. Warns of what is skipped or unknown."""
     files = [read_rows(path, text_column, scene_column) for path in paths]
