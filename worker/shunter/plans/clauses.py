@@ -3,30 +3,36 @@
 import re
 from dataclasses import replace
 
-from shunter.plans.layout import Link, Piece, sentences
-from shunter.plans.phrases import Phrases, keys
-
-_LINKS: dict[Link, Phrases] = {"first": Phrases("first"), "then": Phrases("then"), "also": Phrases("also")}
-_CONNECTIVES = Phrases("plain", "also", "then", "first")
-_CONDITIONS, _DANGLES = Phrases("conditions"), Phrases("dangles")
-_BREAK = re.compile(r"[.!?؟;؛…,،)]\s|\n")
-_COMMAS = (",", "،")
+from shunter.plans.layout import Joint, Link, Piece, sentences
+from shunter.plans.phrases import CLOSES, CONDITIONS, CONNECTIVES, CONTINUES, DANGLES, OPENS, PLAIN, Phrases, keys
 
 # Each piece costs an embedding, so a message past either limit stays whole.
 MAX_CHARACTERS = 4000
 MAX_PIECES = 32
-# "salt and pepper prices": one word is never a request. A bare noun phrase needs more to pass for one.
+# "salt and pepper prices": one word is never a request, and a bare noun phrase needs more to pass for one.
 MIN_WORDS = 2
 MIN_LOOSE_WORDS = 4
-# "Could you also…", "Please then…": how far into a sentence its connective may stand.
+# "Could you also…", "Please then…": how far into a clause its connective may stand.
 LINK_REACH = 4
 
+_LINKS: dict[Link, Phrases] = {"first": Phrases("first"), "then": Phrases("then"), "also": Phrases("also")}
+_BREAK = re.compile(r"[.!?؟;؛…,،)]\s|\n")
+_COMMAS = (",", "،")
 
-def pieces(text: str) -> list[Piece]:
-    """The clauses of a message, or none when a glance shows that it has only one."""
-    if len(text) > MAX_CHARACTERS or not (_BREAK.search(text) or _CONNECTIVES.occurs(keys(text))):
-        return []
-    found = [_linked(clause) for sentence in sentences(text) for clause in _clauses(sentence)]
+
+def may_divide(text: str) -> bool:
+    """The glance that is all most requests pay."""
+    return len(text) <= MAX_CHARACTERS and (bool(_BREAK.search(text)) or CONNECTIVES.occurs(keys(text)))
+
+
+def pieces(text: str, loose: bool) -> list[Piece]:
+    """The clauses of a message. With `loose`, it is also cut where nothing shows that a new request starts."""
+    found: list[Piece] = []
+    for piece in (clause for sentence in sentences(text) for clause in _clauses(sentence)):
+        if found and _is_fragment(piece, loose):
+            found[-1] = found[-1].followed_by(piece)
+        else:
+            found.append(_linked(piece))
     return found if len(found) <= MAX_PIECES else []
 
 
@@ -37,46 +43,55 @@ def _clauses(sentence: Piece) -> list[Piece]:
     at = start + 1
     while at < len(words):
         end, link = _connectives(words, at)
-        if end > at or raw[at - 1].endswith(_COMMAS):
-            left = replace(found[-1], text=" ".join(raw[start:at]))
-            right = Piece(" ".join(raw[end:]), "clause", " " + _spaced(raw[at:end]), link)
-            if cut := _cut(left, right):
-                found[-1:], start = [left, cut], end
+        comma = raw[at - 1].endswith(_COMMAS)
+        before = words[start:at]
+        divides = comma or (end > at and (PLAIN.starts(words[at:end]) or not _is_adverb(before, link)))
+        if divides and (joint := _joint(before, words[end:], link)):
+            found[-1] = replace(found[-1], text=" ".join(raw[start:at]))
+            found.append(Piece(" ".join(raw[end:]), joint, " " + _spaced(raw[at:end]), link))
+            start = end
         at = end + 1
     return [clause for clause in found if clause.text]
 
 
 def _connectives(words: list[str], start: int) -> tuple[int, Link | None]:
-    """Where the run of connectives at `start` ends, and the strongest link in it."""
+    """Where the run of connectives and stray punctuation at `start` ends, and the strongest link in it."""
     end, links = start, set()
-    while end < len(words):
-        size = _CONNECTIVES.length_at(words, end)
-        if words[end] and not size:
-            break
+    while end < len(words) and ((size := CONNECTIVES.length_at(words, end)) or not words[end]):
         links |= {link for link, phrases in _LINKS.items() if phrases.length_at(words, end)}
         end += size or 1
     return end, next((link for link in _LINKS if link in links), None)
 
 
-def _cut(left: Piece, right: Piece) -> Piece | None:
-    """`right` as a piece of its own, if both sides could be requests."""
-    before, after = [word for word in keys(left.text) if word], keys(right.text)
-    if min(len(before), len(after)) < MIN_WORDS or _DANGLES.ends(before):
+def _is_adverb(before: list[str], link: Link | None) -> bool:
+    """Whether a connective with no comma or "and" is inside one request: "can my daughter also have a card"."""
+    return DANGLES.ends(before) or (link == "also" and not CLOSES.ends(before))
+
+
+def _joint(before: list[str], after: list[str], link: Link | None) -> Joint | None:
+    """What kind of cut may lie between two stretches of a sentence, if any."""
+    if min(len(before), len(after)) < MIN_WORDS:
         return None
-    if _CONDITIONS.length_at(before) and right.link != "also":
+    if CONDITIONS.starts(before) and link != "also":
         return None
-    if right.link or right.asks:
-        return right
-    if not right.continues and min(len(before), len(after)) >= MIN_LOOSE_WORDS:
-        return replace(right, joint="loose")
-    return None
+    if link or OPENS.length_at(after) > CONTINUES.length_at(after) or CLOSES.ends(before):
+        return "clause"
+    return None if CONTINUES.starts(after) or len(before) < MIN_LOOSE_WORDS else "loose"
+
+
+def _is_fragment(piece: Piece, loose: bool) -> bool:
+    if piece.joint == "loose":
+        return not loose or len(piece.text.split()) < MIN_LOOSE_WORDS
+    # Pasted code, logs and figures are context, whatever scene they resemble.
+    words = keys(piece.text)
+    return piece.joint != "item" and not piece.asks and sum(map(str.isalpha, words)) <= len(words) / 2
 
 
 def _linked(piece: Piece) -> Piece:
     """Find a connective that stands inside a clause: "could you also…", "…email it afterwards"."""
     words = keys(piece.text)
     inside = (link for link, phrases in _LINKS.items() if any(phrases.length_at(words, at) for at in range(LINK_REACH)))
-    closing = "then" if _LINKS["then"].ends(words) and piece.asks else None
+    closing: Link | None = "then" if _LINKS["then"].ends(words) and piece.asks else None
     return replace(piece, link=piece.link or next(inside, closing))
 
 

@@ -1,13 +1,13 @@
-"""Messages that hold several requests: which pieces are steps, and in what order."""
+"""Messages that hold several requests: from their pieces to ordered steps."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import pairwise
 
 from shunter.messages import Step
-from shunter.plans.clauses import pieces
+from shunter.plans.clauses import may_divide, pieces
 from shunter.plans.layout import Piece
-from shunter.plans.phrases import Phrases, keys
+from shunter.plans.parts import Part, requests_in
 from shunter.verdicts import Reading, Verdict
 
 Read = Callable[[Sequence[str]], list[Reading]]
@@ -15,27 +15,6 @@ Judge = Callable[[Reading], Verdict]
 
 # A message with more requests than this stays whole.
 MAX_STEPS = 12
-# "What should I do?" has no subject of its own. "Book me a dentist appointment" has.
-MIN_SUBJECT_WORDS = 2
-
-_FUNCTION_WORDS = Phrases("plain", "also", "then", "opens", "closes", "continues", "conditions", "fillers").words
-
-
-@dataclass(frozen=True, slots=True)
-class Part:
-    piece: Piece
-    reading: Reading
-    verdict: Verdict
-
-    @property
-    def scene(self) -> str | None:
-        return self.verdict.scene
-
-    def leans_to(self, scene: str | None) -> bool:
-        return any(best.scene == scene for best in self.reading.match.candidates[:1])
-
-    def followed_by(self, piece: Piece) -> "Part":
-        return replace(self, piece=self.piece.followed_by(piece))
 
 
 def split_requests(
@@ -43,14 +22,17 @@ def split_requests(
 ) -> list[tuple[Step, ...] | None]:
     """For each of `texts`, whose `readings` are given, its steps if it is composite."""
     texts = texts or [reading.text for reading in readings]
-    cut = [[] if _is_example(reading) else pieces(text) for text, reading in zip(texts, readings, strict=True)]
+    cut = [_pieces(text, reading, judge) for text, reading in zip(texts, readings, strict=True)]
     messages = _judged(cut, read, judge)
     messages = _judged([_glued(parts) for parts in messages], read, judge)
-    return [_steps(_ordered(_requests(parts))) if parts else None for parts in messages]
+    return [_steps(_ordered(requests_in(parts))) if parts else None for parts in messages]
 
 
-def _is_example(reading: Reading) -> bool:
-    return reading.hit is not None and reading.hit.rule == "example"
+def _pieces(text: str, whole: Reading, judge: Judge) -> list[Piece]:
+    if not may_divide(text) or (whole.hit and whole.hit.rule == "example"):
+        return []
+    # Where the whole reads as one sure request, only wording that starts another is worth an embedding.
+    return pieces(text, loose=judge(whole).layer != "fuzzy")
 
 
 def _judged(messages: list[list[Piece]], read: Read, judge: Judge) -> list[list[Part]]:
@@ -70,38 +52,6 @@ def _glued(parts: list[Part]) -> list[Piece]:
         else:
             glued.append(right.piece)
     return glued
-
-
-def _requests(parts: list[Part]) -> list[Part]:
-    """One part for each request, with the context around it. Neighbours of one scene are one request."""
-    requests: list[Part] = []
-    context: Piece | None = None
-    for at, part in enumerate(parts):
-        piece = context.followed_by(part.piece) if context else part.piece
-        stands, context = _stands(parts, at), None
-        if stands and not (requests and requests[-1].scene == part.scene):
-            requests.append(replace(part, piece=replace(piece, link=part.piece.link or piece.link)))
-        elif requests and (stands or not _introduces(piece) or part is parts[-1]):
-            requests[-1] = requests[-1].followed_by(piece)
-        else:
-            context = piece
-    return requests
-
-
-def _introduces(context: Piece) -> bool:
-    """Context belongs to the request before it, unless it starts a new subject."""
-    return context.joint in ("paragraph", "item") or context.link is not None
-
-
-def _stands(parts: list[Part], at: int) -> bool:
-    part, piece = parts[at], parts[at].piece
-    after = parts[at + 1].piece if at + 1 < len(parts) else None
-    announced = piece.link or piece.joint == "item" or (after and after.link)
-    if part.scene:
-        return bool(announced) or not piece.continues
-    if not (piece.asks or announced) or any(part.leans_to(other.scene) for other in parts[max(at - 1, 0) : at + 2]):
-        return False
-    return sum(word not in _FUNCTION_WORDS for word in keys(piece.text) if word) >= MIN_SUBJECT_WORDS
 
 
 def _ordered(requests: list[Part]) -> list[Part]:

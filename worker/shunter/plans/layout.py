@@ -5,14 +5,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from shunter.plans.phrases import Phrases, keys
+from shunter.plans.phrases import CLOSES, COURTESIES, FAREWELLS, GREETINGS, LINKS, OPENS, PLAIN, PLEADS, keys
 
 Joint = Literal["item", "paragraph", "sentence", "clause", "loose"]
 Link = Literal["also", "then", "first"]
-
-_OPENS, _CLOSES, _CONTINUES = Phrases("opens"), Phrases("closes"), Phrases("continues")
-_LINKS, _JOINERS = Phrases("also", "then", "first"), Phrases("plain")
-_GREETINGS, _COURTESIES, _FAREWELLS = Phrases("greetings"), Phrases("courtesies"), Phrases("farewells")
 
 _BULLET = re.compile(r"\s*(?:[-*•–·]|\(?(?:\d{1,2}|[a-h])[.)-])\s+")
 _INLINE_NUMBER = re.compile(r"(?<!\S)(?:\(?\d\)|(?<=[:;.?!] )\d\.) ")
@@ -39,12 +35,7 @@ class Piece:
     def asks(self) -> bool:
         """Whether it has the form of a request."""
         words = keys(self.text)
-        return self.text.endswith(("?", "؟")) or bool(_OPENS.length_at(words)) or _CLOSES.ends(words)
-
-    @property
-    def continues(self) -> bool:
-        words = keys(self.text)
-        return _CONTINUES.length_at(words) > _OPENS.length_at(words) and not _CLOSES.ends(words)
+        return self.text.endswith(("?", "؟")) or OPENS.starts(words) or CLOSES.ends(words) or PLEADS.occurs(words)
 
     def followed_by(self, other: "Piece") -> "Piece":
         return replace(self, text=self.text + other.lead + other.text)
@@ -56,9 +47,9 @@ def sentences(text: str) -> list[Piece]:
     for piece in _sentences(_THREAD.split(text, maxsplit=1)[0]):
         words = keys(piece.text)
         # After a farewell comes either a signature, which only a postscript ends, or one more request.
-        signed = (signed or (signing and not piece.asks)) and not _LINKS.length_at(words)
+        signed = (signed or (signing and not piece.asks)) and not LINKS.starts(words)
         body = _without_courtesies(piece.text)
-        signing = bool(kept) and not body and not _COURTESIES.length_at(words) and bool(_FAREWELLS.length_at(words))
+        signing = bool(kept) and not body and FAREWELLS.starts(words) and not COURTESIES.starts(words)
         if body and not signed:
             kept.append(Piece(body, piece.joint, piece.lead))
     return kept
@@ -80,7 +71,7 @@ def _lines(text: str) -> list[tuple[Joint, str]]:
         if bullet := _BULLET.match(line):
             inline = len(_INLINE_NUMBER.findall(line)) > 1 and _INLINE_NUMBER.match(line)
             lines.append(("item", line if inline else line[bullet.end() :]))
-        elif line and len(previous) >= _WRAPPED_WIDTH and not Piece(line, "sentence").asks:
+        elif line and len(previous) >= _WRAPPED_WIDTH and not (line[0].isupper() and OPENS.starts(keys(line))):
             lines[-1] = (lines[-1][0], f"{lines[-1][1]} {line}")
         elif line:
             lines.append(("sentence" if previous else "paragraph", line))
@@ -103,10 +94,10 @@ def _without_courtesies(sentence: str) -> str:
 
 def _is_courtesy(clause: str) -> bool:
     words = keys(clause)
-    if _COURTESIES.length_at(words):
+    if COURTESIES.starts(words):
         # "Thanks for the quote and please book it" goes on to a request.
-        return not any(word in _JOINERS.heads and _OPENS.length_at(words, at + 1) for at, word in enumerate(words))
-    size = _GREETINGS.length_at(words) or _FAREWELLS.length_at(words)
+        return not any(word in PLAIN.heads and OPENS.starts(words[at + 1 :]) for at, word in enumerate(words))
+    size = GREETINGS.length_at(words) or FAREWELLS.length_at(words)
     return bool(size) and (len(words) <= size + 1 or _is_name(" ".join(clause.split()[size:])))
 
 

@@ -36,8 +36,27 @@ class Phrases:
         sizes = range(min(self._longest, len(words) - start), 0, -1)
         return next((size for size in sizes if tuple(words[start : start + size]) in self._phrases), 0)
 
+    def starts(self, words: Sequence[str]) -> bool:
+        return self.length_at(words) > 0
+
     def occurs(self, words: Sequence[str]) -> bool:
         return any(self.length_at(words, at) for at, word in enumerate(words) if word in self.heads)
 
     def ends(self, words: Sequence[str]) -> bool:
         return any(tuple(words[-size:]) in self._phrases for size in range(1, self._longest + 1))
+
+
+PLAIN = Phrases("plain")
+LINKS = Phrases("also", "then", "first")
+CONNECTIVES = Phrases("plain", "also", "then", "first")
+OPENS = Phrases("opens", "commands")
+CLOSES = Phrases("closes")
+PLEADS = Phrases("pleads")
+REFERS = Phrases("refers")
+CONTINUES = Phrases("continues")
+CONDITIONS = Phrases("conditions")
+DANGLES = Phrases("dangles")
+GREETINGS = Phrases("greetings")
+COURTESIES = Phrases("courtesies")
+FAREWELLS = Phrases("farewells")
+FUNCTION_WORDS = Phrases("plain", "also", "then", "opens", "closes", "refers", "continues", "fillers").words

@@ -5,8 +5,11 @@
 # also        announces another request
 # then        announces a request that must wait for the earlier ones
 # first       announces a request that the one before it must wait for
-# opens       starts a request: a question word, a polite formula or a common imperative
+# opens       starts a request: a question word or a polite formula
+# commands    starts one too, and says something of its subject
 # closes      ends a request, in a language that puts the verb last
+# pleads      makes a request of a sentence wherever it stands
+# refers      points back at something already said
 # continues   starts a noun phrase or a narrative, and so not a request of its own
 # conditions  starts a clause that means nothing without the next one
 # dangles     cannot end a request, as in "can you also…"
@@ -25,18 +28,23 @@ english:
   first: but first, before that, before you do that, beforehand
   opens: >-
     what, what's, whats, when, when's, where, where's, which, who, who's, why, how, how's, is, isn't, are, was, were,
-    do, does, did, has, have, can, could, will, would, should, may i, am i, please, pls, kindly, let me, let us, let's,
-    i need, i want, i wish, i would, i'd, i d, i'm looking, i am looking, i wonder, we need, we want, we would, we'd,
-    need, add, approve, arrange, ask, book, build, buy, calculate, call, cancel, change, chase, check, close, compare,
+    do, does, did, has, have, can, could, will, would, should, may i, am i, please, pls, kindly, let, let's,
+    i need, i want, i wish, i would, i'd, i'm looking, i am looking, i wonder, we need, we want, we would, we'd,
+    need
+  commands: >-
+    add, approve, arrange, ask, book, build, buy, calculate, call, cancel, change, chase, check, close, compare,
     confirm, convert, create, delete, deploy, draft, email, e-mail, explain, find, fix, follow up, forward, generate,
     get, give, help, implement, issue, list, look, mail, make, move, notify, open, order, pay, play, prepare, put,
     quote, raise, rate, read, reconcile, refund, remind, remove, rename, reply, reserve, reset, review, run, schedule,
     search, send, set, share, show, start, stop, summarise, summarize, tell, track, transfer, translate, turn, update,
     verify, write
+  pleads: please, pls, kindly, can you, could you, would you, need, needs, would like
+  refers: it, it's, that, this, them, they, those, one, there
   continues: >-
     a, an, the, my, our, your, his, her, its, their, some, any, other, no, not, all, this, that, these, those, it, it's,
     they, he, she, there, we have, we are, we're, we had, we were, i have, i've, i had, i was, i am, i'm, for, to, from,
-    in, on, at, of, with, by, or, as, so, because, if, last, yesterday
+    in, on, at, of, with, by, or, as, so, because, since, if, last, yesterday, about, into, over, under, within,
+    without, near, nearby, around, via, per
   conditions: >-
     if, unless, once, after, before, since, because, as, although, while, in case, when the, when i, when we, when you,
     when it, when they, when my, when our
@@ -65,11 +73,15 @@ portuguese:
   opens: >-
     qual, quais, quanto, quanta, quantos, quantas, quando, onde, como, quem, o que, por que, porquê, que horas, cadê,
     será, há, tem, está, vai, pode, podes, podem, poderia, consegue, por favor, favor, preciso, precisamos, quero,
-    queria, queremos, gostaria, gostava, me, abra, abre, adicione, adiciona, agende, agenda, apague, apaga, atualize,
+    queria, queremos, gostaria, gostava, me
+  commands: >-
+    abra, abre, adicione, adiciona, agende, agenda, apague, apaga, atualize,
     avise, avisa, cancele, cancela, cobre, cobra, confirme, confirma, corrija, cote, crie, cria, defina, define, diga,
     diz, emita, encaminhe, envie, envia, enviar, escreva, escreve, faça, faz, fazer, gere, informe, lembre, lembra,
     ligue, liga, desligue, desliga, mande, manda, marque, marca, mostre, mostra, põe, prepare, procure, procura,
     reserve, reserva, responda, toque, toca, veja, vê, verifique, verifica, verificar
+  pleads: por favor, precisa, precisamos, preciso, poderia
+  refers: isso, isto, disso, ele, ela, eles, elas, dele, dela
   continues: >-
     o, os, um, uma, meu, minha, nosso, nossa, seu, sua, este, esta, esse, essa, isso, ele, ela, eles, temos, de, da,
     dos, das, para, em, na, com, ou, porque, ontem
@@ -91,6 +103,8 @@ persian:
     کن, کنید, کنین, بکن, بده, بدهید, بدید, بفرست, بفرستید, بگو, بگویید, بگید, بگیر, بگیرید, بزن, بزنید, بنویس, بنویسید,
     بگذار, بذار, بساز, بخوان, ببین, بیاور, بنداز, بفرمایید, فرمایید, نمایید, چیست, چیه, کجاست, چنده, چقدره, چطوره, چطور است,
     چقدر است, چند است, می‌خواهم, می‌خوام, می‌خواهیم, لازم دارم, نیاز دارم, نیاز داریم
+  pleads: لطفا, لازم, نیاز
+  refers: آن, اون, آنها, آنرا
   continues: ما, یا, چون, که, دیروز
   conditions: اگر, اگه, وقتی, چون, هر وقت
   fillers: من, به, را, رو, از, در, با, برای, این, آن, هم, است, یک, کمک, فوری, ممکن

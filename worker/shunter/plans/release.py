@@ -7,7 +7,7 @@ from shunter.catalog.section import Destination
 from shunter.messages import Assignment, Budget, Decision, Plan
 from shunter.plans.artifacts import flaw
 from shunter.plans.budget import excess
-from shunter.plans.state import PlanRun, StepRun
+from shunter.plans.state import PlanRun, StepRun, StepStatus
 
 _DELIVERY_ID = re.compile(r"(.+)#[\w-]+\.\d+", re.DOTALL)
 
@@ -49,7 +49,7 @@ def release(run: PlanRun, state: StepRun, now: float) -> tuple[StepRun, Release]
     if reports:
         # An attempt that took all the seconds could never be retried for its silence.
         grant = replace(grant, seconds=round(grant.seconds / (grant.retries + 1), 3))
-    status = "running" if reports else "done"
+    status: StepStatus = "running" if reports else "done"
     started = replace(state, status=status, attempt=state.attempt + 1, released=now, due=now + grant.seconds)
     artifacts = tuple(artifact for earlier in run.before(state) for artifact in earlier.artifacts)
     contract = replace(state.step.contract, budget=grant)
