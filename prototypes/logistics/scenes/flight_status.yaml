@@ -26,3 +26,6 @@ examples:
   - any update on flight BA64
   - check if the flight has arrived
   - track the flight for me
+  - is AF6740 running late
+  - status of KL808
+  - has SQ7366 been delayed

@@ -30,3 +30,6 @@ examples:
   - get me freight rates from Vietnam to the US west coast
   - quote Busan to Vancouver
   - what will it cost to fly 500 kg of samples to São Paulo
+  - quote Rotterdam
+  - get a quote for Le Havre
+  - can you quote Bremen for me

@@ -24,3 +24,5 @@ examples:
   - the OAuth callback redirects in a loop
   - rate limit failed login attempts
   - how does our authentication flow work
+  - the login page rejects the right password
+  - lembrar o usuário na tela de login

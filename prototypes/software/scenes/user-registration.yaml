@@ -24,3 +24,5 @@ examples:
   - the activation link for new accounts is broken
   - show inline errors on the create account screen
   - let people join by invitation only
+  - shorten the sign-up form
+  - o usuário não consegue concluir o cadastro

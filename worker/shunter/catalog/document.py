@@ -1,5 +1,6 @@
 """A YAML file whose scalars stay text and whose mistakes are reported with their line."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,16 +11,20 @@ from shunter.errors import CatalogError
 
 Place = tuple[str | int, ...]
 
+# YAML would quietly cut `where is order #123` down to `where is order`.
+_NUMBER_AS_COMMENT = re.compile(r" #\d")
+
 
 @dataclass(frozen=True)
 class Document:
     path: Path
+    text: str
     root: yaml.Node | None
 
     @classmethod
     def parse(cls, path: Path, text: str) -> "Document":
         try:
-            return cls(path, yaml.compose(text, yaml.CBaseLoader))
+            return cls(path, text, yaml.compose(text, yaml.CBaseLoader))
         except yaml.MarkedYAMLError as error:
             line = error.problem_mark.line + 1 if error.problem_mark else 1
             begun = f" {error.context} from line {error.context_mark.line + 1}" if error.context_mark else ""
@@ -51,6 +56,10 @@ class Document:
 
     def _plain(self, node: yaml.Node, seen: dict[int, Any]) -> Any:
         if isinstance(node, yaml.ScalarNode):
+            if not node.style and _NUMBER_AS_COMMENT.match(self.text, node.end_mark.index):
+                raise CatalogError(
+                    f"{self.path}:{node.end_mark.line + 1}: ' #' starts a comment; put the text in quotes"
+                )
             return node.value
         # Aliases share one value, so that aliases of aliases cannot multiply.
         if id(node) not in seen:

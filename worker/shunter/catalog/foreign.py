@@ -49,7 +49,9 @@ def _intents(path: Path, content: dict[str, Any]) -> Iterator[Route]:
         if isinstance(examples, str):
             texts = [line.strip()[1:] for line in examples.split("\n") if line.strip().startswith("-")]
         else:
-            texts = [item.get("text") if isinstance(item, dict) else item for item in _list(path, entry, "examples")]
+            texts = [
+                item.get("text", item) if isinstance(item, dict) else item for item in _list(path, entry, "examples")
+            ]
         yield Route(
             name, tuple(_RASA_ENTITY.sub(r"\1", _text(path, text, f"an example of {name!r}")) for text in texts)
         )

@@ -110,6 +110,6 @@ def _respellings(names: Mapping[str, str]) -> list[str]:
         if label != name:
             merged[name].append(repr(label))
     return [
-        f"took {', '.join(labels)} to mean {name!r}: the labels differ only in case or spacing"
+        f"took {', '.join(labels)} to mean {name!r}: they differ only in case, spacing or a full stop"
         for name, labels in merged.items()
     ]

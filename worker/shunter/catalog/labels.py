@@ -1,4 +1,4 @@
-"""People spell one label in several ways: `Flight status`, `flight_status`, `FlightStatus`."""
+"""People spell one label in several ways: `Flight status`, `flight_status`, `FlightStatus.`"""
 
 import re
 from collections import Counter
@@ -13,7 +13,7 @@ _SPACING = re.compile(r"(?<!\d)[ _]|[ _](?!\d)")
 
 
 def label_key(label: str) -> str:
-    return _SPACING.sub("", clean(label).casefold())
+    return _SPACING.sub("", clean(label).casefold()).removesuffix(".")
 
 
 def scene_names(labels: Iterable[str], known: Iterable[str]) -> dict[str, str]:

@@ -6,7 +6,7 @@ from dataclasses import fields
 import re2
 
 from shunter.catalog.document import Place
-from shunter.catalog.labels import OUT_OF_SCOPE
+from shunter.catalog.labels import OUT_OF_SCOPE, label_key
 from shunter.catalog.model import Config, Scene
 from shunter.catalog.phrases import suggest
 from shunter.catalog.section import Destination
@@ -29,7 +29,7 @@ def config_problems(config: Config, forms: dict[str, str]) -> Problems:
 def scene_problems(scene: Scene, config: Config, forms: dict[str, str]) -> Problems:
     if not scene.name.strip():
         yield ("name",), "the scene's name is blank"
-    if scene.name.strip().casefold() == OUT_OF_SCOPE:
+    if label_key(scene.name) == OUT_OF_SCOPE:
         yield ("name",), f"a scene may not be named {scene.name!r}: that label means out of scope (see rejects.yaml)"
     if not (scene.examples or scene.patterns or scene.keywords):
         yield ("name",), f"scene {scene.name!r} has no way to match; give it examples, keywords or patterns"

@@ -1,5 +1,6 @@
 """Turning a document into a section, with pydantic's complaints put in the terms of the file."""
 
+import re
 from collections.abc import Iterator
 from typing import Any, TypeVar, get_args, get_type_hints
 
@@ -13,6 +14,8 @@ from shunter.catalog.section import Section
 S = TypeVar("S", bound=Section)
 
 _UNKNOWN_KEY = ("extra_forbidden", "unexpected_keyword_argument")
+# pydantic's places also name the member of a union that it tried: `literal['calibrated']`, `FixedGate`.
+_UNION_MEMBER = re.compile(r"\[|^[A-Z][a-z]+[A-Z]")
 _EXPECTED = {
     "tuple_type": "expected a list, such as [one, two]",
     "dict_type": "expected keys and values, such as {key: value}",
@@ -26,8 +29,9 @@ def validate(kind: type[S], content: dict[str, Any], document: Document) -> S:
     try:
         return kind.model_validate(content)
     except ValidationError as failure:
-        # A misspelt key also makes the right one missing, and is the better thing to report.
-        error = min(failure.errors(), key=lambda error: error["type"] not in _UNKNOWN_KEY)
+        # A misspelt key also makes the right one missing, and is the better thing to report. Of a union's
+        # members, the one that was meant is the one that got furthest.
+        error = max(failure.errors(), key=lambda error: (error["type"] in _UNKNOWN_KEY, len(error["loc"])))
         raise document.error(error["loc"], _explain(kind, error)) from None
 
 
@@ -35,8 +39,7 @@ def _explain(kind: type[Section], error: ErrorDetails) -> str:
     place = error["loc"]
     if error["type"] in _UNKNOWN_KEY:
         return f"unknown key {place[-1]!r}; {suggest(str(place[-1]), _keys(kind, place[:-1]))}"
-    # pydantic also names the member of a union that it tried, such as `literal['calibrated']`.
-    key = ".".join(step for step in place if isinstance(step, str) and "[" not in step)
+    key = ".".join(step for step in place if isinstance(step, str) and not _UNION_MEMBER.search(step))
     return f"{key}: {_EXPECTED.get(error['type'], error['msg'])}"
 
 

@@ -88,7 +88,8 @@ def _inspect(catalog: Catalog, settings: Settings, limit: int | None) -> None:
                 _say(detail, indent=4)
         if hidden := len(finding.cases) - len(finding.cases[:limit]):
             _say(f"and {hidden:,} more, which 'shunter check --all' lists", indent=2)
-        _say(finding.advice, indent=2)
+        if finding.advice:
+            _say(finding.advice, indent=2)
     if not findings:
         _say("No warnings.")
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from shunter.catalog.model import Catalog
 from shunter.compile.build import prototypes
 from shunter.compile.encoder import prepare_encoder
+from shunter.compile.gate import lapse_warning
 from shunter.compile.quality.language import unread_scenes
 from shunter.compile.quality.neighbours import Neighbourhood
 from shunter.compile.quality.written import MIN_EXAMPLES, greedy_rules, missing_repos, thin_scenes, twice_labelled
@@ -19,13 +20,15 @@ class Finding:
 
     problem: str
     cases: list[str]
-    advice: str
+    advice: str = ""
 
 
 def inspect_catalog(catalog: Catalog, settings: Settings) -> list[Finding]:
     encoder = prepare_encoder(catalog, settings)
     neighbourhood = Neighbourhood(catalog, prototypes(catalog, encoder, settings))
+    lapse = lapse_warning(catalog, encoder.id)
     findings = [
+        Finding("a calibration that no longer stands", [lapse] if lapse else []),
         Finding("repositories that are not on this machine", missing_repos(catalog), "Mend `repos` in catalog.yaml."),
         Finding(
             "the encoder reads only English, and these scenes have examples in another language",

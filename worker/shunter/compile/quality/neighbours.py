@@ -17,8 +17,8 @@ _SEARCHED = 12
 # A stray's two nearest neighbours share another scene and lead the two nearest of its own by this much. On the
 # training rows of clinc150, banking77 and sofmattress that finds two in three planted labels and doubts 0.7% of rows.
 _STRAY_LEAD = 0.25
-# Two scenes overlap when this share of their examples, and at least three, are nearest to the other's. One scene
-# split in two gives about a half; of the 11,175 pairs in clinc150, with ten examples a scene, eleven reach it.
+# Two scenes overlap when this share of their examples, and at least three, are nearest to the other's. Two alike
+# scenes would give a half; of the 11,175 pairs in clinc150, with ten examples a scene, eleven reach it.
 _OVERLAP_SHARE, _MIN_CROSSINGS = 0.2, 3
 # Among few examples the nearest may be unrelated, and unrelated texts score below this.
 _RELATED = 0.5

@@ -39,7 +39,7 @@ def twice_labelled(catalog: Catalog) -> list[str]:
 
 def greedy_rules(catalog: Catalog) -> list[str]:
     without_examples = tuple(scene.model_copy(update={"examples": ()}) for scene in catalog.scenes)
-    rules = ExactLayer(Catalog(scenes=without_examples))
+    rules = ExactLayer(Catalog(folder=catalog.folder, scenes=without_examples))
     caught: dict[Hit, list[Row]] = defaultdict(list)
     for row in written_rows(catalog):
         for hit in dict.fromkeys(rules.hits(row.text)):
