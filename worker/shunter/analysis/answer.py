@@ -11,21 +11,21 @@ from shunter.text import printable
 
 NONE = "none"
 INTENTS = get_args(Intent)
-# An analysis travels in every decision, so a rambling model must not bloat it.
-MAX_WORDS = 12
+# Enough to tell a complex request. Without a limit, a small model lists words until its reply is cut off.
+MAX_WORDS = 5
 MAX_WORD_LENGTH = 60
 
 
 def answer_schema(offered: Sequence[str]) -> Schema:
     """Complexity is not asked for, since it follows from the domains."""
-    words = {"type": "array", "items": {"type": "string"}}
+    words = _array({"type": "string"})
     return _strict(
         scene={"type": "string", "enum": [*offered, NONE]},
-        tied={"type": "array", "items": {"type": "string", "enum": list(offered)}},
+        tied=_array({"type": "string", "enum": list(offered)}),
         intent={"type": "string", "enum": INTENTS},
         entities=words,
         domains=words,
-        keywords={"type": "array", "items": _strict(word={"type": "string"}, weight={"type": "number"})},
+        keywords=_array(_strict(word={"type": "string"}, weight={"type": "number"})),
     )
 
 
@@ -58,6 +58,10 @@ def read_analysis(answer: Answer, fallback: Analysis) -> Analysis:
 def _strict(**properties: Schema) -> Schema:
     """Strict servers want every field required and no others allowed, which rules out a free-form map."""
     return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
+
+
+def _array(items: Schema) -> Schema:
+    return {"type": "array", "items": items, "maxItems": MAX_WORDS}
 
 
 def _listed(value: Any) -> list[Any]:

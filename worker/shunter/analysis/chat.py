@@ -16,6 +16,8 @@ Schema = dict[str, Any]
 BACKOFF_SECONDS = (0.25, 0.75)
 # No model answers faster, so with less time left a call would only be paid for.
 SHORTEST_CALL_SECONDS = 0.1
+# Rate limits are by the minute. A server that asks for longer is out of quota, even for a caller with no deadline.
+LONGEST_PAUSE_SECONDS = 65
 
 
 class Chat(Protocol):
@@ -57,7 +59,7 @@ class RetryingChat:
                 return self.complete(system, user, schema, deadline)
             except Transient as failure:
                 pause = failure.retry_after + backoff * random.uniform(0.5, 1)
-                if time.time() + pause > last_start:
+                if pause > LONGEST_PAUSE_SECONDS or time.time() + pause > last_start:
                     raise
                 time.sleep(pause)
         return self.complete(system, user, schema, deadline)

@@ -25,6 +25,8 @@ FORMAT = "1"
 POLL_SECONDS = 0.025
 # Long enough for every waiting worker to poll, and too short to pass for a cached result.
 FAILURE_SECONDS = 0.5
+# For a caller with no deadline: twice the default one.
+LONGEST_CLAIM_SECONDS = 60
 
 
 class AnswerCache:
@@ -40,7 +42,8 @@ class AnswerCache:
         source: Source = "cache"
         while (left := deadline - time.time()) > 0:
             # The claim lapses at the deadline, so a killed worker blocks the question no longer than that.
-            claiming = self._redis.pipeline(transaction=False).set(key, json.dumps(claim), nx=True, px=_ms(left))
+            lease = _ms(min(left, LONGEST_CLAIM_SECONDS))
+            claiming = self._redis.pipeline(transaction=False).set(key, json.dumps(claim), nx=True, px=lease)
             state = json.loads(claiming.get(key).execute()[1] or "{}")
             if state == claim:
                 return self._lead(key, ask), "llm"

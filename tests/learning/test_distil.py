@@ -1,0 +1,81 @@
+"""The texts and labels here are model-written."""
+
+import json
+
+import pytest
+
+from shunter.catalog.loader import load_catalog
+from shunter.catalog.model import Row
+from shunter.catalog.rows import write_rows
+from shunter.evaluation.traffic import TRAFFIC_FILE
+
+# House slang, which nothing in the catalogue explains.
+SLANG = [f"{verb} the blue folder {when}" for verb in ("run", "close", "check") for when in ("today", "now", "again")]
+UNSEEN = ["please run the blue folder", "close the blue folder tomorrow"]
+FLIGHTS = [f"has flight {code} landed in {city}" for code in ("LH 8", "QR 21") for city in ("Lima", "Oslo", "Doha")]
+
+
+@pytest.fixture
+def learn(cli, folder):
+    return lambda: cli("learn", "--catalog", folder)
+
+
+@pytest.fixture
+def labelled(folder):
+    rows = [Row(text=text, scene="finance") for text in UNSEEN]
+    write_rows(folder / TRAFFIC_FILE, [*rows, *(Row(text=text, scene="flight_status") for text in FLIGHTS)])
+
+
+def poison(see):
+    see([text.replace("has flight", lead) for text in FLIGHTS for lead in ("has the flight", "so has flight")], "email")
+
+
+def files(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_verdicts_and_corrections_are_learned_with_their_source(learn, see, sample, folder, labelled, cli):
+    see(SLANG[1:], "finance")
+    see(["merely unsure"])
+    sample.correct(SLANG[0], "Finance")
+    assert "Learned 8 LLM verdicts and 1 correction" in learn().out
+    learned = {(row.text, row.scene, row.source) for row in load_catalog(folder).learned}
+    assert learned == {(SLANG[0], "finance", "correction"), *((text, "finance", "llm") for text in SLANG[1:])}
+    decision = json.loads(cli("route", UNSEEN[0], "--catalog", folder, "--json").out)
+    assert decision["candidates"][0]["scene"] == "finance"
+    assert [note.text for note in sample.read()] == ["merely unsure"]
+    assert "Nothing new" in learn().out
+
+
+def test_lessons_that_make_labelled_traffic_worse_change_nothing(learn, see, sample, folder, labelled):
+    poison(see)
+    before, notes = files(folder), sample.read()
+    assert "Nothing was learned" in learn().out
+    assert (files(folder), sample.read()) == (before, notes)
+
+
+def test_a_poor_llm_does_not_hold_corrections_back(learn, see, sample, folder, labelled):
+    poison(see)
+    for text in SLANG:
+        sample.correct(text, "finance")
+    assert "Learned 9 corrections" in learn().out
+    assert {row.source for row in load_catalog(folder).learned} == {"correction"}
+
+
+def test_learning_ends_a_certificate_and_keeps_a_ban_on_the_llm(learn, see, folder, labelled, cli):
+    assert cli("calibrate", folder / TRAFFIC_FILE, "--catalog", folder).code == 0
+    saved = json.loads((folder / "calibration.json").read_text())
+    saved["gate"] |= {"status": "certified", "llm": {"fingerprint": "weak", "decides": False}}
+    (folder / "calibration.json").write_text(json.dumps(saved))
+    see(SLANG, "finance")
+    assert "certificate has lapsed" in learn().out
+    gate = json.loads((folder / "calibration.json").read_text())["gate"]
+    assert (gate["status"], gate["llm"]["decides"]) == ("estimated", False)
+
+
+def test_without_labelled_traffic_the_examples_judge_what_a_review_left(learn, see, folder, cli):
+    see(SLANG, "finance")
+    cli("review", "--list", "--catalog", folder)
+    assert "cross-validated examples" in learn().out
+    assert len(load_catalog(folder).learned) == len(SLANG)
+    assert "Nothing waits" in cli("review", "--catalog", folder).out

@@ -1,0 +1,142 @@
+import csv
+import io
+import json
+import time
+
+import openpyxl
+import pytest
+
+from shunter.catalog.loader import load_catalog
+from shunter.catalog.model import Row
+from shunter.catalog.writer import save_learned
+from shunter.learning.inbox import Inbox
+from shunter.transport.sample import Sample
+
+PASSWORDS = ["I forgot my portal password", "reset my portal password please", "how do I reset my password"]
+FLIGHTS = ["did the cargo flight land already", "has the cargo flight landed"]
+JOKE = "tell me a joke about penguins"
+AWKWARD = ["=1+1", "+49 rates", "@team look", "007", "12:30", "'quoted", "[bold]x[/bold]", "two\nlines \x1b[2J"]
+
+
+@pytest.fixture
+def review(cli, folder, monkeypatch):
+    def run(*arguments, answers=""):
+        monkeypatch.setattr("sys.stdin", io.StringIO(answers))
+        return cli("review", "--catalog", folder, *arguments)
+
+    return run
+
+
+@pytest.fixture
+def traffic(see):
+    see([*PASSWORDS, PASSWORDS[0].upper(), JOKE])
+    see(FLIGHTS, "flight_status")
+
+
+def waiting(folder, settings):
+    return {note.text for note in Inbox(folder, settings).read()}
+
+
+def test_clusters_come_largest_first_with_their_size_and_nearest_scene(review, traffic, sample):
+    listed = review("--list").out
+    headings = [line for line in listed.splitlines() if line.startswith("Cluster")]
+    assert [heading.split(": ")[1][0] for heading in headings] == ["4", "2", "1"]
+    assert "nearest scene flight_status" in headings[1]
+    assert "(llm: flight_status)" in listed
+    assert sample.read() == []
+    assert review("--list").out == listed
+
+
+def test_a_cluster_becomes_a_new_scene_examples_or_rejects(review, traffic, folder):
+    result = review(answers="n portal/password\na\nr\n")
+    catalog = load_catalog(folder)
+    assert sorted(map(str.lower, catalog.by_name["portal/password"].examples)) == sorted(map(str.lower, PASSWORDS))
+    assert set(FLIGHTS) < set(catalog.by_name["flight_status"].examples)
+    assert JOKE in catalog.rejects
+    assert "Added 6 examples" in result.out
+    assert "Nothing waits" in review().out
+
+
+def test_a_slip_of_the_keyboard_asks_again_and_makes_no_scene(review, traffic, folder, logistics):
+    result = review(answers="a emial\nwhat\nn\na Email\nq\n")
+    assert "did you mean 'email'" in result.err
+    catalog = load_catalog(folder)
+    assert catalog.by_name.keys() == logistics.by_name.keys()
+    assert PASSWORDS[1] in catalog.by_name["email"].examples
+
+
+def test_a_review_that_breaks_off_keeps_its_choices_and_the_rest(review, traffic, folder, settings):
+    assert review(answers="r\n\n").code == 0
+    assert PASSWORDS[1] in load_catalog(folder).rejects
+    assert waiting(folder, settings) == {*FLIGHTS, JOKE}
+
+
+def test_a_crash_before_redis_forgets_loses_and_doubles_nothing(folder, settings, sample, traffic, monkeypatch):
+    inbox, notes = Inbox(folder, settings), sample.read()
+    with monkeypatch.context() as patch:
+        patch.setattr(Sample, "forget", lambda *_: None)
+        inbox.collect(sample)
+    assert inbox.collect(sample) == notes
+
+
+def test_traffic_under_review_still_expires_and_corrections_do_not(folder, settings, sample, traffic, monkeypatch):
+    sample.correct("keep me", "email")
+    Inbox(folder, settings).collect(sample)
+    later = time.time() + settings.sample_ttl + 1
+    monkeypatch.setattr(time, "time", lambda: later)
+    assert waiting(folder, settings) == {"keep me"}
+
+
+def test_a_choice_replaces_what_was_learned_of_the_same_request(review, see, folder):
+    save_learned(folder, [Row(text=JOKE, scene="email", source="llm")])
+    see([JOKE])
+    review(answers="r\n")
+    assert load_catalog(folder).learned == ()
+
+
+def test_users_text_cannot_steer_the_terminal(review, see):
+    see(AWKWARD)
+    listed = review("--list").out
+    assert "[bold]x[/bold]" in listed
+    assert "\x1b" not in listed
+
+
+def fill_in_workbook(path):
+    book = openpyxl.load_workbook(path)
+    for *_, scene, text in book.active.iter_rows(min_row=2):
+        assert text.data_type == "s"
+        scene.value = "odd"
+    book.save(path)
+
+
+def fill_in_csv(path):
+    header, *rows = csv.reader(path.read_text("utf-8-sig").splitlines())
+    assert all(row[-1][0].isalpha() or row[-1][0] == "'" for row in rows)
+    with path.open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file).writerows([header, *([*row[:-2], "odd", row[-1]] for row in rows)])
+
+
+def fill_in_json(path):
+    rows = map(json.loads, path.read_bytes().splitlines())
+    path.write_text("".join(json.dumps(row | {"scene": "odd"}) + "\n" for row in rows))
+
+
+@pytest.mark.parametrize(
+    ("name", "fill_in"), [("r.xlsx", fill_in_workbook), ("r.csv", fill_in_csv), ("r.jsonl", fill_in_json)]
+)
+def test_cells_stay_text_on_their_way_through_a_file(review, see, folder, settings, tmp_path, name, fill_in):
+    see(AWKWARD)
+    assert review("--export", tmp_path / name).code == 0
+    assert "Added 0 examples" in review("--apply", tmp_path / name).out
+    fill_in(tmp_path / name)
+    assert "New scene odd" in review("--apply", tmp_path / name).err
+    assert set(load_catalog(folder).by_name["odd"].examples) == {*AWKWARD[:-1], "two lines \ufffd[2J"}
+    assert waiting(folder, settings) == set()
+    assert "Added 0 examples" in review("--apply", tmp_path / name).out
+
+
+def test_an_export_does_not_overwrite_answers(review, traffic, tmp_path):
+    (path := tmp_path / "review.csv").write_text("answers")
+    result = review("--export", path)
+    assert (result.code, path.read_text()) == (2, "answers")
+    assert "exists" in result.err
