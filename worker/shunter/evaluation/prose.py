@@ -43,9 +43,9 @@ def subject(figures: Figures) -> str:
 
 
 def headlines(figures: Figures) -> list[Headline]:
-    errors = f"of routed requests go wrong: {figures.wrong:,} of {figures.routed:,}"
+    errors = f"of {figures.routed:,} routed requests go wrong"
     if figures.error_interval:
-        errors += f", 95% interval {' to '.join(map(percent, figures.error_interval))}"
+        errors += f" (95% interval {'–'.join(map(percent, figures.error_interval))})"
     return [
         Headline("Coverage", percent(figures.coverage), "of in-scope requests reach their scene"),
         Headline("Error rate", percent(figures.error_rate), errors),

@@ -1,0 +1,142 @@
+import re
+import shutil
+
+import pytest
+
+from shunter.catalog.loader import load_catalog
+from shunter.catalog.model import Row
+from shunter.catalog.writer import add_rows
+from shunter.compile.build import compile_catalog
+from shunter.evaluation.calibration import calibrate
+from shunter.evaluation.traffic import load_traffic
+from shunter.router import Router
+from shunter.settings import Settings
+from tests.scripted_llm import Response, ScriptedLlm, choose, teacher
+
+# Words that no encoder knows, so that only a label or a keyword can place them.
+GIBBERISH = [f"zq{a}x {b}vk" for a in "bcdfghjklm" for b in "npqrstvwxz"]
+
+
+def gate_of(folder):
+    return Router(compile_catalog(load_catalog(folder), Settings())).gate
+
+
+@pytest.fixture
+def llm(monkeypatch):
+    with ScriptedLlm() as llm:
+        for name, value in llm.env.items():
+            monkeypatch.setenv(name, value)
+        yield llm
+
+
+def test_a_certificate_sticks_travels_lapses_and_is_renewed(cli, shop, traffic, file_of, tmp_path):
+    result = cli("calibrate", file_of(traffic), "--catalog", shop, "--max-error", 0.08)
+    assert "certified for 8% error" in result.out
+    assert load_catalog(shop).config.max_error == 0.08
+    assert load_traffic(shop) == traffic
+    gate = gate_of(shop)
+    assert (gate.status, gate.max_error) == ("certified", 0.08)
+    assert gate_of(shutil.copytree(shop, tmp_path / "elsewhere")) == gate
+
+    add_rows(shop, [Row(text="track my parcel", scene="tracking")])
+    assert gate_of(shop).status == "estimated"
+    assert "shunter calibrate" in cli("eval", file_of(traffic[:3]), "--catalog", shop).err
+    assert "certified for 8% error" in cli("calibrate", "--catalog", shop).out
+    assert gate_of(shop).status == "certified"
+
+
+def test_too_few_rows_name_a_budget_that_they_do_certify(cli, shop, traffic, file_of):
+    file = file_of(traffic[::3])
+    result = cli("calibrate", file, "--catalog", shop, "--max-error", 0.03)
+    assert gate_of(shop).status == "estimated"
+    assert 59 <= int(re.search(r"about (\d+) more", result.out)[1]) < 200
+    offered = re.search(r"--max-error (0\.\d+)", result.out)[1]
+    assert "is certified" in cli("calibrate", file, "--catalog", shop, "--max-error", offered).out
+
+
+def test_neither_repeats_nor_examples_certify(shop, examples, traffic):
+    repeats = [Row(text=traffic[0].text + "!" * marks, scene=traffic[0].scene) for marks in range(100)]
+    found = calibrate(load_catalog(shop), [*repeats, *examples], Settings())
+    assert (found.gate.status, len(found.attempt.certifying)) == ("estimated", 1)
+
+
+def test_a_frequent_wrong_request_counts_against_a_certificate_every_time(shop, traffic):
+    frequent = [Row(text="where is the bed I ordered", scene="refunds")] * 60
+    found = calibrate(load_catalog(shop), traffic + frequent, Settings())
+    assert not found.exam.outcomes(found.gate)[-1].routed
+
+
+def test_a_pattern_that_breaks_the_budget_is_named_and_not_certified(cli, shop, traffic, file_of):
+    (shop / "scenes" / "greedy.yaml").write_text("name: greedy\npatterns: ['(where|when).*']\n")
+    result = cli("calibrate", file_of(traffic), "--catalog", shop)
+    assert "pattern '(where|when).*' of scene greedy breaks the budget: it is wrong on 24 of 24 rows" in result.out
+    assert gate_of(shop).status == "estimated"
+
+
+@pytest.mark.parametrize(("label", "decides"), [("tracking", True), (None, False)])
+def test_keywords_decide_only_where_rows_that_do_not_certify_bear_them_out(shop, traffic, label, decides):
+    with (shop / "catalog.yaml").open("a") as file:
+        file.write("lexicon: {domains: {tracking: [wibble]}}\n")
+    rows = traffic + [Row(text=f"wibble {words}", scene=label) for words in GIBBERISH]
+    found = calibrate(load_catalog(shop), rows, Settings())
+    assert found.gate.status == "certified"
+    assert found.attempt.set_aside
+    assert not {*found.attempt.set_aside} & {*found.attempt.certifying}
+    assert any(outcome.decision.layer == "keyword" for outcome in found.exam.outcomes(found.gate)) == decides
+
+
+def test_a_good_llm_is_certified_and_another_model_is_not(cli, shop, traffic, file_of, evaluate, llm, monkeypatch):
+    rows = traffic + [Row(text=words, scene="repairs") for words in GIBBERISH[:20]]
+    llm.script = teacher({row.text: row.scene for row in rows})
+    assert "it decides unsure requests" in cli("calibrate", file_of(rows), "--catalog", shop).out
+    assert len(llm.calls) == len({call.request for call in llm.calls})
+    figures = evaluate(file_of(rows[-20:]), shop)
+    assert figures["gate"] == "certified"
+    assert figures["layers"]["llm"]["rows"] > figures["layers"]["llm"]["wrong"] == 0
+
+    monkeypatch.setenv("SHUNTER_LLM_MODEL", "another")
+    figures = evaluate(file_of(rows[:1]), shop)
+    assert figures["gate"] == "estimated"
+    assert "did not measure this LLM" in figures["stderr"]
+
+
+@pytest.mark.parametrize("script", [lambda call: choose(call.offered[-1]), lambda call: "I like trains"])
+def test_a_weak_llm_neither_decides_nor_is_called(cli, shop, traffic, file_of, evaluate, llm, script):
+    llm.script = script
+    assert "it does not decide" in cli("calibrate", file_of(traffic), "--catalog", shop).out
+    llm.calls.clear()
+    figures = evaluate(file_of([Row(text=words, scene=None) for words in GIBBERISH[:5]]), shop)
+    assert (figures["gate"], figures["layers"]["llm"]["rows"], llm.calls) == ("certified", 0, [])
+
+
+def test_an_llm_that_is_down_saves_nothing(cli, shop, traffic, file_of, llm):
+    llm.script = lambda call: Response("no such key", status=401)
+    result = cli("calibrate", file_of(traffic[:20]), "--catalog", shop, "--max-error", 0.2)
+    assert result.code == 2
+    assert "unanswered" in result.err
+    assert not (shop / "calibration.json").exists()
+    assert load_catalog(shop).config.max_error == 0.1
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ((), "no saved traffic"),
+        (("--max-error", 5), "such as 0.05"),
+        (("--max-error", "nan"), "such as 0.05"),
+        (("missing.csv",), "missing.csv"),
+        (("rows.csv", "--repo", "shop"), "without a file"),
+        (("--repo", "nowhere"), "nowhere"),
+    ],
+)
+def test_a_mistake_exits_2_with_the_fix(cli, shop, arguments, message):
+    result = cli("calibrate", *arguments, "--catalog", shop)
+    assert result.code == 2
+    assert message in result.err
+
+
+def test_a_fixed_gate_is_not_calibrated_behind_its_owners_back(cli, shop, traffic, file_of):
+    (shop / "catalog.yaml").write_text("format: 1\ngate: {threshold: 0.5}\n")
+    result = cli("calibrate", file_of(traffic), "--catalog", shop)
+    assert result.code == 2
+    assert "gate: calibrated" in result.err
