@@ -1,18 +1,25 @@
-"""Fits the fuzzy layer to a catalogue's examples."""
+"""Fits the fuzzy layer to a catalogue."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 import orjson
-from numpy.typing import NDArray
 
 from shunter.bundle.encoder import Encoder
-from shunter.bundle.parts import pack_arrays
-from shunter.catalog.model import Catalog
+from shunter.bundle.parts import pack_arrays, unpack_arrays
+from shunter.catalog.model import Catalog, FixedGate
+from shunter.compile.fitting.estimate import estimate_gate, estimate_quick
+from shunter.compile.fitting.heads import choose_letters_share, fit_full, fit_quick
+from shunter.compile.fitting.sample import Embed, Sample, gather
+from shunter.compile.fitting.trials import IN_SCOPE, Trials, cross_validate
+from shunter.compile.tuned import TRIALS, tuned_folder
+from shunter.routing.features import Indices, unit
+from shunter.routing.fuzzy import EXAMPLES, FEATURES, FULL, NAMES, QUICK, TOKENS
+from shunter.routing.head import Head, Numbers
 from shunter.text import clean
 
-Embed = Callable[[list[str]], NDArray[np.float32]]
+# Fewer trials than this cannot show that the quick tier costs under half a point.
+QUICK_TIER_ROWS = 1000
 
 
 @dataclass(frozen=True)
@@ -25,14 +32,68 @@ class Fitted:
 
 
 def fit_fuzzy(catalog: Catalog, encoder: Encoder, embed: Embed, *, quick: bool = True) -> Fitted:
-    rows = sorted({(row.scene, clean(row.text)) for row in catalog.rows() if row.scene in catalog.by_name})
-    scenes, labels = np.unique([scene for scene, _ in rows], return_inverse=True)
-    texts = [text for _, text in rows]
-    parts = {"fuzzy/examples.json": orjson.dumps([scenes.tolist(), texts])}
-    if rows:
-        vectors = embed(texts)
-        targets = np.eye(len(scenes))[labels]
-        weights = 12 * np.linalg.solve(vectors.T @ vectors + 0.5 * np.eye(encoder.dimension), vectors.T @ targets)
-        starts = np.searchsorted(labels, np.arange(len(scenes) + 1))
-        parts["fuzzy/head"] = pack_arrays(vectors=vectors, weights=weights, starts=starts)
-    return Fitted(parts, 0.8, 0.3)
+    described = any(scene.description for scene in catalog.scenes)
+    if isinstance(catalog.config.gate, FixedGate) or not (described or _examples(catalog)):
+        return Fitted(_nearest_example_parts(catalog, embed), cutoff=1.0, fallback_rate=1.0)
+
+    sample = gather(catalog, encoder, embed)
+    letters_share = choose_letters_share(sample)
+    quick = quick and can_be_quick(sample)
+    trials = _tuning_trials(catalog) or cross_validate(sample, letters_share, quick)
+    estimate = estimate_gate(trials, catalog.config.max_error)
+
+    rows, shown = np.arange(len(sample.texts)), _shown(sample)
+    head = fit_full(sample, rows, letters_share)
+    parts = _sample_parts(sample, shown) | {FULL: _pack(head, estimate.calibration, letters_share=letters_share)}
+    if quick and len(trials.quick_right) and np.sum(trials.kinds == IN_SCOPE) >= QUICK_TIER_ROWS * 0.8:
+        calibration, unsure = estimate_quick(trials, estimate)
+        head = fit_quick(sample, rows, head, letters_share)
+        parts[QUICK] = _pack(head, calibration, unsure=unsure, examples=sample.words[shown].astype(np.float16))
+    return Fitted(parts, estimate.cutoff, estimate.fallback_rate)
+
+
+def can_be_quick(sample: Sample) -> bool:
+    return bool(sample.words.size and np.sum(sample.written & (sample.labels < len(sample.scenes))) >= QUICK_TIER_ROWS)
+
+
+def _examples(catalog: Catalog) -> list[tuple[str, str]]:
+    return sorted(
+        {(row.scene, clean(row.text)) for row in catalog.rows() if row.scene and row.scene in catalog.by_name}
+    )
+
+
+def _nearest_example_parts(catalog: Catalog, embed: Embed) -> dict[str, bytes]:
+    examples = _examples(catalog)
+    texts = [text for _, text in examples]
+    scenes, starts = np.unique([scene for scene, _ in examples], return_index=True)
+    parts = {NAMES: orjson.dumps([scenes.tolist(), texts])}
+    if examples:
+        parts[EXAMPLES] = pack_arrays(vectors=unit(embed(texts)).astype(np.float16), starts=[*starts, len(texts)])
+    return parts
+
+
+def _tuning_trials(catalog: Catalog) -> Trials | None:
+    """A tuned encoder has seen every example, so cross-validation would flatter it."""
+    folder = tuned_folder(catalog)
+    return Trials(**unpack_arrays((folder / TRIALS).read_bytes())) if folder else None
+
+
+def _shown(sample: Sample) -> Indices:
+    return np.flatnonzero(sample.labels < len(sample.scenes))
+
+
+def _sample_parts(sample: Sample, shown: Indices) -> dict[str, bytes]:
+    examples, features = sample.examples(shown), dict(vars(sample.features))
+    table = features.pop("table")
+    return {
+        NAMES: orjson.dumps([sample.scenes, [sample.texts[row] for row in shown]]),
+        EXAMPLES: pack_arrays(**vars(examples) | {"vectors": examples.vectors.astype(np.float16)}),
+        FEATURES: pack_arrays(shape=table.shape, **features),
+        # A part of its own: it is large, read in place, and the same in every bundle of this encoder.
+        TOKENS: table.tobytes(),
+    }
+
+
+def _pack(head: Head, calibration: Numbers, **more: object) -> bytes:
+    landmarks = head.landmarks.astype(np.float16)
+    return pack_arrays(landmarks=landmarks, weights=head.weights, calibration=calibration, **more)

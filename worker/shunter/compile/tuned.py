@@ -12,6 +12,8 @@ from shunter.text import printable
 FORMAT = 1
 FOLDER = "tuned"
 NOTE = "tuning.json"
+# How the heads did on examples that tuning had not yet seen. The gate is estimated from these.
+TRIALS = "trials.npz"
 
 
 @dataclass(frozen=True)

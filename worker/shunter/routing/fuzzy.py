@@ -1,42 +1,97 @@
-"""The fuzzy layer: ranks the scenes for a text by meaning."""
+"""The fuzzy layer: ranks the scenes for a text. A quick tier answers what it safely can without the transformer."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import orjson
+from numpy.typing import NDArray
 
-from shunter.bundle.encoder import Encoder
+from shunter.bundle.encoder import Encoder, Vectors
 from shunter.bundle.parts import Parts, unpack_arrays
-from shunter.catalog.model import Catalog, FixedGate
+from shunter.catalog.model import Catalog
 from shunter.messages import Candidate
+from shunter.routing.features import Features, unit
+from shunter.routing.head import CANDIDATES, Examples, Head, Numbers, Ranking, probability, rank
 from shunter.verdicts import Match
 
-CANDIDATES = 5
+NAMES, EXAMPLES, FEATURES, TOKENS, FULL, QUICK = (
+    f"fuzzy/{name}" for name in ("names.json", "examples", "features", "tokens", "full", "quick")
+)
+# Texts are scored in blocks of this many, which bounds memory.
+_BLOCK = 512
 
 
 class FuzzyLayer:
+    """Serves the parts that there are: examples alone under a fixed gate, else one head or two."""
+
     def __init__(self, parts: Parts, catalog: Catalog, encoder: Encoder) -> None:
         self._encoder = encoder
-        self._fixed = isinstance(catalog.config.gate, FixedGate)
-        self._scenes, self._texts = orjson.loads(parts["fuzzy/examples.json"])
-        self._arrays = unpack_arrays(parts["fuzzy/head"]) if self._scenes else {}
+        self._scenes, self._texts = orjson.loads(parts[NAMES])
+        self._full, self._quick = _unpack(parts, FULL), _unpack(parts, QUICK)
+        if self._scenes:
+            self._examples = Examples(**_unpack(parts, EXAMPLES))
+        if self._full:
+            features = _unpack(parts, FEATURES)
+            table = np.frombuffer(parts[TOKENS], np.int8).reshape(features.pop("shape"))
+            self._features = Features(table, **features)
 
     def match(self, texts: Sequence[str]) -> list[Match]:
-        if not self._scenes or not texts:
+        if not self._scenes:
             return [Match() for _ in texts]
-        return [self._match(vector) for vector in self._encoder.encode(list(texts))]
+        match = self._fitted if self._full else self._closest
+        return [found for at in range(0, len(texts), _BLOCK) for found in match(texts[at : at + _BLOCK])]
 
-    def _match(self, vector: np.ndarray) -> Match:
-        similarity, starts = self._arrays["vectors"] @ vector, self._arrays["starts"]
-        scores = np.maximum.reduceat(similarity, starts[:-1]) if self._fixed else vector @ self._arrays["weights"]
-        if not self._fixed:
-            scores = np.exp(scores) / np.exp(scores).sum()
-        candidates = []
-        for scene in np.argsort(-scores)[:CANDIDATES]:
-            row = starts[scene] + similarity[starts[scene] : starts[scene + 1]].argmax()
-            candidates.append(
-                Candidate(self._scenes[scene], float(scores[scene]), self._texts[row], float(similarity[row]))
-            )
-        best = candidates[0]
-        near = 1 / (1 + np.exp(15 * (0.3 - (best.similarity or 0))))
-        return Match(tuple(candidates), None if self._fixed else float(best.confidence * near))
+    def _closest(self, texts: Sequence[str]) -> list[Match]:
+        vectors = unit(self._encoder.encode(texts))
+        closest = np.maximum.reduceat(vectors @ self._examples.vectors.T, self._examples.starts[:-1], axis=1)
+        best = np.argsort(-closest, axis=1)[:, :CANDIDATES]
+        return [
+            Match(tuple(self._candidate(vector, scene, float(similarity[scene])) for scene in scenes))
+            for vector, similarity, scenes in zip(vectors, closest, best.tolist(), strict=True)
+        ]
+
+    def _fitted(self, texts: Sequence[str]) -> list[Match]:
+        tokens = self._encoder.tokenize(texts)
+        words = self._features.words(tokens)
+        found = self._ask_quick(words, tokens) if self._quick else {}
+        if rest := [row for row in range(len(texts)) if row not in found]:
+            found.update(zip(rest, self._ask_full(words[rest], [texts[row] for row in rest]), strict=True))
+        return [found[row] for row in range(len(texts))]
+
+    def _ask_quick(self, words: Vectors, tokens: list[list[int]]) -> dict[int, Match]:
+        """The rows that it is sure of, either way. To save time, only the best scene gets its nearest example."""
+        examples = Examples(self._quick["examples"], self._examples.starts)
+        ranking, confidence = _judge(self._quick, self._features.quick(words, tokens), examples, words)
+        low, high = self._quick["unsure"]
+        found = {}
+        for row in np.flatnonzero((confidence < low) | (confidence > high)).tolist():
+            scenes, shares = [self._scenes[at] for at in ranking.scenes[row].tolist()], ranking.shares[row].tolist()
+            example, similarity = ranking.nearest[row]
+            best = Candidate(scenes[0], shares[0], self._texts[example], similarity)
+            found[row] = Match((best, *map(Candidate, scenes[1:], shares[1:])), float(confidence[row]))
+        return found
+
+    def _ask_full(self, words: Vectors, texts: list[str]) -> list[Match]:
+        vectors = unit(self._encoder.encode(texts))
+        features = self._features.full(vectors, words, texts, float(self._full["letters_share"]))
+        ranking, confidence = _judge(self._full, features, self._examples, vectors)
+        rows = zip(vectors, ranking.scenes.tolist(), ranking.shares.tolist(), confidence.tolist(), strict=True)
+        return [
+            Match(tuple(self._candidate(vector, *pair) for pair in zip(scenes, shares, strict=True)), sure)
+            for vector, scenes, shares, sure in rows
+        ]
+
+    def _candidate(self, vector: Vectors, scene: int, score: float) -> Candidate:
+        example, similarity = self._examples.nearest(vector, scene)
+        return Candidate(self._scenes[scene], score, self._texts[example], similarity)
+
+
+def _judge(tier: dict[str, Any], features: Vectors, examples: Examples, vectors: Vectors) -> tuple[Ranking, Numbers]:
+    ranking = rank(Head(tier["landmarks"], tier["weights"]).scores(features), examples, vectors)
+    return ranking, probability(ranking.clues, tier["calibration"])
+
+
+def _unpack(parts: Parts, name: str) -> dict[str, Any]:
+    arrays: dict[str, NDArray[Any]] = unpack_arrays(parts[name]) if name in parts else {}
+    return {key: array.astype(np.float32) if array.dtype == np.float16 else array for key, array in arrays.items()}

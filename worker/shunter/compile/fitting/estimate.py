@@ -1,0 +1,90 @@
+"""From trials to probabilities, the estimated gate, and the requests that the quick tier may answer."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import expit
+
+from shunter.compile.fitting.sample import Mask
+from shunter.compile.fitting.trials import IN_SCOPE, Trials
+from shunter.routing.head import Numbers, probability
+
+# The traffic that the estimate assumes: in scope, near misses, unrelated. CLINC150's test split has 18% out of scope.
+_TRAFFIC = np.array([0.84, 0.04, 0.12])
+# Weights of the clues, pooled over the validation rows of 36 catalogues of 1 to 150 scenes. A few trials barely move
+# them; thousands replace them.
+_PRIOR = np.array([-3.1, 11.0, -9.1, 0.9, 3.4])
+_PRIOR_STRENGTH = 0.2
+# A request that is more likely wrong than right is never routed, however much budget is left.
+_LOWEST_CUTOFF = 0.5
+# In those catalogues the last request routed was about 9 times as likely to be wrong as the average one. That gives
+# a usual cut-off, which counts for as much as this many rows: a few dozen trials alone swing from 0.5 to 0.97.
+_EDGE_RISK, _USUAL_ROWS = 9, 100
+# What each end of the quick tier may cost in trials. Together they stay under half a point.
+_TOP1_LOSS, _COVERAGE_LOSS = 0.0015, 0.002
+
+
+@dataclass(frozen=True)
+class Estimate:
+    calibration: Numbers
+    cutoff: float
+    fallback_rate: float
+
+
+def estimate_gate(trials: Trials, max_error: float) -> Estimate:
+    """The lowest cut-off at which the routed rows' chances of being wrong average within the budget."""
+    weights = _weights(trials)
+    calibration = _calibrate(trials.clues, trials.right, weights)
+    confidence = probability(trials.clues, calibration)
+    order = np.argsort(-confidence)
+    within = np.cumsum((weights * (1 - confidence - max_error))[order]) <= 0
+    found, usual = confidence[order][within].min(initial=1 - max_error), 1 - _EDGE_RISK * max_error
+    cutoffs = np.maximum([found, usual], _LOWEST_CUTOFF)
+    cutoff = np.average(cutoffs, weights=[np.sum(trials.kinds == IN_SCOPE), _USUAL_ROWS])
+    return Estimate(calibration, float(cutoff), float(weights[confidence < cutoff].sum() / max(weights.sum(), 1e-9)))
+
+
+def estimate_quick(trials: Trials, full: Estimate) -> tuple[Numbers, Numbers]:
+    """The quick head's calibration, and the range of its confidence in which the full head must be asked."""
+    weights, in_scope = _weights(trials), trials.kinds == IN_SCOPE
+    calibration = _calibrate(trials.quick_clues, trials.quick_right, weights)
+    confidence = probability(trials.quick_clues, calibration)
+    # To win back one wrong route the gate must give up this many right ones, since those at its edge are `cutoff` sure.
+    price = full.cutoff / (1 - full.cutoff)
+
+    def worth(sure: Numbers, right: Mask) -> Numbers:
+        return weights * (sure >= full.cutoff) * np.where(right, 1, -price)
+
+    lost_coverage = worth(probability(trials.clues, full.calibration), trials.right)
+    lost_coverage -= worth(confidence, trials.quick_right)
+    lost_top1 = in_scope * (trials.right.astype(float) - trials.quick_right)
+
+    def affordable(order: Numbers) -> Numbers:
+        fine = np.cumsum(lost_top1[order]) <= _TOP1_LOSS * in_scope.sum()
+        fine &= np.cumsum(lost_coverage[order]) <= _COVERAGE_LOSS * in_scope.sum()
+        return confidence[order][np.logical_and.accumulate(fine)]
+
+    order = np.argsort(confidence)
+    low = min(affordable(order).max(initial=0), 0.2)
+    high = max(affordable(order[::-1]).min(initial=1), full.cutoff)
+    return calibration, np.array([low, high])
+
+
+def _weights(trials: Trials) -> Numbers:
+    """Make the trials stand for the assumed traffic. A row in scope weighs 1."""
+    counts = np.bincount(trials.kinds, minlength=len(_TRAFFIC)).clip(1)
+    weights: Numbers = (_TRAFFIC / counts * counts[IN_SCOPE] / _TRAFFIC[IN_SCOPE])[trials.kinds]
+    return weights
+
+
+def _calibrate(clues: Numbers, right: Mask, weights: Numbers) -> Numbers:
+    """Logistic regression, drawn towards the prior."""
+
+    def loss(calibration: Numbers) -> tuple[float, Numbers]:
+        logits, pull = clues @ calibration, _PRIOR_STRENGTH * (calibration - _PRIOR)
+        value = weights @ np.logaddexp(0, np.where(right, -logits, logits)) + pull @ (calibration - _PRIOR) / 2
+        return value, clues.T @ (weights * (expit(logits) - right)) + pull
+
+    fitted: Numbers = minimize(loss, _PRIOR, jac=True, method="L-BFGS-B").x
+    return fitted

@@ -1,0 +1,143 @@
+"""The rows that the heads are fitted on, with their vectors."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from importlib.resources import files
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shunter.bundle.encoder import Encoder, Vectors
+from shunter.catalog.model import Catalog, Scene
+from shunter.routing.features import BUCKETS, Features, Grams, Indices, letter_grams, sum_tokens, token_grams, unit
+from shunter.routing.head import Examples
+from shunter.text import clean, fold
+
+Embed = Callable[[list[str]], Vectors]
+Mask = NDArray[np.bool_]
+
+# Rows are worked through in blocks of this many, which bounds memory.
+_BLOCK = 2048
+# Chatter that is this close to an example (centred cosine) may be in scope, so it is not held up as a reject.
+_CHATTER_OVERLAP = 0.5
+# The int8 table spans this many standard deviations; only special tokens lie beyond.
+_TABLE_SPAN = 5
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Rows sorted by label. The label `len(scenes)` is "no scene": the catalogue's rejects, and general chatter.
+
+    Only `written` rows are fair tests. Names and descriptions are not requests, and learned rows are the hard cases.
+    """
+
+    scenes: list[str]
+    texts: list[str]
+    labels: Indices
+    written: Mask
+    tokens: list[list[int]]
+    meaning: Vectors
+    words: Vectors
+    features: Features
+
+    def full(self, rows: Indices, letters_share: float) -> Vectors:
+        return self.features.full(self.meaning[rows], self.words[rows], [self.texts[at] for at in rows], letters_share)
+
+    def quick(self, rows: Indices) -> Vectors:
+        return self.features.quick(self.words[rows], [self.tokens[at] for at in rows])
+
+    def examples(self, rows: Indices, quick: bool = False) -> Examples:
+        starts = np.searchsorted(self.labels[rows], np.arange(len(self.scenes) + 1))
+        centre = self.features.meaning_centre
+        return (
+            Examples(self.words[rows], starts)
+            if quick
+            else Examples(self.meaning[rows], starts, float(centre @ centre))
+        )
+
+
+def blocks(rows: Indices) -> list[Indices]:
+    return [rows[start : start + _BLOCK] for start in range(0, len(rows), _BLOCK)]
+
+
+def hints(scene: Scene) -> list[str]:
+    """A scene's name, as words, and its description: two more examples of it."""
+    name = re.sub(r"(?<=[a-z])(?=[A-Z])|[_/.-]+", " ", scene.name).lower()
+    return [text for text in map(clean, (name, scene.description)) if text]
+
+
+def gather(catalog: Catalog, encoder: Encoder, embed: Embed) -> Sample:
+    scenes = [scene.name for scene in catalog.scenes]
+    labels, texts, written = map(list, zip(*_rows(catalog), strict=True))
+    meaning, chatter = unit(embed(texts)), _chatter()
+    idle = unit(embed(chatter))
+    centre = idle.mean(axis=0)
+    unowned = _unowned(unit(idle - centre), meaning, np.array(labels) < len(scenes), centre)
+    texts += [chatter[at] for at in unowned]
+
+    table, tokens = _token_table(encoder), encoder.tokenize(texts)
+    features = Features(
+        table,
+        centre,
+        sum_tokens(table, encoder.tokenize(chatter)).mean(axis=0) if table.size else np.zeros(0, np.float32),
+        _rarity(token_grams, tokens),
+        _rarity(letter_grams, texts),
+    )
+    return Sample(
+        scenes,
+        texts,
+        np.array(labels + [len(scenes)] * len(unowned)),
+        np.array(written + [True] * len(unowned)),
+        tokens,
+        np.concatenate([meaning, idle[unowned]]),
+        features.words(tokens),
+        features,
+    )
+
+
+def _rows(catalog: Catalog) -> list[tuple[int, str, bool]]:
+    """A repeated text would be tested against itself, so each is kept once."""
+    rows: dict[tuple[int, str], tuple[int, str, bool]] = {}
+    for label, text, written in _all_rows(catalog):
+        rows.setdefault((label, fold(text)), (label, clean(text), written))
+    return [rows[key] for key in sorted(rows)]
+
+
+def _all_rows(catalog: Catalog) -> Iterator[tuple[int, str, bool]]:
+    labels = {name: label for label, name in enumerate([*catalog.by_name, None])}
+    for scene in catalog.scenes:
+        yield from ((labels[scene.name], text, True) for text in scene.examples)
+        yield from ((labels[scene.name], text, False) for text in hints(scene) or [scene.name])
+    yield from ((labels[None], text, True) for text in catalog.rejects)
+    yield from ((labels[row.scene], row.text, False) for row in catalog.learned if row.scene in labels)
+
+
+def _chatter() -> list[str]:
+    lines = (files(__package__) / "chatter.txt").read_text(encoding="utf-8").splitlines()
+    return [clean(line) for line in lines if not line.startswith("#")]
+
+
+def _unowned(chatter: Vectors, meaning: Vectors, owned: Mask, centre: Vectors) -> Indices:
+    closest = [(unit(meaning[rows] - centre) @ chatter.T).max(axis=0) for rows in blocks(np.flatnonzero(owned))]
+    return np.flatnonzero(np.max(closest, axis=0) < _CHATTER_OVERLAP)
+
+
+def _rarity(grams: Callable[[Any], Grams], rows: list[Any]) -> Vectors:
+    """Inverse frequency. What never occurred weighs most, so unfamiliar text is far from every example."""
+    counts = sum(np.bincount(grams(rows[at : at + _BLOCK])[1], minlength=BUCKETS) for at in range(0, len(rows), _BLOCK))
+    rarity: Vectors = np.log1p((len(rows) + 1) / (counts + 1)).astype(np.float32)
+    return rarity
+
+
+@lru_cache(maxsize=1)
+def _token_table(encoder: Encoder) -> NDArray[np.int8]:
+    table = encoder.token_table()
+    if table is None:
+        return np.zeros((0, 0), np.int8)
+    # The tokens that frame every text say nothing about it.
+    table[encoder.tokenize([""])[0]] = 0
+    table *= 127 / (_TABLE_SPAN * table[::16].std())
+    return np.rint(table.clip(-127, 127, out=table), out=table).astype(np.int8)
