@@ -1,5 +1,46 @@
 """`shunter demo`."""
 
+import logging
+import signal
+import time
+from typing import Annotated
+
 import typer
+from rich.live import Live
+
+from shunter.cli.drawing import draw_run, draw_table
+from shunter.client import Client
+from shunter.console import note, out
+from shunter.messages import Decision
 
 commands = typer.Typer()
+
+# Slow enough to follow on a terminal.
+_PAUSE_SECONDS = 0.4
+
+
+@commands.command()
+def demo(keep: Annotated[bool, typer.Option("--keep", help="Keep running, to try your own requests.")] = False) -> None:
+    """Route sample requests through a private Redis, two workers and example agents."""
+    from shunter.demo.stage import REQUESTS, stage
+
+    for ending in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(ending, signal.default_int_handler)
+    # The example agents fail on purpose, and the plans show it.
+    logging.getLogger("shunter.agents").setLevel(logging.CRITICAL)
+    with stage() as settings, Client(settings.redis_url) as client:
+        decisions: list[Decision] = []
+        with Live(console=out) as live:
+            for request in REQUESTS:
+                decisions.append(client.wait(*client.submit_many([request])))
+                live.update(draw_table(decisions), refresh=True)
+                time.sleep(_PAUSE_SECONDS if out.is_terminal else 0)
+        for decision in decisions:
+            if decision.layer == "composite" or decision.topology:
+                out.print("\n", draw_run(client.wait_plan(decision.id, timeout=60)))
+        if not keep:
+            note("\nNext: `shunter demo --keep` to try your own requests, or `shunter init DIR` for your own scenes.")
+            return
+        note(f'\nIn another terminal: shunter send --redis-url {settings.redis_url} "your request"\nCtrl-C stops.')
+        while True:
+            signal.pause()

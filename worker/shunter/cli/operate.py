@@ -1,5 +1,118 @@
 """`shunter status` and `dead`."""
 
+from collections.abc import Iterator
+from itertools import islice
+from typing import Annotated
+
 import typer
 
+from shunter.cli.drawing import draw_decision, draw_run
+from shunter.cli.options import AsJson, RedisUrl
+from shunter.client import Client
+from shunter.console import note, out, print_json, warn
+from shunter.errors import ShunterError
+from shunter.settings import load_settings
+from shunter.text import printable
+from shunter.transport.connection import connect
+from shunter.transport.dead import DeadLetter, DeadLetters
+from shunter.transport.keys import Keys
+
 commands = typer.Typer()
+dead = typer.Typer(help="List and replay dead letters.", no_args_is_help=True)
+commands.add_typer(dead, name="dead")
+
+Cause = Annotated[str | None, typer.Option(help="Only dead letters with this cause.")]
+
+
+@commands.command()
+def status(
+    id: Annotated[str | None, typer.Argument(help="Show this request's plan or decision instead.")] = None,
+    as_json: AsJson = False,
+    redis_url: RedisUrl = None,
+) -> None:
+    """Show the backlog, workers and dead letters, or one request's steps and spending."""
+    if id is None:
+        _show_router(redis_url, as_json)
+    else:
+        _show_request(id, redis_url, as_json)
+
+
+@dead.command("list")
+def list_dead(
+    cause: Cause = None,
+    limit: Annotated[int, typer.Option(min=1, help="How many to show, newest first.")] = 50,
+    as_json: AsJson = False,
+    redis_url: RedisUrl = None,
+) -> None:
+    """Show dead letters and their causes."""
+    letters = list(islice(_matching(_dead_letters(redis_url).newest_first(), cause, []), limit))
+    for letter in letters:
+        fields = {k.decode(errors="replace"): v.decode(errors="replace") for k, v in letter.entry.fields.items()}
+        if as_json:
+            names = {"letter": letter.id, "id": letter.entry.request_id, "cause": letter.cause, "error": letter.error}
+            print_json(names | {"fields": fields})
+        else:
+            line = f"{letter.entry.request_id} | {letter.cause}: {letter.error} | {fields.get('text', '')[:80]}"
+            out.print(printable(line), soft_wrap=True)
+    if not letters:
+        note("No dead letters.")
+
+
+@dead.command()
+def replay(
+    ids: Annotated[list[str] | None, typer.Argument(help="The ids that `dead list` shows.")] = None,
+    cause: Cause = None,
+    everything: Annotated[bool, typer.Option("--all", help="Replay every dead letter.")] = False,
+    redis_url: RedisUrl = None,
+) -> None:
+    """Put dead letters back on the queue, oldest first, once their cause is mended."""
+    if not (ids or cause or everything):
+        raise ShunterError("say which dead letters to replay: give their ids, --cause or --all")
+    letters = _dead_letters(redis_url)
+    replayed = sum(map(letters.replay, _matching(letters.oldest_first(), cause, ids or [])))
+    if ids and not replayed:
+        raise ShunterError("no dead letter has such an id; `shunter dead list` shows them")
+    out.print(f"Replayed {replayed:,}.")
+
+
+def _show_router(redis_url: str | None, as_json: bool) -> None:
+    from shunter.serving.overview import read_overview
+
+    settings = load_settings(redis_url=redis_url)
+    overview = read_overview(connect(settings), Keys(settings.prefix))
+    if as_json:
+        return print_json(overview)
+    levels, rate = overview.levels, overview.fallback_rate
+    out.print(f"Bundle         {overview.bundle or 'none'}")
+    out.print(f"Backlog        {levels.backlog:,}" + (f", oldest {levels.backlog_age:.1f} s" if levels.backlog else ""))
+    out.print(f"Fallback rate  {'no recent decisions' if rate is None else format(rate, '.1%')}")
+    out.print(f"Running plans  {levels.running_plans:,}")
+    out.print(f"Dead letters   {levels.dead_letters:,}")
+    out.print(f"Workers        {len(overview.workers)}")
+    for worker in overview.workers:
+        state = worker.trouble or ("shadowing" if worker.shadow else "ready")
+        line = f"{worker.name}: {state}, bundle {worker.bundle}, {worker.gate} gate, metrics on {worker.metrics_port}"
+        out.print(f"  {printable(line)}", soft_wrap=True)
+    for warning in overview.warnings:
+        warn(printable(warning))
+    return None
+
+
+def _show_request(request_id: str, redis_url: str | None, as_json: bool) -> None:
+    with Client(redis_url) as client:
+        if run := client.plan(request_id):
+            return print_json(run) if as_json else out.print(draw_run(run))
+        if decision := client.decision(request_id):
+            return print_json(decision) if as_json else out.print(draw_decision(decision))
+    raise ShunterError(f"nothing is known of {request_id!r}: it is still waiting, has expired, or was never sent")
+
+
+def _dead_letters(redis_url: str | None) -> DeadLetters:
+    settings = load_settings(redis_url=redis_url)
+    return DeadLetters(connect(settings), Keys(settings.prefix))
+
+
+def _matching(letters: Iterator[DeadLetter], cause: str | None, ids: list[str]) -> Iterator[DeadLetter]:
+    for letter in letters:
+        if cause in (None, letter.cause) and (not ids or letter.id in ids or letter.entry.request_id in ids):
+            yield letter

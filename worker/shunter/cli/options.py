@@ -10,3 +10,4 @@ RedisUrl = Annotated[str | None, typer.Option("--redis-url", help="Default: SHUN
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON for a program to read.")]
 TextColumn = Annotated[str, typer.Option("--text-column", help="The column that holds the request.")]
 SceneColumn = Annotated[str, typer.Option("--scene-column", help="The column that holds the label.")]
+Repo = Annotated[str | None, typer.Option("--repo", help="The repository that the request is about.")]

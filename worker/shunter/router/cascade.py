@@ -101,11 +101,13 @@ class Router:
         started = time.perf_counter()
         readings = self.read([request.text for request in requests])
         # A request that names a repository is one job, which its topology divides.
-        whole = [reading for request, reading in zip(requests, readings, strict=True) if request.repo is None]
-        splits = iter(split_requests(whole, self.read, self.gate.judge) if self.catalog.config.split else ())
+        rows = [row for row, request in enumerate(requests) if self.catalog.config.split and request.repo is None]
+        texts = [requests[row].text for row in rows]
+        splits = split_requests([readings[row] for row in rows], self.read, self.gate.judge, texts)
+        steps = dict(zip(rows, splits, strict=True))
         return [
-            _Case(request, reading, self.gate.judge(reading), () if request.repo else next(splits, ()) or (), started)
-            for request, reading in zip(requests, readings, strict=True)
+            _Case(request, reading, self.gate.judge(reading), steps.get(row) or (), started)
+            for row, (request, reading) in enumerate(zip(requests, readings, strict=True))
         ]
 
     def _slow_work(self, case: _Case) -> SlowWork | None:

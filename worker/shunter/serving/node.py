@@ -91,7 +91,7 @@ class Node:
         open_shared_chat(self._redis, self._settings, "")
         if any(beat.shadow != self._settings.shadow for beat in self._fleet.workers()):
             raise ShunterError(
-                "shadow and live workers would take each other's requests; stop the others or set another SHUNTER_PREFIX"
+                "shadow and live workers would take each other's requests; stop the others or change SHUNTER_PREFIX"
             )
         for warning in server_warnings(self._redis):
             log(logging.WARNING, "redis_unsafe", error=warning)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import starmap
 from typing import Any
 
 from redis import Redis
@@ -29,17 +30,18 @@ class DeadLetters:
         self._keys = keys
         self._replay = load_script(redis, "replay")
 
-    def __iter__(self) -> Iterator[DeadLetter]:
-        """Newest first. Letters that arrive meanwhile, such as replayed ones that die again, are not included."""
+    def newest_first(self) -> Iterator[DeadLetter]:
         before = "+"
         while page := self._redis.xrevrange(self._keys.dead, before, "-", _PAGE):
-            for letter_id, fields in page:
-                fields.pop(b"v")
-                cause, error, source, entry = (
-                    fields.pop(x).decode() for x in (b"cause", b"error", b"source", b"entry")
-                )
-                yield DeadLetter(letter_id.decode(), cause, error, Entry(self._keys.key(source), entry, fields))
+            yield from starmap(self._read, page)
             before = f"({page[-1][0].decode()}"
+
+    def oldest_first(self) -> Iterator[DeadLetter]:
+        """Letters that arrive meanwhile, such as replayed ones that die again, are left out."""
+        after, newest = "-", self._redis.xrevrange(self._keys.dead, count=1)
+        while newest and (page := self._redis.xrange(self._keys.dead, after, newest[0][0], _PAGE)):
+            yield from starmap(self._read, page)
+            after = f"({page[-1][0].decode()}"
 
     def replay(self, letter: DeadLetter) -> bool:
         """Put the message back on its stream, under the id that it had. False if someone else has."""
@@ -47,3 +49,9 @@ class DeadLetters:
         fields = {**entry.fields, b"id": entry.fields.get(b"id") or entry.request_id.encode()}
         keys = [self._keys.dead, entry.stream, self._keys.death(entry.request_id)]
         return bool(self._replay(keys, [letter.id, *(x for pair in fields.items() for x in pair)]))
+
+    def _read(self, letter_id: bytes, fields: dict[bytes, bytes]) -> DeadLetter:
+        _, cause, error, source, entry = (
+            fields.pop(x).decode() for x in (b"v", b"cause", b"error", b"source", b"entry")
+        )
+        return DeadLetter(letter_id.decode(), cause, error, Entry(self._keys.key(source), entry, fields))

@@ -1,0 +1,113 @@
+"""Decisions and plans, drawn for a person to read."""
+
+from collections.abc import Iterable
+from dataclasses import asdict
+
+from rich.console import Group, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from shunter.messages import DIMENSIONS, Budget, Decision, Plan, Topology
+from shunter.plans.state import PlanRun
+from shunter.text import printable
+
+_LAYER_STYLES = {"fallback": "yellow", "composite": "magenta", "llm": "cyan"}
+_FILES_SHOWN = 8
+# A bar for one component of the complexity vector stops at this length.
+_BAR = 24
+
+
+def outcome(decision: Decision) -> Text:
+    """Where a decision went, in a few words."""
+    if decision.layer == "composite" and decision.plan:
+        words = " + ".join(step.scene or "fallback" for step in decision.plan.steps)
+    elif decision.scene is None:
+        words = f"{decision.queue} ({decision.reason})"
+    else:
+        words = f"{decision.queue} ({decision.topology.name})" if decision.topology else str(decision.queue)
+    return Text(printable(words), _LAYER_STYLES.get(decision.layer, "green"))
+
+
+def draw_table(decisions: Iterable[Decision]) -> Table:
+    table = _table("Request", "Goes to", "Layer", "Confidence", "ms")
+    for decision in decisions:
+        cells = (decision.layer, _share(decision.confidence), f"{decision.elapsed_ms:.1f}")
+        table.add_row(Text(printable(decision.text, 160)), outcome(decision), *cells)
+    return table
+
+
+def draw_line(decision: Decision) -> Text:
+    return Text.assemble(f"{decision.layer:<10}", outcome(decision), "  ", (printable(decision.text, 100), "dim"))
+
+
+def draw_decision(decision: Decision) -> RenderableType:
+    facts = Table.grid(padding=(0, 2))
+    facts.add_column(style="bold")
+    facts.add_column(overflow="fold")
+    facts.add_row("Goes to", outcome(decision))
+    named = {
+        "Scene": decision.scene,
+        "Layer": decision.layer + (f": {decision.detail}" if decision.detail else ""),
+        "Confidence": _share(decision.confidence),
+        "Flags": ", ".join(decision.flags),
+    }
+    for name, value in named.items():
+        if value:
+            facts.add_row(name, Text(printable(value)))
+    for rank, candidate in enumerate(decision.candidates):
+        like = f'  like "{candidate.nearest}"' if candidate.nearest else ""
+        line = Text.assemble(f"{candidate.confidence:.2f} {printable(candidate.scene)} ", (printable(like, 90), "dim"))
+        facts.add_row("" if rank else "Candidates", line)
+    if decision.topology:
+        _add_topology(facts, decision.topology)
+    return Group(facts, "", _draw_plan(decision.plan)) if decision.plan else facts
+
+
+def draw_run(run: PlanRun) -> RenderableType:
+    ladder = [*run.escalations, run.decision.topology.name] if run.decision.topology else []
+    heading = ", ".join(filter(None, [f"Plan {run.id}: {run.status}", " → ".join(ladder), run.cause]))
+    table = _table("Step", "Queue", "After", "Status", "Attempts", "Tokens", "Note")
+    for state in run.steps:
+        step, tokens = state.step, f"{state.spent.tokens:,}/{state.budget.tokens:,}"
+        cells = (step.id, state.destination.queue, ", ".join(step.after), state.status, str(state.attempt), tokens)
+        table.add_row(*(Text(printable(cell, 120)) for cell in (*cells, state.cause or "")))
+    spent = ", ".join(f"{name} {_amount(run.spent, name)}/{_amount(run.budget, name)}" for name in DIMENSIONS)
+    return Group(Text(printable(heading), "bold"), table, Text(f"Spent: {spent}", "dim"))
+
+
+def _add_topology(facts: Table, topology: Topology) -> None:
+    facts.add_row("Topology", Text(f"{topology.name}, {_share(topology.confidence)}. {printable(topology.why)}"))
+    for row, (name, value) in enumerate(asdict(topology.vector).items()):
+        bar = "▇" * min(round(value * _BAR if name == "rho_x" else value), _BAR)
+        facts.add_row("" if row else "Vector", Text.assemble(f"{name:<6}{value:>5.3g} ", (bar, "blue")))
+    files = [printable(path) for path in topology.files[:_FILES_SHOWN]]
+    if len(topology.files) > _FILES_SHOWN:
+        files.append(f"and {len(topology.files) - _FILES_SHOWN} more")
+    if files:
+        facts.add_row("Files", Text("\n".join(files)))
+
+
+def _draw_plan(plan: Plan) -> Table:
+    table = _table("Step", "Scene", "After", "Work", "Tokens", "Seconds")
+    for step in plan.steps:
+        budget = step.contract.budget if step.contract else Budget()
+        cells = (step.id, step.scene or "fallback", ", ".join(step.after), ", ".join(step.files) or step.text)
+        table.add_row(
+            *(Text(printable(cell, 120)) for cell in cells), _amount(budget, "tokens"), _amount(budget, "seconds")
+        )
+    return table
+
+
+def _table(*headers: str) -> Table:
+    table = Table(box=None, pad_edge=False)
+    for header in headers:
+        table.add_column(header, overflow="fold")
+    return table
+
+
+def _share(probability: float | None) -> str:
+    return "" if probability is None else f"{min(probability, 0.999):.1%}"
+
+
+def _amount(budget: Budget, dimension: str) -> str:
+    return f"{getattr(budget, dimension):,.0f}"

@@ -1,0 +1,1 @@
+"""`shunter demo`: a private router with example agents."""
