@@ -42,9 +42,10 @@ class AnswerCache:
         source: Source = "cache"
         while (left := deadline - time.time()) > 0:
             # The claim lapses at the deadline, so a killed worker blocks the question no longer than that.
-            lease = _ms(min(left, LONGEST_CLAIM_SECONDS))
-            claiming = self._redis.pipeline(transaction=False).set(key, json.dumps(claim), nx=True, px=lease)
-            state = json.loads(claiming.get(key).execute()[1] or "{}")
+            pipeline = self._redis.pipeline(transaction=False)
+            pipeline.set(key, json.dumps(claim), nx=True, px=_ms(min(left, LONGEST_CLAIM_SECONDS)))
+            pipeline.get(key)
+            state = json.loads(pipeline.execute()[1] or "{}")
             if state == claim:
                 return self._lead(key, ask), "llm"
             if "answer" in state:

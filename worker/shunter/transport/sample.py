@@ -54,8 +54,9 @@ class Sample:
         for note in notes:
             pipeline.xadd(self._traffic, {"note": to_json(note)}, maxlen=size, approximate=False)
         pipeline.xtrim(self._traffic, minid=max(int((now - ttl) * 1000), 0), approximate=False)
+        pipeline.expire(self._traffic, ttl)
         with suppress(RedisError):
-            pipeline.expire(self._traffic, ttl).execute()
+            pipeline.execute()
 
     def correct(self, text: str, scene: str | None) -> None:
         """Say which scene should have had `text`. None means that it is out of scope."""
