@@ -19,8 +19,8 @@ from shunter.topology.selector import choose_by_rule, choose_by_weights
 from shunter.topology.weights import SIZES, Sign, Triple, Weights
 
 SELECTOR_FILE = "selector.json"
-# How hard weights are held to their starting point. Accuracy on the benchmark is flat from 1 to 10.
-PENALTY = 3.0
+# How hard weights are held to their starting point. Accuracy on the benchmark is flat from 3 to 8.
+PENALTY = 5.0
 
 
 @dataclass(frozen=True, slots=True)

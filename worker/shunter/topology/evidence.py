@@ -1,6 +1,5 @@
 """What the selector weighs: a few general signs of a change's size, each named by the words that explain it."""
 
-import re
 from math import log, log1p
 
 from shunter.messages import ComplexityVector
@@ -10,26 +9,28 @@ from shunter.topology.search import Retrieval
 
 Signs = dict[str, float]
 
-_LIST = re.compile(r" and |, | & ")
-_PLURAL = re.compile(r" [a-z]{3,}[^\Wisu]s\b")
+# "Update the dependencies" leaves more open than a request with several telling words.
+FEW_WORDS = 2
 
 
 def wording_signs(query: Query) -> Signs:
+    opening = sentences(query.headline)[0]
     signs = {f"it reads as {edit}": bool(words.search(query.headline)) for edit, words in wording.EDITS.items()}
-    signs["it lists several things"] = bool(_LIST.search(query.headline))
-    signs["it speaks in the plural"] = bool(_PLURAL.search(query.headline))
-    signs["it goes into detail"] = len(sentences(query.text)) > 1
+    signs["it lists several things"] = bool(wording.LIST.search(opening))
+    signs["it speaks in the plural"] = bool(wording.PLURAL.search(opening))
+    signs["it says little about what to change"] = len(query.words) <= FEW_WORDS
     return {sign: float(value) for sign, value in signs.items()}
 
 
 def code_signs(found: Retrieval, vector: ComplexityVector) -> Signs:
-    """`n_s` and `h_t` are left out: they follow a project's style more than the size of a change."""
-    named = found.query.named
+    """`n_s`, `h_t` and `rho_x` are left out: they follow a project's style more than the size of a change."""
+    named = found.query.mentions
+    places = {mention.files for mention in named if len(mention.files) == 1}
     return {
         "it names the code to change": float(bool(named)),
+        "it names code in several files": log(max(len(places), 1)),
         "it names a directory": log1p(max((len(m.files) for m in named if m.kind == "folder"), default=0)),
         "the best matches stand out": found.focus,
         "many files match about as well": log(max(vector.n_f, 1)),
         "the matching files depend on each other": log1p(vector.d_dep),
-        "their dependencies cross directories": vector.rho_x,
     }

@@ -49,21 +49,26 @@ class CodeIndex:
             raise BundleError(f"a repository's index has format {found}; publish the catalogue with this release")
         return cls(**orjson.loads(arrays.pop("lists").tobytes()), **arrays)
 
-    def lookup(self, key: int) -> slice:
-        """Where the postings of a key lie; empty for a key that no file has."""
-        place = int(self.keys.searchsorted(np.uint32(key)))
-        found = place < len(self.keys) and self.keys[place] == key
-        return slice(self.offsets[place], self.offsets[place + 1]) if found else slice(0, 0)
-
     def files_with(self, key: int) -> list[int]:
-        files: list[int] = self.postings[self.lookup(key)].tolist()
+        (start,), (end,) = self._spans([key])
+        files: list[int] = self.postings[start:end].tolist()
         return files
 
+    def has_any(self, keys: Sequence[int]) -> bool:
+        starts, ends = self._spans(keys)
+        return bool((ends > starts).any())
+
     def bm25(self, keys: Sequence[int]) -> Scores:
-        spans = [self.lookup(key) for key in keys] or [slice(0, 0)]
-        files = np.concatenate([self.postings[span] for span in spans])
-        weights = np.concatenate([self.weights[span] for span in spans])
-        return np.bincount(files, weights, len(self.paths)).astype(np.float64)
+        starts, ends = self._spans(keys)
+        sizes = ends - starts
+        places = np.arange(sizes.sum()) + np.repeat(ends - sizes.cumsum(), sizes)
+        return np.bincount(self.postings[places], self.weights[places], len(self.paths)).astype(np.float64)
+
+    def _spans(self, keys: Sequence[int]) -> tuple[Ints, Ints]:
+        """Where the postings of each key start and end; at the same place for a key that no file has."""
+        wanted = np.array(keys, np.uint32)
+        starts, ends = self.keys.searchsorted(wanted, "left"), self.keys.searchsorted(wanted, "right")
+        return self.offsets[starts].astype(np.int64), self.offsets[ends].astype(np.int64)
 
     @cached_property
     def importers(self) -> list[list[int]]:

@@ -69,7 +69,7 @@ def open_search(parts: Parts, repo: str, catalog: Catalog, encoder: Encoder) -> 
 
 
 def measure_retrieval(index: CodeIndex, found: Retrieval) -> ComplexityVector:
-    symbols = [symbol for mention in found.query.named for symbol in mention.symbols]
+    symbols = [symbol for mention in found.query.mentions for symbol in mention.symbols]
     return measure(index, found.ranked[: found.relevant], symbols)
 
 

@@ -3,33 +3,32 @@
 import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Literal
 
 from shunter.topology.index import CodeIndex
 from shunter.topology.terms import phrase_keys, spelling_key
 from shunter.topology.wording import NAME_CUE, STOP_WORDS
 
+# This bounds the time of a decision.
 MAX_MENTIONS = 24
 
-_TOKEN = re.compile(r"\w+(?:(?:[./\\#-]|::)\w+)*/?")
+_TOKEN = re.compile(r"\w+(?:(?:[./\\#-]|::)\w+){0,20}/?")
 _SEPARATOR = re.compile(r"[./\\#]|::")
-_CODE_SHAPED = re.compile(r"[_./\\#:]|[a-z][A-Z]|[A-Z]{2}[a-z]{2}")
+_CODE_SHAPED = re.compile(r"[_/\\#:]|\D\.|\.\D|[a-z][A-Z]|[A-Z]{2}[a-z]{2}")
 # `quoted`, called(), and the scope of "fix(scope): ..." or "scope: ...".
 _MARKED = re.compile(r"[`'\"]([\w.]+)[`'\"(]|\b(\w+)\(\)|^\w+\((\w+)\)!?:|^(?!docs?:|fix:|tests?:)(\w+):")
+_CAPITALISED = re.compile(r"(?<=\w )[A-Z]\w+")
 _QUOTE = re.compile(r""""([^"\n]+)"|“([^”\n]+)”|`([^`\n]+)`|(?<!\w)'([^'\n]+)'(?!\w)""")
 
 
 @dataclass(frozen=True, slots=True)
 class Mention:
-    """`files` are where the thing is, or for a `use`, a name that the repository does not define, where it occurs.
-
-    A mention is `sure` when it is written as code; otherwise it is a plain word that happens to be a name.
-    """
+    """`files` are where the thing is or, for a `use` (a name that the repository does not define), where it occurs."""
 
     text: str
     kind: Literal["file", "folder", "symbol", "use", "quote"]
     files: tuple[int, ...]
-    sure: bool
     symbols: tuple[int, ...] = ()
 
 
@@ -41,58 +40,72 @@ class Resolver:
         for file, path in enumerate(index.paths):
             for ending in {*_endings(path), *_endings(path.rpartition(".")[0])}:
                 self._files[ending].append(file)
-            for ending in _endings(index.folders[file]):
+            folders = accumulate(path.split("/")[:-1], "{}/{}".format)
+            for ending in {ending for folder in folders for ending in _endings(folder)}:
                 self._folders[ending].append(file)
 
     def resolve(self, text: str) -> tuple[Mention, ...]:
-        marked = {name for groups in _MARKED.findall(text) for name in groups}
-        cued = marked.union(*NAME_CUE.findall(text))
-        tokens = [token for token in dict.fromkeys(_TOKEN.findall(text)) if token in marked or _may_be_name(token)]
-        sure = {token for token in tokens if token in cued or _CODE_SHAPED.search(token)}
-        likeliest = sorted(tokens, key=lambda token: token not in sure)[:MAX_MENTIONS]
         found = [self._quote("".join(groups)) for groups in _QUOTE.findall(text)[:MAX_MENTIONS]]
-        found += [self._token(token, token in sure) for token in likeliest]
+        found += map(self._name, self._written_as_code(text)[:MAX_MENTIONS])
         return tuple(mention for mention in found if mention)
 
-    def _token(self, token: str, sure: bool) -> Mention | None:
+    def _written_as_code(self, text: str) -> list[str]:
+        """Many plain words happen to be names too. Those are left to BM25, unless the sentence marks them out."""
+        marked = {name for groups in _MARKED.findall(text) for name in groups}
+        cued = {name for groups in NAME_CUE.findall(text) for name in groups}
+        cued.update(word for word in _CAPITALISED.findall(text) if word in self._index.symbols_named)
+        return [
+            token
+            for token in dict.fromkeys(_TOKEN.findall(text))
+            if token in marked or _CODE_SHAPED.search(token) or (token in cued and token.lower() not in STOP_WORDS)
+        ]
+
+    def _name(self, token: str) -> Mention | None:
         parts = [part for part in _SEPARATOR.split(token) if part]
+        folder = self._folders.get("/".join(parts).lower())
+        if folder and "/" in token:
+            return Mention(token, "folder", tuple(folder))
         if files := self._file(token, parts):
-            return Mention(token, "file", tuple(files), sure, self._symbols(parts, files))
-        if sure and len(parts) > 1 and (files := self._folders.get("/".join(parts).lower())):
-            return Mention(token, "folder", tuple(files), sure)
-        if symbols := self._symbols(parts, None):
-            owners = dict.fromkeys(self._index.symbol_file[list(symbols)].tolist())
-            return Mention(token, "symbol", tuple(owners), sure, symbols)
-        if files := self._folders.get("/".join(parts).lower()):
-            return Mention(token, "folder", tuple(files), sure)
-        users = self._index.files_with(spelling_key(parts[-1])) if sure and "/" not in token else []
-        return Mention(token, "use", tuple(users), sure) if users else None
+            symbols = self._symbols(parts, files)
+            return Mention(token, "file", self._owners(symbols) or tuple(files), symbols)
+        if not (folder and len(parts) > 1) and (symbols := self._symbols(parts, None)):
+            return Mention(token, "symbol", self._owners(symbols), symbols)
+        if folder:
+            return Mention(token, "folder", tuple(folder))
+        users = [] if _looks_like_path(token) else self._index.files_with(spelling_key(parts[-1]))
+        return Mention(token, "use", tuple(users)) if users else None
 
     def _file(self, token: str, parts: list[str]) -> list[int] | None:
         """By path, from any root (as in a traceback), or as a module, perhaps followed by a name inside it."""
         spellings = _endings(token.replace("\\", "/")) if "." in token else []
         modules = ["/".join(parts[:end]).lower() for end in range(len(parts), min(len(parts) - 1, 1), -1)]
-        return next((self._files[name] for name in (*spellings, *modules) if name in self._files), None)
+        name = next((name for name in (*spellings, *modules) if name in self._files), None)
+        if name is None:
+            return None
+        return [file for file in self._files[name] if self._index.paths[file].lower() == name] or self._files[name]
 
     def _symbols(self, parts: list[str], within: list[int] | None) -> tuple[int, ...]:
         """`Signature.clone` is the clone inside Signature; failing that, Signature itself, or any clone."""
         index = self._index
         last = index.symbols_named.get(parts[-1], [])
-        owners = index.symbols_named.get(parts[-2], []) if len(parts) > 1 and parts[-2][0].isupper() else []
-        symbols = [symbol for symbol in last if index.symbol_parent[symbol] in owners] if owners else last
-        return tuple(symbol for symbol in symbols or owners if within is None or index.symbol_file[symbol] in within)
+        outer = index.symbols_named.get(parts[-2], []) if len(parts) > 1 and parts[-2][0].isupper() else []
+        symbols = [symbol for symbol in last if index.symbol_parent[symbol] in outer] if outer else last
+        return tuple(symbol for symbol in symbols or outer if within is None or index.symbol_file[symbol] in within)
+
+    def _owners(self, symbols: tuple[int, ...]) -> tuple[int, ...]:
+        return tuple(dict.fromkeys(int(self._index.symbol_file[symbol]) for symbol in symbols))
 
     def _quote(self, quote: str) -> Mention | None:
         """The files whose strings hold most of the quote's word pairs. Values in a message break the others."""
-        pairs = phrase_keys(quote)[:MAX_MENTIONS]
-        votes = Counter(file for pair in pairs for file in self._index.files_with(pair)) if " " in quote else None
+        pairs = phrase_keys(quote)[:MAX_MENTIONS] if " " in quote else []
+        votes = Counter(file for pair in pairs for file in self._index.files_with(pair))
         if not votes or (most := max(votes.values())) < max(2, len(pairs) / 2):
             return None
-        return Mention(quote, "quote", tuple(sorted(file for file in votes if votes[file] == most)), True)
+        return Mention(quote, "quote", tuple(sorted(file for file in votes if votes[file] == most)))
 
 
-def _may_be_name(token: str) -> bool:
-    return token.lower() not in STOP_WORDS and not token.replace(".", "").isdigit()
+def _looks_like_path(token: str) -> bool:
+    return "/" in token or len(token.rpartition(".")[2]) < min(4, len(token))
 
 
 def _endings(path: str) -> list[str]:

@@ -6,13 +6,16 @@ from typing import Literal
 
 from shunter.topology import wording
 from shunter.topology.mentions import Mention, Resolver
-from shunter.topology.terms import WORD, word_keys
+from shunter.topology.terms import WORD, pair_keys, word_keys
 
 Kind = Literal["identifier", "exact", "conceptual", "dependency", "structural"]
 
 # These bound the time of a decision. A longer text is read from both ends, where people put the request.
 MAX_CHARACTERS = 4000
 MAX_WORDS = 64
+
+_GREETING = re.compile(r"^(?:hi|hello|hey|dear)\b[\w ]{0,20}[,.!:\n]\s*", re.IGNORECASE)
+_SCOPE = re.compile(r"^\S+: ")
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,14 +29,15 @@ class Query:
     mentions: tuple[Mention, ...]
 
     @property
-    def named(self) -> tuple[Mention, ...]:
-        """The mentions that are surely meant as code."""
-        return tuple(mention for mention in self.mentions if mention.sure)
+    def subjects(self) -> tuple[Mention, ...]:
+        """The files and names in the first line, in its order, but for the scope in "fix(scope): ..."."""
+        sentence = _SCOPE.sub("", self.headline)
+        return tuple(m for m in self.mentions if m.kind not in ("quote", "folder") and m.text.lower() in sentence)
 
     @property
-    def subjects(self) -> tuple[Mention, ...]:
-        """The files and names in the first line, in its order."""
-        return tuple(m for m in self.named if m.kind not in ("quote", "folder") and self.leads_with(m))
+    def paths(self) -> set[int]:
+        """The files that the first line gives by path, beyond doubt."""
+        return {m.files[0] for m in self.subjects if m.kind == "file" and "." in m.text and len(m.files) == 1}
 
     def leads_with(self, mention: Mention) -> bool:
         return mention.text.lower() in self.headline
@@ -41,9 +45,14 @@ class Query:
 
 def read_query(text: str, resolver: Resolver | None) -> Query:
     text = _shorten(text.strip())
-    headline = " ".join(text.partition("\n")[0].lower().split())
+    headline = " ".join(first_line(text).lower().split())
     query = Query(text, headline, "conceptual", content_words(text), resolver.resolve(text) if resolver else ())
     return replace(query, kind=_classify(query))
+
+
+def first_line(text: str) -> str:
+    """The line that says what to do, past any greeting."""
+    return _GREETING.sub("", text).partition("\n")[0]
 
 
 def content_words(text: str) -> tuple[str, ...]:
@@ -51,8 +60,9 @@ def content_words(text: str) -> tuple[str, ...]:
     return tuple(word for word in words if word.lower() not in wording.STOP_WORDS and word_keys(word))[:MAX_WORDS]
 
 
-def search_keys(words: tuple[str, ...]) -> list[int]:
-    return list(dict.fromkeys(key for word in words for key in word_keys(word)))
+def search_keys(text: str) -> list[int]:
+    keys = [key for word in content_words(text) for key in word_keys(word)]
+    return list(dict.fromkeys([*keys, *pair_keys(text)[:MAX_WORDS]]))
 
 
 def sentences(text: str) -> list[str]:
@@ -65,7 +75,7 @@ def _shorten(text: str) -> str:
 
 
 def _classify(query: Query) -> Kind:
-    headline, kinds = query.headline, {mention.kind for mention in query.named}
+    headline, kinds = query.headline, {mention.kind for mention in query.mentions}
     if query.subjects and (wording.REACHING.search(headline) or wording.USERS.search(headline)):
         return "dependency"
     if "quote" in kinds:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from shunter.topology.index import CodeIndex, Scores
-from shunter.topology.query import Query, content_words, search_keys, sentences
+from shunter.topology.query import Query, search_keys, sentences
 from shunter.topology.terms import word_keys
 
 # The usual 60 suits long lists. Here only the first five places matter, so the fused score has to fall quickly.
@@ -45,15 +45,11 @@ def fuse(rankings: Sequence[Scores]) -> Scores:
 def agreement(index: CodeIndex, query: Query) -> Scores:
     """Search for several reformulations, and rank files by how many find them, then by score (after KohakuRAG)."""
     by_rarity = sorted(query.words, key=lambda word: len(index.files_with(word_keys(word)[-1])) or len(index.paths))
-    forms = {
-        query.words: None,
-        tuple(by_rarity[: (len(by_rarity) + 1) // 2]): None,
-        tuple(mention.text for mention in query.mentions): None,
-        **{content_words(sentence): None for sentence in sentences(query.text)[:MAX_SENTENCES]},
-    }
+    rarer_half = " ".join(by_rarity[: (len(by_rarity) + 1) // 2])
+    forms = dict.fromkeys([query.text, " ".join(query.words), rarer_half, *sentences(query.text)[:MAX_SENTENCES]])
     votes = np.zeros(len(index.paths))
-    for words in forms:
-        scores = scaled(index.bm25(search_keys(content_words(" ".join(words)))))
+    for form in forms:
+        scores = scaled(index.bm25(search_keys(form)))
         files = best(scores, VOTES)
         votes[files] += 1 + scores[files] / (len(forms) + 1)
     return votes

@@ -1,5 +1,7 @@
 """Following names and edges from the code that a request mentions to the other files that it touches."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from shunter.topology import wording
@@ -22,8 +24,8 @@ def users(index: CodeIndex, mention: Mention) -> set[int]:
         return importers.union(mention.files)
     name = index.names[mention.symbols[0]]
     spelt = set(index.files_with(spelling_key(name)))
-    # A plain word such as `parse` is also in many files that have nothing to do with this one.
-    plain = name.isalpha() and name[1:].islower()
+    # A plain word such as `parse` is also in many unrelated files. Only a method can be called without an import.
+    plain = name.isalpha() and name[1:].islower() and index.symbol_parent[mention.symbols[0]] < 0
     return (spelt & importers if plain else spelt).union(mention.files)
 
 
@@ -32,11 +34,18 @@ def reached(index: CodeIndex, query: Query) -> set[int]:
     subject, *others = query.subjects
     if wording.DEPENDENCIES.search(query.headline):
         return {target for file in subject.files for target in index.imports[file]}.union(subject.files)
-    files = users(index, subject)
-    # "Rename tmp in cart.py": a name that the repository does not define is local to the file given.
-    places = {file for mention in others if mention.kind in ("file", "symbol") for file in mention.files}
-    local = subject.kind == "use" and not wording.EVERYWHERE.search(query.headline)
-    return (files & places if local else None) or files
+    places = {file for other in others if _is_place(other, query) for file in other.files}
+    if not places or wording.EVERYWHERE.search(query.headline):
+        return users(index, subject)
+    # "Rename total in cart.py" means the `total` that cart.py defines or, if it defines none, a local one.
+    own = tuple(symbol for symbol in subject.symbols if index.symbol_file[symbol] in places)
+    return (
+        users(index, replace(subject, files=tuple(places.intersection(subject.files)), symbols=own)) if own else places
+    )
+
+
+def _is_place(mention: Mention, query: Query) -> bool:
+    return mention.kind != "use" and f" in {mention.text.lower()}" in query.headline.replace("`", "")
 
 
 def neighbours(index: CodeIndex, scores: Scores) -> Scores:

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from shunter.catalog.selector import SelectorConfig
-from shunter.topology import reach
+from shunter.topology import reach, wording
 from shunter.topology.guide import Guide, guided_search
 from shunter.topology.index import CodeIndex, Scores
 from shunter.topology.mentions import Resolver
-from shunter.topology.query import Query, read_query, search_keys
+from shunter.topology.query import Query, first_line, read_query, search_keys
 from shunter.topology.ranking import agreement, best, fuse, scaled
 from shunter.topology.terms import word_keys
 from shunter.topology.tree import Tree
@@ -19,15 +19,15 @@ from shunter.topology.tree import Tree
 # A file's score is the log-odds that it will be changed. These weights are those of a conditional logit on the
 # benchmark's four projects, rounded.
 TEXT, DEFINES, USES, NEIGHBOUR = 5.0, 2.3, 1.3, 0.5
-IMPORTS, IMPORTERS, LINES = 0.3, 0.15, 0.3
-# Tests and documents repeat the words of the code that they describe. Set by judgement: the benchmark has none.
-SUPPORTING_SHARE = 0.6
+IMPORTS, IMPORTERS, LINES = 0.45, 0.225, 0.45
+# Tests and documents repeat the words of the code that they describe. On whole source releases, 0.25 to 0.6 do alike.
+SUPPORTING_SHARE = 0.5
 
 # A decision lists at least LISTED files where there are so many. A ranking is read to CONSIDERED, a reach to MAX_FILES.
 LISTED, CONSIDERED, MAX_FILES = 5, 20, 200
 
 _SUPPORTING = re.compile(
-    r"(?:^|/)(?:t|tests?|__tests__|specs?|testdata|docs?|examples?)/|(?:^|/)(?:test_|conftest)"
+    r"(?:^|/)(?:t|tests?|testing|__tests__|specs?|testdata|docs?|examples?)/|(?:^|/)(?:test_|conftest)"
     r"|(?:[._](?:test|spec)|Tests?)\.\w+$|\.(?:md|rst|txt)$"
 )
 _ASKS_FOR_SUPPORTING = re.compile(r"\b(?:tests?|specs?|docs|documentation|readme|changelog|examples?)\b")
@@ -72,24 +72,25 @@ class Search:
             scores[scope] += scores.max() + 1
         ranked = best(scores, min(max(len(scope), CONSIDERED), MAX_FILES))
         top = scores[ranked]
-        relevant = min(len(scope), MAX_FILES) or int((top >= self._config.relevance * top.max(initial=0)).sum())
+        bar = 0 if wording.EVERYWHERE.search(query.headline) else self._config.relevance
+        relevant = min(len(scope), MAX_FILES) or int((top >= bar * top.max(initial=0)).sum())
         odds = np.exp(top[:CONSIDERED] - top.max(initial=0))
         focus = float(odds[:3].sum() / odds.sum()) if ranked else 0.0
         return Retrieval(query, tuple(ranked[: max(relevant, LISTED)]), relevant, focus, self._known(query))
 
     def _score(self, query: Query, guide: Guide | None) -> Scores:
         paths = self._config.search
-        scores = TEXT * scaled(self._match_text(query, guide)) + self._match_names(query)
+        share = 1 if _ASKS_FOR_SUPPORTING.search(query.headline) else self._supporting_share
+        scores = TEXT * scaled(share * self._match_text(query, guide)) + self._match_names(query)
         if "expansion" in paths:
             scores += NEIGHBOUR * reach.neighbours(self.index, scores)
         if "centrality" in paths:
-            scores += self._centrality * (scores > 0)
+            scores += share * self._centrality * (scores > 0)
         return scores
 
     def _match_text(self, query: Query, guide: Guide | None) -> Scores:
-        lexical = self.index.bm25(search_keys(query.words))
-        if not _ASKS_FOR_SUPPORTING.search(query.headline):
-            lexical *= self._supporting_share
+        # The first line counts twice: it says what to do, and the rest says why.
+        lexical = self.index.bm25(search_keys(query.text) + search_keys(first_line(query.text)))
         if query.kind not in ("conceptual", "structural"):
             return lexical
         paths, rankings = self._config.search, [lexical]
@@ -107,7 +108,7 @@ class Search:
     def _match_names(self, query: Query) -> Scores:
         """The more files a name could mean, the less it says about each."""
         scores = np.zeros(len(self.index.paths))
-        for mention in query.named:
+        for mention in query.mentions:
             weight = USES if mention.kind in ("use", "folder") else DEFINES
             weight *= 1 if query.leads_with(mention) else 0.5
             scores[list(mention.files)] += weight / len(mention.files) ** 0.5
@@ -121,10 +122,9 @@ class Search:
         if query.kind == "dependency":
             return sorted(reach.reached(self.index, query))
         if query.kind == "structural":
-            return sorted({file for mention in query.named for file in mention.files})
-        return []
+            return sorted({file for mention in query.mentions for file in mention.files})
+        return sorted(query.paths) if len(query.paths) > 1 else []
 
     def _known(self, query: Query) -> float:
         """A word is known if the code has it, or any part of it, in some form."""
-        spans = ([self.index.lookup(key) for key in word_keys(word)] for word in query.words)
-        return sum(any(span.stop for span in found) for found in spans) / max(len(query.words), 1)
+        return sum(self.index.has_any(word_keys(word)) for word in query.words) / max(len(query.words), 1)

@@ -33,19 +33,18 @@ def choose_by_rule(query: Query, found: Retrieval | None, config: SelectorConfig
         return Choice("DEEPRESEARCH", doubt)
     if wording.EVERYWHERE.search(query.headline) and (not found or len(found.ranked) > config.subagent_files):
         return Choice("MULTIAGENT", "It asks for a change throughout the code.")
-    paths = {mention.files for mention in query.subjects if mention.kind == "file" and "." in mention.text}
-    if len(paths) > config.subagent_files:
-        return Choice("MULTIAGENT", f"It names {len(paths)} files.")
+    if len(query.paths) > config.subagent_files:
+        return Choice("MULTIAGENT", f"It names {len(query.paths)} files.")
     if wording.INQUIRY.search(query.headline):
-        return Choice("SUBAGENT", f"It is a question about {_quoted(query.named[0].text)}, which the index locates.")
-    places = [mention for mention in query.named if len(mention.files) == 1]
-    if wording.TRIVIAL.search(query.headline) and len({mention.files for mention in places}) == 1:
-        return Choice("FASTPATH", f"It is a trivial edit, and {_quoted(places[0].text)} is in one file.")
+        return Choice("SUBAGENT", f"It is a question about {_quoted(query.mentions[0].text)}, which the index locates.")
+    if found and _is_trivial(query):
+        where = _quoted(query.subjects[0].text) if query.subjects else "the best match"
+        return Choice("FASTPATH", f"It asks for one trivial edit, to {where}.")
     return None
 
 
 def choose_by_weights(signs: Signs, weights: Weights, config: SelectorConfig) -> Choice:
-    """The size with the least expected cost, where taking the smallest for the largest, or the reverse, may cost more."""
+    """The size with the least expected cost. Confusing the smallest and the largest may cost more than a near miss."""
     chances = weights.chances(signs)
     far = config.confusion_cost
     size = int((np.array([[0, 1, far], [1, 0, 1], [far, 1, 0]]) @ chances).argmin())
@@ -64,16 +63,24 @@ def _by_reach(found: Retrieval, config: SelectorConfig) -> Choice:
 
 def _doubt(query: Query, found: Retrieval | None, config: SelectorConfig) -> str | None:
     """Why the request cannot be sized yet, if it cannot."""
-    inquiry = wording.INQUIRY.search(query.headline) or query.kind == "structural" and not query.named
-    if query.named:
+    if query.mentions:
         return None
-    if inquiry:
+    if wording.INQUIRY.search(query.headline) or query.kind == "structural":
         return "It is an open question that names no code to start from."
+    if wording.MYSTERY.search(query.headline):
+        return "It describes a symptom and names no code to start from."
     if not query.words:
         return "It does not say what to change or where."
     if found and (not found.ranked or found.known < config.min_known_words):
         return "Retrieval found nothing firm: most of its words are not in the repository."
     return None
+
+
+def _is_trivial(query: Query) -> bool:
+    """One small thing, and nothing else beside it."""
+    headline = query.headline
+    more = wording.LIST.search(headline) or wording.EDITS["a sweep"].search(headline) or len(query.paths) > 1
+    return bool(wording.TRIVIAL.search(headline) and not more and query.kind != "structural")
 
 
 def _quoted(name: str) -> str:

@@ -11,19 +11,14 @@ from itertools import pairwise
 
 from shunter.text import fold
 
-WORD = re.compile(r"\w+")
+WORD = re.compile(r"\w{1,100}")
 _PART = re.compile(r"[A-Z]+(?![^\W\dA-Z_])|[A-Z]?[^\W\dA-Z_]+")
 _INFLECTION = re.compile(r"(?<=...)(?:ies|ied|ings?|ations?|ions?|ers?|ors?|ed|es|(?<!s)s|ly|e|y)$")
-_DOUBLED = re.compile(r"(?<=..)(.)\1$")
-
-
-def stem(word: str) -> str:
-    """Crude on purpose: "retries", "retried" and "retry" meet at "retr"."""
-    return _DOUBLED.sub(r"\1", _INFLECTION.sub("", word))
+_DOUBLED = re.compile(r"(?<=..(.))\1$")
 
 
 def key(term: str) -> int:
-    return zlib.crc32(term.encode(errors="replace"))
+    return zlib.crc32(term.encode("utf-8", "replace"))
 
 
 def spelling_key(word: str) -> int:
@@ -33,15 +28,31 @@ def spelling_key(word: str) -> int:
 
 @lru_cache(maxsize=1 << 16)
 def word_keys(word: str) -> tuple[int, ...]:
-    """The parts of `parseHTTPHeaders`, each stemmed, then the whole word, which `parse_http_headers` shares.
+    """The stemmed parts of `parseHTTPHeaders`, its pairs of parts, and last the whole, as `parse_http_headers` has it.
 
     So a word in the very form that the request uses counts for more than its relatives or its scattered parts.
     """
-    parts = [fold(part) for part in _PART.findall(word[:200])]
-    stems = [stem(part) for part in parts if len(part) > 1]
-    return tuple(map(key, [*stems, "_" + "".join(parts)])) if stems else ()
+    parts = _parts(word)
+    stems = [_stem_key(part) for part in parts if len(part) > 1]
+    pairs = pair_keys(word) if len(parts) > 2 else []
+    return (*stems, *pairs, key("_" + "".join(parts))) if stems else ()
+
+
+def pair_keys(text: str) -> list[int]:
+    """Neighbouring words as one, which is how "rate limit" finds `rate_limit` and `RateLimitError`."""
+    return [key(f"_{first}{second}") for first, second in pairwise(_parts(text))]
 
 
 def phrase_keys(text: str) -> list[int]:
     """A key for each pair of neighbouring words."""
     return [key(f"{first} {second}") for first, second in pairwise(WORD.findall(text.casefold()))]
+
+
+def _parts(text: str) -> list[str]:
+    return fold(" ".join(_PART.findall(text))).split()
+
+
+@lru_cache(maxsize=1 << 14)
+def _stem_key(word: str) -> int:
+    """Crude on purpose: "retries", "retried" and "retry" meet at "retr"."""
+    return key(_DOUBLED.sub("", _INFLECTION.sub("", word)))

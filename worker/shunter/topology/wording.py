@@ -12,8 +12,9 @@ def _any_of(words: str) -> re.Pattern[str]:
 EDITS = {
     "a cosmetic edit": _any_of(
         r"typo misspel+ spelling grammar wording reword clarif(?:y|i) comment docstring doc document documentation "
-        r"javadoc jsdoc readme whitespace indentation unused minor bump"
+        r"javadoc jsdoc readme whitespace indentation minor bump"
     ),
+    "a small oversight": _any_of(r"missing unused unnecessary redundant obsolete duplicat extra stray"),
     "a fix": _any_of(
         r"fix bugfix hotfix bug crash regression broken incorrect wrong fail prevent avoid correct handl guard "
         r"do\snot don't doesn't"
@@ -30,8 +31,14 @@ EDITS = {
     ),
 }
 
+LIST = re.compile(r" and |, | & ")
+PLURAL = re.compile(r" [a-z]{3,}[^\Wisu]s\b")
 # Edits that are small whatever they are made to.
-TRIVIAL = _any_of(r"typo misspel+ spelling grammar whitespace indentation")
+TRIVIAL = re.compile(
+    r"\b(?:(?:a|the|one|this|fix\w*|correct\w*) (?:\w+ )?(?:typo|misspelling|spelling (?:mistake|error))|typo in"
+    r"|(?:add|fix|update|correct|remove|reword) (?:a|the) (?:docstring|comment|log line|log message)"
+    r" (?:to|in|on|of|for|above|about|when|saying|explaining)|bump the (?:version|default))\b"
+)
 EVERYWHERE = re.compile(
     r"\b(?:everywhere|(?:across|throughout) (?:the|all|our)|(?:whole|entire) (?:code|project|repo|app|package)\w*"
     r"|(?:all|every) (?:\S+ ){0,2}(?:modules?|files?|packages?|endpoints?|services?)|\w+-wide)\b"
@@ -40,10 +47,12 @@ EVERYWHERE = re.compile(
 REACHING = re.compile(
     r"\brenam(?:e|es|ed|ing)\b|\b(?:change|update|alter)\w* (?:\S+ ){0,4}(?:signature|return type)\b"
     r"|\badd (?:\S+ ){0,2}(?:required|mandatory) (?:\S+ ){0,2}(?:argument|parameter)"
-    r"|\b(?:everywhere|wherever)\b|\b(?:all|every) (?:\S+ ){0,2}(?:callers?|call sites?|calls?|usages?|uses?|references?)\b"
+    r"|\b(?:everywhere|wherever)\b"
+    r"|\b(?:all|every) (?:\S+ ){0,2}(?:callers?|call sites?|calls?|usages?|uses?|references?)\b"
 )
 USERS = re.compile(
-    r"\b(?:who|what|which \w+) (?:calls?|uses?|imports?|depends?)\b|\bwhere (?:is|are) .{1,80} (?:used|called|imported)\b"
+    r"\b(?:who|what|which \w+) (?:calls?|uses?|imports?|depends?)\b"
+    r"|\bwhere (?:is|are) .{1,80} (?:used|called|imported)\b"
     r"|\b(?:callers|usages|dependents|dependencies|importers) of\b|\bwhat does .{1,80} (?:depend on|import)\b"
 )
 DEPENDENCIES = re.compile(r"\bdependencies of\b|\bwhat does .{1,80} (?:depend on|import)\b")
@@ -56,6 +65,11 @@ INQUIRY = re.compile(
     r"^\W*(?:(?:please|can you|could you|help me|i wonder) )*(?:why|how (?:come|do|does|is|are|can|could|should|would)"
     r"|what(?:'s)?|which|should we|is there|are there|investigate|explore|research|diagnose|audit|analy[sz]e|explain"
     r"|understand|(?:figure|find|work) out|look into|track down)\b"
+)
+# A symptom whose cause is not known.
+MYSTERY = re.compile(
+    r"\b(?:sometimes|occasionally|randomly|intermittent(?:ly)?|sporadic(?:ally)?|for some reason|no idea|not sure"
+    r"|(?:don'?t|do not) know|(?:take|have) a look|any ideas?|root cause)\b"
 )
 # The word beside a plain word that makes it a name: "the function uuid", "the retry decorator", "rename uuid".
 NAME_CUE = re.compile(
@@ -77,8 +91,8 @@ want was we were what when where whether which while who why will with without w
 _UNPLACED = """
 add added adds adding better bit broken bug bugs change changed changes chore clean cleanup cleanups code codebase
 everything everywhere faster feat few fix fixed fixes fixing improve improved improvement improvements issue issues
-little look make makes minor new nicer occasionally problem problems properly refactor refactored refactoring remove
-removed removes seems slow small something sometimes stuff thing things typo typos update updated updates use used uses
-using various weird work working works wrong
+little look make makes minor new nicer occasionally performance problem problems properly quality refactor refactored
+refactoring remove removed removes seems slow small something sometimes stuff thing things typo typos update updated
+updates use used uses using various weird work working works wrong
 """
 STOP_WORDS = frozenset((_GRAMMAR + _UNPLACED).split())

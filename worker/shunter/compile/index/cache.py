@@ -15,6 +15,7 @@ from shunter.compile.index.parse import Outline, outline
 from shunter.compile.index.postings import COUNTS, Counts, count_words
 from shunter.compile.index.walk import is_written, walk
 from shunter.console import progress
+from shunter.errors import ShunterError
 from shunter.messages import from_json, to_json
 
 # Raise it with any change to what is parsed, counted or weighed: old caches are then left unread.
@@ -84,9 +85,12 @@ def open_cache(root: Path, home: Path) -> Iterator[FileCache]:
     file = home / "indexes" / f"{digest(os.fsencode(root))[:16]}.v{FORMAT}.sqlite"
     file.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(file.with_suffix(".lock")), closing(sqlite3.connect(file)) as database:
-        database.executescript(_SCHEMA)
-        with database:
-            yield FileCache(root, database)
+        try:
+            with database:
+                database.executescript(_SCHEMA)
+                yield FileCache(root, database)
+        except sqlite3.DatabaseError as error:
+            raise ShunterError(f"{file}: {error}. It is only a cache: delete it and try again") from None
 
 
 def _stamp(stat: os.stat_result) -> str:

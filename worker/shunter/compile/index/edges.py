@@ -64,10 +64,10 @@ class _Linker:
             yield self._by_ending.get(target, "")
 
     def _endings(self, module: str) -> Iterator[str]:
-        """How a module is spelt from under another source root. One word alone is too often a library's name."""
+        """How a module is spelt from under another source root. A lone file's name is too often a library's."""
         for root in _ancestors(module):
             ending = module[len(root) :].lstrip("/")
-            if "/" in ending and root not in self._packages:
+            if ("/" in ending or module in self._packages) and root not in self._packages:
                 yield ending
 
 
@@ -89,7 +89,9 @@ def _spellings(family: str, path: str, spelt: str, member: str) -> list[str]:
     folder = posixpath.dirname(path)
     if family == "javascript":
         target = _SCRIPT_EXTENSION.sub("", spelt).removesuffix("/index")
-        return [f"/{folder}/{target}" if target.startswith(".") else target.removeprefix("@/").removeprefix("~/")]
+        if target.startswith("."):
+            return [f"/{folder}/{target}"]
+        return [target.removeprefix("@/").removeprefix("~/")] if "/" in target else []
     if family == "go":
         parts = spelt.split("/")
         return ["/".join(parts[start:]) for start in range(1, len(parts))]

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from shunter.topology.index import Ints, Scores
 from shunter.topology.terms import WORD, phrase_keys, spelling_key, word_keys
 
 # Per field: its weight, and how far a long field is marked down. Chosen from a coarse grid on the benchmark's projects.
-FIELDS = {"path": (16.0, 0.3), "names": (3.0, 0.5), "text": (1.0, 0.5)}
+FIELDS = {"path": (32.0, 0.3), "names": (3.0, 0.6), "text": (1.0, 0.6)}
 SATURATION = 4.0
 
 COUNTS = np.dtype([("key", "<u4"), *((field, "u1") for field in FIELDS)])
@@ -24,14 +25,14 @@ _MESSAGE = re.compile(r""""[^"\n]{8,200}"|'[^'\n]{8,200}'|`[^`\n]{8,200}`""")
 def count_words(path: str, names: Iterable[str], text: str) -> Counts:
     """Exact spellings, and word pairs inside quotes, are listed with no count: they are looked up but never scored."""
     words = Counter(WORD.findall(text))
-    by_field = {"path": _count(Counter(WORD.findall(path))), "names": _count(Counter(names)), "text": _count(words)}
-    phrases = (key for message in _MESSAGE.findall(text) for key in phrase_keys(message))
-    keys = sorted({*map(spelling_key, words), *phrases}.union(*by_field.values()))
+    fields = [_spread(Counter(WORD.findall(path))), _spread(Counter(names)), _spread(words)]
+    phrases = [key for message in set(_MESSAGE.findall(text)) for key in phrase_keys(message)]
+    unscored = np.array([*map(spelling_key, words), *phrases], np.uint32)
+    keys = np.unique(np.concatenate([unscored, *(found for found, _ in fields)]))
     counts = np.zeros(len(keys), COUNTS)
     counts["key"] = keys
-    for field, found in by_field.items():
-        places = counts["key"].searchsorted(np.fromiter(found, np.uint32))
-        counts[field][places] = np.fromiter(found.values(), int).clip(max=255)
+    for field, (found, times) in zip(FIELDS, fields, strict=True):
+        counts[field] = np.bincount(keys.searchsorted(found), times, len(keys)).clip(max=255)
     return counts
 
 
@@ -51,9 +52,8 @@ def weigh(files: Sequence[Counts]) -> tuple[Ints, Ints, Ints, Scores]:
     return keys, np.concatenate([[0], spread.cumsum()]).astype(np.uint32), owners[order], weights.astype(np.float16)
 
 
-def _count(words: Counter[str]) -> dict[int, int]:
-    counts: dict[int, int] = {}
-    for word, times in words.items():
-        for key in word_keys(word):
-            counts[key] = counts.get(key, 0) + times
-    return counts
+def _spread(words: Counter[str]) -> tuple[Ints, Ints]:
+    """The keys of all the words, and beside each how often its word occurs."""
+    keys = list(map(word_keys, words))
+    times = np.fromiter(words.values(), int).repeat(np.fromiter(map(len, keys), int))
+    return np.fromiter(chain.from_iterable(keys), np.uint32), times

@@ -19,7 +19,8 @@ _NEVER = GitIgnoreSpec.from_lines(
     ]
 )
 _GENERATED = re.compile(
-    rb"^\W+(?:.*@generated|(?:code |this file (?:is|was) )?(?:auto-?|automatically )generated\b|.*generated.*do not edit)",
+    rb"^\W+(?:.*@generated|.*generated.*do not edit"
+    rb"|(?:code |this file (?:is|was) )?(?:auto-?|automatically )generated\b)",
     re.IGNORECASE | re.MULTILINE,
 )
 
@@ -28,19 +29,21 @@ Rules = tuple[tuple[str, GitIgnoreSpec], ...]
 
 def walk(root: Path) -> Iterator[tuple[str, os.stat_result]]:
     """Each regular file that git would not ignore, by its path from the root."""
-    pending: list[tuple[str, Rules]] = [("", _rules(root / ".git/info/exclude", ""))]
+    top = next((folder for folder in (root, *root.parents) if (folder / ".git").exists()), root)
+    prefix, outer = _way_down(top, root)
+    pending = [(prefix, outer)]
     while pending:
         folder, inherited = pending.pop()
-        rules = inherited + _rules(root / folder / ".gitignore", folder)
-        for entry in _entries(root / folder):
-            path = folder + entry.name
-            if entry.is_dir(follow_symlinks=False):
-                if not _ignored(f"{path}/", rules):
-                    pending.append((f"{path}/", rules))
-            elif entry.is_file(follow_symlinks=False) and not _ignored(path, rules):
-                stat = entry.stat(follow_symlinks=False)
-                if stat.st_size <= MAX_BYTES:
-                    yield path, stat
+        rules = inherited + _rules(top / folder / ".gitignore", folder)
+        for entry in _entries(top / folder):
+            is_folder = entry.is_dir(follow_symlinks=False)
+            path = folder + entry.name + "/" * is_folder
+            if _NEVER.match_file(path.removeprefix(prefix)) or _ignored(path, rules):
+                continue
+            if is_folder:
+                pending.append((path, rules))
+            elif entry.is_file(follow_symlinks=False) and (stat := entry.stat()).st_size <= MAX_BYTES:
+                yield path.removeprefix(prefix), stat
 
 
 def is_written(content: bytes) -> bool:
@@ -49,10 +52,23 @@ def is_written(content: bytes) -> bool:
     return not (dense or b"\0" in content or _GENERATED.search(content[:400]))
 
 
+def _way_down(top: Path, root: Path) -> tuple[str, Rules]:
+    """The path from the top of the clone to the root, and the rules met on the way.
+
+    Rules that ignore the root itself are dropped, as the catalogue asks for it by name.
+    """
+    folder, rules = "", _rules(top / ".git/info/exclude", "")
+    for name in root.relative_to(top).parts:
+        rules += _rules(top / folder / ".gitignore", folder)
+        folder += f"{name}/"
+        rules = () if _ignored(folder, rules) else rules
+    return folder, rules
+
+
 def _entries(folder: Path) -> list[os.DirEntry[str]]:
     """A name with a control character or undecodable bytes could not travel in a message."""
     with os.scandir(folder) as entries:
-        return [entry for entry in entries if entry.name.isprintable()]
+        return [entry for entry in entries if entry.name.isprintable() and os.access(entry, os.R_OK)]
 
 
 def _rules(file: Path, folder: str) -> Rules:
@@ -75,5 +91,5 @@ def _ignored(path: str, rules: Rules) -> bool:
     """The deepest .gitignore with an opinion decides."""
     for folder, spec in reversed(rules):
         if (verdict := spec.check_file(path[len(folder) :]).include) is not None:
-            return verdict or _NEVER.match_file(path)
-    return _NEVER.match_file(path)
+            return verdict
+    return False

@@ -1,0 +1,41 @@
+"""Small repositories for tests of the index and the selector."""
+
+from shunter.catalog.model import Catalog, Config
+from shunter.catalog.selector import SelectorConfig
+from shunter.compile.index.structure import refresh_structure
+from shunter.topology.index import CodeIndex
+
+SHOP = {
+    "shop/__init__.py": "",
+    "shop/money.py": "def round_price(amount):\n    return amount\n\ndef parse(text):\n    return float(text)\n",
+    "shop/cart.py": (
+        "from shop.money import round_price\n\nclass Cart:\n    def total(self):\n        subtotal = sum(self.items)\n"
+        "        return round_price(subtotal)\n"
+    ),
+    "shop/billing/invoice.py": (
+        "from shop.cart import Cart\nfrom shop.money import round_price\n\nclass Invoice:\n    def total(self):\n"
+        "        subtotal = 0\n        raise ValueError(f'the invoice {self.id} has already been paid')\n"
+    ),
+    "shop/billing/refund.py": "from shop.money import round_price\n\ndef refund(due):\n    return round_price(due)\n",
+    "shop/mail/sender.py": "def send_email(address):\n    '''Deliver a message over SMTP. We parse the address.'''\n",
+    "shop/mail/templates.py": "def render_newsletter(): ...\n\ndef rate_limit_exceeded(): ...\n",
+    "shop/login.py": "def check_password(user, password):\n    '''Limit attempts, whatever their rate.'''\n",
+    "tests/test_sender.py": "def test_smtp():\n    '''Deliver a message over SMTP. SMTP.'''\n",
+    "README.md": "A shop. Deliver a message over SMTP.\n",
+}
+
+
+def write_files(root, files):
+    for path, content in files.items():
+        (root / path).parent.mkdir(parents=True, exist_ok=True)
+        (root / path).write_bytes(content if isinstance(content, bytes) else content.encode())
+    return root
+
+
+def index_of(folder, files):
+    """Write the files into `folder`/repo, and index it with a cache beside it."""
+    return CodeIndex.unpack(refresh_structure(write_files(folder / "repo", files), folder / "home").packed)
+
+
+def catalog_with(root, **selector):
+    return Catalog(folder=root.parent, config=Config(repos={"shop": root.name}, selector=SelectorConfig(**selector)))

@@ -1,0 +1,162 @@
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import celery
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from shunter.compile.encoder import prepare_encoder
+from shunter.compile.index import index_parts
+from shunter.compile.store import Store
+from shunter.errors import InvalidMessage
+from shunter.settings import Settings
+from shunter.topology.layer import TopologyLayer
+from tests.checkouts import SHOP, catalog_with, write_files
+
+
+def layer_of(root, encoder=None, **selector):
+    catalog = catalog_with(root, **selector)
+    return TopologyLayer(index_parts(catalog, encoder, Settings()), catalog, encoder)
+
+
+@pytest.fixture(scope="module")
+def shop(tmp_path_factory):
+    """The checkout is gone by the time anything is decided, as it is on a worker."""
+    root = write_files(tmp_path_factory.mktemp("shop"), SHOP)
+    layer = layer_of(root)
+    shutil.rmtree(root)
+    return layer
+
+
+@pytest.fixture(scope="module")
+def real():
+    return layer_of(Path(celery.__file__).parent)
+
+
+@pytest.mark.parametrize(
+    ("text", "name"),
+    [
+        ("fix the typo in the docstring of Signature.clone", "FASTPATH"),
+        ("rename the function uuid everywhere it is used", "MULTIAGENT"),
+        ("why is it sometimes slow?", "DEEPRESEARCH"),
+    ],
+)
+def test_requests_about_celery_get_their_topologies(real, text, name):
+    assert real.choose(text, "shop").name == name
+
+
+@pytest.mark.parametrize(
+    ("text", "name", "why"),
+    [
+        ("correct the typo in Cart.total", "FASTPATH", "`Cart.total`"),
+        ("Hi team,\nadd a docstring to check_password", "FASTPATH", "trivial"),
+        ("rename check_password", "FASTPATH", "1 file"),
+        ("rename Cart to Basket", "SUBAGENT", "2 files"),
+        ("rename round_price", "MULTIAGENT", "4 files"),
+        ("change the signature of round_price", "MULTIAGENT", "4 files"),
+        ("log from cart.py, money.py, login.py and refund.py", "MULTIAGENT", "names 4 files"),
+        ("round every price up across the shop", "MULTIAGENT", "throughout"),
+        ("why does Cart.total round down?", "SUBAGENT", "question"),
+        ("add support for coupons to Cart.total", "SUBAGENT", "new feature"),
+        ("how are prices rounded?", "DEEPRESEARCH", "open question"),
+        ("the invoice is sometimes empty", "DEEPRESEARCH", "symptom"),
+        ("make it better", "DEEPRESEARCH", "does not say"),
+        ("book a flight to Lisbon", "DEEPRESEARCH", "nothing firm"),
+    ],
+)
+def test_a_choice_explains_itself(shop, text, name, why):
+    topology = shop.choose(text, "shop")
+    assert topology.name == name
+    assert why in topology.why
+
+
+@pytest.mark.parametrize("text", ["add typo tolerance to the cart", "add a comment section to the newsletter"])
+def test_a_feature_that_sounds_like_a_trivial_edit_is_not_one(shop, text):
+    assert "trivial" not in shop.choose(text, "shop").why
+
+
+def test_a_rename_is_planned_from_the_definition_outwards(shop):
+    topology = shop.choose("rename round_price", "shop")
+    assert (topology.shape, topology.groups[0], topology.vector.d_dep) == ("pipeline", ("shop/money.py",), 2)
+
+
+def test_the_request_at_the_end_of_a_long_log_is_still_searched(shop):
+    topology = shop.choose("INFO tick\n" * 20_000 + "check_password accepts anything", "shop")
+    assert topology.files[0] == "shop/login.py"
+
+
+def test_thresholds_come_from_the_catalogue(tmp_path):
+    layer = layer_of(write_files(tmp_path / "repo", SHOP), subagent_files=4, confusion_cost=100)
+    assert layer.choose("rename round_price", "shop").name == "SUBAGENT"
+    assert layer.choose("fix the crash in Cart.total", "shop").name == "SUBAGENT"
+
+
+def test_without_a_repository_the_wording_decides(shop):
+    texts = ["fix the crash on an empty login form", "use the new logger everywhere", "why is it slow?"]
+    chosen = [shop.choose(text, None) for text in texts]
+    assert [topology.name for topology in chosen] == ["FASTPATH", "MULTIAGENT", "DEEPRESEARCH"]
+    assert all(not topology.files and "No repository" in topology.why for topology in chosen)
+
+
+def test_an_unknown_repository_is_refused_with_the_known_ones(shop):
+    with pytest.raises(InvalidMessage, match="known ones are: shop"):
+        shop.choose("fix it", "shoop")
+
+
+def test_an_empty_repository_has_nothing_firm(tmp_path):
+    layer = layer_of(tmp_path, search=["names", "tree", "reformulations", "expansion", "centrality"])
+    assert layer.choose("fix the cart total", "shop").name == "DEEPRESEARCH"
+
+
+PIECES = [
+    "rename",
+    "why",
+    "Cart.total",
+    "shop/",
+    "money.py",
+    "`",
+    '"',
+    "_",
+    "::",
+    ".",
+    "\n",
+    "İ",
+    "用",
+    "in",
+    "all files",
+]
+
+
+@settings(derandomize=True, deadline=None, max_examples=300)
+@given(st.lists(st.sampled_from(PIECES) | st.text(max_size=4)), st.sampled_from(["", " "]))
+def test_any_text_gets_a_whole_and_repeatable_answer(shop, pieces, glue):
+    topology = shop.choose(glue.join(pieces), "shop")
+    assert topology == shop.choose(glue.join(pieces), "shop")
+    assert 0 < topology.confidence <= 1
+    assert sorted(file for group in topology.groups for file in group) == sorted(topology.files)
+    assert topology.files or topology.name == "DEEPRESEARCH"
+
+
+def test_embeddings_find_code_by_meaning_and_the_store_keeps_only_current_symbols(tmp_path):
+    root = write_files(tmp_path / "repo", SHOP)
+    encoder = prepare_encoder(catalog_with(root), Settings())
+    assert not layer_of(root).choose("verify credentials", "shop").files
+    assert (
+        layer_of(root, encoder, search=["embeddings"]).choose("verify credentials", "shop").files[0] == "shop/login.py"
+    )
+
+    (root / "shop/login.py").unlink()
+    layer_of(root, encoder, search=["embeddings"])
+    stored = Store(Settings()).collection("symbols", str(root), encoder).texts()
+    assert stored
+    assert not any("check_password" in text for text in stored)
+
+
+def test_deciding_needs_no_parser_and_no_fitting_library():
+    code = (
+        "import sys, shunter.topology.layer; print({'tree_sitter', 'scipy', 'sklearn', 'chromadb'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

@@ -1,0 +1,113 @@
+import json
+import time
+
+import numpy as np
+import pytest
+
+from shunter.analysis.chat import open_chat
+from shunter.catalog.selector import SelectorConfig
+from shunter.settings import Settings
+from shunter.topology.query import read_query
+from shunter.topology.ranking import agreement, best, fuse
+from shunter.topology.search import Search
+from shunter.topology.tree import Tree
+from tests.checkouts import SHOP, index_of
+from tests.scripted_llm import Response, ScriptedLlm
+
+
+@pytest.fixture(scope="module")
+def index(tmp_path_factory):
+    return index_of(tmp_path_factory.mktemp("shop"), SHOP)
+
+
+def retrieve(index, text, guide=None, **config):
+    found = Search(index, SelectorConfig(**config), None).retrieve(text, guide)
+    return found, [index.paths[file].removeprefix("shop/") for file in found.ranked]
+
+
+@pytest.mark.parametrize(
+    ("text", "kind", "first"),
+    [
+        ("Invoice.total is off by one", "identifier", "billing/invoice.py"),
+        ("Cart#total is off by one", "identifier", "cart.py"),
+        ("tidy shop.mail.sender", "identifier", "mail/sender.py"),
+        ('it fails\n  File "/srv/app/shop/login.py", line 2', "identifier", "login.py"),
+        (r"look at C:\work\shop\billing\refund.py", "identifier", "billing/refund.py"),
+        ('users see "the invoice 17 has already been paid" in the cart', "exact", "billing/invoice.py"),
+        ("who calls round_price?", "dependency", "money.py"),
+        ("add a header to the newsletter in shop/mail/", "structural", "mail/templates.py"),
+        ("newsletters render badly", "conceptual", "mail/templates.py"),
+        ("raise the rate limit", "conceptual", "mail/templates.py"),
+        ("deliver messages over SMTP in batches", "conceptual", "mail/sender.py"),
+        ("extend the SMTP test", "conceptual", "tests/test_sender.py"),
+    ],
+)
+def test_each_kind_of_query_finds_its_file(index, text, kind, first):
+    found, files = retrieve(index, text)
+    assert (found.query.kind, files[0]) == (kind, first)
+
+
+@pytest.mark.parametrize(
+    ("text", "reached"),
+    [
+        ("rename round_price to to_cents", {"money.py", "cart.py", "billing/invoice.py", "billing/refund.py"}),
+        ("rename the function parse", {"money.py"}),
+        ("rename subtotal", {"cart.py", "billing/invoice.py"}),
+        ("rename subtotal in cart.py", {"cart.py"}),
+        ("rename shop/cart.py to basket.py", {"cart.py", "billing/invoice.py"}),
+        ("what does invoice.py depend on?", {"billing/invoice.py", "cart.py", "money.py"}),
+    ],
+)
+def test_a_dependency_query_reaches_the_files_that_must_follow(index, text, reached):
+    found, files = retrieve(index, text)
+    assert set(files[: found.relevant]) == reached
+
+
+def test_expansion_adds_the_neighbours_of_a_match(index):
+    assert retrieve(index, "refunds", search=[])[1] == ["billing/refund.py"]
+    assert retrieve(index, "refunds", search=["expansion"])[1] == ["billing/refund.py", "money.py"]
+
+
+def test_tree_descent_favours_the_directory_of_the_best_match(tmp_path):
+    index = index_of(tmp_path, {"a/x.txt": "tax rule", "b/tax.txt": "tax", "b/y.txt": "tax rule"})
+    elsewhere, best_match, beside_it = Tree(index).descend(np.array([1.0, 4.0, 1.0]))
+    assert best_match > beside_it > elsewhere
+
+
+def test_reformulations_favour_the_file_that_most_of_them_find(tmp_path):
+    index = index_of(tmp_path, {"tax.txt": "tax", "vat.txt": "vat", "fee.txt": "fee", "z.txt": "tax vat fee"})
+    text = "Tax. Vat. Fee"
+    assert retrieve(index, text, search=[])[1][-1] == "z.txt"
+    assert index.paths[agreement(index, read_query(text, None)).argmax()] == "z.txt"
+
+
+def test_fusion_prefers_what_both_rankings_like_to_what_one_loves():
+    assert best(fuse([np.array([99.0, 2.0, 0.0]), np.array([0.0, 1.0, 99.0])]), 3) == [1, 0, 2]
+
+
+def ask_through(llm):
+    chat = open_chat(Settings(llm_url=llm.url, llm_model="scripted"))
+    return lambda system, user, schema: chat.ask(system, user, schema, time.time() + 5)
+
+
+def test_an_llm_leads_the_search_down_the_tree(tmp_path):
+    index = index_of(tmp_path, {f"part{n}/file{m}.py": "x = 1" for n in range(8) for m in range(8)})
+    offered = []
+
+    def script(call):
+        entries = json.loads(call.user)["entries"]
+        offered.append(len(entries))
+        return {
+            "choices": [999, *(int(n) for n, entry in entries.items() if entry.startswith(("part5/:", "part5/file3")))]
+        }
+
+    with ScriptedLlm(script) as llm:
+        assert retrieve(index, "customers are charged twice", ask_through(llm))[1] == ["part5/file3.py"]
+        retrieve(index, "tidy part1/file1.py", ask_through(llm))
+    assert offered == [8, 8]
+
+
+@pytest.mark.parametrize("reply", [Response(status=400), "no JSON here", {"choices": "all"}, {"choices": [True, [1]]}])
+def test_search_goes_on_without_an_llm_that_fails(index, reply):
+    with ScriptedLlm(lambda call: reply) as llm:
+        assert retrieve(index, "deliver messages", ask_through(llm)) == retrieve(index, "deliver messages")
