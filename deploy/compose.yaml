@@ -1,0 +1,71 @@
+# docker compose -f deploy/compose.yaml up --build --detach
+# Nothing here has a password, so every port is published on loopback only.
+x-shunter: &shunter
+  build: {context: .., dockerfile: deploy/Dockerfile}
+  depends_on:
+    redis: {condition: service_healthy}
+  cap_drop: [ALL]
+
+services:
+  redis:
+    image: redis:7.4-alpine
+    command: redis-server --appendonly yes --appendfsync always --maxmemory 2gb --maxmemory-policy noeviction
+    ports: ["127.0.0.1:${REDIS_PORT:-6379}:6379"]
+    volumes: ["redis:/data"]
+    healthcheck:
+      test: redis-cli ping | grep PONG
+      interval: 2s
+      retries: 60
+    restart: unless-stopped
+
+  # Runs once on every `up`. Workers do not depend on it: they wait for a first bundle, or serve the last one.
+  publisher:
+    <<: *shunter
+    command: publish --catalog /catalog --unless-overruled
+    environment:
+      SHUNTER_REDIS_URL: redis://redis:6379/0
+    volumes:
+      - ${CATALOG:-../prototypes/logistics}:/catalog:ro
+      - publisher:/var/lib/shunter
+
+  worker:
+    <<: *shunter
+    command: worker
+    deploy:
+      replicas: ${WORKERS:-2}
+    environment:
+      SHUNTER_REDIS_URL: redis://redis:6379/0
+      SHUNTER_LLM_URL: ${SHUNTER_LLM_URL:-}
+      SHUNTER_LLM_MODEL: ${SHUNTER_LLM_MODEL:-}
+      SHUNTER_LLM_API_KEY: ${SHUNTER_LLM_API_KEY:-}
+    healthcheck:
+      test: [CMD, python, -c, "import urllib.request as http; http.urlopen('http://127.0.0.1:9464/readyz')"]
+      interval: 10s
+      start_period: 5m
+    # Longer than SHUNTER_DEADLINE, by which the work in hand has ended.
+    stop_grace_period: 45s
+    restart: unless-stopped
+
+  prometheus:
+    image: prom/prometheus:v3.5.0
+    ports: ["127.0.0.1:${PROMETHEUS_PORT:-9090}:9090"]
+    volumes:
+      - ./prometheus:/etc/prometheus:ro
+      - prometheus:/prometheus
+    restart: unless-stopped
+
+  grafana:
+    image: grafana/grafana:12.3.0
+    ports: ["127.0.0.1:${GRAFANA_PORT:-3000}:3000"]
+    environment:
+      GF_AUTH_ANONYMOUS_ENABLED: "true"
+      GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH: /etc/grafana/dashboards/shunter.json
+    volumes:
+      - ./grafana/provisioning:/etc/grafana/provisioning:ro
+      - ./grafana/dashboards:/etc/grafana/dashboards:ro
+    restart: unless-stopped
+
+volumes:
+  redis:
+  publisher:
+  prometheus:

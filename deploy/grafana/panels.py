@@ -1,0 +1,150 @@
+"""What the dashboard shows, from top to bottom. Queries leave out the job, which dashboard.py adds."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Chart:
+    """`queries` maps a legend to its PromQL."""
+
+    title: str
+    description: str
+    unit: str
+    queries: dict[str, str]
+    stacked: bool = False
+
+
+def rate(series: str, by: str = "") -> str:
+    grouping = f" by ({by}) " if by else ""
+    return f"sum{grouping}(rate({series}[$__rate_interval]))"
+
+
+def counted(title: str, description: str, series: str, by: str) -> Chart:
+    return Chart(title, description, "cps", {f"{{{{{by}}}}}": rate(series, by)}, stacked=True)
+
+
+def share_of_decisions(title: str, description: str, series: str, by: str) -> Chart:
+    query = f"{rate(series, by)} / scalar({DECIDED})"
+    return Chart(title, description, "percentunit", {f"{{{{{by}}}}}": query}, stacked=True)
+
+
+def percentiles(title: str, description: str, histogram: str) -> Chart:
+    buckets = rate(f"{histogram}_bucket", "le")
+    return Chart(title, description, "s", {f"p{p}": f"histogram_quantile({p / 100}, {buckets})" for p in (50, 95, 99)})
+
+
+DECIDED = rate("shunter_decisions_total")
+FELL_BACK = rate("shunter_fallbacks_total")
+CACHED = rate("shunter_llm_cache_hits_total")
+ANSWERED = rate('shunter_llm_calls_total{outcome="ok"}')
+
+# Every worker exports the gauges that it reads from Redis, so they take `max`, never `sum`.
+KEEPING_UP = (
+    Chart(
+        "Requests ended",
+        "Every request ends as a decision, a dead letter or a dropped repeat.",
+        "cps",
+        {
+            "decided": DECIDED,
+            "dead letters": rate("shunter_dead_letters_total"),
+            "repeats": rate("shunter_duplicates_total"),
+        },
+    ),
+    Chart(
+        "Backlog age",
+        "How long the oldest undecided request has waited. Past the deadline, add workers.",
+        "s",
+        {"oldest": "max(shunter_backlog_age_seconds)"},
+    ),
+    percentiles("Time to a decision", "From XADD until the decision was published.", "shunter_end_to_end_seconds"),
+    Chart(
+        "Agents' queue depth",
+        "A line that only rises is an agent that is down or too slow.",
+        "short",
+        {"{{queue}}": "max by (queue) (shunter_agent_queue_depth)"},
+    ),
+    Chart(
+        "Waiting in Redis",
+        "Undecided requests, and dead letters that await `shunter dead replay`.",
+        "short",
+        {"backlog": "max(shunter_backlog)", "dead letters": "max(shunter_dead_letters_stored)"},
+    ),
+    Chart(
+        "Workers",
+        "Those that are consuming, and how many hold each bundle. A swap shows as one line replacing another.",
+        "short",
+        {"ready": "sum(shunter_ready)", "bundle {{version}}": "sum by (version) (shunter_bundle_info)"},
+    ),
+    percentiles("Time in the queue", "From XADD until a worker read the request.", "shunter_queue_wait_seconds"),
+    counted("Dead letters by cause", "`shunter dead list` gives each error.", "shunter_dead_letters_total", "cause"),
+    Chart(
+        "Faults",
+        "Entries taken over after their deadline, and errors from Redis. Neither loses a request.",
+        "cps",
+        {"overdue": rate("shunter_reclaimed_total"), "Redis errors": rate("shunter_redis_errors_total")},
+    ),
+)
+
+ROUTING_WELL = (
+    share_of_decisions(
+        "Fallback rate by reason", "Decisions that went to the fallback queue.", "shunter_fallbacks_total", "reason"
+    ),
+    share_of_decisions("Share by layer", "Which layer decided.", "shunter_decisions_total", "layer"),
+    Chart(
+        "Busiest scenes",
+        "The ten scenes with the most decisions at each moment.",
+        "cps",
+        {"{{scene}}": "topk(10, {})".format(rate('shunter_decisions_total{scene!=""}', "scene"))},
+    ),
+    Chart(
+        "Drift",
+        "The recent fallback rate less the expected one. If it stays high, run `shunter review`.",
+        "percentunit",
+        {
+            "drift": "avg(shunter_drift)",
+            "fallback rate": f"({FELL_BACK} or vector(0)) / {DECIDED}",
+            "expected": "avg(shunter_expected_fallback_rate)",
+        },
+    ),
+    Chart(
+        "Error budget",
+        "The share of routed requests that may be wrong. Only a certified gate was checked on labelled traffic.",
+        "percentunit",
+        {"{{status}}": "max by (status) ((shunter_gate_status == 1) * scalar(max(shunter_gate_max_error)))"},
+    ),
+)
+
+COST = (
+    counted("LLM calls", "Calls to the server, retries included.", "shunter_llm_calls_total", "outcome"),
+    counted("LLM tokens", "As the server reports them.", "shunter_llm_tokens_total", "direction"),
+    Chart(
+        "LLM cache hit rate",
+        "The share of answers that needed no call of their own.",
+        "percentunit",
+        {"hits": f"{CACHED} / ({CACHED} + ({ANSWERED} or vector(0)))"},
+    ),
+    percentiles("LLM call time", "One call, whether or not it succeeded.", "shunter_llm_seconds"),
+    counted("LLM failures", "Questions that got no usable answer.", "shunter_llm_failures_total", "kind"),
+    Chart(
+        "Time by layer",
+        "Seconds spent in each layer for each second, over all workers. For the LLM it is waiting, not CPU.",
+        "short",
+        {"{{layer}}": rate("shunter_layer_seconds_sum", "layer")},
+        stacked=True,
+    ),
+)
+
+PLANS = (
+    counted("Topologies", "The topology first chosen for a code request.", "shunter_topologies_total", "topology"),
+    counted("Plans ended", "`shunter status ID` says why one failed or halted.", "shunter_plans_total", "status"),
+    Chart("Plans running", "Plans that await an agent's result.", "short", {"running": "max(shunter_plans_running)"}),
+    counted("Steps released", "First attempts and retries.", "shunter_steps_total", "attempt"),
+    counted("Agents' results", "A late or repeated result is `ignored`.", "shunter_results_total", "status"),
+)
+
+ROWS = {
+    "Is it keeping up?": KEEPING_UP,
+    "Is it routing well?": ROUTING_WELL,
+    "What does it cost?": COST,
+    "Topologies and plans": PLANS,
+}

@@ -1,0 +1,118 @@
+# One Prometheus job is one router. Every worker exports the gauges that it reads from Redis, hence `max`.
+groups:
+  - name: shunter-keeping-up
+    rules:
+      - alert: ShunterNoWorkerReady
+        # A worker that is gone has no series, so the last day's series say which jobs should have some.
+        expr: |
+          (count by (job) (last_over_time(shunter_ready[1d])) unless count by (job) (shunter_ready == 1))
+          or absent_over_time(shunter_ready[1d])
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: No worker is consuming requests.
+          action: Run `shunter status`. Bring back Redis, start a worker or publish a catalogue, whichever it lacks.
+
+      - alert: ShunterWorkerNotReady
+        expr: shunter_ready == 0 or (up == 0 and last_over_time(shunter_ready[1d]))
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: The worker at {{ $labels.instance }} is not consuming, or does not answer.
+          action: Its /readyz gives the cause. Restart it if /healthz fails too; others take over its requests.
+
+      - alert: ShunterBacklogOld
+        # Twice the default SHUNTER_DEADLINE, for which a request may rightly wait on the LLM.
+        expr: max by (job) (shunter_backlog_age_seconds) > 60
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: The oldest request has waited {{ $value | humanizeDuration }}.
+          action: Add workers, one a core. If they are idle, run `shunter status` and see whether Redis is full.
+
+      - alert: ShunterRedisErrors
+        expr: sum by (job) (rate(shunter_redis_errors_total[2m])) > 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: Workers keep getting errors from Redis.
+          action: Read `redis_error` in a worker's log. If Redis is full, drain the agents' queues or raise maxmemory.
+
+      - alert: ShunterRequestsOverdue
+        # A killed worker's batch is taken over in one burst, which is too short to fire this.
+        expr: sum by (job) (rate(shunter_reclaimed_total[5m])) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Requests keep passing their deadline, and are then decided without the LLM.
+          action: Look for workers that restart. If the LLM is slow, add workers or raise SHUNTER_LLM_CONCURRENCY.
+
+      - alert: ShunterAgentQueueStuck
+        expr: |
+          max by (job, queue) (shunter_agent_queue_depth) > 1000
+          and max by (job, queue) (shunter_agent_queue_depth) >= max by (job, queue) (shunter_agent_queue_depth offset 10m)
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.queue }} holds {{ $value | humanize }} messages and is not draining."
+          action: Restart or scale that queue's agents. SHUNTER_MAX_QUEUE_DEPTH keeps one queue from filling Redis.
+
+      - alert: ShunterDeadLetters
+        expr: sum by (job, cause) (increase(shunter_dead_letters_total[15m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: Messages became dead letters ({{ $labels.cause }}).
+          action: Read the errors with `shunter dead list`, mend the cause, then run `shunter dead replay`.
+
+  - name: shunter-routing
+    rules:
+      - alert: ShunterDrift
+        # Three times the sampling error of a worker's last 1,000 decisions.
+        expr: avg by (job) (shunter_drift) > 0.1
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: The fallback rate is {{ $value | humanizePercentage }} of requests above what the gate expects.
+          action: Run `shunter review` to see the new traffic, add examples, then calibrate and publish.
+
+      - alert: ShunterCertificateLapsed
+        expr: |
+          max by (job) (shunter_gate_status{status="estimated"}) == 1
+          and max by (job) (max_over_time(shunter_gate_status{status="certified"}[1d])) == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: The gate was certified within the last day, and is now only estimated.
+          action: Run `shunter calibrate` with the workers' LLM settings and publish, or run `shunter rollback`.
+
+      - alert: ShunterBundleRefused
+        expr: sum by (job) (rate(shunter_bundle_loads_total{outcome="refused"}[2m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: A worker refuses the published bundle, and serves its old one if it has one.
+          action: Read `bundle_refused` in its log, then publish again or run `shunter rollback`.
+
+      - alert: ShunterLlmFailing
+        # `or` joins the three counters, since one that has never counted has no series to add.
+        expr: |
+          sum by (job) (rate(shunter_llm_failures_total[5m]))
+          / sum by (job) (
+            rate(shunter_llm_failures_total[5m])
+            or rate(shunter_llm_calls_total{outcome="ok"}[5m])
+            or rate(shunter_llm_cache_hits_total[5m])
+          ) > 0.25
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value | humanizePercentage }} of questions to the LLM get no usable answer, and fall back."
+          action: See the kind on the dashboard. Check the server and key; if `capped`, raise SHUNTER_LLM_CALLS_PER_MINUTE.
+
+      - alert: ShunterPlansFailing
+        expr: |
+          sum by (job) (rate(shunter_plans_total{status!="done"}[15m]))
+          / sum by (job) (rate(shunter_plans_total[15m])) > 0.2
+        for: 20m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value | humanizePercentage }} of plans fail or are halted."
+          action: Take an id from `plan_ended` in a worker's log; `shunter status ID` gives the step and the cause.
