@@ -1,0 +1,28 @@
+# `make demo` and `make test` each do their own set-up. Shunter installs redis-server when it first needs it.
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALLED := .venv/installed
+
+.PHONY: install demo test lint
+
+install: $(INSTALLED)
+
+demo: $(INSTALLED)
+	$(BIN)/shunter demo
+
+test: $(INSTALLED)
+	$(BIN)/pytest
+
+lint: $(INSTALLED)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+$(INSTALLED): pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Shunter needs Python 3.11 or later: make PYTHON=python3.12")'
+	@echo "Installing Shunter and its pinned dependencies into .venv. This takes a few minutes, once."
+	@[ "$$(uname)" != Linux ] || echo "To avoid several GB of CUDA, see the note on torch in README.md."
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@
