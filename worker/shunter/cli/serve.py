@@ -30,8 +30,9 @@ def worker(
     """Serve the published bundle. Start one worker per core."""
     flags = {"catalog": catalog, "metrics_port": metrics_port, "metrics_host": metrics_host, "redis_url": redis_url}
     flags["shadow"] = shadow or None
+    connect(load_settings(**flags)).ping()
+    # The Celery app reads its settings from the environment.
     os.environ.update({f"SHUNTER_{name.upper()}": str(value) for name, value in flags.items() if value is not None})
-    connect(load_settings()).ping()
     from celery.app.utils import find_app
 
     celery_worker = find_app("shunter_tasks").Worker(quiet=True)

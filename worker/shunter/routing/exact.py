@@ -15,8 +15,9 @@ from shunter.verdicts import Hit
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
 # Vowel signs of the Indic scripts, which `\w` does not count as letters.
 _INDIC = "\u0900-\u0963\u0966-\u0dff"
-# Pluses and sharps belong to the word before them, so the keyword `C` does not match "C++" or "C#".
-_TOKEN = re.compile(rf"(?:[^\W{_UNSPACED}]|[{_INDIC}])+(?:\+\+|#(?!\w))?|\S")
+_LETTER = rf"(?:[^\W{_UNSPACED}]|[{_INDIC}])"
+# A word owns the dot that starts it and the signs that end it: `.NET` is not "example.net", and `C` is not "C++".
+_TOKEN = re.compile(rf"(?:(?<!{_LETTER})(?<!\.)\.)?{_LETTER}+(?:\+\+|#(?!\w))?|\S")
 _CLOSING_MARKS = " .!?…؟。"
 
 

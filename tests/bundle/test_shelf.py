@@ -1,0 +1,37 @@
+import os
+
+import pytest
+
+from shunter.bundle.parts import Bundle, digest, read_manifest
+from shunter.bundle.shelf import Shelf
+from shunter.errors import BundleError
+
+BUNDLE = Bundle.of({"a": b"first", "b": b"second"})
+
+
+def test_a_shelved_bundle_comes_back_whole(tmp_path):
+    Shelf(tmp_path).put(BUNDLE, "mine")
+    found = Shelf(tmp_path).get("mine")
+    assert (found.version, dict(found.parts)) == (BUNDLE.version, BUNDLE.parts)
+
+
+def test_a_damaged_part_counts_as_missing(tmp_path):
+    Shelf(tmp_path).put(BUNDLE, "mine")
+    (tmp_path / digest(b"first")).write_bytes(b"firs")
+    assert Shelf(tmp_path).get("mine") is None
+
+
+def test_what_has_long_been_unused_is_deleted(tmp_path):
+    shelf = Shelf(tmp_path)
+    shelf.put(BUNDLE, "old")
+    for path in tmp_path.iterdir():
+        os.utime(path, (0, 0))
+    shelf.put(Bundle.of({"a": b"first"}), "new")
+    assert shelf.get("new")
+    assert not shelf.holds(digest(b"second"))
+
+
+def test_a_later_format_is_refused_with_the_fix():
+    manifest = b'{"format":2,"parts":{}}'
+    with pytest.raises(BundleError, match="upgrade Shunter"):
+        read_manifest(digest(manifest)[:12], manifest)

@@ -1,0 +1,48 @@
+import shutil
+
+import pytest
+
+from shunter.bundle.encoder import Encoder
+from shunter.catalog.loader import load_catalog
+from shunter.catalog.model import Row
+from shunter.catalog.writer import add_rows
+from shunter.compile.build import compile_catalog, prototypes
+from shunter.compile.encoder import prepare_encoder
+from shunter.compile.store import Store
+
+
+@pytest.fixture
+def encoder(logistics, settings):
+    return prepare_encoder(logistics, settings)
+
+
+def test_only_new_texts_are_embedded(encoder, settings, monkeypatch):
+    collection = Store(settings).collection("prototypes", "only-new", encoder)
+    before = collection.embed(["one", "two"])
+    embedded, encode = [], Encoder.encode
+    monkeypatch.setattr(Encoder, "encode", lambda self, texts: embedded.extend(texts) or encode(self, texts))
+    after = collection.embed(["three", "two", "one"])
+    assert embedded == ["three"]
+    assert (after[[2, 1]] == before).all()
+
+
+def test_the_store_finds_neighbours_and_forgets_what_is_gone(encoder, settings):
+    collection = Store(settings).collection("prototypes", "neighbours", encoder)
+    collection.embed(["a cat", "a kitten", "a tax return"])
+    collection.keep_only(["a kitten", "a tax return"])
+    [[(text, similarity), _]] = collection.nearest(encoder.encode(["a cat"]), 5)
+    assert text == "a kitten"
+    assert similarity == pytest.approx(float(encoder.encode(["a cat"])[0] @ encoder.encode(["a kitten"])[0]), abs=1e-4)
+
+
+def test_a_copy_of_the_folder_gives_the_same_bundle_elsewhere_and_an_edit_another(
+    bundle, logistics, encoder, settings, tmp_path
+):
+    (tmp_path / "encoders").symlink_to(settings.home / "encoders")
+    elsewhere = settings.model_copy(update={"home": tmp_path})
+    folder = shutil.copytree(logistics.folder, tmp_path / "copy")
+    assert compile_catalog(load_catalog(folder), elsewhere).version == bundle.version
+    add_rows(folder, [Row(text="book the barge fees", scene="finance")])
+    edited = load_catalog(folder)
+    assert compile_catalog(edited, elsewhere).version != bundle.version
+    assert "book the barge fees" in prototypes(edited, encoder, elsewhere).texts()

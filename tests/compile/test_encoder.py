@@ -1,0 +1,50 @@
+import numpy as np
+import pytest
+
+from shunter.bundle.encoder import GRAPH, Encoder
+from shunter.catalog.model import DEFAULT_ENCODER, Catalog, Config
+from shunter.compile.encoder import load_reference, prepare_encoder
+from shunter.compile.export import export
+from shunter.errors import CatalogError
+
+TEXTS = [
+    "hello",
+    "what is the price of a pallet to Oslo",
+    "where has the flight to Lima got",
+    "É possível pagar amanhã?",
+]
+
+
+@pytest.fixture(scope="module")
+def reference():
+    return load_reference(DEFAULT_ENCODER)
+
+
+def test_the_export_is_faithful_and_blind_to_batch_mates(reference):
+    encoder = Encoder(export(reference, "cpu"))
+    vectors = encoder.encode(TEXTS * 5)
+    assert GRAPH in encoder.parts
+    assert (vectors[:4] * reference.encode(TEXTS, normalize_embeddings=True)).sum(axis=1).min() > 0.98
+    assert np.array_equal(vectors[:4], np.concatenate([encoder.encode([text]) for text in TEXTS]))
+
+
+def test_a_model_that_exports_wrongly_is_served_by_sentence_transformers(reference, monkeypatch, capsys):
+    monkeypatch.setattr(
+        reference[0], "preprocess", lambda texts, real=reference[0].preprocess, **_: real(["x"] * len(texts))
+    )
+    encoder = Encoder(export(reference, "cpu"))
+    monkeypatch.undo()
+    assert "no faithful ONNX form" in capsys.readouterr().err
+    assert GRAPH not in encoder.parts
+    assert np.allclose(encoder.encode(TEXTS), reference.encode(TEXTS, normalize_embeddings=True), atol=1e-5)
+
+
+def test_a_gpu_catalogue_ships_the_model_itself(reference):
+    parts = export(reference, "cuda")
+    assert GRAPH not in parts
+    assert any(name.endswith(".safetensors") for name in parts)
+
+
+def test_a_folder_that_holds_no_model_is_a_clear_error(tmp_path, settings):
+    with pytest.raises(CatalogError, match="cannot load the encoder"):
+        prepare_encoder(Catalog(config=Config(encoder=str(tmp_path))), settings)

@@ -1,0 +1,14 @@
+"""An agent that knows only Celery. It writes down what it is called with."""
+
+import json
+import os
+
+from celery import Celery
+from redis import Redis
+
+app = Celery(broker=os.environ["SHUNTER_REDIS_URL"])
+
+
+@app.task(name="agent.handle")
+def handle(*args, **kwargs):
+    Redis.from_url(os.environ["SHUNTER_REDIS_URL"]).rpush("handled", json.dumps([args, kwargs]))

@@ -1,0 +1,29 @@
+"""`shunter worker`, but certain requests crash it, hang it or make it pause, as a fault in native code would."""
+
+import os
+import signal
+import time
+
+from shunter.cli.app import main
+from shunter.router.reader import Reader
+
+CRASH, HANG, TERMINATE = "crash the worker", "hang the worker", "send the worker SIGTERM"
+
+
+def _faulty(read):
+    def read_faultily(self, texts):
+        if CRASH in texts:
+            os.kill(os.getpid(), signal.SIGKILL)
+        if HANG in texts:
+            time.sleep(3600)
+        if TERMINATE in texts:
+            os.kill(os.getpid(), signal.SIGTERM)
+            time.sleep(1)
+        return read(self, texts)
+
+    return read_faultily
+
+
+if __name__ == "__main__":
+    Reader.read = _faulty(Reader.read)
+    main()

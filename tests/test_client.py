@@ -1,0 +1,66 @@
+import subprocess
+import sys
+
+import pytest
+
+from shunter import Client, Request, ShunterError
+from shunter.errors import BacklogFull, DeadLettered, InvalidMessage, WaitTimeout
+from tests.serving.inline import FLIGHT, QUOTE, STREAM, consuming, drain
+
+
+def test_a_producer_or_agent_loads_no_heavy_library():
+    heavy = "{'torch', 'chromadb', 'onnxruntime', 'celery', 'openai', 'httpx', 'numpy'}"
+    code = f"import sys; from shunter import Agent, Client; print({heavy} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+def test_submitted_requests_come_back_as_decisions(router, settings):
+    with Client() as client, consuming(router, settings):
+        one = client.submit(QUOTE, meta={"user": 7}, budget={"tokens": 9000})
+        many = client.submit_many([FLIGHT, Request("mine", QUOTE)])
+        assert client.wait(one).meta == {"user": 7}
+        assert [client.wait(id_).scene for id_ in many] == ["flight_status", "quoting"]
+        assert many[1] == "mine"
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        {"text": " "},
+        {"text": None},
+        {"text": "\ud800"},
+        {"text": "x" * 300_000},
+        {"text": QUOTE, "meta": {"when": object()}},
+        {"text": QUOTE, "meta": {"x": float("nan")}},
+        {"text": QUOTE, "budget": {"dollars": 1}},
+    ],
+)
+def test_an_invalid_request_is_refused_before_it_is_sent(redis, arguments):
+    with pytest.raises(InvalidMessage):
+        Client().submit(**arguments)
+    assert not redis.exists(STREAM)
+
+
+def test_past_the_backlog_limit_nothing_more_is_submitted(redis):
+    client = Client(max_backlog=3)
+    client.submit_many([QUOTE] * 2)
+    with pytest.raises(BacklogFull, match="2 requests are waiting"):
+        client.submit_many([QUOTE] * 2)
+    client.submit(QUOTE)
+    assert redis.xlen(STREAM) == 3
+
+
+def test_waiting_says_what_went_wrong(router, settings, redis):
+    client = Client()
+    with pytest.raises(WaitTimeout, match="shunter status"):
+        client.wait(client.submit(QUOTE, id="r-1", repo="nowhere"), timeout=0)
+    drain(router, settings)
+    with pytest.raises(DeadLettered, match="invalid: unknown repo"):
+        client.wait("r-1")
+    assert client.decision(client.submit(QUOTE, id="r-1")) is None
+    drain(router, settings)
+    with pytest.raises(ShunterError, match="has no plan"):
+        client.wait_plan("r-1")
+    redis.delete("shunter:outcome:r-1")
+    with pytest.raises(ShunterError, match="SHUNTER_DECISION_TTL"):
+        client.wait("r-1")

@@ -1,0 +1,20 @@
+import pytest
+
+from shunter.text import clean, fold, printable
+
+
+@pytest.mark.parametrize("typed", ["ميخواهم كتابها را ببينم", "می خواهم کتاب ها را ببینم", "میخواهم کتابها را ببینم"])
+def test_persian_reads_the_same_however_it_is_typed(typed):
+    assert clean(typed) == clean("می\u200cخواهم کتاب\u200cها را ببینم")
+
+
+def test_folding_drops_case_accents_and_extra_space():
+    assert fold("  CAFE\u0301\n com  AÇÚCAR") == "cafe com acucar"
+
+
+def test_folding_keeps_marks_that_make_another_letter():
+    assert fold("がく") != fold("かく")
+
+
+def test_printable_text_cannot_steer_a_terminal():
+    assert printable("a\x1b[2J\nb\u202ec", width=8) == "a\ufffd[2J b…"
