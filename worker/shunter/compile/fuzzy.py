@@ -6,20 +6,17 @@ import numpy as np
 import orjson
 
 from shunter.bundle.encoder import Encoder
-from shunter.bundle.parts import pack_arrays, unpack_arrays
+from shunter.bundle.parts import pack_arrays
 from shunter.catalog.model import Catalog, FixedGate
 from shunter.compile.fitting.estimate import estimate_gate, estimate_quick
 from shunter.compile.fitting.heads import choose_letters_share, fit_full, fit_quick
 from shunter.compile.fitting.sample import Embed, Sample, gather
-from shunter.compile.fitting.trials import IN_SCOPE, Trials, cross_validate
-from shunter.compile.tuned import TRIALS, tuned_folder
+from shunter.compile.fitting.trials import Trials, cross_validate
+from shunter.compile.tuned import load_trials
 from shunter.routing.features import Indices, unit
 from shunter.routing.fuzzy import EXAMPLES, FEATURES, FULL, NAMES, QUICK, TOKENS
 from shunter.routing.head import Head, Numbers
 from shunter.text import clean
-
-# Fewer trials than this cannot show that the quick tier costs under half a point.
-QUICK_TIER_ROWS = 1000
 
 
 @dataclass(frozen=True)
@@ -37,23 +34,26 @@ def fit_fuzzy(catalog: Catalog, encoder: Encoder, embed: Embed, *, quick: bool =
         return Fitted(_nearest_example_parts(catalog, embed), cutoff=1.0, fallback_rate=1.0)
 
     sample = gather(catalog, encoder, embed)
-    letters_share = choose_letters_share(sample)
-    quick = quick and can_be_quick(sample)
-    trials = _tuning_trials(catalog) or cross_validate(sample, letters_share, quick)
+    letters_share, trials = _try_out(catalog, sample, quick)
     estimate = estimate_gate(trials, catalog.config.max_error)
 
-    rows, shown = np.arange(len(sample.texts)), _shown(sample)
+    rows = np.arange(len(sample.texts))
+    shown = sample.shown(rows)
     head = fit_full(sample, rows, letters_share)
     parts = _sample_parts(sample, shown) | {FULL: _pack(head, estimate.calibration, letters_share=letters_share)}
-    if quick and len(trials.quick_right) and np.sum(trials.kinds == IN_SCOPE) >= QUICK_TIER_ROWS * 0.8:
+    if quick and len(trials.quick_right):
         calibration, unsure = estimate_quick(trials, estimate)
         head = fit_quick(sample, rows, head, letters_share)
         parts[QUICK] = _pack(head, calibration, unsure=unsure, examples=sample.words[shown].astype(np.float16))
     return Fitted(parts, estimate.cutoff, estimate.fallback_rate)
 
 
-def can_be_quick(sample: Sample) -> bool:
-    return bool(sample.words.size and np.sum(sample.written & (sample.labels < len(sample.scenes))) >= QUICK_TIER_ROWS)
+def _try_out(catalog: Catalog, sample: Sample, quick: bool) -> tuple[float, Trials]:
+    """A tuned encoder has seen every example, so cross-validation would flatter it. Tuning left trials of its own."""
+    if saved := load_trials(catalog):
+        return saved
+    letters_share = choose_letters_share(sample)
+    return letters_share, cross_validate(sample, letters_share, quick)
 
 
 def _examples(catalog: Catalog) -> list[tuple[str, str]]:
@@ -70,16 +70,6 @@ def _nearest_example_parts(catalog: Catalog, embed: Embed) -> dict[str, bytes]:
     if examples:
         parts[EXAMPLES] = pack_arrays(vectors=unit(embed(texts)).astype(np.float16), starts=[*starts, len(texts)])
     return parts
-
-
-def _tuning_trials(catalog: Catalog) -> Trials | None:
-    """A tuned encoder has seen every example, so cross-validation would flatter it."""
-    folder = tuned_folder(catalog)
-    return Trials(**unpack_arrays((folder / TRIALS).read_bytes())) if folder else None
-
-
-def _shown(sample: Sample) -> Indices:
-    return np.flatnonzero(sample.labels < len(sample.scenes))
 
 
 def _sample_parts(sample: Sample, shown: Indices) -> dict[str, bytes]:

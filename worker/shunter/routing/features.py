@@ -31,7 +31,7 @@ _HASHED_WIDTH = 512
 _SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)
 # Shares of `words` in the full head and of `pairs` in the quick one, chosen on the validation splits.
 WORDS_SHARE = 0.25
-PAIRS_SHARE = 0.3
+PAIRS_SHARE = 0.15
 
 
 def unit(vectors: NDArray[Any]) -> Vectors:

@@ -8,6 +8,7 @@ from scipy.special import expit
 
 from shunter.compile.fitting.sample import Mask
 from shunter.compile.fitting.trials import IN_SCOPE, Trials
+from shunter.routing.features import Indices
 from shunter.routing.head import Numbers, probability
 
 # The traffic that the estimate assumes: in scope, near misses, unrelated. CLINC150's test split has 18% out of scope.
@@ -22,7 +23,11 @@ _LOWEST_CUTOFF = 0.5
 # a usual cut-off, which counts for as much as this many rows: a few dozen trials alone swing from 0.5 to 0.97.
 _EDGE_RISK, _USUAL_ROWS = 9, 100
 # What each end of the quick tier may cost in trials. Together they stay under half a point.
-_TOP1_LOSS, _COVERAGE_LOSS = 0.0015, 0.002
+_TOP1_LOSS, _COVERAGE_LOSS = 0.0012, 0.001
+# A gate that is certified later is seldom looser than this, so the quick tier's errors are priced at no less.
+_LOOSEST_EDGE = 0.8
+# Below this the quick head's doubt can settle a request as a fallback; above it, the full head may still route it.
+_HOPELESS = 0.2
 
 
 @dataclass(frozen=True)
@@ -50,25 +55,33 @@ def estimate_quick(trials: Trials, full: Estimate) -> tuple[Numbers, Numbers]:
     weights, in_scope = _weights(trials), trials.kinds == IN_SCOPE
     calibration = _calibrate(trials.quick_clues, trials.quick_right, weights)
     confidence = probability(trials.quick_clues, calibration)
-    # To win back one wrong route the gate must give up this many right ones, since those at its edge are `cutoff` sure.
-    price = full.cutoff / (1 - full.cutoff)
+    # To win back one wrong route the gate must give up this many right ones, since its last are only `edge` sure.
+    edge = max(full.cutoff, _LOOSEST_EDGE)
+    price = edge / (1 - edge)
 
     def worth(sure: Numbers, right: Mask) -> Numbers:
-        return weights * (sure >= full.cutoff) * np.where(right, 1, -price)
+        return weights * (sure >= edge) * np.where(right, 1, -price)
 
     lost_coverage = worth(probability(trials.clues, full.calibration), trials.right)
     lost_coverage -= worth(confidence, trials.quick_right)
     lost_top1 = in_scope * (trials.right.astype(float) - trials.quick_right)
 
-    def affordable(order: Numbers) -> Numbers:
+    def affordable(order: Indices) -> Numbers:
         fine = np.cumsum(lost_top1[order]) <= _TOP1_LOSS * in_scope.sum()
         fine &= np.cumsum(lost_coverage[order]) <= _COVERAGE_LOSS * in_scope.sum()
         return confidence[order][np.logical_and.accumulate(fine)]
 
     order = np.argsort(confidence)
-    low = min(affordable(order).max(initial=0), 0.2)
-    high = max(affordable(order[::-1]).min(initial=1), full.cutoff)
+    low = min(affordable(order).max(initial=0), _HOPELESS)
+    high = max(affordable(order[::-1]).min(initial=1), edge)
     return calibration, np.array([low, high])
+
+
+def average_precision(trials: Trials) -> float:
+    """The share of routed rows that are right, averaged over every coverage from none to all. 1 is flawless."""
+    order = np.argsort(-probability(trials.clues, _calibrate(trials.clues, trials.right, _weights(trials))))
+    precision = np.cumsum(trials.right[order]) / np.cumsum(_weights(trials)[order])
+    return float(precision[trials.right[order]].sum() / np.sum(trials.kinds == IN_SCOPE))
 
 
 def _weights(trials: Trials) -> Numbers:

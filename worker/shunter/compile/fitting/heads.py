@@ -20,7 +20,7 @@ _CLEAR_LEAD = 0.05
 # Rows per scene, and in all, on which the share is chosen.
 _TRIAL_ROWS_PER_SCENE, _TRIAL_ROWS = 30, 1200
 # The quick head's training, chosen on clinc150's validation split.
-_STEPS, _BATCH, _RATE, _DECAY, _TAUGHT = 300, 512, 0.15, 0.03, 0.5
+_STEPS, _BATCH, _RATE, _DECAY, _TAUGHT = 250, 256, 0.2, 0.05, 0.5
 
 
 def choose_letters_share(sample: Sample) -> float:
@@ -29,7 +29,7 @@ def choose_letters_share(sample: Sample) -> float:
     order = order[np.argsort(sample.labels[order], kind="stable")]
     place = np.arange(len(order)) - np.searchsorted(sample.labels, sample.labels)
     rows = order[place < _TRIAL_ROWS_PER_SCENE][:_TRIAL_ROWS]
-    targets, tested = _one_hot(sample, rows), sample.written[rows] & (sample.labels[rows] < len(sample.scenes))
+    targets, tested = _one_hot(sample, rows), sample.requests[rows]
 
     def merit(share: float) -> float:
         features = sample.full(rows, share)

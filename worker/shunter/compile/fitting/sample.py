@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from importlib.resources import files
 from typing import Any
@@ -18,6 +18,9 @@ from shunter.text import clean, fold
 
 Embed = Callable[[list[str]], Vectors]
 Mask = NDArray[np.bool_]
+
+# Where a row comes from.
+WRITTEN, LEARNED, HINT = range(3)
 
 # Rows are worked through in blocks of this many, which bounds memory.
 _BLOCK = 2048
@@ -37,11 +40,32 @@ class Sample:
     scenes: list[str]
     texts: list[str]
     labels: Indices
-    written: Mask
+    origins: Indices
     tokens: list[list[int]]
     meaning: Vectors
     words: Vectors
     features: Features
+
+    @property
+    def written(self) -> Mask:
+        written: Mask = self.origins == WRITTEN
+        return written
+
+    @property
+    def requests(self) -> Mask:
+        """The scenes' own examples."""
+        return self.written & (self.labels < len(self.scenes))
+
+    def shown(self, rows: Indices) -> Indices:
+        """The rows that can be a request's nearest example. A name stands in only for a scene that has none."""
+        labels, real = self.labels[rows], self.origins[rows] != HINT
+        shown: Indices = rows[(labels < len(self.scenes)) & (real | ~np.isin(labels, labels[real]))]
+        return shown
+
+    def embedded_by(self, embed: Embed) -> "Sample":
+        """The same rows under another encoder with the same token embeddings."""
+        features = replace(self.features, meaning_centre=unit(embed(_chatter())).mean(axis=0))
+        return replace(self, meaning=unit(embed(self.texts)), features=features)
 
     def full(self, rows: Indices, letters_share: float) -> Vectors:
         return self.features.full(self.meaning[rows], self.words[rows], [self.texts[at] for at in rows], letters_share)
@@ -71,7 +95,7 @@ def hints(scene: Scene) -> list[str]:
 
 def gather(catalog: Catalog, encoder: Encoder, embed: Embed) -> Sample:
     scenes = [scene.name for scene in catalog.scenes]
-    labels, texts, written = map(list, zip(*_rows(catalog), strict=True))
+    labels, texts, origins = map(list, zip(*_rows(catalog), strict=True))
     meaning, chatter = unit(embed(texts)), _chatter()
     idle = unit(embed(chatter))
     centre = idle.mean(axis=0)
@@ -90,7 +114,7 @@ def gather(catalog: Catalog, encoder: Encoder, embed: Embed) -> Sample:
         scenes,
         texts,
         np.array(labels + [len(scenes)] * len(unowned)),
-        np.array(written + [True] * len(unowned)),
+        np.array(origins + [WRITTEN] * len(unowned)),
         tokens,
         np.concatenate([meaning, idle[unowned]]),
         features.words(tokens),
@@ -98,21 +122,21 @@ def gather(catalog: Catalog, encoder: Encoder, embed: Embed) -> Sample:
     )
 
 
-def _rows(catalog: Catalog) -> list[tuple[int, str, bool]]:
+def _rows(catalog: Catalog) -> list[tuple[int, str, int]]:
     """A repeated text would be tested against itself, so each is kept once."""
-    rows: dict[tuple[int, str], tuple[int, str, bool]] = {}
-    for label, text, written in _all_rows(catalog):
-        rows.setdefault((label, fold(text)), (label, clean(text), written))
+    rows: dict[tuple[int, str], tuple[int, str, int]] = {}
+    for label, text, origin in _all_rows(catalog):
+        rows.setdefault((label, fold(text)), (label, clean(text), origin))
     return [rows[key] for key in sorted(rows)]
 
 
-def _all_rows(catalog: Catalog) -> Iterator[tuple[int, str, bool]]:
+def _all_rows(catalog: Catalog) -> Iterator[tuple[int, str, int]]:
     labels = {name: label for label, name in enumerate([*catalog.by_name, None])}
     for scene in catalog.scenes:
-        yield from ((labels[scene.name], text, True) for text in scene.examples)
-        yield from ((labels[scene.name], text, False) for text in hints(scene) or [scene.name])
-    yield from ((labels[None], text, True) for text in catalog.rejects)
-    yield from ((labels[row.scene], row.text, False) for row in catalog.learned if row.scene in labels)
+        yield from ((labels[scene.name], text, WRITTEN) for text in scene.examples)
+        yield from ((labels[scene.name], text, HINT) for text in hints(scene) or [scene.name])
+    yield from ((labels[None], text, WRITTEN) for text in catalog.rejects)
+    yield from ((labels[row.scene], row.text, LEARNED) for row in catalog.learned if row.scene in labels)
 
 
 def _chatter() -> list[str]:

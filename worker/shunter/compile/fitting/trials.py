@@ -13,13 +13,18 @@ from shunter.routing.head import Numbers, rank
 IN_SCOPE, NEAR_MISS, UNRELATED = range(3)
 
 _FOLDS = 6
+# Fewer trials than this cannot show that the quick tier costs under half a point.
+QUICK_TIER_ROWS = 1000
 # Enough rows to see half a point. A large catalogue runs only the folds that it takes to reach them.
 _ENOUGH_ROWS = 7000
 
 
 @dataclass(frozen=True)
 class Trials:
-    """Per row: its kind and, for each tier, the head's clues and whether its best scene was right."""
+    """Per row: its kind and, for each tier, the head's clues and whether its best scene was right.
+
+    The quick tier's arrays are empty when it was not tried.
+    """
 
     kinds: Indices
     clues: Numbers
@@ -36,6 +41,7 @@ class Fold:
 
 
 def cross_validate(sample: Sample, letters_share: float, quick: bool) -> Trials:
+    quick = quick and np.count_nonzero(sample.requests) >= QUICK_TIER_ROWS
     trials: list[Trials] = []
     for number in range(_FOLDS):
         if sum(np.sum(done.kinds == IN_SCOPE) for done in trials) < _ENOUGH_ROWS:
@@ -65,12 +71,12 @@ def try_fold(sample: Sample, fold: Fold, letters_share: float, quick: bool) -> T
     def judge(scores: Numbers, by_words: bool) -> tuple[Numbers, Mask]:
         scores[:, absent] = -1
         vectors = (sample.words if by_words else sample.meaning)[fold.tried]
-        ranking = rank(scores, sample.examples(fold.fitted, by_words), vectors)
+        ranking = rank(scores, sample.examples(sample.shown(fold.fitted), by_words), vectors)
         return ranking.clues, ranking.scenes[:, 0] == sample.labels[fold.tried]
 
     head = fit_full(sample, fold.fitted, letters_share)
     full = judge(head.scores(sample.full(fold.tried, letters_share)), by_words=False)
-    if not quick:
+    if not (quick and sample.words.size):
         return Trials(fold.kinds, *full, full[0][:0], full[1][:0])
     head = fit_quick(sample, fold.fitted, head, letters_share)
     return Trials(fold.kinds, *full, *judge(head.scores(sample.quick(fold.tried)), by_words=True))

@@ -1,0 +1,108 @@
+"""Fine-tunes a catalogue's encoder, and keeps the result only if examples that it has not seen fare better."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from shunter.bundle.encoder import Vectors
+from shunter.catalog.model import Catalog, FixedGate
+from shunter.compile.build import prototypes
+from shunter.compile.encoder import encoder_source, load_reference, prepare_encoder
+from shunter.compile.fitting.estimate import average_precision
+from shunter.compile.fitting.heads import choose_letters_share
+from shunter.compile.fitting.sample import Embed, gather
+from shunter.compile.fitting.trials import IN_SCOPE, Trials, make_fold, try_fold
+from shunter.compile.tuned import save_tuned, untuned
+from shunter.console import note, progress
+from shunter.errors import CatalogError
+from shunter.settings import Settings
+
+# A sixth is held out, and fewer than ten rows can show no improvement.
+_FEWEST_EXAMPLES = 60
+_EPOCHS = 4
+# These bound the time: a large catalogue gets fewer epochs.
+_MOST_STEPS, _MOST_CLOSING_STEPS = 400, 200
+_TEXTS_PER_CALL = 256
+
+
+@dataclass(frozen=True)
+class Marks:
+    """`precision` also counts how well right answers are told from wrong ones, which is what a gate needs."""
+
+    top1: float
+    precision: float
+
+    @classmethod
+    def of(cls, trials: Trials) -> "Marks":
+        return cls(float(trials.right[trials.kinds == IN_SCOPE].mean()), average_precision(trials))
+
+    def beat(self, other: "Marks") -> bool:
+        return self.top1 >= other.top1 and self.precision > other.precision
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """`folder` holds the tuned model, if it was kept."""
+
+    held_out: int
+    before: Marks
+    after: Marks
+    folder: Path | None
+
+
+def tune(catalog: Catalog, settings: Settings) -> Outcome:
+    """Always starts from the catalogue's own encoder, since an earlier tuning has seen the held-out examples."""
+    _check(catalog)
+    from shunter.compile.fitting.training import train
+
+    encoder = prepare_encoder(untuned(catalog), settings)
+    sample = gather(catalog, encoder, prototypes(catalog, encoder, settings).embed)
+    fold, letters_share = make_fold(sample, 0), choose_letters_share(sample)
+    held_out = int(np.sum(fold.kinds == IN_SCOPE))
+    if not held_out:
+        raise CatalogError("tuning has no example to hold out; give each scene five or more that differ")
+    before = Marks.of(try_fold(sample, fold, letters_share, quick=False))
+
+    note(f"Tuning with {held_out:,} examples held out. This takes minutes.")
+    model = load_reference(encoder_source(untuned(catalog))).to(catalog.config.device)
+    train(model, sample, fold.fitted, _EPOCHS, _MOST_STEPS)
+    sample = sample.embedded_by(_embedder(model))
+    trials = try_fold(sample, fold, letters_share, quick=True)
+    after = Marks.of(trials)
+    if not after.beat(before):
+        return Outcome(held_out, before, after, None)
+
+    note("They improved. Tuning on them too.")
+    unseen = np.setdiff1d(np.arange(len(sample.texts)), fold.fitted)
+    # The held-out rows catch up with the rest, which come once more so that they are not forgotten.
+    train(model, sample, np.concatenate([fold.fitted, np.tile(unseen, _EPOCHS - 1)]), 1, _MOST_CLOSING_STEPS)
+    return Outcome(held_out, before, after, save_tuned(catalog, model, trials, letters_share))
+
+
+def _check(catalog: Catalog) -> None:
+    if isinstance(catalog.config.gate, FixedGate):
+        raise CatalogError(
+            "tuning moves every similarity, so a fixed threshold and margin would no longer mean the same; "
+            "set `gate: calibrated` in catalog.yaml first"
+        )
+    sizes = [len(set(scene.examples)) for scene in catalog.scenes if scene.examples]
+    if len(sizes) < 2:
+        raise CatalogError("tuning teaches the encoder to tell scenes apart; give at least two scenes examples")
+    if sum(sizes) < _FEWEST_EXAMPLES:
+        raise CatalogError(
+            f"{sum(sizes)} examples are too few to tell whether tuning helps; add {_FEWEST_EXAMPLES - sum(sizes)} more. "
+            "The catalogue routes without it"
+        )
+
+
+def _embedder(model: Any) -> Embed:
+    def embed(texts: list[str]) -> Vectors:
+        order = np.argsort([len(text) for text in texts])
+        calls = np.array_split(order, -(-len(texts) // _TEXTS_PER_CALL))
+        found = [model.encode([texts[row] for row in rows]) for rows in progress(calls, "Embedding")]
+        vectors: Vectors = np.concatenate(found)[np.argsort(order)]
+        return vectors
+
+    return embed
