@@ -167,6 +167,14 @@ def test_an_escalation_is_planned_from_the_unspent_budget():
     assert "MULTIAGENT is over_budget in tokens" in play.run.cause
 
 
+def test_an_escalation_does_not_grant_again_what_another_agent_still_holds():
+    play = Play(decision(topology="MULTIAGENT"), limits=Limits(tokens=100_000))
+    held = play.sent["group-2"].step.contract.budget.tokens
+    play.answer("group-1", "escalate", tokens=5000)
+    research = sum(state.budget.tokens for state in play.run.steps[-3:])
+    assert 100_000 - 3 <= 5000 + held + research <= 100_000
+
+
 @pytest.mark.parametrize("chosen", [decision("asks"), decision(topology="DEEPRESEARCH")])
 def test_an_escalation_with_nothing_above_it_ends_the_plan_with_the_reason(chosen):
     play = Play(chosen)

@@ -17,6 +17,7 @@ LINK_REACH = 4
 
 _LINKS: dict[Link, Phrases] = {"first": Phrases("first"), "then": Phrases("then"), "also": Phrases("also")}
 _BREAK = re.compile(r"[.!?؟;؛…,،)]\s|\n")
+_ASSIGNMENT = re.compile(r"\S+ \S?= ")
 _COMMAS = (",", "،")
 
 
@@ -84,7 +85,8 @@ def _is_fragment(piece: Piece, loose: bool) -> bool:
         return not loose or len(piece.text.split()) < MIN_LOOSE_WORDS
     # Pasted code, logs and figures are context, whatever scene they resemble.
     words = keys(piece.text)
-    return piece.joint != "item" and not piece.asks and sum(map(str.isalpha, words)) <= len(words) / 2
+    wordy = piece.joint == "item" or piece.asks or sum(map(str.isalpha, words)) > len(words) / 2
+    return not wordy or bool(_ASSIGNMENT.match(piece.text))
 
 
 def _linked(piece: Piece) -> Piece:

@@ -18,10 +18,9 @@ MAX_STEPS = 12
 
 
 def split_requests(
-    readings: Sequence[Reading], read: Read, judge: Judge, texts: Sequence[str] = ()
+    readings: Sequence[Reading], read: Read, judge: Judge, texts: Sequence[str]
 ) -> list[tuple[Step, ...] | None]:
     """For each of `texts`, whose `readings` are given, its steps if it is composite."""
-    texts = texts or [reading.text for reading in readings]
     cut = [_pieces(text, reading, judge) for text, reading in zip(texts, readings, strict=True)]
     messages = _judged(cut, read, judge)
     messages = _judged([_glued(parts) for parts in messages], read, judge)
