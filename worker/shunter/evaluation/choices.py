@@ -50,7 +50,7 @@ def _keyword_score(exam: Exam, places: Sequence[int]) -> float | None:
 def _llm_floor(exam: Exam, places: Sequence[int]) -> float:
     """Below it nearly every request is out of scope, and a call would be wasted."""
     matches = [(exam.readings[place].match, exam.rows[place].scene) for place in places]
-    offered = [match.confidence or 0.0 for match, label in matches if label in (one.scene for one in match.candidates)]
+    offered = [match.confidence or 0.0 for match, label in matches if label in [one.scene for one in match.candidates]]
     return float(np.quantile(offered, FORGONE_SHARE, method="lower")) if len(offered) >= FLOOR_ROWS else 0.0
 
 

@@ -18,7 +18,8 @@ def deal_folds(catalog: Catalog, texts: Iterable[str]) -> list[set[str]]:
     scenes = {wording(row.text): row.scene or "" for row in catalog.rows()}
     seen = sorted(scenes.keys() & map(wording, texts), key=lambda words: (scenes[words], words))
     sizes = Counter(scenes.values())
-    needed = (ceil(held / ceil(sizes[scene] / FOLDS)) for scene, held in Counter(map(scenes.get, seen)).items())
+    held = Counter(scenes[words] for words in seen)
+    needed = (ceil(held[scene] / ceil(sizes[scene] / FOLDS)) for scene in held)
     folds: list[set[str]] = [set() for _ in range(max(needed, default=0))]
     for words, fold in zip(seen, cycle(folds), strict=False):
         fold.add(words)

@@ -1,7 +1,7 @@
 """The gate: which layer may decide a request, and why none did."""
 
+import math
 from dataclasses import dataclass, replace
-from math import exp
 from typing import Literal
 
 from shunter.errors import LlmFailure
@@ -29,7 +29,7 @@ class Correction:
     shift: float
 
     def __call__(self, probability: float) -> float:
-        right, wrong = probability**self.slope * exp(self.shift), (1 - probability) ** self.slope
+        right, wrong = math.pow(probability, self.slope) * math.exp(self.shift), math.pow(1 - probability, self.slope)
         return round(right / (right + wrong), 6)
 
 
