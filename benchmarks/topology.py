@@ -1,4 +1,4 @@
-"""Topology accuracy and file recall on real changes, each project scored by weights fitted to the other three."""
+"""Topology accuracy and file recall on real changes, each project searched and sized by a fit to the other three."""
 
 import argparse
 import re
@@ -8,15 +8,15 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.topology_data import RELEASES, Change, catalog_of_releases, read_changes
+from benchmarks.topology_data import RELEASES, catalog_of_releases, read_changes
 from shunter.catalog.selector import SelectorConfig
 from shunter.compile.encoder import prepare_encoder
 from shunter.compile.index import index_parts
-from shunter.compile.selector import Case, fit_weights, study
+from shunter.compile.selector import Change, fit_weights
 from shunter.messages import Topology, adapter, to_json
 from shunter.settings import Settings
 from shunter.topology.layer import WEIGHTS, TopologyLayer, open_search
-from shunter.topology.weights import Weights
+from shunter.topology.weights import SIZES, Weights
 
 RESAMPLES = 5000
 SMALL = re.compile(r"\b(fix\w*|typos?|docs?|docstrings?|comments?|minor|bump)\b", re.IGNORECASE)
@@ -31,18 +31,15 @@ class Trial:
         self.catalog = catalog_of_releases(cache, SelectorConfig(search=search))
         self.encoder = prepare_encoder(self.catalog, settings)
         self.parts = index_parts(self.catalog, self.encoder, settings)
-
-    def cases(self, changes: list[Change]) -> list[Case]:
-        searches = {project: open_search(self.parts, project, self.catalog, self.encoder) for project in RELEASES}
-        return [study(searches[c.project], c.text, c.topology, self.catalog.config.selector) for c in changes]
+        self.searches = {repo: open_search(self.parts, repo, self.catalog, self.encoder) for repo in RELEASES}
 
     def decide_unseen(self, changes: list[Change]) -> list[Topology]:
-        cases, parts = self.cases(changes), dict(self.parts)
-        for project in RELEASES:
-            others = [case for case, change in zip(cases, changes, strict=True) if change.project != project]
-            parts[WEIGHTS.format(project)] = to_json(fit_weights(others, f"all but {project}"))
+        parts = dict(self.parts)
+        for repo in RELEASES:
+            others = [change for change in changes if change.repo != repo]
+            parts[WEIGHTS.format(repo)] = to_json(fit_weights(self.searches, others, f"all but {repo}"))
         layer = TopologyLayer(parts, self.catalog, self.encoder)
-        return [layer.choose(change.text, change.project) for change in changes]
+        return [layer.choose(change.text, change.repo) for change in changes]
 
 
 def by_keywords(text: str) -> str:
@@ -50,17 +47,16 @@ def by_keywords(text: str) -> str:
 
 
 def right(changes: list[Change], names: list[str]) -> np.ndarray:
-    return np.array([name == change.topology for change, name in zip(changes, names, strict=True)], float)
+    return np.array([name == change.size for change, name in zip(changes, names, strict=True)], float)
 
 
 def confused(changes: list[Change], names: list[str]) -> np.ndarray:
     pairs = zip(changes, names, strict=True)
-    return np.array([{name, change.topology} == {"FASTPATH", "MULTIAGENT"} for change, name in pairs], float)
+    return np.array([{name, change.size} == {"FASTPATH", "MULTIAGENT"} for change, name in pairs], float)
 
 
 def recall(changes: list[Change], answers: list[Topology]) -> np.ndarray:
-    pairs = zip(changes, answers, strict=True)
-    return np.array([len(set(answer.files[:5]) & set(change.files)) / len(change.files) for change, answer in pairs])
+    return np.array([change.recall(answer) for change, answer in zip(changes, answers, strict=True)])
 
 
 def interval(values: np.ndarray, style: str) -> str:
@@ -76,7 +72,7 @@ def table(head: list[str], rows: list[list[str]]) -> None:
 
 def report_selection(changes: list[Change], answers: list[Topology]) -> None:
     names = [answer.name for answer in answers]
-    ((majority, _),) = Counter(change.topology for change in changes).most_common(1)
+    ((majority, _),) = Counter(change.size for change in changes).most_common(1)
     systems = {
         "Shunter": names,
         "Keyword regex": [by_keywords(change.text) for change in changes],
@@ -97,11 +93,27 @@ def report_selection(changes: list[Change], answers: list[Topology]) -> None:
     scores = np.array([right(changes, names), confused(changes, names), [name == "DEEPRESEARCH" for name in names]])
     rows = []
     for project in [*RELEASES, "all"]:
-        own = np.array([project in (change.project, "all") for change in changes])
+        own = np.array([project in (change.repo, "all") for change in changes])
         shares = [f"{share:.1%}" for share in scores[:, own].mean(axis=1)]
         rows.append([project, str(own.sum()), *shares, f"{recall(changes, answers)[own].mean():.3f}"])
     table(["Project", "Changes", "Right", "Confused", "DEEPRESEARCH", "Recall@5"], rows)
-    print(f"Mean confidence: {np.mean([answer.confidence for answer in answers]):.1%}\n")
+    pairs = Counter((change.size, name) for change, name in zip(changes, names, strict=True))
+    chosen = [*SIZES, "DEEPRESEARCH"]
+    table(["Needed, and chosen", *chosen], [[size, *(str(pairs[size, name]) for name in chosen)] for size in SIZES])
+
+
+def report_confidence(changes: list[Change], answers: list[Topology]) -> None:
+    hits = right(changes, [answer.name for answer in answers])
+    stated = np.array([answer.confidence for answer in answers])
+    weighed = np.array([answer.why.startswith("It looks like") for answer in answers])
+    groups = {
+        "A rule": ~weighed,
+        "The weights, under 50%": weighed & (stated < 0.5),
+        "The weights, 50% to 70%": weighed & (stated >= 0.5) & (stated < 0.7),
+        "The weights, 70% or more": weighed & (stated >= 0.7),
+    }
+    rows = [[by, str(own.sum()), f"{stated[own].mean():.0%}", f"{hits[own].mean():.0%}"] for by, own in groups.items()]
+    table(["Chosen by", "Changes", "Mean confidence", "Right"], rows)
 
 
 def report_retrieval(changes: list[Change], answers: list[Topology], cache: Path, paths: list[str]) -> None:
@@ -127,11 +139,12 @@ def main() -> None:
 
     changes, trial = read_changes(options.data), Trial(options.cache, SelectorConfig().search)
     if options.refit:
-        weights = fit_weights(trial.cases(changes), f"{len(changes)} changes to {', '.join(RELEASES)}")
+        weights = fit_weights(trial.searches, changes, f"{len(changes)} changes to {', '.join(RELEASES)}")
         file = Path(str(resources.files("shunter.topology") / "weights.json"))
         file.write_bytes(adapter(Weights).dump_json(weights, indent=1) + b"\n")
     answers = trial.decide_unseen(changes)
     report_selection(changes, answers)
+    report_confidence(changes, answers)
     paths = ["names", "centrality", "expansion", "tree", "reformulations", *["embeddings"] * options.embeddings]
     report_retrieval(changes, answers, options.cache, paths)
 

@@ -5,11 +5,11 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from dataclasses import dataclass
 from pathlib import Path
 
 from shunter.catalog.model import Catalog, Config
 from shunter.catalog.selector import SelectorConfig
+from shunter.compile.selector import Change
 
 _PIP = (sys.executable, "-m", "pip", "download", "--quiet", "--no-deps", "--only-binary=:all:")
 # For each project: the command that fetches it, and the folders of the archive to index.
@@ -21,17 +21,9 @@ RELEASES = {
 }
 
 
-@dataclass(frozen=True)
-class Change:
-    project: str
-    text: str
-    files: list[str]
-    topology: str
-
-
 def read_changes(data: Path) -> list[Change]:
     return [
-        Change(project, row["text"], row["files"], row["topology"])
+        Change(project, row["text"], tuple(row["files"]), row["topology"])
         for project in RELEASES
         for row in map(json.loads, (data / "changes" / f"{project}.jsonl").read_bytes().splitlines())
     ]

@@ -1,3 +1,4 @@
+import re
 import subprocess
 
 import pytest
@@ -29,8 +30,12 @@ def clone_with(root, commits):
     return root
 
 
+def topology_of(catalog, text):
+    return TopologyLayer(index_parts(catalog, None, Settings()), catalog, None).choose(text, "shop")
+
+
 def choose(catalog, text):
-    return TopologyLayer(index_parts(catalog, None, Settings()), catalog, None).choose(text, "shop").name
+    return topology_of(catalog, text).name
 
 
 def test_history_is_read_newest_first_and_relative_to_the_folder(tmp_path):
@@ -66,8 +71,18 @@ def test_a_project_where_fixes_are_wide_gets_its_own_selector(tmp_path):
     assert [choose(catalog, text) for text in texts] == ["FASTPATH", "SUBAGENT"]
 
     summary = calibrate_selector(catalog, "shop", Settings())
-    assert "100% right, and the default weights 0%" in summary
+    assert re.search(r"older ones +100% right.*\n +default weights +0% right", summary)
     assert [choose(catalog, text) for text in texts] == ["MULTIAGENT", "FASTPATH"]
+
+
+def test_history_teaches_retrieval_which_clues_to_trust(tmp_path):
+    """Here a change always goes into the short file, where the default weights expect the long one."""
+    root = clone_with(tmp_path / "repo", [("adjust the tax", {"short.py": f"tax = {n}"}) for n in range(60)])
+    write_files(root, {"short.py": "tax = 1", "long.py": "tax = 1" + "\n" * 500})
+    catalog = catalog_with(root)
+    assert topology_of(catalog, "raise the tax").files[0] == "long.py"
+    calibrate_selector(catalog, "shop", Settings())
+    assert topology_of(catalog, "raise the tax").files[0] == "short.py"
 
 
 def test_a_short_history_or_none_is_refused_and_nothing_is_saved(tmp_path):

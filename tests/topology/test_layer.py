@@ -58,6 +58,16 @@ def test_requests_about_celery_get_their_topologies(real, text, name):
         ("rename round_price", "MULTIAGENT", "4 files"),
         ("change the signature of round_price", "MULTIAGENT", "4 files"),
         ("log from cart.py, money.py, login.py and refund.py", "MULTIAGENT", "names 4 files"),
+        ("log from the cart, the money, the login and the refund", "MULTIAGENT", "names 4 files"),
+        ("remove round_price", "MULTIAGENT", "4 files"),
+        ("delete the function check_password", "SUBAGENT", "1 file"),
+        ("remove the unused import in invoice.py", "FASTPATH", "trivial"),
+        ("fix the typo in the comment about renaming in round_price", "FASTPATH", "trivial"),
+        ("who calls round_price?", "SUBAGENT", "4 files"),
+        ("where is the newsletter rendered?", "SUBAGENT", "changes nothing"),
+        ("rename floor_price everywhere", "DEEPRESEARCH", "`floor_price` is not in the code"),
+        ("the cart is slow", "DEEPRESEARCH", "symptom"),
+        ("why does Cart.total sometimes round down?", "DEEPRESEARCH", "comes and goes"),
         ("round every price up across the shop", "MULTIAGENT", "throughout"),
         ("why does Cart.total round down?", "SUBAGENT", "question"),
         ("add support for coupons to Cart.total", "SUBAGENT", "new feature"),
@@ -76,6 +86,10 @@ def test_a_choice_explains_itself(shop, text, name, why):
 @pytest.mark.parametrize("text", ["add typo tolerance to the cart", "add a comment section to the newsletter"])
 def test_a_feature_that_sounds_like_a_trivial_edit_is_not_one(shop, text):
     assert "trivial" not in shop.choose(text, "shop").why
+
+
+def test_a_trivial_edit_to_a_name_lists_its_file_alone(shop):
+    assert shop.choose("correct the typo in round_price", "shop").files == ("shop/money.py",)
 
 
 def test_a_rename_is_planned_from_the_definition_outwards(shop):

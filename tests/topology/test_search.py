@@ -11,6 +11,7 @@ from shunter.topology.query import read_query
 from shunter.topology.ranking import agreement, best, fuse
 from shunter.topology.search import Search
 from shunter.topology.tree import Tree
+from shunter.topology.weights import default_weights
 from tests.checkouts import SHOP, index_of
 from tests.scripted_llm import Response, ScriptedLlm
 
@@ -21,7 +22,7 @@ def index(tmp_path_factory):
 
 
 def retrieve(index, text, guide=None, **config):
-    found = Search(index, SelectorConfig(**config), None).retrieve(text, guide)
+    found = Search(index, SelectorConfig(**config), None).retrieve(text, default_weights().clues, guide)
     return found, [index.paths[file].removeprefix("shop/") for file in found.ranked]
 
 
@@ -55,12 +56,36 @@ def test_each_kind_of_query_finds_its_file(index, text, kind, first):
         ("rename subtotal", {"cart.py", "billing/invoice.py"}),
         ("rename subtotal in cart.py", {"cart.py"}),
         ("rename shop/cart.py to basket.py", {"cart.py", "billing/invoice.py"}),
+        ("rename the local variable subtotal in Cart.total", {"cart.py"}),
+        ("move Cart to a new module", {"cart.py", "billing/invoice.py"}),
+        ("remove Cart from invoice.py", {"billing/invoice.py"}),
+        ("change what Cart returns and update the callers", {"cart.py", "billing/invoice.py"}),
         ("what does invoice.py depend on?", {"billing/invoice.py", "cart.py", "money.py"}),
     ],
 )
 def test_a_dependency_query_reaches_the_files_that_must_follow(index, text, reached):
-    found, files = retrieve(index, text)
-    assert set(files[: found.relevant]) == reached
+    assert set(retrieve(index, text)[1]) == reached
+
+
+def test_a_librarys_name_reaches_the_files_that_import_it_and_not_its_namesakes(tmp_path):
+    files = {
+        "a.py": "from lib import uuid",
+        "b.py": "from lib import uuid\nimport pytz",
+        "c.py": "def log(uuid):\n    def uuid(): 'Needs no pytz.'",
+    }
+    index = index_of(tmp_path, files)
+    assert sorted(retrieve(index, "rename the function uuid")[1]) == ["a.py", "b.py"]
+    assert retrieve(index, "replace pytz with zoneinfo")[1] == ["b.py"]
+
+
+def test_the_definition_of_a_name_comes_before_a_better_match_of_the_other_words(index):
+    assert retrieve(index, "render the newsletter templates in check_password")[1][0] == "login.py"
+
+
+def test_every_member_of_a_family_means_its_directory(tmp_path):
+    stores = [f"stores/{name}.py" for name in ("disk", "redis", "s3", "sql")]
+    index = index_of(tmp_path, dict.fromkeys([*stores, "app.py"], "retry = 1"))
+    assert sorted(retrieve(index, "add a retry to every file store")[1]) == stores
 
 
 def test_expansion_adds_the_neighbours_of_a_match(index):

@@ -13,7 +13,7 @@ class SelectorConfig(Section):
     """docs/topologies.md explains each key. `search` lists what is added to BM25, by default what measurably helps."""
 
     search: tuple[SearchPath, ...] = ("names", "centrality", "llm")
-    relevance: float = Field(0.8, gt=0, le=1)
+    relevance: float = Field(0.2, gt=0, le=1)
     min_known_words: float = Field(0.5, ge=0, le=1)
     fastpath_lines: int = Field(15, ge=1)
     subagent_files: int = Field(3, ge=1)

@@ -7,19 +7,21 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import fmean
 
 from shunter.catalog.model import Catalog
-from shunter.catalog.selector import SelectorConfig
 from shunter.compile.encoder import prepare_encoder
 from shunter.compile.index import checkout, repo_parts
 from shunter.compile.index.parse import grammar_of
-from shunter.compile.selector import SELECTOR_FILE, Case, fit_weights, save_weights, study
-from shunter.console import progress
+from shunter.compile.selector import SELECTOR_FILE, Change, fit_weights, save_weights
+from shunter.console import note
 from shunter.errors import ShunterError
+from shunter.messages import to_json
 from shunter.settings import Settings
 from shunter.text import printable
-from shunter.topology.layer import open_search
-from shunter.topology.search import Search, is_supporting
+from shunter.topology.clues import is_supporting
+from shunter.topology.layer import WEIGHTS, TopologyLayer, open_search
+from shunter.topology.search import Search
 from shunter.topology.weights import SIZES, Weights, default_weights, size_of
 
 # Fewer changes say too little to check a fit on; older ones describe code that is no longer there.
@@ -48,24 +50,33 @@ class Commit:
 
 def calibrate_selector(catalog: Catalog, repo: str, settings: Settings) -> str:
     """Fit, save in the catalogue, and say how the fit does on changes that it has not seen."""
-    config = catalog.config.selector
     commits = read_history(checkout(catalog, repo))
     encoder = prepare_encoder(catalog, settings)
-    search = open_search(repo_parts(catalog, repo, encoder, settings), repo, catalog, encoder)
-    cases = _cases(commits, search, config)
-    if len(cases) < MIN_CHANGES:
+    parts = repo_parts(catalog, repo, encoder, settings)
+    searches = {repo: open_search(parts, repo, catalog, encoder)}
+    changes = _changes(commits, repo, searches[repo])
+    if len(changes) < MIN_CHANGES:
         raise ShunterError(
-            f"the history of {repo!r} has {len(cases)} changes to source files, and fitting needs {MIN_CHANGES}; "
+            f"the history of {repo!r} has {len(changes)} changes to source files, and fitting needs {MIN_CHANGES}; "
             "if the clone is shallow, run `git fetch --unshallow` in it"
         )
-    defaults, quarter = default_weights(), len(cases) // 4
-    newest, trial = cases[:quarter], fit_weights(cases[quarter:], repo, defaults)
-    save_weights(catalog.folder, repo, fit_weights(cases, f"{len(cases)} changes to {repo}", defaults))
-    sizes = Counter(case.size for case in cases)
+    note(f"Fitting to {len(changes):,} changes")
+    defaults, quarter = default_weights(), len(changes) // 4
+
+    def score(weights: Weights) -> str:
+        layer = TopologyLayer({**parts, WEIGHTS.format(repo): to_json(weights)}, catalog, encoder)
+        answers = [(change, layer.choose(change.text, repo)) for change in changes[:quarter]]
+        right = fmean(answer.name == change.size for change, answer in answers)
+        return f"{right:.0%} right, file recall@5 {fmean(change.recall(answer) for change, answer in answers):.2f}"
+
+    trial = fit_weights(searches, changes[quarter:], repo, defaults)
+    save_weights(catalog.folder, repo, fit_weights(searches, changes, f"{len(changes)} changes to {repo}", defaults))
+    sizes = Counter(change.size for change in changes)
     return (
-        f"Fitted the selector to {len(cases)} changes to {repo} ({', '.join(f'{sizes[s]} {s}' for s in SIZES)}).\n"
-        f"On the newest {quarter}, a fit to the older ones is {_accuracy(newest, trial, config):.0%} right, "
-        f"and the default weights {_accuracy(newest, defaults, config):.0%}.\n"
+        f"Fitted the selector to {len(changes)} changes to {repo} ({', '.join(f'{sizes[s]} {s}' for s in SIZES)}).\n"
+        f"On the newest {quarter}:\n"
+        f"  fitted to the older ones  {score(trial)}\n"
+        f"  default weights           {score(defaults)}\n"
         f"Saved in {catalog.folder / SELECTOR_FILE}; delete that file to go back to the defaults."
     )
 
@@ -86,17 +97,13 @@ def read_history(root: Path) -> list[Commit]:
     ]
 
 
-def _cases(commits: Sequence[Commit], search: Search, config: SelectorConfig) -> list[Case]:
+def _changes(commits: Sequence[Commit], repo: str, search: Search) -> list[Change]:
     """Tests and documents come along with a change of any size, so they are not counted."""
     indexed = set(search.index.paths)
-    cases = []
-    for commit in progress(commits, "Reading the history"):
+    changes = []
+    for commit in commits:
         source = [path for path in commit.lines if (path in indexed or grammar_of(path)) and not is_supporting(path)]
         if source:
-            size = size_of(len(source), sum(commit.lines[path] for path in source), config)
-            cases.append(study(search, commit.message, size, config))
-    return cases
-
-
-def _accuracy(cases: Sequence[Case], weights: Weights, config: SelectorConfig) -> float:
-    return sum(case.answer(weights, config) == case.size for case in cases) / len(cases)
+            size = size_of(len(source), sum(commit.lines[path] for path in source), search.config)
+            changes.append(Change(repo, commit.message, tuple(source), size))
+    return changes

@@ -1,6 +1,6 @@
 """Fitting the topology selector to changes of known size, and keeping the result in the catalogue."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -8,14 +8,13 @@ from typing import Literal
 import numpy as np
 
 from shunter.catalog.files import write_together
-from shunter.catalog.selector import SelectorConfig
+from shunter.compile.ranking import fit_ranking
 from shunter.errors import CatalogError, InvalidMessage
-from shunter.messages import TopologyName, adapter, from_json
-from shunter.topology.evidence import Signs, code_signs, wording_signs
+from shunter.messages import Topology, TopologyName, adapter, from_json
+from shunter.topology.evidence import Signs, all_signs
 from shunter.topology.index import Scores
 from shunter.topology.layer import measure_retrieval
 from shunter.topology.search import Search
-from shunter.topology.selector import choose_by_rule, choose_by_weights
 from shunter.topology.weights import SIZES, Sign, Triple, Weights
 
 SELECTOR_FILE = "selector.json"
@@ -24,15 +23,17 @@ PENALTY = 5.0
 
 
 @dataclass(frozen=True, slots=True)
-class Case:
-    """A change as the selector sees it. `ruled` is the answer of a rule, which no weights would alter."""
+class Change:
+    """A change that was made: its message, the source files that it touched, and the topology that it needed."""
 
-    signs: Signs
-    ruled: TopologyName | None
+    repo: str
+    text: str
+    files: tuple[str, ...]
     size: TopologyName
 
-    def answer(self, weights: Weights, config: SelectorConfig) -> TopologyName:
-        return self.ruled or choose_by_weights(self.signs, weights, config).name
+    def recall(self, answer: Topology) -> float:
+        """The share of its files that are among the answer's first five."""
+        return len(set(answer.files[:5]).intersection(self.files)) / len(self.files)
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,23 +42,30 @@ class _Saved:
     repos: dict[str, Weights]
 
 
-def study(search: Search, text: str, size: TopologyName, config: SelectorConfig) -> Case:
-    found = search.retrieve(text)
-    signs = wording_signs(found.query) | code_signs(found, measure_retrieval(search.index, found))
-    ruled = choose_by_rule(found.query, found, config)
-    return Case(signs, ruled.name if ruled else None, size)
+def fit_weights(
+    searches: Mapping[str, Search], changes: Sequence[Change], fitted_on: str, start: Weights | None = None
+) -> Weights:
+    """Retrieval first, then the selector on what that retrieval finds.
+
+    Weights are drawn towards `start`, so that a short history moves them only as far as it has evidence to.
+    """
+    clues = fit_ranking(((searches[c.repo], c.text, c.files) for c in changes), start.clues if start else {})
+    retrievals = ((searches[c.repo].index, searches[c.repo].retrieve(c.text, clues)) for c in changes)
+    signs = [all_signs(found, measure_retrieval(index, found)) for index, found in retrievals]
+    return Weights(fitted_on, clues, *_fit_signs(signs, [change.size for change in changes], start))
 
 
-def fit_weights(cases: Sequence[Case], fitted_on: str, start: Weights | None = None) -> Weights:
-    """Weights are drawn towards `start`, so that a short history moves them only as far as it has evidence to."""
+def _fit_signs(
+    cases: Sequence[Signs], sizes: Sequence[TopologyName], start: Weights | None
+) -> tuple[Triple, dict[str, Sign]]:
     from scipy.optimize import minimize
     from scipy.special import log_softmax
 
-    names = list(cases[0].signs)
-    values = np.array([[case.signs[name] for name in names] for case in cases])
+    names = list(cases[0])
+    values = np.array([[case[name] for name in names] for case in cases])
     means = np.array([start.signs[name].mean for name in names]) if start else values.mean(axis=0)
     inputs = np.column_stack([np.ones(len(cases)), values - means])
-    truth = np.eye(len(SIZES))[[SIZES.index(case.size) for case in cases]]
+    truth = np.eye(len(SIZES))[[SIZES.index(size) for size in sizes]]
     rows = [start.bias, *(start.signs[name].weights for name in names)] if start else [(0, 0, 0)] * (len(names) + 1)
     origin = np.array(rows, float)
 
@@ -72,7 +80,7 @@ def fit_weights(cases: Sequence[Case], fitted_on: str, start: Weights | None = N
         name: Sign(round(float(mean), 3), _triple(row))
         for name, mean, row in zip(names, means, fitted[1:], strict=True)
     }
-    return Weights(fitted_on, _triple(fitted[0]), signs)
+    return _triple(fitted[0]), signs
 
 
 def saved_weights(folder: Path) -> dict[str, Weights]:

@@ -22,12 +22,13 @@ def wording_signs(query: Query) -> Signs:
     return {sign: float(value) for sign, value in signs.items()}
 
 
-def code_signs(found: Retrieval, vector: ComplexityVector) -> Signs:
+def all_signs(found: Retrieval, vector: ComplexityVector) -> Signs:
     """`n_s`, `h_t` and `rho_x` are left out: they follow a project's style more than the size of a change."""
     named = found.query.mentions
     places = {mention.files for mention in named if len(mention.files) == 1}
-    return {
+    return wording_signs(found.query) | {
         "it names the code to change": float(bool(named)),
+        "its first line points to one file": float(len(found.query.definitions) == 1),
         "it names code in several files": log(max(len(places), 1)),
         "it names a directory": log1p(max((len(m.files) for m in named if m.kind == "folder"), default=0)),
         "the best matches stand out": found.focus,

@@ -10,7 +10,7 @@ from shunter.catalog.model import Catalog
 from shunter.errors import InvalidMessage
 from shunter.messages import ComplexityVector, Topology, from_json
 from shunter.text import printable
-from shunter.topology.evidence import code_signs, wording_signs
+from shunter.topology.evidence import all_signs, wording_signs
 from shunter.topology.guide import Guide
 from shunter.topology.index import CodeIndex, Scores
 from shunter.topology.query import read_query
@@ -37,10 +37,10 @@ class TopologyLayer:
             known = ", ".join(self._searches) or "none"
             raise InvalidMessage(f"no repository is named {printable(repo, 80)!r}; the known ones are: {known}")
         index = self._searches[repo].index
-        found = self._searches[repo].retrieve(text, guide)
+        found = self._searches[repo].retrieve(text, self._weights[repo].clues, guide)
         vector = measure_retrieval(index, found)
         choice = choose_by_rule(found.query, found, self._config) or choose_by_weights(
-            wording_signs(found.query) | code_signs(found, vector), self._weights[repo], self._config
+            all_signs(found, vector), self._weights[repo], self._config
         )
         groups, shape = divide(index, found.ranked)
         return Topology(

@@ -6,13 +6,14 @@ from dataclasses import dataclass
 from itertools import accumulate
 from typing import Literal
 
+from shunter.topology import wording
 from shunter.topology.index import CodeIndex
-from shunter.topology.terms import phrase_keys, spelling_key
-from shunter.topology.wording import NAME_CUE, STOP_WORDS
+from shunter.topology.terms import WORD, import_key, phrase_keys, spelling_key
 
 # This bounds the time of a decision.
 MAX_MENTIONS = 24
 
+_NEVER_CUED = wording.STOP_WORDS | wording.DESCRIPTIONS
 _TOKEN = re.compile(r"\w+(?:(?:[./\\#-]|::)\w+){0,20}/?")
 _SEPARATOR = re.compile(r"[./\\#]|::")
 _CODE_SHAPED = re.compile(r"[_/\\#:]|\D\.|\.\D|[a-z][A-Z]|[A-Z]{2}[a-z]{2}")
@@ -24,10 +25,10 @@ _QUOTE = re.compile(r""""([^"\n]+)"|“([^”\n]+)”|`([^`\n]+)`|(?<!\w)'([^'\n
 
 @dataclass(frozen=True, slots=True)
 class Mention:
-    """`files` are where the thing is or, for a `use` (a name that the repository does not define), where it occurs."""
+    """`files` are where the thing is. For a name that the repository does not define, they `import` or `use` it."""
 
     text: str
-    kind: Literal["file", "folder", "symbol", "use", "quote"]
+    kind: Literal["file", "folder", "symbol", "import", "use", "quote"]
     files: tuple[int, ...]
     symbols: tuple[int, ...] = ()
 
@@ -47,18 +48,26 @@ class Resolver:
     def resolve(self, text: str) -> tuple[Mention, ...]:
         found = [self._quote("".join(groups)) for groups in _QUOTE.findall(text)[:MAX_MENTIONS]]
         found += map(self._name, self._written_as_code(text)[:MAX_MENTIONS])
-        return tuple(mention for mention in found if mention)
+        found += map(self._folder, _folder_words(text.partition("\n")[0])[:MAX_MENTIONS])
+        return tuple(dict.fromkeys(mention for mention in found if mention))
 
     def _written_as_code(self, text: str) -> list[str]:
         """Many plain words happen to be names too. Those are left to BM25, unless the sentence marks them out."""
         marked = {name for groups in _MARKED.findall(text) for name in groups}
-        cued = {name for groups in NAME_CUE.findall(text) for name in groups}
+        cued = {name for groups in wording.NAME_CUE.findall(text) for name in groups}
+        cued.update(wording.RENAMED.findall(text))
+        cued.update(word for word in wording.DISPLACED.findall(text) if self._is_shared(word))
         cued.update(word for word in _CAPITALISED.findall(text) if word in self._index.symbols_named)
-        return [
-            token
-            for token in dict.fromkeys(_TOKEN.findall(text))
-            if token in marked or _CODE_SHAPED.search(token) or (token in cued and token.lower() not in STOP_WORDS)
-        ]
+        cued.update(word for word in _listed_words(text) if len(self._files.get(word.lower(), ())) == 1)
+        marked.update(word for word in cued if word.lower() not in _NEVER_CUED)
+        return [token for token in dict.fromkeys(_TOKEN.findall(text)) if token in marked or is_code_shaped(token)]
+
+    def _is_shared(self, word: str) -> bool:
+        return bool(self._index.files_with(import_key(word)))
+
+    def _folder(self, word: str) -> Mention | None:
+        files = self._folders.get(word.lower())
+        return Mention(word, "folder", tuple(files)) if files else None
 
     def _name(self, token: str) -> Mention | None:
         parts = [part for part in _SEPARATOR.split(token) if part]
@@ -68,10 +77,15 @@ class Resolver:
         if files := self._file(token, parts):
             symbols = self._symbols(parts, files)
             return Mention(token, "file", self._owners(symbols) or tuple(files), symbols)
-        if not (folder and len(parts) > 1) and (symbols := self._symbols(parts, None)):
+        importers = self._index.files_with(import_key(token))
+        symbols = () if folder and len(parts) > 1 else self._symbols(parts, None)
+        # What files import cannot be a method or an inner function that happens to share its name.
+        if any(not importers or self._index.symbol_parent[symbol] < 0 for symbol in symbols):
             return Mention(token, "symbol", self._owners(symbols), symbols)
         if folder:
             return Mention(token, "folder", tuple(folder))
+        if importers:
+            return Mention(token, "import", tuple(importers))
         users = [] if _looks_like_path(token) else self._index.files_with(spelling_key(parts[-1]))
         return Mention(token, "use", tuple(users)) if users else None
 
@@ -102,6 +116,23 @@ class Resolver:
         if not votes or (most := max(votes.values())) < max(2, len(pairs) / 2):
             return None
         return Mention(quote, "quote", tuple(sorted(file for file in votes if votes[file] == most)))
+
+
+def is_code_shaped(token: str) -> bool:
+    return bool(_CODE_SHAPED.search(token))
+
+
+def _listed_words(text: str) -> list[str]:
+    """The words of an opening sentence that lists three things or more, which are often modules."""
+    sentence = re.split(r"[.?!] |\n", text, maxsplit=1)[0]
+    return WORD.findall(sentence) if len(wording.LIST.findall(sentence)) > 1 else []
+
+
+def _folder_words(line: str) -> list[str]:
+    """A directory of like things has a plural name, which tells "all backends" from "all workers" in worker/."""
+    members = [word for words in wording.FAMILY_CUE.findall(line) for word in words.split()]
+    named = ["".join(groups) for groups in wording.FOLDER_CUE.findall(line)]
+    return [*named, *(word.removesuffix("s") + "s" for word in members)]
 
 
 def _looks_like_path(token: str) -> bool:

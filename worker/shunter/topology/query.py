@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from shunter.topology import wording
-from shunter.topology.mentions import Mention, Resolver
+from shunter.topology.mentions import Mention, Resolver, is_code_shaped
 from shunter.topology.terms import WORD, pair_keys, word_keys
 
 Kind = Literal["identifier", "exact", "conceptual", "dependency", "structural"]
@@ -35,9 +35,36 @@ class Query:
         return tuple(m for m in self.mentions if m.kind not in ("quote", "folder") and m.text.lower() in sentence)
 
     @property
-    def paths(self) -> set[int]:
-        """The files that the first line gives by path, beyond doubt."""
-        return {m.files[0] for m in self.subjects if m.kind == "file" and "." in m.text and len(m.files) == 1}
+    def target(self) -> Mention:
+        """What a dependency query follows."""
+        return self.acts_on(wording.RENAMED) or self.acts_on(wording.DISPLACED) or self.subjects[0]
+
+    @property
+    def definitions(self) -> list[int]:
+        """The files that hold the first line's subjects, beyond doubt."""
+        return sorted({m.files[0] for m in self.subjects if m.kind in ("file", "symbol") and len(m.files) == 1})
+
+    @property
+    def is_trivial(self) -> bool:
+        """One small thing, and nothing else beside it."""
+        if not wording.TRIVIAL.search(self.headline):
+            return False
+        wide = wording.EVERYWHERE.search(self.headline) or wording.ALL.search(self.headline)
+        return not (
+            wide or wording.LIST.search(self.headline) or len(self.definitions) > 1 or self.kind == "structural"
+        )
+
+    @property
+    def missing(self) -> str | None:
+        """A name that is to be renamed, but is nowhere in the code."""
+        renamed = wording.RENAMED.search(first_line(self.text))
+        lost = renamed and is_code_shaped(renamed[1]) and not self.acts_on(wording.RENAMED)
+        return renamed[1] if renamed and lost else None
+
+    def acts_on(self, edit: re.Pattern[str]) -> Mention | None:
+        """The subject that is the object of this edit's verb."""
+        names = edit.findall(self.headline)
+        return next((mention for mention in self.subjects if mention.text.lower() in names), None)
 
     def leads_with(self, mention: Mention) -> bool:
         return mention.text.lower() in self.headline
@@ -74,8 +101,18 @@ def _shorten(text: str) -> str:
     return text if len(text) <= MAX_CHARACTERS else f"{text[:half]}\n{text[-half:]}"
 
 
+def _displaces(query: Query) -> bool:
+    """Whether a definition goes away from under its users. "Remove deprecated signals" spares signals.py."""
+    gone = query.acts_on(wording.DISPLACED)
+    if not gone or gone.kind == "use" or wording.UNUSED.search(query.headline):
+        return False
+    return gone.kind != "file" or bool(gone.symbols) or is_code_shaped(gone.text) or "module" in query.headline
+
+
 def _classify(query: Query) -> Kind:
     headline, kinds = query.headline, {mention.kind for mention in query.mentions}
+    if query.acts_on(wording.RENAMED) or _displaces(query):
+        return "dependency"
     if query.subjects and (wording.REACHING.search(headline) or wording.USERS.search(headline)):
         return "dependency"
     if "quote" in kinds:

@@ -9,10 +9,11 @@ from shunter.topology.index import CodeIndex, Scores
 from shunter.topology.mentions import Mention
 from shunter.topology.query import Query
 from shunter.topology.ranking import best
-from shunter.topology.terms import spelling_key
+from shunter.topology.terms import import_key, spelling_key
 
 # Expansion starts from this many of the best files.
 SEEDS = 3
+_AT = ("in", "inside", "within", "from")
 
 
 def users(index: CodeIndex, mention: Mention) -> set[int]:
@@ -26,12 +27,14 @@ def users(index: CodeIndex, mention: Mention) -> set[int]:
     spelt = set(index.files_with(spelling_key(name)))
     # A plain word such as `parse` is also in many unrelated files. Only a method can be called without an import.
     plain = name.isalpha() and name[1:].islower() and index.symbol_parent[mention.symbols[0]] < 0
+    importers.update(index.files_with(import_key(name)))
     return (spelt & importers if plain else spelt).union(mention.files)
 
 
 def reached(index: CodeIndex, query: Query) -> set[int]:
     """The files that a dependency query is about."""
-    subject, *others = query.subjects
+    subject = query.target
+    others = [mention for mention in query.subjects if mention != subject]
     if wording.DEPENDENCIES.search(query.headline):
         return {target for file in subject.files for target in index.imports[file]}.union(subject.files)
     places = {file for other in others if _is_place(other, query) for file in other.files}
@@ -45,7 +48,8 @@ def reached(index: CodeIndex, query: Query) -> set[int]:
 
 
 def _is_place(mention: Mention, query: Query) -> bool:
-    return mention.kind != "use" and f" in {mention.text.lower()}" in query.headline.replace("`", "")
+    headline = query.headline.replace("`", "")
+    return mention.kind in ("file", "symbol") and any(f" {at} {mention.text.lower()}" in headline for at in _AT)
 
 
 def neighbours(index: CodeIndex, scores: Scores) -> Scores:

@@ -1,6 +1,5 @@
 """Retrieval: from a request to the files and symbols that it concerns."""
 
-import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -8,34 +7,18 @@ import numpy as np
 
 from shunter.catalog.selector import SelectorConfig
 from shunter.topology import reach, wording
-from shunter.topology.guide import Guide, guided_search
+from shunter.topology.clues import Matcher
+from shunter.topology.guide import Guide
 from shunter.topology.index import CodeIndex, Scores
 from shunter.topology.mentions import Resolver
-from shunter.topology.query import Query, first_line, read_query, search_keys
-from shunter.topology.ranking import agreement, best, fuse, scaled
+from shunter.topology.query import Query, read_query
+from shunter.topology.ranking import best
 from shunter.topology.terms import word_keys
-from shunter.topology.tree import Tree
 
-# A file's score is the log-odds that it will be changed. These weights are those of a conditional logit on the
-# benchmark's four projects, rounded.
-TEXT, DEFINES, USES, NEIGHBOUR = 5.0, 2.3, 1.3, 0.5
-IMPORTS, IMPORTERS, LINES = 0.45, 0.225, 0.45
-# Tests and documents repeat the words of the code that they describe. On whole source releases, 0.25 to 0.6 do alike.
-SUPPORTING_SHARE = 0.5
-
-# A decision lists at least LISTED files where there are so many. A ranking is read to CONSIDERED, a reach to MAX_FILES.
+# A guess lists at least LISTED files where there are so many. A ranking is read to CONSIDERED, a reach to MAX_FILES.
 LISTED, CONSIDERED, MAX_FILES = 5, 20, 200
-
-_SUPPORTING = re.compile(
-    r"(?:^|/)(?:t|tests?|testing|__tests__|specs?|testdata|docs?|examples?)/|(?:^|/)(?:test_|conftest)"
-    r"|(?:[._](?:test|spec)|Tests?)\.\w+$|\.(?:md|rst|txt)$"
-)
-_ASKS_FOR_SUPPORTING = re.compile(r"\b(?:tests?|specs?|docs|documentation|readme|changelog|examples?)\b")
-
-
-def is_supporting(path: str) -> bool:
-    """Whether this is a test, an example or a document."""
-    return bool(_SUPPORTING.search(path))
+# The weight of a clue whose search path was off when the weights were fitted.
+UNFITTED = 0.5
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,77 +36,46 @@ class Retrieval:
 
 
 class Search:
-    """`similarity` gives a text's likeness to each symbol; it is None for an index without embeddings."""
-
     def __init__(self, index: CodeIndex, config: SelectorConfig, similarity: Callable[[str], Scores] | None) -> None:
-        self.index, self._config, self._similarity = index, config, similarity
-        self._resolver, self._tree = Resolver(index), Tree(index)
-        self._supporting_share = np.array([SUPPORTING_SHARE if is_supporting(path) else 1 for path in index.paths])
-        self._centrality = (
-            IMPORTS * np.log1p([len(files) for files in index.imports])
-            + IMPORTERS * np.log1p([len(files) for files in index.importers])
-            + LINES * np.log(index.lines)
-        )
+        self.index, self.config = index, config
+        self.matcher = Matcher(index, config, similarity)
+        self._resolver = Resolver(index) if "names" in config.search else None
 
-    def retrieve(self, text: str, guide: Guide | None = None) -> Retrieval:
-        query = read_query(text, self._resolver if "names" in self._config.search else None)
-        scores = self._score(query, guide)
+    def read(self, text: str) -> Query:
+        return read_query(text, self._resolver)
+
+    def retrieve(self, text: str, weights: dict[str, float], guide: Guide | None = None) -> Retrieval:
+        query = self.read(text)
+        odds = self._odds(query, weights, guide)
+        likeliest = odds[best(odds, CONSIDERED)]
+        focus = float(likeliest[:3].sum() / likeliest.sum()) if len(likeliest) else 0.0
+        # Odds are at most 1, so these additions outrank any match.
+        odds[query.definitions] += 1
         if scope := self._scope(query):
-            scores[scope] += scores.max() + 1
-        ranked = best(scores, min(max(len(scope), CONSIDERED), MAX_FILES))
-        top = scores[ranked]
-        bar = 0 if wording.EVERYWHERE.search(query.headline) else self._config.relevance
-        relevant = min(len(scope), MAX_FILES) or int((top >= bar * top.max(initial=0)).sum())
-        odds = np.exp(top[:CONSIDERED] - top.max(initial=0))
-        focus = float(odds[:3].sum() / odds.sum()) if ranked else 0.0
+            odds[scope] += 3
+            ranked = best(odds, min(len(scope), MAX_FILES))
+            return Retrieval(query, tuple(ranked), len(ranked), focus, self._known(query))
+        ranked = best(odds, CONSIDERED)
+        bar = 0 if wording.EVERYWHERE.search(query.headline) else self.config.relevance
+        relevant = int((odds[ranked] >= bar).sum())
         return Retrieval(query, tuple(ranked[: max(relevant, LISTED)]), relevant, focus, self._known(query))
 
-    def _score(self, query: Query, guide: Guide | None) -> Scores:
-        paths = self._config.search
-        share = 1 if _ASKS_FOR_SUPPORTING.search(query.headline) else self._supporting_share
-        scores = TEXT * scaled(share * self._match_text(query, guide)) + self._match_names(query)
-        if "expansion" in paths:
-            scores += NEIGHBOUR * reach.neighbours(self.index, scores)
-        if "centrality" in paths:
-            scores += share * self._centrality * (scores > 0)
-        return scores
-
-    def _match_text(self, query: Query, guide: Guide | None) -> Scores:
-        # The first line counts twice: it says what to do, and the rest says why.
-        lexical = self.index.bm25(search_keys(query.text) + search_keys(first_line(query.text)))
-        if query.kind not in ("conceptual", "structural"):
-            return lexical
-        paths, rankings = self._config.search, [lexical]
-        if "embeddings" in paths and self._similarity:
-            rankings.append(np.zeros(len(lexical)))
-            np.maximum.at(rankings[-1], self.index.symbol_file, self._similarity(query.text))
-        if "tree" in paths:
-            rankings.append(self._tree.descend(lexical))
-        if "reformulations" in paths:
-            rankings.append(agreement(self.index, query))
-        if "llm" in paths and guide:
-            rankings.append(guided_search(guide, query.text, self.index, self._tree, lexical))
-        return fuse(rankings)
-
-    def _match_names(self, query: Query) -> Scores:
-        """The more files a name could mean, the less it says about each."""
-        scores = np.zeros(len(self.index.paths))
-        for mention in query.mentions:
-            weight = USES if mention.kind in ("use", "folder") else DEFINES
-            weight *= 1 if query.leads_with(mention) else 0.5
-            scores[list(mention.files)] += weight / len(mention.files) ** 0.5
-            if mention.symbols and query.leads_with(mention):
-                users = list(reach.users(self.index, mention))
-                scores[users] += USES / len(users) ** 0.5
-        return scores
+    def _odds(self, query: Query, weights: dict[str, float], guide: Guide | None) -> Scores:
+        """How likely each file is to change, against the likeliest."""
+        files, clues = self.matcher.match(query, guide)
+        scores = np.sum([weights.get(name, UNFITTED) * values for name, values in clues.items()], axis=0)
+        odds = np.zeros(len(self.index.paths))
+        odds[files] = np.exp(scores - scores.max(initial=-np.inf))
+        return odds
 
     def _scope(self, query: Query) -> list[int]:
-        """The files that the request itself marks out, if it does. They come before all others."""
+        """The files that the request itself marks out, if it does. No others are listed then."""
         if query.kind == "dependency":
             return sorted(reach.reached(self.index, query))
         if query.kind == "structural":
             return sorted({file for mention in query.mentions for file in mention.files})
-        return sorted(query.paths) if len(query.paths) > 1 else []
+        named = query.definitions
+        return named if len(named) > self.config.subagent_files or (len(named) == 1 and query.is_trivial) else []
 
     def _known(self, query: Query) -> float:
         """A word is known if the code has it, or any part of it, in some form."""

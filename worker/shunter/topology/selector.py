@@ -8,7 +8,7 @@ from shunter.catalog.selector import SelectorConfig
 from shunter.messages import TopologyName
 from shunter.text import printable
 from shunter.topology import wording
-from shunter.topology.evidence import Signs
+from shunter.topology.evidence import FEW_WORDS, Signs
 from shunter.topology.query import Query
 from shunter.topology.search import MAX_FILES, Retrieval
 from shunter.topology.weights import SIZES, Weights, size_of
@@ -27,19 +27,23 @@ class Choice(NamedTuple):
 
 def choose_by_rule(query: Query, found: Retrieval | None, config: SelectorConfig) -> Choice | None:
     """`found` is None where there is no repository to look in."""
+    if found and query.missing:
+        return Choice("DEEPRESEARCH", f"Retrieval found nothing firm: {_quoted(query.missing)} is not in the code.")
     if found and query.kind == "dependency":
         return _by_reach(found, config)
     if doubt := _doubt(query, found, config):
         return Choice("DEEPRESEARCH", doubt)
+    if wording.LOOKUP.search(query.headline):
+        return Choice("SUBAGENT", "It asks where something is, and changes nothing.")
     if wording.EVERYWHERE.search(query.headline) and (not found or len(found.ranked) > config.subagent_files):
         return Choice("MULTIAGENT", "It asks for a change throughout the code.")
-    if len(query.paths) > config.subagent_files:
-        return Choice("MULTIAGENT", f"It names {len(query.paths)} files.")
     if wording.INQUIRY.search(query.headline):
         return Choice("SUBAGENT", f"It is a question about {_quoted(query.mentions[0].text)}, which the index locates.")
-    if found and _is_trivial(query):
-        where = _quoted(query.subjects[0].text) if query.subjects else "the best match"
-        return Choice("FASTPATH", f"It asks for one trivial edit, to {where}.")
+    if len(query.definitions) > config.subagent_files:
+        return Choice("MULTIAGENT", f"It names {len(query.definitions)} files, or code in them.")
+    if query.is_trivial:
+        where = f", to {_quoted(query.subjects[0].text)}" if query.subjects else ""
+        return Choice("FASTPATH", f"It asks for one trivial edit{where}.")
     return None
 
 
@@ -53,34 +57,33 @@ def choose_by_weights(signs: Signs, weights: Weights, config: SelectorConfig) ->
 
 
 def _by_reach(found: Retrieval, config: SelectorConfig) -> Choice:
-    subject = _quoted(found.query.subjects[0].text)
+    query, subject = found.query, _quoted(found.query.target.text)
     count = f"{found.relevant}{' or more' * (found.relevant == MAX_FILES)} file{'s' * (found.relevant > 1)}"
+    if wording.USERS.search(query.headline):
+        # Nothing is to change, so one agent can answer however many files there are.
+        return Choice("SUBAGENT", f"It is a question, and following the edges of {subject} leads to {count}.")
     name = size_of(found.relevant, 1, config)
-    if wording.USERS.search(found.query.headline):
-        return Choice("SUBAGENT" if name == "FASTPATH" else name, f"Following the edges of {subject} leads to {count}.")
+    # Moving, replacing or taking out a definition is more than the line or two of a rename.
+    if name == "FASTPATH" and query.acts_on(wording.DISPLACED):
+        name = "SUBAGENT"
     return Choice(name, f"The change reaches every use of {subject}, in {count}.")
 
 
 def _doubt(query: Query, found: Retrieval | None, config: SelectorConfig) -> str | None:
     """Why the request cannot be sized yet, if it cannot."""
+    asks, puzzled = wording.INQUIRY.search(query.headline), wording.MYSTERY.search(query.headline)
     if query.mentions:
-        return None
-    if wording.INQUIRY.search(query.headline) or query.kind == "structural":
+        return "It asks for the cause of a fault that comes and goes." if asks and puzzled else None
+    if asks or query.kind == "structural":
         return "It is an open question that names no code to start from."
-    if wording.MYSTERY.search(query.headline):
+    placed = found and found.relevant <= config.subagent_files and len(query.words) > FEW_WORDS
+    if puzzled or (wording.COMPLAINT.search(query.headline) and not placed):
         return "It describes a symptom and names no code to start from."
     if not query.words:
         return "It does not say what to change or where."
     if found and (not found.ranked or found.known < config.min_known_words):
         return "Retrieval found nothing firm: most of its words are not in the repository."
     return None
-
-
-def _is_trivial(query: Query) -> bool:
-    """One small thing, and nothing else beside it."""
-    headline = query.headline
-    more = wording.LIST.search(headline) or wording.EDITS["a sweep"].search(headline) or len(query.paths) > 1
-    return bool(wording.TRIVIAL.search(headline) and not more and query.kind != "structural")
 
 
 def _quoted(name: str) -> str:

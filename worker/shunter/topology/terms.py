@@ -21,9 +21,15 @@ def key(term: str) -> int:
     return zlib.crc32(term.encode("utf-8", "replace"))
 
 
+@lru_cache(maxsize=1 << 16)
 def spelling_key(word: str) -> int:
     """The key of a word exactly as it is written."""
     return key(f"={word}")
+
+
+def import_key(word: str) -> int:
+    """The key of a library, or of a name taken from one, in the files that import it."""
+    return key(f"<{word}")
 
 
 @lru_cache(maxsize=1 << 16)
@@ -34,13 +40,13 @@ def word_keys(word: str) -> tuple[int, ...]:
     """
     parts = _parts(word)
     stems = [_stem_key(part) for part in parts if len(part) > 1]
-    pairs = pair_keys(word) if len(parts) > 2 else []
+    pairs = _pair_keys(parts) if len(parts) > 2 else []
     return (*stems, *pairs, key("_" + "".join(parts))) if stems else ()
 
 
 def pair_keys(text: str) -> list[int]:
     """Neighbouring words as one, which is how "rate limit" finds `rate_limit` and `RateLimitError`."""
-    return [key(f"_{first}{second}") for first, second in pairwise(_parts(text))]
+    return _pair_keys(_parts(text))
 
 
 def phrase_keys(text: str) -> list[int]:
@@ -48,8 +54,13 @@ def phrase_keys(text: str) -> list[int]:
     return [key(f"{first} {second}") for first, second in pairwise(WORD.findall(text.casefold()))]
 
 
+def _pair_keys(parts: list[str]) -> list[int]:
+    return [key(f"_{first}{second}") for first, second in pairwise(parts)]
+
+
 def _parts(text: str) -> list[str]:
-    return fold(" ".join(_PART.findall(text))).split()
+    parts = " ".join(_PART.findall(text))
+    return (parts.lower() if parts.isascii() else fold(parts)).split()
 
 
 @lru_cache(maxsize=1 << 14)

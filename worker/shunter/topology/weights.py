@@ -1,4 +1,4 @@
-"""The fitted part of the selector: a multinomial logistic regression from signs to the three sizes of change."""
+"""What is fitted: a weight for each clue of retrieval, and a logistic regression from signs to sizes of change."""
 
 from dataclasses import dataclass
 from functools import cache
@@ -29,6 +29,7 @@ class Weights:
     """A sign that was not measured, as without a repository, counts as average."""
 
     fitted_on: str
+    clues: dict[str, float]
     bias: Triple
     signs: dict[str, Sign]
     format: Literal[1] = 1

@@ -19,7 +19,7 @@ from shunter.errors import ShunterError
 from shunter.messages import from_json, to_json
 
 # Raise it with any change to what is parsed, counted or weighed: old caches are then left unread.
-FORMAT = 1
+FORMAT = 2
 
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS files (path TEXT PRIMARY KEY, stamp TEXT, outline BLOB, counts BLOB);
@@ -75,7 +75,7 @@ class FileCache:
         if not is_written(source):
             return None, None
         found = outline(path, source)
-        counts = count_words(path, (symbol.name for symbol in found.symbols), source.decode(errors="replace"))
+        counts = count_words(path, found, source.decode(errors="replace"))
         return to_json(found), counts.tobytes()
 
 

@@ -44,23 +44,24 @@ class _Linker:
                     self._definers[posixpath.dirname(path), symbol.name].add(file)
 
     def targets(self, path: str, outline: Outline) -> set[int]:
-        modules = {module for spelt, member in outline.imports if (module := self._resolve(path, spelt, member))}
+        roots = [f"{root}/" if root else "" for root in _ancestors(path) if root not in self._packages]
+        modules = {module for imported in outline.imports if (module := self._resolve(path, roots, *imported))}
         imported = set() if self._family == "go" else {self._files[name] for name in modules & self._files.keys()}
         visible = modules | ({posixpath.dirname(path)} if self._family in _PACKAGE_SCOPED else set())
         names = {*outline.references, *(member for _, member in outline.imports)}
         definers = (self._definers.get((folder, name), ()) for folder in visible for name in names)
         return imported.union(*(files for files in definers if len(files) == 1))
 
-    def _resolve(self, path: str, spelt: str, member: str) -> str | None:
-        return next((module for module in self._candidates(path, spelt, member) if module in self._modules), None)
+    def _resolve(self, path: str, roots: list[str], spelt: str, member: str) -> str | None:
+        return next(filter(self._modules.__contains__, self._candidates(path, roots, spelt, member)), None)
 
-    def _candidates(self, path: str, spelt: str, member: str) -> Iterator[str]:
-        """What an import may mean, likeliest first."""
+    def _candidates(self, path: str, roots: list[str], spelt: str, member: str) -> Iterator[str]:
+        """What an import may mean, likeliest first. `roots` are the directories that it may be spelt from."""
         for target in _spellings(self._family, path, spelt, member):
             if target.startswith("/"):
                 yield posixpath.normpath(target)[1:]
                 continue
-            yield from (posixpath.join(root, target) for root in _ancestors(path) if root not in self._packages)
+            yield from (root + target for root in roots)
             yield self._by_ending.get(target, "")
 
     def _endings(self, module: str) -> Iterator[str]:

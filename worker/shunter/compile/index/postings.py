@@ -2,15 +2,16 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import chain
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from shunter.compile.index.parse import Outline
 from shunter.topology.index import Ints, Scores
-from shunter.topology.terms import WORD, phrase_keys, spelling_key, word_keys
+from shunter.topology.terms import WORD, import_key, phrase_keys, spelling_key, word_keys
 
 # Per field: its weight, and how far a long field is marked down. Chosen from a coarse grid on the benchmark's projects.
 FIELDS = {"path": (32.0, 0.3), "names": (3.0, 0.6), "text": (1.0, 0.6)}
@@ -22,12 +23,14 @@ Counts = NDArray[Any]
 _MESSAGE = re.compile(r""""[^"\n]{8,200}"|'[^'\n]{8,200}'|`[^`\n]{8,200}`""")
 
 
-def count_words(path: str, names: Iterable[str], text: str) -> Counts:
-    """Exact spellings, and word pairs inside quotes, are listed with no count: they are looked up but never scored."""
+def count_words(path: str, outline: Outline, text: str) -> Counts:
+    """Exact spellings, imports and word pairs inside quotes have no count: they are looked up but never scored."""
     words = Counter(WORD.findall(text))
+    names = (symbol.name for symbol in outline.symbols)
+    imported = [name for module, member in outline.imports for name in (*WORD.findall(module)[:1], member) if name]
     fields = [_spread(Counter(WORD.findall(path))), _spread(Counter(names)), _spread(words)]
     phrases = [key for message in set(_MESSAGE.findall(text)) for key in phrase_keys(message)]
-    unscored = np.array([*map(spelling_key, words), *phrases], np.uint32)
+    unscored = np.array([*map(spelling_key, words), *map(import_key, imported), *phrases], np.uint32)
     keys = np.unique(np.concatenate([unscored, *(found for found, _ in fields)]))
     counts = np.zeros(len(keys), COUNTS)
     counts["key"] = keys

@@ -1,0 +1,113 @@
+"""The cost of an index as a repository grows, and of a code decision beside a chat decision.
+
+A repository is made of copies of the four releases that benchmarks.topology uses, so its files are real code.
+"""
+
+import argparse
+import resource
+import shutil
+import statistics
+import tempfile
+import time
+from collections.abc import Callable, Iterable
+from concurrent.futures import ProcessPoolExecutor
+from itertools import count, islice
+from multiprocessing import get_context
+from pathlib import Path
+from typing import Any
+
+from benchmarks.data import catalog_of, read_split
+from benchmarks.topology import table
+from benchmarks.topology_data import RELEASES, fetch_release, read_changes
+from shunter.catalog.selector import SelectorConfig
+from shunter.compile.build import compile_catalog
+from shunter.compile.index.parse import grammar_of
+from shunter.compile.index.structure import refresh_structure
+from shunter.router import Router
+from shunter.settings import Settings
+from shunter.topology.index import CodeIndex
+from shunter.topology.layer import measure_retrieval
+from shunter.topology.search import Search
+from shunter.topology.weights import default_weights
+
+
+def make_repository(root: Path, size: int, cache: Path) -> list[Path]:
+    """Fewer files than the releases hold are taken evenly from all of them."""
+    found = [file for project in RELEASES for file in sorted(fetch_release(project, cache).rglob("*"))]
+    sources = [file for file in found if grammar_of(file.name)]
+    sample = sources[:: max(len(sources) // size, 1)]
+    copies = ((file, root / f"copy{n}" / file.relative_to(cache)) for n in count() for file in sample)
+    files = []
+    for source, target in islice(copies, size):
+        target.parent.mkdir(parents=True, exist_ok=True)
+        files.append(shutil.copyfile(source, target))
+    return files
+
+
+def seconds(work: Callable[..., Any], *arguments: Any) -> float:
+    """Of processor time, which other programs on the machine disturb least. All the work timed is on one thread."""
+    start = time.process_time()
+    work(*arguments)
+    return time.process_time() - start
+
+
+def median_ms(work: Callable[..., Any], calls: Iterable[tuple[Any, ...]]) -> float:
+    return 1000 * statistics.median(seconds(work, *arguments) for arguments in calls)
+
+
+def peak_megabytes() -> float:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+
+
+def measure_size(size: int, cache: Path, texts: list[str]) -> list[str]:
+    """Runs in a process of its own, so that the peak of memory is its own."""
+    with tempfile.TemporaryDirectory() as name:
+        root, home = Path(name, "repo"), Path(name, "home")
+        files = make_repository(root, size, cache)
+        idle = peak_megabytes()
+        first = seconds(refresh_structure, root, home)
+        memory = peak_megabytes() - idle
+        unchanged = seconds(refresh_structure, root, home)
+        files[0].write_text(files[0].read_text() + "\n\n")
+        one_file = seconds(refresh_structure, root, home)
+        packed = refresh_structure(root, home).packed
+    search = Search(CodeIndex.unpack(packed), SelectorConfig(), None)
+    calls = [(text, default_weights().clues) for text in texts]
+    vector = median_ms(measure_retrieval, [(search.index, search.retrieve(*call)) for call in calls])
+    return [
+        *(f"{size:,}", f"{first:.2f} s", f"{1000 * first / size:.1f} ms", f"{memory:.0f} MB"),
+        *(f"{len(packed) / 1e6:.1f} MB", f"{unchanged:.2f} s", f"{one_file:.2f} s"),
+        *(f"{median_ms(search.retrieve, calls):.2f} ms", f"{vector:.3f} ms"),
+    ]
+
+
+def report_latency(data: Path, cache: Path) -> None:
+    """One router, one request at a time, each text seen once. A code decision includes its verified plan."""
+    repos = {project: str(fetch_release(project, cache).resolve()) for project in RELEASES}
+    catalog = catalog_of(read_split(data, "sofmattress", "train"), "latency", repos=repos)
+    router = Router(compile_catalog(catalog, Settings()))
+    router.rehearse()
+    chats = dict.fromkeys((row.text,) for row in read_split(data, "sofmattress", "test"))
+    changes = dict.fromkeys((change.text, change.repo) for change in read_changes(data))
+    chat = median_ms(lambda text: router.route_many([text]), chats)
+    code = median_ms(lambda text, repo: router.route_many([text], repo), changes)
+    table(["Chat decision", "Code decision", "Ratio"], [[f"{chat:.2f} ms", f"{code:.2f} ms", f"{code / chat:.1f}"]])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, required=True)
+    parser.add_argument("--cache", type=Path, default=Settings().home / "releases", help="where releases are kept")
+    parser.add_argument("--sizes", type=int, nargs="*", default=[200, 2000, 20000])
+    options = parser.parse_args()
+
+    texts = [change.text for change in read_changes(options.data)]
+    with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
+        rows = [pool.submit(measure_size, size, options.cache, texts).result() for size in options.sizes]
+    costs = ["Files", "First index", "Per file", "Peak memory", "In the bundle", "No change", "One file changed"]
+    table([*costs, "Retrieval", "Vector"], rows)
+    report_latency(options.data, options.cache)
+
+
+if __name__ == "__main__":
+    main()
