@@ -1,4 +1,5 @@
 import numpy as np
+import onnx
 import pytest
 
 from shunter.bundle.encoder import GRAPH, Encoder
@@ -23,7 +24,8 @@ def reference():
 def test_the_export_is_faithful_and_blind_to_batch_mates(reference):
     encoder = Encoder(export(reference, "cpu"))
     vectors = encoder.encode(TEXTS * 5)
-    assert GRAPH in encoder.parts
+    operators = [node.op_type for node in onnx.load_from_string(encoder.parts[GRAPH]).graph.node]
+    assert (operators.count("MultiHeadAttention"), operators.count("MatMul")) == (6, 0)
     assert (vectors[:4] * reference.encode(TEXTS, normalize_embeddings=True)).sum(axis=1).min() > 0.98
     assert np.array_equal(vectors[:4], np.concatenate([encoder.encode([text]) for text in TEXTS]))
 

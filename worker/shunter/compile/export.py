@@ -13,6 +13,7 @@ import onnx
 import torch
 
 from shunter.bundle.encoder import GRAPH, MODEL_FOLDER, SPEC, TOKENIZER, Encoder, EncoderSpec
+from shunter.compile.fuse import fuse_attention
 from shunter.compile.quantize import quantize
 from shunter.console import warn
 from shunter.errors import CatalogError
@@ -93,6 +94,7 @@ def _trace(model: Any) -> bytes:
             opset_version=20,
         )
     graph = onnx.load_from_string(buffer.getvalue())
+    fuse_attention(graph, model[0].auto_model.config.num_attention_heads)
     quantize(graph)
     return bytes(graph.SerializeToString())
 
