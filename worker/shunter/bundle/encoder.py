@@ -7,11 +7,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from weakref import WeakValueDictionary
 
 import numpy as np
 from numpy.typing import NDArray
 
-from shunter.bundle.parts import Parts
+from shunter.bundle.parts import Bundle, Parts
 from shunter.errors import BundleError
 from shunter.messages import from_json
 
@@ -90,6 +91,16 @@ class Encoder:
             if tensor.name.endswith(ending)
         ]
         return found[0] * found[1] if len(found) == 2 else None
+
+
+_in_use: WeakValueDictionary[frozenset[str], Encoder] = WeakValueDictionary()
+
+
+def shared_encoder(bundle: Bundle) -> Encoder:
+    """Most new bundles keep the encoder, and loading it again would cost a worker 70 MB for each swap."""
+    key = frozenset(name + digest for name, digest in bundle.digests.items() if name.startswith("encoder/"))
+    encoder = _in_use[key] = _in_use.get(key) or Encoder(bundle.parts)
+    return encoder
 
 
 _Run = Callable[[list[str], list[list[int]]], Any]

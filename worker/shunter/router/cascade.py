@@ -10,7 +10,7 @@ from typing import Literal
 
 from shunter.analysis.analyst import Analyst
 from shunter.analysis.chat import Chat
-from shunter.bundle.encoder import Encoder
+from shunter.bundle.encoder import shared_encoder
 from shunter.bundle.parts import Bundle
 from shunter.catalog.model import CODE_SCENE, Catalog
 from shunter.errors import InvalidMessage, LlmFailure
@@ -52,7 +52,7 @@ class Router:
     ) -> None:
         self.version = bundle.version
         self.catalog = from_json(Catalog, bundle.parts[CATALOG], "catalogue")
-        encoder = Encoder(bundle.parts)
+        encoder = shared_encoder(bundle)
         self.read = Reader(bundle.parts, self.catalog, encoder, stopwatch, keep_all).read
         self._topologies = TopologyLayer(bundle.parts, self.catalog, encoder)
         self._chat = chat
