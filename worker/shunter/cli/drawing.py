@@ -1,6 +1,6 @@
 """Decisions and plans, drawn for a person to read."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 
 from rich.console import Group, RenderableType
@@ -12,9 +12,16 @@ from shunter.plans.state import PlanRun
 from shunter.text import printable
 
 _LAYER_STYLES = {"fallback": "yellow", "composite": "magenta", "llm": "cyan"}
-_FILES_SHOWN = 8
+_SHOWN, _FILES_PER_STEP = 8, 3
 # A bar for one component of the complexity vector stops at this length.
 _BAR = 24
+_COMPONENTS = {
+    "d_dep": "dependency chain",
+    "n_f": "files",
+    "n_s": "symbols",
+    "h_t": "tree depth",
+    "rho_x": "edges across modules",
+}
 
 
 def outcome(decision: Decision) -> Text:
@@ -76,26 +83,31 @@ def draw_run(run: PlanRun) -> RenderableType:
 
 
 def _add_topology(facts: Table, topology: Topology) -> None:
-    facts.add_row("Topology", Text(f"{topology.name}, {_share(topology.confidence)}. {printable(topology.why)}"))
+    shape = f" ({topology.shape})" if topology.name == "MULTIAGENT" else ""
+    facts.add_row("Topology", Text(f"{topology.name}{shape}, {_share(topology.confidence)}. {printable(topology.why)}"))
+    if not topology.files:
+        return
     for row, (name, value) in enumerate(asdict(topology.vector).items()):
         bar = "▇" * min(round(value * _BAR if name == "rho_x" else value), _BAR)
-        facts.add_row("" if row else "Vector", Text.assemble(f"{name:<6}{value:>5.3g} ", (bar, "blue")))
-    files = [printable(path) for path in topology.files[:_FILES_SHOWN]]
-    if len(topology.files) > _FILES_SHOWN:
-        files.append(f"and {len(topology.files) - _FILES_SHOWN} more")
-    if files:
-        facts.add_row("Files", Text("\n".join(files)))
+        line = Text.assemble(f"{name:<6}", (f"{_COMPONENTS[name]:<22}", "dim"), f"{value:>6,g} ", (bar, "blue"))
+        facts.add_row("" if row else "Vector", line)
+    facts.add_row("Files", _listed(topology.files, _SHOWN))
 
 
-def _draw_plan(plan: Plan) -> Table:
+def _draw_plan(plan: Plan) -> RenderableType:
     table = _table("Step", "Scene", "After", "Work", "Tokens", "Seconds")
     for step in plan.steps:
         budget = step.contract.budget if step.contract else Budget()
-        cells = (step.id, step.scene or "fallback", ", ".join(step.after), ", ".join(step.files) or step.text)
-        table.add_row(
-            *(Text(printable(cell, 120)) for cell in cells), _amount(budget, "tokens"), _amount(budget, "seconds")
-        )
-    return table
+        work = _listed(step.files, _FILES_PER_STEP) if step.files else Text(printable(step.text, 120))
+        names = (Text(printable(step.id)), Text(printable(step.scene or "fallback")), _listed(step.after, _SHOWN))
+        table.add_row(*names, work, _amount(budget, "tokens"), _amount(budget, "seconds"))
+    amounts = ", ".join(f"{name} {_amount(plan.budget, name)}" for name in DIMENSIONS)
+    return Group(table, Text(f"Budget: {amounts}", "dim"))
+
+
+def _listed(names: Sequence[str], shown: int) -> Text:
+    more = [f"and {len(names) - shown} more"] * (len(names) > shown)
+    return Text("\n".join([*map(printable, names[:shown]), *more]))
 
 
 def _table(*headers: str) -> Table:

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import subprocess
 from collections import Counter
 from collections.abc import Sequence
@@ -83,6 +84,8 @@ def calibrate_selector(catalog: Catalog, repo: str, settings: Settings) -> str:
 
 def read_history(root: Path) -> list[Commit]:
     """The latest commits under `root`, newest first."""
+    if not shutil.which("git"):
+        raise ShunterError("reading a repository's history needs git; install it, or put it on PATH")
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
     done = subprocess.run(_GIT_LOG, cwd=root, env=inherited | _NO_FETCHING, capture_output=True, check=False)
     if done.returncode:
