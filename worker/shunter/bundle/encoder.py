@@ -63,9 +63,9 @@ class Encoder:
         """Whether the model reads all of the text."""
         return len(text) < self._spec.max_tokens // 4 or len(self.tokenize([text])[0]) < self._spec.max_tokens
 
-    def encode(self, texts: Sequence[str]) -> Vectors:
+    def encode(self, texts: Sequence[str], tokens: Sequence[list[int]] | None = None) -> Vectors:
         """Texts of one length run together. Nothing is padded, so no text can affect another's vector."""
-        tokens = self.tokenize(texts)
+        tokens = tokens or self.tokenize(texts)
         by_length = defaultdict(list)
         for row, ids in enumerate(tokens):
             by_length[len(ids)].append(row)
@@ -97,7 +97,7 @@ _in_use: WeakValueDictionary[frozenset[str], Encoder] = WeakValueDictionary()
 
 
 def shared_encoder(bundle: Bundle) -> Encoder:
-    """Most new bundles keep the encoder, and loading it again would cost a worker 70 MB for each swap."""
+    """Most new bundles keep the encoder, and loading it again would cost a worker over 50 MB."""
     key = frozenset(name + digest for name, digest in bundle.digests.items() if name.startswith("encoder/"))
     encoder = _in_use[key] = _in_use.get(key) or Encoder(bundle.parts)
     return encoder

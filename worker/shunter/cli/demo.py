@@ -32,7 +32,7 @@ def demo(keep: Annotated[bool, typer.Option("--keep", help="Keep running, to try
         decisions: list[Decision] = []
         with Live(console=out) as live:
             for request in REQUESTS:
-                decisions.append(client.wait(*client.submit_many([request])))
+                decisions.append(client.wait(client.submit_many([request])[0]))
                 live.update(draw_table(decisions), refresh=True)
                 time.sleep(_PAUSE_SECONDS if out.is_terminal else 0)
         for decision in decisions:

@@ -44,9 +44,9 @@ class _Rewrite:
 
     def visit(self, node: NodeProto) -> None:
         if node.op_type == "MatMul" and self._matrix_rows(node.input[1]):
-            self._multiply(*node.input, node.output[0])
+            self._multiply(node.input[0], node.input[1], node.output[0])
         elif node.op_type == "Gather" and self._matrix_rows(node.input[0]) >= _VOCABULARY_ROWS:
-            self._look_up(*node.input, node.output[0])
+            self._look_up(node.input[0], node.input[1], node.output[0])
         else:
             self.nodes.append(node)
 

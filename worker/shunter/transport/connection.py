@@ -55,8 +55,8 @@ def connect(settings: Settings, retries: int = 3) -> Redis:
     try:
         if url := SentinelUrl.parse(settings.redis_url):
             quick = {"socket_timeout": 1, "retry": None, "protocol": 2}
-            sentinel = Sentinel(url.sentinels, sentinel_kwargs=quick | url.sentinel_options)  # type: ignore[no-untyped-call]
-            client: Redis = sentinel.master_for(url.master, **(options | url.options))  # type: ignore[no-untyped-call]
+            sentinel = Sentinel(url.sentinels, sentinel_kwargs=quick | url.sentinel_options)
+            client: Redis = sentinel.master_for(url.master, **(options | url.options))
             return client
         return Redis.from_url(settings.redis_url, **options)
     except ValueError as error:

@@ -23,7 +23,8 @@ class Levels:
 def read_levels(redis: Redis, keys: Keys) -> Levels:
     """Ended entries are deleted, so the backlog is the stream's length. The group's `lag` is unreliable."""
     oldest = oldest_entry(redis, keys.requests)
-    asked = redis.pipeline(transaction=False).time().xlen(keys.requests).xlen(keys.dead).zcard(keys.due_plans)
+    asked: Any = redis.pipeline(transaction=False)
+    asked.time().xlen(keys.requests).xlen(keys.dead).zcard(keys.due_plans)
     (seconds, micros), backlog, dead, plans = asked.execute()
     age = seconds + micros / 1e6 - oldest.created if oldest else 0.0
     return Levels(backlog, max(age, 0.0), dead, plans)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from redis import Redis, RedisError
 
@@ -17,7 +18,8 @@ class Strikes:
     """A strike is a member of a set, so recording it twice counts once."""
 
     def __init__(self, redis: Redis, keys: Keys, consumer: str) -> None:
-        self._redis, self._keys, self._consumer = redis, keys, consumer
+        self._redis: Any = redis
+        self._keys, self._consumer = keys, consumer
         self._uncleared: set[str] = set()
 
     @contextmanager
