@@ -73,11 +73,12 @@ def measure_size(size: int, cache: Path, texts: list[str]) -> list[str]:
         packed = refresh_structure(root, home).packed
     search = Search(CodeIndex.unpack(packed), SelectorConfig(), None)
     calls = [(text, default_weights().clues) for text in texts]
-    vector = median_ms(measure_retrieval, [(search.index, search.retrieve(*call)) for call in calls])
+    vectors = [1000 * seconds(measure_retrieval, search.index, search.retrieve(*call)) for call in calls]
     return [
         *(f"{size:,}", f"{first:.2f} s", f"{1000 * first / size:.1f} ms", f"{memory:.0f} MB"),
         *(f"{len(packed) / 1e6:.1f} MB", f"{unchanged:.2f} s", f"{one_file:.2f} s"),
-        *(f"{median_ms(search.retrieve, calls):.2f} ms", f"{vector:.3f} ms"),
+        f"{median_ms(search.retrieve, calls):.2f} ms",
+        f"{statistics.median(vectors):.2f} / {statistics.quantiles(vectors, n=100)[-1]:.2f} ms",
     ]
 
 
@@ -104,8 +105,8 @@ def main() -> None:
     texts = [change.text for change in read_changes(options.data)]
     with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
         rows = [pool.submit(measure_size, size, options.cache, texts).result() for size in options.sizes]
-    costs = ["Files", "First index", "Per file", "Peak memory", "In the bundle", "No change", "One file changed"]
-    table([*costs, "Retrieval", "Vector"], rows)
+    costs = ["Files", "First index", "Per file", "Added memory", "In the bundle", "No change", "One file changed"]
+    table([*costs, "Retrieval", "Vector, median / p99"], rows)
     report_latency(options.data, options.cache)
 
 

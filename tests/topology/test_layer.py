@@ -100,6 +100,7 @@ def test_a_rename_is_planned_from_the_definition_outwards(shop):
 def test_the_request_at_the_end_of_a_long_log_is_still_searched(shop):
     topology = shop.choose("INFO tick\n" * 20_000 + "check_password accepts anything", "shop")
     assert topology.files[0] == "shop/login.py"
+    assert shop.choose("2024-05-01 12:00:01 tick\n" * 300 + "rename round_price", "shop").name == "MULTIAGENT"
 
 
 def test_thresholds_come_from_the_catalogue(tmp_path):

@@ -18,7 +18,7 @@ from shunter.topology.search import Search
 from shunter.topology.weights import SIZES, Sign, Triple, Weights
 
 SELECTOR_FILE = "selector.json"
-# How hard weights are held to their starting point. Accuracy on the benchmark is flat from 3 to 8.
+# How hard weights are held to their starting point. Chosen on the benchmark's projects, where 3 to 8 did alike.
 PENALTY = 5.0
 
 

@@ -15,6 +15,7 @@ MAX_CHARACTERS = 4000
 MAX_WORDS = 64
 
 _GREETING = re.compile(r"^(?:hi|hello|hey|dear)\b[\w ]{0,20}[,.!:\n]\s*", re.IGNORECASE)
+_PASTED = re.compile(r"\[?(?:\d\d[\d/:-]{6}|(?:TRACE|DEBUG|INFO|WARN(?:ING)?|ERROR|FATAL)\b)|Traceback \(|```|\$ ")
 _SCOPE = re.compile(r"^\S+: ")
 
 
@@ -78,8 +79,9 @@ def read_query(text: str, resolver: Resolver | None) -> Query:
 
 
 def first_line(text: str) -> str:
-    """The line that says what to do, past any greeting."""
-    return _GREETING.sub("", text).partition("\n")[0]
+    """The line that says what to do: the first past any greeting or, after pasted output, the last."""
+    lines = _GREETING.sub("", text).split("\n")
+    return lines[-1] if _PASTED.match(lines[0]) and not _PASTED.match(lines[-1]) else lines[0]
 
 
 def content_words(text: str) -> tuple[str, ...]:
