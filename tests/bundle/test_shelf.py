@@ -1,4 +1,6 @@
 import os
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -35,3 +37,14 @@ def test_a_later_format_is_refused_with_the_fix():
     manifest = b'{"format":2,"parts":{}}'
     with pytest.raises(BundleError, match="upgrade Shunter"):
         read_manifest(digest(manifest)[:12], manifest)
+
+
+def test_of_several_that_need_a_bundle_at_once_only_one_makes_it(tmp_path):
+    made = []
+
+    def need(_):
+        return Shelf(tmp_path / "new").once("fit", lambda: made.append(time.sleep(0.1)) or {"part": b"x"}).parts["part"]
+
+    with ThreadPoolExecutor(3) as pool:
+        assert list(pool.map(need, range(3))) == [b"x"] * 3
+    assert len(made) == 1

@@ -1,4 +1,6 @@
 import shutil
+import sys
+from pathlib import Path
 
 import pytest
 
@@ -9,6 +11,9 @@ from shunter.catalog.writer import add_rows
 from shunter.compile.build import compile_catalog, prototypes
 from shunter.compile.encoder import prepare_encoder
 from shunter.compile.store import Store
+from shunter.errors import ShunterError
+from shunter.serving.private_redis import free_port
+from tests.workers import Worker, eventually
 
 
 @pytest.fixture
@@ -46,3 +51,20 @@ def test_a_copy_of_the_folder_gives_the_same_bundle_elsewhere_and_an_edit_anothe
     edited = load_catalog(folder)
     assert compile_catalog(edited, elsewhere).version != bundle.version
     assert "book the barge fees" in prototypes(edited, encoder, elsewhere).texts()
+
+
+def test_a_chroma_server_stands_in_for_the_embedded_store(encoder, settings, tmp_path):
+    port = free_port()
+    served = settings.model_copy(update={"chroma_url": f"http://127.0.0.1:{port}", "home": tmp_path})
+    collection = Store(served).collection("prototypes", "served", encoder)
+    with pytest.raises(ShunterError, match="SHUNTER_CHROMA_URL"):
+        collection.texts()
+    chroma = Path(sys.executable).with_name("chroma")
+    with Worker(
+        command=(chroma, "run", "--path", tmp_path / "server", "--host", "127.0.0.1", "--port", str(port))
+    ) as server:
+        server.port = port
+        eventually(lambda: server.get("/api/v2/heartbeat")[0] == 200)
+        collection.embed(["a cat", "a tax return"])
+        assert collection.nearest(encoder.encode(["a kitten"]), 1)[0][0][0] == "a cat"
+    assert not (tmp_path / "chroma").exists()

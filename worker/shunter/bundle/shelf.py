@@ -4,10 +4,12 @@ import os
 import re
 import tempfile
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
-from shunter.bundle.parts import Bundle, digest, read_manifest
+from filelock import FileLock
+
+from shunter.bundle.parts import Bundle, Parts, digest, read_manifest
 from shunter.errors import BundleError
 
 # What has not been used for this long is deleted, and compiled or fetched again if it is ever needed.
@@ -34,6 +36,11 @@ class Shelf:
             return None
         digests = read_manifest(digest(manifest)[:12], manifest)
         return self.open(digests) if all(map(self.holds, digests.values())) else None
+
+    def once(self, label: str, make: Callable[[], Parts]) -> Bundle:
+        """What is under the label, made if it is missing. Of workers that start together, only one makes it."""
+        with FileLock(self._folder / f"lock-{label}"):
+            return self.get(label) or self.put(Bundle.of(make()), label)
 
     def open(self, digests: Mapping[str, str]) -> Bundle:
         return Bundle(digests, _ShelvedParts(self, digests))

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from shunter.analysis.chat import open_chat
 from shunter.bundle.encoder import Encoder, Vectors
-from shunter.bundle.parts import Bundle, digest
+from shunter.bundle.parts import Bundle, Parts, digest
 from shunter.bundle.shelf import Shelf
 from shunter.catalog.loader import load_catalog
 from shunter.catalog.model import Catalog
@@ -56,13 +56,13 @@ def _assemble(catalog: Catalog, encoder: Encoder, fitted: Fitted, indexes: dict[
 
 
 def _fit_once(catalog: Catalog, encoder: Encoder, settings: Settings) -> Fitted:
-    shelf = Shelf(settings.home / "fits")
     label = digest(to_json(catalog) + encoder.id.encode() + _source_digest())
-    if kept := shelf.get(label):
-        parts = dict(kept.parts)
-        estimate = from_json(dict, parts.pop(_ESTIMATE))
-        return Fitted(parts=parts, **estimate)
+    parts = dict(Shelf(settings.home / "fits").once(label, lambda: _fit(catalog, encoder, settings)).parts)
+    estimate = from_json(dict, parts.pop(_ESTIMATE))
+    return Fitted(parts=parts, **estimate)
 
+
+def _fit(catalog: Catalog, encoder: Encoder, settings: Settings) -> Parts:
     collection = prototypes(catalog, encoder, settings)
     used: list[str] = []
 
@@ -73,8 +73,7 @@ def _fit_once(catalog: Catalog, encoder: Encoder, settings: Settings) -> Fitted:
     fitted = fit_fuzzy(catalog, encoder, embed)
     collection.keep_only(used)
     estimate = {name: value for name, value in vars(fitted).items() if name != "parts"}
-    shelf.put(Bundle.of({**fitted.parts, _ESTIMATE: to_json(estimate)}), label)
-    return fitted
+    return {**fitted.parts, _ESTIMATE: to_json(estimate)}
 
 
 @cache

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from shunter.bundle.encoder import Encoder
-from shunter.bundle.parts import Bundle, digest
+from shunter.bundle.parts import Parts, digest
 from shunter.bundle.shelf import Shelf
 from shunter.catalog.model import Catalog
 from shunter.compile.tuned import tuned_folder
@@ -45,13 +45,13 @@ def load_reference(name: str) -> Any:
 
 @lru_cache(maxsize=2)
 def _prepare(source: str, label: str, device: str, home: Path) -> Encoder:
-    shelf = Shelf(home / "encoders")
-    exported = shelf.get(label)
-    if exported is None:
+    def make() -> Parts:
         note(f"Preparing the encoder {source}. This happens once.")
         from shunter.compile.export import export
 
-        exported = shelf.put(Bundle.of(export(load_reference(source), device)), label)
+        return export(load_reference(source), device)
+
+    exported = Shelf(home / "encoders").once(label, make)
     return Encoder(exported.parts, threads=int(os.environ.get("OMP_NUM_THREADS", 0)))
 
 
