@@ -30,7 +30,6 @@ class RoutingStep(bootsteps.StartStopStep):  # type: ignore[misc]
             raise ShunterError("Shunter needs Celery's threads pool; leave out --pool and start one worker per core")
         # Workers share nothing but the stream, so they need not greet or watch each other.
         worker.options.update(without_mingle=True, without_gossip=True, without_heartbeat=True)
-        configure_logs(settings.log_level)
         app.node = Node(settings)
         if settings.catalog:
             _offer_catalog()
@@ -52,9 +51,11 @@ def _offer_catalog() -> None:
         sys.exit(status)
 
 
-def _keep_our_logging(**_: Any) -> None:
-    """Celery sets up logging only if nothing listens to this signal."""
+def _set_up_logs(**_: Any) -> None:
+    configure_logs(settings.log_level)
 
 
 app.steps["worker"].add(RoutingStep)
-signals.setup_logging.connect(_keep_our_logging)
+# The first comes before Celery's own warnings. Celery leaves logging alone if anything listens to the second.
+signals.celeryd_init.connect(_set_up_logs)
+signals.setup_logging.connect(_set_up_logs)

@@ -1,5 +1,6 @@
 import json
 from concurrent.futures import ThreadPoolExecutor
+from importlib.metadata import version
 
 import pytest
 
@@ -87,3 +88,7 @@ def test_dead_letters_are_listed_and_replayed_under_their_ids(cli, router, setti
     drain(router, settings)
     assert [decision["id"] for decision in delivered(redis, "agents.quoting")] == ids[:2]
     assert cli("dead", "list").out.startswith(f"{ids[2]} | invalid: text is not UTF-8")
+
+
+def test_the_version_is_the_installed_one(cli):
+    assert cli("--version").out == f"shunter {version('shunter')}\n"

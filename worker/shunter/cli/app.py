@@ -1,12 +1,14 @@
 """The entry point: gathers the commands and turns a user's mistake into exit status 2."""
 
 import sys
+from importlib.metadata import version
+from typing import Annotated
 
 import redis
 import typer
 
 from shunter.cli import catalog, demo, evaluate, index, learn, operate, route, serve, traffic, tune
-from shunter.console import note
+from shunter.console import note, out
 from shunter.errors import ShunterError
 from shunter.text import printable
 
@@ -18,6 +20,18 @@ app = typer.Typer(
 )
 for group in (demo, catalog, route, evaluate, tune, index, serve, traffic, operate, learn):
     app.add_typer(group.commands)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        out.print(f"shunter {version('shunter')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")] = False,
+) -> None: ...
 
 
 def main() -> None:
