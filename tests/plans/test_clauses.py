@@ -3,8 +3,8 @@ import pytest
 from shunter.plans.clauses import MAX_CHARACTERS, MAX_PIECES, may_divide, pieces
 
 
-def cut(text, loose=False):
-    return [(piece.link, piece.text) if piece.link else piece.text for piece in pieces(text, loose)]
+def cut(text):
+    return [(piece.link, piece.text) if piece.link else piece.text for piece in pieces(text)]
 
 
 @pytest.mark.parametrize(
@@ -45,13 +45,17 @@ def test_sentences_items_and_connectives_divide_a_message(text, expected):
     ],
 )
 def test_one_request_is_not_cut(text):
-    assert len(cut(text, loose=True)) == 1
+    assert len(cut(text)) == 1
 
 
-def test_a_bare_noun_phrase_is_cut_off_only_on_demand():
-    text = "air freight price to Tokyo and payment reminder for ACME Ltd"
-    assert cut(text) == [text]
-    assert cut(text, loose=True) == ["air freight price to Tokyo", "payment reminder for ACME Ltd"]
+def test_the_cut_before_a_bare_noun_phrase_is_loose():
+    _, second = pieces("air freight price to Tokyo and payment reminder for ACME Ltd")
+    assert (second.joint, second.text) == ("loose", "payment reminder for ACME Ltd")
+
+
+def test_a_pair_of_nouns_does_not_hide_the_cut_after_it():
+    text = "quote sea freight to Trinidad and Tobago and then email Bob"
+    assert cut(text) == ["quote sea freight to Trinidad and Tobago", ("then", "email Bob")]
 
 
 @pytest.mark.parametrize(
@@ -73,7 +77,7 @@ def test_greetings_signatures_and_quoted_threads_are_left_out(text):
     "ending", ["Thanks.\nPlease call Bob", "Thanks,\nTom\nP.S. Please call Bob", "Thanks for that and please call Bob"]
 )
 def test_a_request_after_thanks_is_kept(ending):
-    assert pieces(f"Quote Oslo.\n{ending}", False)[-1].text.endswith("lease call Bob")
+    assert pieces(f"Quote Oslo.\n{ending}")[-1].text.endswith("lease call Bob")
 
 
 def test_pasted_code_is_not_a_piece():

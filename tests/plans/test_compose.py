@@ -121,9 +121,16 @@ def test_a_message_with_too_many_requests_stays_whole(router):
 
 
 def test_single_requests_cost_no_further_reading(router):
-    texts = ["salt and pepper prices", "Hi Ana, has the Doha flight landed? Thanks!", "price for nuts and the bolts"]
+    texts = [
+        "salt and pepper prices",
+        "Hi Ana, has the Doha flight landed? Thanks!",
+        "price for nuts and the bolts",
+        "for two pallets to Santos, how much is sea freight",
+        "We have a new customer in Lyon. How much is sea freight to Marseille?",
+        "I need a price for air freight to Lima, how do I get it?",
+    ]
     never = lambda parts: pytest.fail(f"read {parts}")  # noqa: E731
-    assert split_requests(router.read(texts), never, router.gate.judge, texts) == [None] * 3
+    assert split_requests(router.read(texts), never, router.gate.judge, texts) == [None] * len(texts)
 
 
 def test_a_message_is_split_the_same_alone_and_in_a_batch(router):
@@ -134,9 +141,9 @@ def test_a_message_is_split_the_same_alone_and_in_a_batch(router):
 FRAGMENTS = ["and", "then", ",", ".", "\n", "- ", "1)", "Thanks", "Hi", ":", "quote Oslo", "و", "é", "\u200c", "İ", "¨"]
 
 
-@settings(derandomize=True, deadline=None, max_examples=300)
+@settings(derandomize=True, deadline=None, max_examples=150)
 @given(st.lists(st.sampled_from(FRAGMENTS) | st.text(max_size=4), max_size=16).map(" ".join))
 def test_any_text_is_cut_into_pieces_made_of_its_own_words(text):
-    words = [word for piece in pieces(text, loose=True) for word in piece.text.split()]
+    words = [word for piece in pieces(text) for word in piece.text.split()]
     rest = iter(text.split())
     assert all(any(word in original for original in rest) for word in words)

@@ -4,10 +4,9 @@ from collections import Counter
 from collections.abc import Iterable
 from itertools import cycle
 from math import ceil
-from pathlib import Path
 
 from shunter.catalog.model import Catalog
-from shunter.compile.tuned import tuned_folder
+from shunter.compile.tuned import tuned_folder, untuned
 from shunter.evaluation.traffic import wording
 
 FOLDS = 5
@@ -29,8 +28,4 @@ def deal_folds(catalog: Catalog, texts: Iterable[str]) -> list[set[str]]:
 def blind_to(catalog: Catalog, wordings: set[str]) -> Catalog:
     """The catalogue without these examples, and without a tuned encoder, which would remember them."""
     blind = catalog.without([row.text for row in catalog.rows() if wording(row.text) in wordings])
-    if tuned_folder(catalog) is None:
-        return blind
-    local = catalog.folder / Path(catalog.config.encoder).expanduser()
-    config = catalog.config.model_copy(update={"encoder": str(local.resolve())} if local.is_dir() else {})
-    return blind.model_copy(update={"config": config, "folder": catalog.folder / "untuned"})
+    return untuned(blind) if tuned_folder(catalog) else blind

@@ -4,7 +4,18 @@ import re
 from dataclasses import replace
 
 from shunter.plans.layout import Joint, Link, Piece, sentences
-from shunter.plans.phrases import CLOSES, CONDITIONS, CONNECTIVES, CONTINUES, DANGLES, OPENS, PLAIN, Phrases, keys
+from shunter.plans.phrases import (
+    CLOSES,
+    CONDITIONS,
+    CONNECTIVES,
+    CONTINUES,
+    DANGLES,
+    LINKS,
+    OPENS,
+    PLAIN,
+    Phrases,
+    keys,
+)
 
 # Each piece costs an embedding, so a message past either limit stays whole.
 MAX_CHARACTERS = 4000
@@ -26,11 +37,11 @@ def may_divide(text: str) -> bool:
     return len(text) <= MAX_CHARACTERS and (bool(_BREAK.search(text)) or CONNECTIVES.occurs(keys(text)))
 
 
-def pieces(text: str, loose: bool) -> list[Piece]:
-    """The clauses of a message. With `loose`, it is also cut where nothing shows that a new request starts."""
+def pieces(text: str) -> list[Piece]:
+    """The clauses of a message. A `loose` joint is a cut where nothing shows that a new request starts."""
     found: list[Piece] = []
     for piece in (clause for sentence in sentences(text) for clause in _clauses(sentence)):
-        if found and _is_fragment(piece, loose):
+        if found and _is_fragment(piece):
             found[-1] = found[-1].followed_by(piece)
         else:
             found.append(_linked(piece))
@@ -40,18 +51,20 @@ def pieces(text: str, loose: bool) -> list[Piece]:
 def _clauses(sentence: Piece) -> list[Piece]:
     raw, words = sentence.text.split(), keys(sentence.text)
     start, link = _connectives(words, 0)
-    found = [replace(sentence, text=" ".join(raw[start:]), link=link, lead=sentence.lead + _spaced(raw[:start]))]
-    at = start + 1
-    while at < len(words):
-        end, link = _connectives(words, at)
+    found = [Piece(" ".join(raw[start:]), sentence.joint, sentence.lead + _spaced(raw[:start]), link)]
+    # A loose cut may be undone, so the next cut is judged from the last firm one: "a table for mum and me, play…".
+    firm = end = start
+    for at, word in enumerate(words):
         comma = raw[at - 1].endswith(_COMMAS)
-        before = words[start:at]
+        if at <= end or not (comma or word in CONNECTIVES.heads):
+            continue
+        end, link = _connectives(words, at)
+        before = words[firm:at]
         divides = comma or (end > at and (PLAIN.starts(words[at:end]) or not _is_adverb(before, link)))
         if divides and (joint := _joint(before, words[end:], link)):
             found[-1] = replace(found[-1], text=" ".join(raw[start:at]))
             found.append(Piece(" ".join(raw[end:]), joint, " " + _spaced(raw[at:end]), link))
-            start = end
-        at = end + 1
+            start, firm = end, firm if joint == "loose" else end
     return [clause for clause in found if clause.text]
 
 
@@ -80,9 +93,9 @@ def _joint(before: list[str], after: list[str], link: Link | None) -> Joint | No
     return None if CONTINUES.starts(after) or len(before) < MIN_LOOSE_WORDS else "loose"
 
 
-def _is_fragment(piece: Piece, loose: bool) -> bool:
+def _is_fragment(piece: Piece) -> bool:
     if piece.joint == "loose":
-        return not loose or len(piece.text.split()) < MIN_LOOSE_WORDS
+        return len(piece.text.split()) < MIN_LOOSE_WORDS
     # Pasted code, logs and figures are context, whatever scene they resemble.
     words = keys(piece.text)
     wordy = piece.joint == "item" or piece.asks or sum(map(str.isalpha, words)) > len(words) / 2
@@ -92,9 +105,11 @@ def _is_fragment(piece: Piece, loose: bool) -> bool:
 def _linked(piece: Piece) -> Piece:
     """Find a connective that stands inside a clause: "could you also…", "…email it afterwards"."""
     words = keys(piece.text)
+    if piece.link or not LINKS.occurs(words):
+        return piece
     inside = (link for link, phrases in _LINKS.items() if any(phrases.length_at(words, at) for at in range(LINK_REACH)))
     closing: Link | None = "then" if _LINKS["then"].ends(words) and piece.asks else None
-    return replace(piece, link=piece.link or next(inside, closing))
+    return replace(piece, link=next(inside, closing))
 
 
 def _spaced(words: list[str]) -> str:

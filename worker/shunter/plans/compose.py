@@ -2,12 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from itertools import pairwise
 
 from shunter.messages import Step
 from shunter.plans.clauses import may_divide, pieces
 from shunter.plans.layout import Piece
-from shunter.plans.parts import Part, requests_in
+from shunter.plans.parts import Part, Whole, may_hold_several, requests_in
 from shunter.verdicts import Reading, Verdict
 
 Read = Callable[[Sequence[str]], list[Reading]]
@@ -15,41 +14,55 @@ Judge = Callable[[Reading], Verdict]
 
 # A message with more requests than this stays whole.
 MAX_STEPS = 12
+# A sure reading whose runner-up has this share may be of two requests. On the val splits of clinc150, banking77 and
+# mixsnips, about three quarters of the joined messages reach it, and a fifth of the single ones that have several clauses.
+TORN = 0.02
 
 
 def split_requests(
     readings: Sequence[Reading], read: Read, judge: Judge, texts: Sequence[str]
 ) -> list[tuple[Step, ...] | None]:
     """For each of `texts`, whose `readings` are given, its steps if it is composite."""
-    cut = [_pieces(text, reading, judge) for text, reading in zip(texts, readings, strict=True)]
-    messages = _judged(cut, read, judge)
-    messages = _judged([_glued(parts) for parts in messages], read, judge)
-    return [_steps(_ordered(requests_in(parts))) if parts else None for parts in messages]
+    cut = {row: pieces(text) for row, text in enumerate(texts) if may_divide(text) and not _is_example(readings[row])}
+    wholes = {row: _whole(readings[row], judge) for row, found in cut.items() if len(found) > 1}
+    messages = _judged({row: cut[row] for row in wholes if may_hold_several(cut[row], wholes[row])}, read, judge)
+    messages = _judged({row: _glued(parts) for row, parts in messages.items()}, read, judge)
+    steps = {row: _steps(_ordered(requests_in(parts, wholes[row]))) for row, parts in messages.items()}
+    return list(map(steps.get, range(len(texts))))
 
 
-def _pieces(text: str, whole: Reading, judge: Judge) -> list[Piece]:
-    if not may_divide(text) or (whole.hit and whole.hit.rule == "example"):
-        return []
-    # Where the whole reads as one sure request, only wording that starts another is worth an embedding.
-    return pieces(text, loose=judge(whole).layer != "fuzzy")
+def _is_example(reading: Reading) -> bool:
+    return reading.hit is not None and reading.hit.rule == "example"
 
 
-def _judged(messages: list[list[Piece]], read: Read, judge: Judge) -> list[list[Part]]:
-    messages = [found if len(found) > 1 else [] for found in messages]
-    texts = list(dict.fromkeys(piece.text for found in messages for piece in found))
+def _whole(reading: Reading, judge: Judge) -> Whole:
+    verdict = judge(reading)
+    if verdict.scene is None:
+        return "unowned"
+    torn = any(runner_up.confidence >= TORN for runner_up in reading.match.candidates[1:2])
+    return "torn" if torn or verdict.layer != "fuzzy" else "sure"
+
+
+def _judged(messages: dict[int, list[Piece]], read: Read, judge: Judge) -> dict[int, list[Part]]:
+    messages = {row: found for row, found in messages.items() if len(found) > 1}
+    texts = list(dict.fromkeys(piece.text for found in messages.values() for piece in found))
     readings = dict(zip(texts, read(texts), strict=True)) if texts else {}
-    return [[Part(piece, readings[piece.text], judge(readings[piece.text])) for piece in found] for found in messages]
+    return {
+        row: [Part(piece, readings[piece.text], judge(readings[piece.text])) for piece in found]
+        for row, found in messages.items()
+    }
 
 
 def _glued(parts: list[Part]) -> list[Piece]:
     """Undo the loose cuts that the readings do not bear out."""
-    glued = [part.piece for part in parts[:1]]
-    for left, right in pairwise(parts):
-        distinct = left.scene and right.scene and left.scene != right.scene
-        if right.piece.joint == "loose" and not distinct:
-            glued[-1] = glued[-1].followed_by(right.piece)
+    glued, scene = [parts[0].piece], parts[0].scene
+    for part in parts[1:]:
+        if part.piece.joint != "loose" or (scene and part.scene and scene != part.scene):
+            glued.append(part.piece)
+            scene = part.scene
         else:
-            glued.append(right.piece)
+            glued[-1] = glued[-1].followed_by(part.piece)
+            scene = scene or part.scene
     return glued
 
 

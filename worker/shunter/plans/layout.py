@@ -2,10 +2,21 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal
 
-from shunter.plans.phrases import CLOSES, COURTESIES, FAREWELLS, GREETINGS, LINKS, OPENS, PLAIN, PLEADS, keys
+from shunter.plans.phrases import (
+    CLOSES,
+    COURTESIES,
+    FAREWELLS,
+    FUNCTION_WORDS,
+    GREETINGS,
+    LINKS,
+    OPENS,
+    PLAIN,
+    PLEADS,
+    keys,
+)
 
 Joint = Literal["item", "paragraph", "sentence", "clause", "loose"]
 Link = Literal["also", "then", "first"]
@@ -37,8 +48,12 @@ class Piece:
         words = keys(self.text)
         return self.text.endswith(("?", "؟")) or OPENS.starts(words) or CLOSES.ends(words) or PLEADS.occurs(words)
 
+    @property
+    def subject_words(self) -> int:
+        return len({*keys(self.text)} - FUNCTION_WORDS - {""})
+
     def followed_by(self, other: "Piece") -> "Piece":
-        return replace(self, text=self.text + other.lead + other.text)
+        return Piece(self.text + other.lead + other.text, self.joint, self.lead, self.link)
 
 
 def sentences(text: str) -> list[Piece]:

@@ -1,10 +1,14 @@
 """Which pieces of a message are requests of their own, and which are context for another."""
 
 from dataclasses import dataclass, replace
+from typing import Literal
 
 from shunter.plans.layout import Piece
-from shunter.plans.phrases import CONTINUES, FUNCTION_WORDS, REFERS, keys
+from shunter.plans.phrases import COMMANDS, CONTINUES, REFERS, keys
 from shunter.verdicts import Reading, Verdict
+
+# How a message reads undivided: as one scene beyond doubt, as one that may hide another, or as none.
+Whole = Literal["sure", "torn", "unowned"]
 
 # "What should I do?" has no subject of its own. "Book me a dentist appointment" has.
 MIN_SUBJECT_WORDS = 2
@@ -26,20 +30,26 @@ class Part:
 
     @property
     def has_subject(self) -> bool:
-        return len({*keys(self.piece.text)} - FUNCTION_WORDS - {""}) >= MIN_SUBJECT_WORDS
+        return self.piece.subject_words >= MIN_SUBJECT_WORDS
 
     def score_for(self, others: list["Part"]) -> float:
         scenes = {other.scene for other in others}
         return max((c.confidence for c in self.reading.match.candidates if c.scene in scenes), default=0)
 
 
-def requests_in(parts: list[Part]) -> list[Part]:
+def may_hold_several(pieces: list[Piece], whole: Whole) -> bool:
+    """Whether the wording leaves room for two requests. If not, no piece is embedded."""
+    standing = [at for at in range(len(pieces)) if _may_stand(pieces, at, whole)]
+    return sum(whole != "sure" or pieces[at].asks or _is_announced(pieces, at) for at in standing) > 1
+
+
+def requests_in(parts: list[Part], whole: Whole) -> list[Part]:
     """One part for each request, with the context around it. Neighbours of one scene are one request."""
     requests: list[Part] = []
     context: Piece | None = None
     for at, part in enumerate(parts):
         piece = context.followed_by(part.piece) if context else part.piece
-        stands, context = _stands(parts, at), None
+        stands, context = _stands(parts, at, whole), None
         if stands and not (requests and requests[-1].scene == part.scene):
             requests.append(replace(part, piece=replace(piece, link=part.piece.link or piece.link)))
         elif requests and (stands or not _introduces(piece) or part is parts[-1]):
@@ -54,14 +64,28 @@ def _introduces(context: Piece) -> bool:
     return context.joint == "paragraph" or (context.joint == "sentence" and context.link is not None)
 
 
-def _stands(parts: list[Part], at: int) -> bool:
-    part, piece = parts[at], parts[at].piece
-    if piece.joint == "item" and not piece.asks and _lists_details(parts, at):
+def _stands(parts: list[Part], at: int, whole: Whole) -> bool:
+    part, pieces = parts[at], [part.piece for part in parts]
+    if not _may_stand(pieces, at, whole):
         return False
-    announced = piece.joint == "item" or any(other.piece.link for other in parts[at : at + 2])
-    if part.scene:
-        return announced or piece.asks or not CONTINUES.starts(keys(piece.text))
-    return _is_another_request(part, parts[max(at - 1, 0) : at + 2], announced)
+    if part.piece.joint == "item" and not part.piece.asks and _lists_details(parts, at):
+        return False
+    return bool(part.scene) or _is_another_request(part, parts[max(at - 1, 0) : at + 2], _is_announced(pieces, at))
+
+
+def _is_announced(pieces: list[Piece], at: int) -> bool:
+    return pieces[at].joint == "item" or any(piece.link for piece in pieces[at : at + 2])
+
+
+def _may_stand(pieces: list[Piece], at: int, whole: Whole) -> bool:
+    """False for a follow-up ("how do I report it"), and for a statement in a message that has a scene as it is."""
+    piece, words = pieces[at], keys(pieces[at].text)
+    if _is_announced(pieces, at):
+        return True
+    if not piece.asks:
+        return not CONTINUES.starts(words) or (whole == "unowned" and piece.subject_words >= MIN_SUBJECT_WORDS)
+    follows_up = at > 0 and REFERS.occurs(words) and not COMMANDS.starts(words)
+    return piece.subject_words >= (MIN_SUBJECT_WORDS if follows_up else 1)
 
 
 def _lists_details(parts: list[Part], at: int) -> bool:

@@ -30,19 +30,19 @@ english:
     what, what's, whats, when, when's, where, where's, which, who, who's, why, how, how's, is, isn't, are, was, were,
     do, does, did, has, have, can, could, will, would, should, may i, am i, please, pls, kindly, let, let's,
     i need, i want, i wish, i would, i'd, i'm looking, i am looking, i wonder, we need, we want, we would, we'd,
-    need
+    need, lets, im looking, i m looking, looking for, i d, id like, may we
   commands: >-
     add, approve, arrange, ask, book, build, buy, calculate, call, cancel, change, chase, check, close, compare,
     confirm, convert, create, delete, deploy, draft, email, e-mail, explain, find, fix, follow up, forward, generate,
     get, give, help, implement, issue, list, look, mail, make, move, notify, open, order, pay, play, prepare, put,
     quote, raise, rate, read, reconcile, refund, remind, remove, rename, reply, reserve, reset, review, run, schedule,
     search, send, set, share, show, start, stop, summarise, summarize, tell, track, transfer, translate, turn, update,
-    verify, write
+    use, verify, write
   pleads: please, pls, kindly, can you, could you, would you, need, needs, would like
   refers: it, it's, that, this, them, they, those, one, there
   continues: >-
     a, an, the, my, our, your, his, her, its, their, some, any, other, no, not, all, this, that, these, those, it, it's,
-    they, he, she, there, we have, we are, we're, we had, we were, i have, i've, i had, i was, i am, i'm, for, to, from,
+    they, he, she, there, we, we're, we've, i, i've, i'm, for, to, from,
     in, on, at, of, with, by, or, as, so, because, since, if, last, yesterday, about, into, over, under, within,
     without, near, nearby, around, via, per
   conditions: >-
