@@ -13,7 +13,7 @@ from shunter.compile.encoder import encoder_source, load_reference, prepare_enco
 from shunter.compile.fitting.estimate import average_precision
 from shunter.compile.fitting.heads import choose_letters_share
 from shunter.compile.fitting.sample import Embed, gather
-from shunter.compile.fitting.trials import IN_SCOPE, Trials, make_fold, try_fold
+from shunter.compile.fitting.trials import IN_SCOPE, QUICK_TIER_ROWS, Trials, make_fold, try_fold
 from shunter.compile.tuned import save_tuned, untuned
 from shunter.console import note, progress
 from shunter.errors import CatalogError
@@ -69,7 +69,7 @@ def tune(catalog: Catalog, settings: Settings) -> Outcome:
     model = load_reference(encoder_source(untuned(catalog))).to(catalog.config.device)
     train(model, sample, fold.fitted, _EPOCHS, _MOST_STEPS)
     sample = sample.embedded_by(_embedder(model))
-    trials = try_fold(sample, fold, letters_share, quick=True)
+    trials = try_fold(sample, fold, letters_share, quick=held_out >= QUICK_TIER_ROWS)
     after = Marks.of(trials)
     if not after.beat(before):
         return Outcome(held_out, before, after, None)
@@ -92,8 +92,8 @@ def _check(catalog: Catalog) -> None:
         raise CatalogError("tuning teaches the encoder to tell scenes apart; give at least two scenes examples")
     if sum(sizes) < _FEWEST_EXAMPLES:
         raise CatalogError(
-            f"{sum(sizes)} examples are too few to tell whether tuning helps; add {_FEWEST_EXAMPLES - sum(sizes)} more. "
-            "The catalogue routes without it"
+            f"{sum(sizes)} examples are too few to tell whether tuning helps; it needs {_FEWEST_EXAMPLES}. "
+            "The catalogue routes without it."
         )
 
 

@@ -56,7 +56,8 @@ class FuzzyLayer:
         words = self._features.words(tokens)
         found = self._ask_quick(words, tokens) if self._quick else {}
         if rest := [row for row in range(len(texts)) if row not in found]:
-            found.update(zip(rest, self._ask_full(words[rest], [texts[row] for row in rest]), strict=True))
+            answers = self._ask_full([texts[row] for row in rest], [tokens[row] for row in rest], words[rest])
+            found.update(zip(rest, answers, strict=True))
         return [found[row] for row in range(len(texts))]
 
     def _ask_quick(self, words: Vectors, tokens: list[list[int]]) -> dict[int, Match]:
@@ -72,8 +73,8 @@ class FuzzyLayer:
             found[row] = Match((best, *map(Candidate, scenes[1:], shares[1:])), float(confidence[row]))
         return found
 
-    def _ask_full(self, words: Vectors, texts: list[str]) -> list[Match]:
-        vectors = unit(self._encoder.encode(texts))
+    def _ask_full(self, texts: list[str], tokens: list[list[int]], words: Vectors) -> list[Match]:
+        vectors = unit(self._encoder.encode(texts, tokens))
         features = self._features.full(vectors, words, texts, float(self._full["letters_share"]))
         ranking, confidence = _judge(self._full, features, self._examples, vectors)
         rows = zip(vectors, ranking.scenes.tolist(), ranking.shares.tolist(), confidence.tolist(), strict=True)

@@ -11,8 +11,9 @@ from shunter.compile.fitting.trials import IN_SCOPE, Trials
 from shunter.routing.features import Indices
 from shunter.routing.head import Numbers, probability
 
-# The traffic that the estimate assumes: in scope, near misses, unrelated. CLINC150's test split has 18% out of scope.
-_TRAFFIC = np.array([0.84, 0.04, 0.12])
+# The traffic that the estimate assumes: in scope, near misses, unrelated. With it, the real error of 16 catalogues
+# on validation rows, 18% of them out of scope where the set has any, centres on the budget.
+_TRAFFIC = np.array([0.86, 0.02, 0.12])
 # Weights of the clues, pooled over the validation rows of 36 catalogues of 1 to 150 scenes. A few trials barely move
 # them; thousands replace them.
 _PRIOR = np.array([-3.1, 11.0, -9.1, 0.9, 3.4])
@@ -23,11 +24,14 @@ _LOWEST_CUTOFF = 0.5
 # a usual cut-off, which counts for as much as this many rows: a few dozen trials alone swing from 0.5 to 0.97.
 _EDGE_RISK, _USUAL_ROWS = 9, 100
 # What each end of the quick tier may cost in trials. Together they stay under half a point.
-_TOP1_LOSS, _COVERAGE_LOSS = 0.0012, 0.001
+_TOP1_LOSS, _COVERAGE_LOSS = 0.0015, 0.001
 # A gate that is certified later is seldom looser than this, so the quick tier's errors are priced at no less.
 _LOOSEST_EDGE = 0.8
+# On clinc150's validation split the quick tier starts to cost coverage once its doubt passes this share of the gate's.
+# Trials can only make that stricter. It counts as this many rows, since a few errors decide what a thousand say.
+_QUICK_DOUBT, _USUAL_QUICK_ROWS = 0.22, 4000
 # Below this the quick head's doubt can settle a request as a fallback; above it, the full head may still route it.
-_HOPELESS = 0.2
+_HOPELESS = 0.16
 
 
 @dataclass(frozen=True)
@@ -73,7 +77,9 @@ def estimate_quick(trials: Trials, full: Estimate) -> tuple[Numbers, Numbers]:
 
     order = np.argsort(confidence)
     low = min(affordable(order).max(initial=0), _HOPELESS)
-    high = max(affordable(order[::-1]).min(initial=1), edge)
+    usual = 1 - _QUICK_DOUBT * (1 - edge)
+    found = max(affordable(order[::-1]).min(initial=1), usual)
+    high = np.average([found, usual], weights=[in_scope.sum(), _USUAL_QUICK_ROWS])
     return calibration, np.array([low, high])
 
 

@@ -21,6 +21,8 @@ _CLEAR_LEAD = 0.05
 _TRIAL_ROWS_PER_SCENE, _TRIAL_ROWS = 30, 1200
 # The quick head's training, chosen on clinc150's validation split.
 _STEPS, _BATCH, _RATE, _DECAY, _TAUGHT = 250, 256, 0.2, 0.05, 0.5
+# Those steps draw each of this many rows twice. More would only take memory.
+_QUICK_ROWS = 32_000
 
 
 def choose_letters_share(sample: Sample) -> float:
@@ -66,11 +68,12 @@ def fit_full(sample: Sample, rows: Indices, letters_share: float) -> Head:
 
 def fit_quick(sample: Sample, rows: Indices, teacher: Head, letters_share: float) -> Head:
     """Softmax regression by Adam, for a fixed number of steps."""
+    random = np.random.default_rng(0)
+    rows = random.permutation(rows)[:_QUICK_ROWS]
     features = np.concatenate([sample.quick(block) for block in blocks(rows)])
     targets = np.concatenate([_lesson(sample, block, teacher, letters_share) for block in blocks(rows)])
     weights, mean, square = np.zeros((3, features.shape[1], targets.shape[1]), np.float32)
-    batches = np.random.default_rng(0).integers(len(rows), size=(_STEPS, _BATCH))
-    for step, batch in enumerate(batches):
+    for step, batch in enumerate(random.integers(len(rows), size=(_STEPS, _BATCH))):
         inputs = features[batch]
         gradient = inputs.T @ ((softmax(inputs @ weights) - targets[batch]) / _BATCH) + weights * (_DECAY / len(rows))
         mean += 0.1 * (gradient - mean)

@@ -84,7 +84,7 @@ class Sample:
 
 
 def blocks(rows: Indices) -> list[Indices]:
-    return [rows[start : start + _BLOCK] for start in range(0, len(rows), _BLOCK)]
+    return [rows[start : start + _BLOCK] for start in range(0, len(rows) or 1, _BLOCK)]
 
 
 def hints(scene: Scene) -> list[str]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields
 import numpy as np
 
 from shunter.compile.fitting.heads import fit_full, fit_quick
-from shunter.compile.fitting.sample import Mask, Sample
+from shunter.compile.fitting.sample import Mask, Sample, blocks
 from shunter.routing.features import Indices
 from shunter.routing.head import Numbers, rank
 
@@ -16,7 +16,7 @@ _FOLDS = 6
 # Fewer trials than this cannot show that the quick tier costs under half a point.
 QUICK_TIER_ROWS = 1000
 # Enough rows to see half a point. A large catalogue runs only the folds that it takes to reach them.
-_ENOUGH_ROWS = 7000
+_ENOUGH_ROWS = 4500
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,8 @@ def try_fold(sample: Sample, fold: Fold, letters_share: float, quick: bool) -> T
         return ranking.clues, ranking.scenes[:, 0] == sample.labels[fold.tried]
 
     head = fit_full(sample, fold.fitted, letters_share)
-    full = judge(head.scores(sample.full(fold.tried, letters_share)), by_words=False)
+    scores = [head.scores(sample.full(block, letters_share)) for block in blocks(fold.tried)]
+    full = judge(np.concatenate(scores), by_words=False)
     if not (quick and sample.words.size):
         return Trials(fold.kinds, *full, full[0][:0], full[1][:0])
     head = fit_quick(sample, fold.fitted, head, letters_share)
