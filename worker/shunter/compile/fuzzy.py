@@ -28,32 +28,32 @@ class Fitted:
     fallback_rate: float
 
 
-def fit_fuzzy(catalog: Catalog, encoder: Encoder, embed: Embed, *, quick: bool = True) -> Fitted:
+def fit_fuzzy(catalog: Catalog, encoder: Encoder, embed: Embed) -> Fitted:
     described = any(scene.description for scene in catalog.scenes)
     if isinstance(catalog.config.gate, FixedGate) or not (described or _examples(catalog)):
         return Fitted(_nearest_example_parts(catalog, embed), cutoff=1.0, fallback_rate=1.0)
 
     sample = gather(catalog, encoder, embed)
-    letters_share, trials = _try_out(catalog, sample, quick)
+    letters_share, trials = _try_out(catalog, sample)
     estimate = estimate_gate(trials, catalog.config.max_error)
 
     rows = np.arange(len(sample.texts))
     shown = sample.shown(rows)
     head = fit_full(sample, rows, letters_share)
     parts = _sample_parts(sample, shown) | {FULL: _pack(head, estimate.calibration, letters_share=letters_share)}
-    if quick and len(trials.quick_right):
+    if len(trials.quick_right):
         calibration, unsure = estimate_quick(trials, estimate)
         head = fit_quick(sample, rows, head, letters_share)
         parts[QUICK] = _pack(head, calibration, unsure=unsure, examples=sample.words[shown].astype(np.float16))
     return Fitted(parts, estimate.cutoff, estimate.fallback_rate)
 
 
-def _try_out(catalog: Catalog, sample: Sample, quick: bool) -> tuple[float, Trials]:
+def _try_out(catalog: Catalog, sample: Sample) -> tuple[float, Trials]:
     """A tuned encoder has seen every example, so cross-validation would flatter it. Tuning left trials of its own."""
     if saved := load_trials(catalog):
         return saved
     letters_share = choose_letters_share(sample)
-    return letters_share, cross_validate(sample, letters_share, quick)
+    return letters_share, cross_validate(sample, letters_share)
 
 
 def _examples(catalog: Catalog) -> list[tuple[str, str]]:

@@ -36,7 +36,8 @@ def softmax(logits: NDArray[Any]) -> NDArray[Any]:
 
 
 def probability(clues: Numbers, calibration: Numbers) -> Numbers:
-    return 1 / (1 + np.exp(-(clues * calibration).sum(axis=1)))
+    odds_against: Numbers = np.exp(-(clues * calibration).sum(axis=1))
+    return 1 / (1 + odds_against)
 
 
 @dataclass(frozen=True)

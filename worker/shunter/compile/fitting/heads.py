@@ -84,18 +84,18 @@ def fit_quick(sample: Sample, rows: Indices, teacher: Head, letters_share: float
 
 def _lesson(sample: Sample, rows: Indices, teacher: Head, letters_share: float) -> Vectors:
     taught = softmax(teacher.scores(sample.full(rows, letters_share)) * SCORE_SCALE)
-    return (_TAUGHT * taught + (1 - _TAUGHT) * _one_hot(sample, rows)).astype(np.float32)
+    return np.asarray(_TAUGHT * taught + (1 - _TAUGHT) * _one_hot(sample, rows), np.float32)
 
 
 def _one_hot(sample: Sample, rows: Indices) -> Vectors:
-    return (sample.labels[rows, None] == np.arange(len(sample.scenes) + 1)).astype(np.float32)
+    return np.asarray(sample.labels[rows, None] == np.arange(len(sample.scenes) + 1), np.float32)
 
 
 def _clusters(features: Vectors, count: int) -> Vectors:
     """Spherical k-means."""
     if count >= len(features):
         return features
-    centres = features[np.linspace(0, len(features) - 1, count).astype(int)]
+    centres: Vectors = features[np.linspace(0, len(features) - 1, count).astype(int)]
     for _ in range(_CLUSTERING_ROUNDS):
         closest = (features @ centres.T).argmax(axis=1)
         centres = unit((np.unique(closest)[:, None] == closest) @ features)

@@ -40,8 +40,8 @@ class Fold:
     kinds: Indices
 
 
-def cross_validate(sample: Sample, letters_share: float, quick: bool) -> Trials:
-    quick = quick and np.count_nonzero(sample.requests) >= QUICK_TIER_ROWS
+def cross_validate(sample: Sample, letters_share: float) -> Trials:
+    quick = int(sample.requests.sum()) >= QUICK_TIER_ROWS
     trials: list[Trials] = []
     for number in range(_FOLDS):
         if sum(np.sum(done.kinds == IN_SCOPE) for done in trials) < _ENOUGH_ROWS:
