@@ -10,7 +10,7 @@ from shunter.bundle.parts import pack_arrays, unpack_arrays
 from shunter.catalog.model import Catalog
 from shunter.compile.fitting.trials import Trials
 from shunter.console import warn
-from shunter.errors import CatalogError
+from shunter.errors import CatalogError, InvalidMessage
 from shunter.messages import from_json, to_json
 from shunter.text import printable
 
@@ -34,7 +34,10 @@ def tuned_folder(catalog: Catalog) -> Path | None:
     folder = catalog.folder / FOLDER
     if not (folder / NOTE).exists():
         return None
-    tuning = from_json(Tuning, (folder / NOTE).read_bytes(), str(folder / NOTE))
+    try:
+        tuning = from_json(Tuning, (folder / NOTE).read_bytes())
+    except InvalidMessage:
+        raise _damaged(folder / NOTE) from None
     if tuning.format > FORMAT:
         raise CatalogError(f"{folder} has format {tuning.format}; upgrade Shunter, or run `shunter tune` again")
     if tuning.base != catalog.config.encoder:
@@ -59,7 +62,7 @@ def load_trials(catalog: Catalog) -> tuple[float, Trials] | None:
         arrays = unpack_arrays((folder / TRIALS).read_bytes())
         return float(arrays.pop("letters_share")), Trials(**arrays)
     except (OSError, EOFError, ValueError, KeyError, TypeError, BadZipFile):
-        raise CatalogError(f"{folder / TRIALS} is damaged; run `shunter tune` again or delete {folder}") from None
+        raise _damaged(folder / TRIALS) from None
 
 
 def save_tuned(catalog: Catalog, model: Any, trials: Trials, letters_share: float) -> Path:
@@ -73,3 +76,7 @@ def save_tuned(catalog: Catalog, model: Any, trials: Trials, letters_share: floa
         if target.exists():
             target.rename(Path(scratch, "earlier"))
         return fresh.rename(target)
+
+
+def _damaged(file: Path) -> CatalogError:
+    return CatalogError(f"{file} is damaged; run `shunter tune` again or delete {file.parent}")

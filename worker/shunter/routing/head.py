@@ -16,6 +16,8 @@ CANDIDATES = 5
 _KERNEL_SHARPNESS = 1.5
 # Turns scores, which aim at 0 and 1, into logits.
 SCORE_SCALE = 12.0
+# On validation rows "no scene" often leads a right answer by a little. Past this lead the text resembles a reject.
+_CLEAR_REJECT = 0.1
 # Products of two numbers on this grid add up exactly in float64, so a score does not depend on its batch.
 _FINE_GRID = 2.0**18
 
@@ -71,7 +73,11 @@ class Examples:
 
 @dataclass(frozen=True)
 class Ranking:
-    """Per text: the best scenes, their probabilities, the first one's nearest example, and the clues to trust it by."""
+    """Per text: the best scenes, their probabilities, the first one's nearest example, and the clues to trust it by.
+
+    The clues are 1, the scores of the best scene, the next and "no scene", the nearest example's similarity, and how
+    clearly "no scene" wins.
+    """
 
     scenes: Indices
     shares: Numbers
@@ -84,10 +90,11 @@ def rank(scores: Numbers, examples: Examples, vectors: Vectors) -> Ranking:
     scenes = np.argsort(-scores[:, :-1], axis=1)[:, :CANDIDATES]
     best = scores[rows, scenes]
     nearest = [examples.nearest(vector, scene) for vector, scene in zip(vectors, scenes[:, 0].tolist(), strict=True)]
-    clues = np.zeros((len(scores), 5))
+    clues = np.zeros((len(scores), 6))
     clues[:, 0] = 1
     clues[:, 1] = best[:, 0]
     clues[:, 2] = best[:, 1:2].sum(axis=1).clip(0)
     clues[:, 3] = scores[:, -1]
     clues[:, 4] = [(similarity - examples.baseline) / (1 - examples.baseline) for _, similarity in nearest]
+    clues[:, 5] = (scores[:, -1] - best[:, 0] - _CLEAR_REJECT).clip(0)
     return Ranking(scenes, softmax(scores * SCORE_SCALE)[rows, scenes], nearest, clues)

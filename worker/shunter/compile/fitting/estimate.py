@@ -15,8 +15,8 @@ from shunter.routing.head import Numbers, probability
 # on validation rows, 18% of them out of scope where the set has any, centres on the budget.
 _TRAFFIC = np.array([0.86, 0.02, 0.12])
 # Weights of the clues, pooled over the validation rows of 36 catalogues of 1 to 150 scenes. A few trials barely move
-# them; thousands replace them.
-_PRIOR = np.array([-3.1, 11.0, -9.1, 0.9, 3.4])
+# them; thousands replace them. The last is set so that a close reject outweighs a close example.
+_PRIOR = np.array([-3.1, 11.0, -9.1, 0.9, 3.4, -20.0])
 _PRIOR_STRENGTH = 0.2
 # A request that is more likely wrong than right is never routed, however much budget is left.
 _LOWEST_CUTOFF = 0.5
