@@ -38,14 +38,15 @@ def evaluate(
     if exam.gate.warning:
         warn(exam.gate.warning)
     figures = summarise(exam)
-    if as_json:
-        typer.echo(to_json(figures))
-    else:
-        show_figures(exam, figures)
+    # First, since a pipe into `head` ends the command at the next print.
     if html:
         html.parent.mkdir(parents=True, exist_ok=True)
         html.write_text(render(exam, figures), encoding="utf-8")
         note(f"Wrote {html}")
+    if as_json:
+        typer.echo(to_json(figures))
+    else:
+        show_figures(exam, figures)
 
 
 @commands.command()

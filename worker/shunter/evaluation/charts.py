@@ -10,7 +10,8 @@ from shunter.evaluation.sweep import sweep
 
 # A rate of fewer rows is noise.
 _LEAST_ROWS = 10
-_BINS = 10
+# Where a bin of the reliability plot may end. Most rows are near the top, so the last steps are finer.
+_EDGES = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.96)
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,7 +29,10 @@ def coverage_curve(exam: Exam) -> list[Point]:
     """Coverage and error rate at each cut-off, without the LLM, which would have to be asked about every row."""
     in_scope = sum(row.scene is not None for row in exam.rows)
     tally = sweep(exam, exam.without_llm(exam.gate)).tally()
-    counts = dict.fromkeys(zip(tally.routed.tolist(), tally.wrong.tolist(), strict=True))
+    right = tally.routed - tally.wrong
+    # The loosest cut-offs split more rows and so lose coverage. Nobody would choose them, and the curve would loop.
+    useful = right == np.maximum.accumulate(right)
+    counts = dict.fromkeys(zip(tally.routed[useful].tolist(), tally.wrong[useful].tolist(), strict=True))
     return [
         _point((routed - wrong) / in_scope, wrong, routed)
         for routed, wrong in counts
@@ -37,7 +41,7 @@ def coverage_curve(exam: Exam) -> list[Point]:
 
 
 def reliability(exam: Exam) -> list[Point]:
-    """Stated confidence and how often the best candidate was right, over bins that hold equally many rows."""
+    """Stated confidence and how often the best candidate was right, in bins; one with too few rows joins the next."""
     stated = [
         (confidence, guess == row.scene)
         for reading, guess, row in zip(exam.readings, exam.best_guesses(), exam.rows, strict=True)
@@ -46,7 +50,11 @@ def reliability(exam: Exam) -> list[Point]:
     if len(stated) < _LEAST_ROWS:
         return []
     ranked = np.array(sorted(stated, key=lambda pair: pair[0]))
-    bins = np.array_split(ranked, min(_BINS, len(stated) // _LEAST_ROWS))
+    ends = [0]
+    for end in np.searchsorted(ranked[:, 0], _EDGES).tolist():
+        if min(end - ends[-1], len(ranked) - end) >= _LEAST_ROWS:
+            ends.append(end)
+    bins = np.split(ranked, ends[1:])
     return [_point(float(rows[:, 0].mean()), int(rows[:, 1].sum()), len(rows)) for rows in bins]
 
 

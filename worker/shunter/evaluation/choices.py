@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.optimize import minimize
 from scipy.special import expit, log_expit, logit
 
@@ -94,7 +95,9 @@ def step_of(cutoff: float) -> int:
     return int(np.abs(CUTOFFS - cutoff).argmin())
 
 
-def _last_fitting(fates, risks, by_rule, max_error: float) -> int | None:
+def _last_fitting(
+    fates: NDArray[np.int8], risks: NDArray[np.float64], by_rule: NDArray[np.bool_], max_error: float
+) -> int | None:
     routed, wrong = (fates != 0).sum(axis=1), (fates < 0).sum(axis=1)
     predicted = (fates != 0) @ risks + (fates[:, by_rule] < 0).sum(axis=1)
     weight = routed / (routed + EVEN_WITH_PREDICTION)

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from math import inf
 
 from shunter.analysis.chat import Chat
 from shunter.bundle.parts import Bundle, digest
@@ -11,7 +12,7 @@ from shunter.compile.build import compile_catalog, compile_trial
 from shunter.console import progress
 from shunter.evaluation.folds import blind_to, deal_folds
 from shunter.evaluation.traffic import wording
-from shunter.messages import Decision, to_json
+from shunter.messages import Decision, Request, to_json
 from shunter.router import CATALOG, Router
 from shunter.routing.gate import Gate, LlmTrial
 from shunter.settings import Settings
@@ -74,8 +75,9 @@ class Exam:
     def decide(self, gate: Gate, places: Sequence[int]) -> list[Outcome]:
         decisions: dict[int, Decision] = {}
         for router, batch in self._batches(places):
-            texts = [self.rows[place].text for place in batch]
-            decisions.update(zip(batch, router.with_gate(gate).route_many(texts), strict=True))
+            requests = [Request(str(place), self.rows[place].text) for place in batch]
+            # Nobody waits for these decisions, so only SHUNTER_LLM_TIMEOUT limits a slow model.
+            decisions.update(zip(batch, router.with_gate(gate).decide(requests, deadline=inf), strict=True))
         return [Outcome(self.rows[place], decisions[place]) for place in places]
 
     def without_llm(self, gate: Gate) -> Gate:

@@ -16,11 +16,12 @@ _LEAST_ROWS = 2 * _BATCH
 
 @dataclass(frozen=True, slots=True)
 class Screening:
-    """Of the rows that the LLM was `asked` about, it sent `right` and `wrong` to a scene."""
+    """Of the rows that the LLM was `asked` about, it sent `right` and `wrong` to a scene and garbled `invalid`."""
 
     asked: int
     right: int
     wrong: int
+    invalid: int
 
     @property
     def promising(self) -> bool:
@@ -34,13 +35,15 @@ def screen(exam: Exam, gate: Gate) -> Screening:
     places = sorted(sorted(chances, key=chances.__getitem__)[:count], key=exam.lot)
     always_unsure = replace(gate, cutoff=2.0, keyword_score=None)
     outcomes: list[Outcome] = []
-    found = Screening(0, 0, 0)
+    found = Screening(0, 0, 0, 0)
     for start in progress(range(0, len(places), _BATCH), f"Asking the LLM about {len(places):,} rows"):
         outcomes += exam.decide(always_unsure, places[start : start + _BATCH])
         check_answers(outcomes)
         picks = [outcome.right for outcome in outcomes if outcome.decision.layer == "llm"]
-        found = Screening(len(outcomes), picks.count(True), picks.count(False))
-        if found.asked >= _LEAST_ROWS and found.wrong > max(2 * found.right, gate.max_error * len(exam.rows)):
+        invalid = sum(outcome.decision.reason == "llm_invalid" for outcome in outcomes)
+        found = Screening(len(outcomes), picks.count(True), picks.count(False), invalid)
+        guesses = found.wrong > max(2 * found.right, gate.max_error * len(exam.rows))
+        if found.asked >= _LEAST_ROWS and (guesses or (found.invalid and not found.right)):
             break
     return found
 

@@ -62,8 +62,10 @@ def _shortfall(attempt: Certification, rows: int, limit: str) -> Iterator[str]:
         yield f"{len(attempt.certifying):,} of {counted(rows, 'row')} can count for a certificate ({barred} cannot)."
     if tightest := attempt.tightest_budget():
         yield f"These rows can certify a max_error of {budget(tightest)} now: add --max-error {tightest:g}."
-    else:
+    elif attempt.certifying:
         yield "These rows can certify no max_error yet."
+    else:
+        yield "To certify from one file, keep some of it out of the catalogue with `shunter import --holdout`."
     if lacking := attempt.rows_lacking():
         more = counted(lacking, "more labelled row")
         yield f"To certify {limit} takes about {more} of real traffic, if those fare as well as these."
@@ -74,6 +76,8 @@ def _shortfall(attempt: Certification, rows: int, limit: str) -> Iterator[str]:
 def _about_llm(screening: Screening, decides: bool) -> str:
     score = f"Of the {screening.asked:,} least sure rows, the LLM routed {screening.right:,} rightly"
     score += f" and {screening.wrong:,} wrongly."
+    if screening.invalid:
+        score += f" {screening.invalid:,} of its replies were cut off or named no offered scene."
     if decides:
         return f"{score} It fits the budget, so it decides unsure requests."
     return f"{score} It adds nothing within the budget, so it does not decide and will not be called."
