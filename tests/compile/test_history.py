@@ -75,6 +75,14 @@ def test_a_project_where_fixes_are_wide_gets_its_own_selector(tmp_path):
     assert [choose(catalog, text) for text in texts] == ["MULTIAGENT", "FASTPATH"]
 
 
+def test_a_fit_that_does_worse_on_the_newest_changes_is_not_saved(tmp_path):
+    wide = ["shop/cart.py", "shop/money.py", "shop/login.py", "shop/billing/refund.py"]
+    commits = [("fix the crash in Cart.total", dict.fromkeys(wide if n < 60 else wide[:1], n)) for n in range(80)]
+    summary = calibrate_selector(catalog_with(clone_with(tmp_path / "repo", commits)), "shop", Settings())
+    assert "Not saved" in summary
+    assert not (tmp_path / SELECTOR_FILE).exists()
+
+
 def test_history_teaches_retrieval_which_clues_to_trust(tmp_path):
     """Here a change always goes into the short file, where the default weights expect the long one."""
     root = clone_with(tmp_path / "repo", [("adjust the tax", {"short.py": f"tax = {n}"}) for n in range(60)])

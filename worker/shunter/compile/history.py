@@ -49,8 +49,17 @@ class Commit:
     lines: dict[str, int]
 
 
+@dataclass(frozen=True, slots=True, order=True)
+class _Score:
+    right: float
+    recall: float
+
+    def __str__(self) -> str:
+        return f"{self.right:.0%} right, file recall@5 {self.recall:.2f}"
+
+
 def calibrate_selector(catalog: Catalog, repo: str, settings: Settings) -> str:
-    """Fit, save in the catalogue, and say how the fit does on changes that it has not seen."""
+    """Fit, say how the fit does on changes that it has not seen, and save it unless the defaults do better."""
     commits = read_history(checkout(catalog, repo))
     encoder = prepare_encoder(catalog, settings)
     parts = repo_parts(catalog, repo, encoder, settings)
@@ -64,21 +73,25 @@ def calibrate_selector(catalog: Catalog, repo: str, settings: Settings) -> str:
     note(f"Fitting to {len(changes):,} changes")
     defaults, quarter = default_weights(), len(changes) // 4
 
-    def score(weights: Weights) -> str:
+    def score(weights: Weights) -> _Score:
         layer = TopologyLayer({**parts, WEIGHTS.format(repo): to_json(weights)}, catalog, encoder)
         answers = [(change, layer.choose(change.text, repo)) for change in changes[:quarter]]
         right = fmean(answer.name == change.size for change, answer in answers)
-        return f"{right:.0%} right, file recall@5 {fmean(change.recall(answer) for change, answer in answers):.2f}"
+        return _Score(right, fmean(change.recall(answer) for change, answer in answers))
 
-    trial = fit_weights(searches, changes[quarter:], repo, defaults)
-    save_weights(catalog.folder, repo, fit_weights(searches, changes, f"{len(changes)} changes to {repo}", defaults))
+    fitted, default = score(fit_weights(searches, changes[quarter:], repo, defaults)), score(defaults)
+    if fitted < default:
+        ending = "Not saved: the fit does worse than the defaults, so nothing was changed."
+    else:
+        weights = fit_weights(searches, changes, f"{len(changes)} changes to {repo}", defaults)
+        save_weights(catalog.folder, repo, weights)
+        ending = f"Saved in {catalog.folder / SELECTOR_FILE}; delete that file to go back to the defaults."
     sizes = Counter(change.size for change in changes)
     return (
         f"Fitted the selector to {len(changes)} changes to {repo} ({', '.join(f'{sizes[s]} {s}' for s in SIZES)}).\n"
         f"On the newest {quarter}:\n"
-        f"  fitted to the older ones  {score(trial)}\n"
-        f"  default weights           {score(defaults)}\n"
-        f"Saved in {catalog.folder / SELECTOR_FILE}; delete that file to go back to the defaults."
+        f"  fitted to the older ones  {fitted}\n"
+        f"  default weights           {default}\n{ending}"
     )
 
 
