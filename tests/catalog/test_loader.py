@@ -26,6 +26,11 @@ def test_scalars_in_a_list_stay_text(load):
     assert (scene.name, scene.queue, scene.examples) == ("404", "agents.404", texts)
 
 
+def test_a_long_example_may_be_wrapped_before_a_dash(load):
+    start = "word " * 16
+    assert load(f"name: a\nexamples:\n- {start}\n  - and more\n").scenes[0].examples == (f"{start}- and more",)
+
+
 def test_settings_get_their_types(load):
     config = load(
         config="format: 1\nsplit: no\nmax_error: 0.05\ngate: {threshold: 0.6}\n"
@@ -71,7 +76,11 @@ def test_windows_files_yml_endings_and_subfolders_are_read_and_hidden_files_are_
         (SCENE + "queue: agents.general\ndeliver: stream\n", r"3: queue 'agents.general' takes stream here and list"),
         (SCENE + "repo: shop\n", r"3: repo 'shop' is not under 'repos'"),
         (SCENE + "kind: cod\n", r"3: kind: .*'chat' or 'code'"),
-        (SCENE + "\tqueue: x\n", r"3: not valid YAML"),
+        (SCENE + "\tqueue: x\n", r"3: not valid YAML.*indent with spaces"),
+        (SCENE + 'patterns: ["\\d+"]\n', r"3: not valid YAML.*single quotes"),
+        (SCENE + "description: rent: all of it\n", r"3: not valid YAML.*quote a text"),
+        (SCENE + "---\n" + SCENE, r"3: not valid YAML.*a file of its own"),
+        ("name: a\nexamples:\n  - é😀\n  - one\n    - two\n", r"5: this item would join the one above"),
         ("- name: a\n", r"1: expected lines of the form"),
         ("name: a\nexamples: &loop [*loop]\n", r"1: an alias refers to itself"),
     ],
@@ -87,6 +96,7 @@ def test_a_mistake_in_a_scene_is_refused_with_its_file_and_line(load, scene, mes
         ("format: 2\nnew_key: 1\n", r"1: this release reads format 1, not 2"),
         ("max_error: 0.03\n", r"1: format is missing"),
         ("format: 1\nmax_error: 3\n", r"2: max_error: .*less than 1"),
+        ("format: 1\nmax_error: 3%\n", r"2: max_error: .*0.05 for 5%"),
         ("format: 1\ngate:\n  treshold: 0.5\n", r"3: unknown key 'treshold'; did you mean 'threshold'"),
         ("format: 1\ngate:\n  threshold: 5\n", r"3: gate.threshold: .*less than or equal to 1"),
         ("format: 1\ngate: fixed\n", r"2: gate: .*'calibrated'"),

@@ -87,6 +87,7 @@ def test_a_merged_label_covers_its_rows_and_a_number_keeps_the_zeros_that_it_sho
         ("a.jsonl", '{"text": "hi", "scene": "x"}\n{"text": \n', r"a\.jsonl:2: not valid JSON"),
         ("a.jsonl", '"hi"', r"a\.jsonl:1: expected an object"),
         ("a.jsonl", '{"text": "hi", "scene": ["x", "y"]}', "must be one text"),
+        ("a.json", '{\n  "greet": ["hi"]\n}', "on one line, or put the objects in one array"),
         ("a.xlsx", CLEAN, "not a readable workbook"),
         ("a.xls", CLEAN, "save it as one of those"),
     ],
@@ -94,6 +95,15 @@ def test_a_merged_label_covers_its_rows_and_a_number_keeps_the_zeros_that_it_sho
 def test_a_file_that_cannot_be_read_faithfully_is_refused_with_the_cause(tmp_path, name, content, message):
     with pytest.raises(CatalogError, match=message):
         read_rows(saved(tmp_path, name, content))
+
+
+def test_a_wrong_path_or_one_column_named_twice_is_called_what_it_is(tmp_path):
+    with pytest.raises(CatalogError, match="is a folder"):
+        read_rows(tmp_path)
+    with pytest.raises(CatalogError, match="does not exist"):
+        read_rows(tmp_path / "requests")
+    with pytest.raises(CatalogError, match="both name 'text'"):
+        read_rows(saved(tmp_path, "a.csv", CLEAN), "text", "Text")
 
 
 def test_other_column_names_can_be_mapped_and_a_cell_may_hold_a_long_log(tmp_path):

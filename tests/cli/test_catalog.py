@@ -36,6 +36,25 @@ def test_import_reports_what_it_skipped_and_ends_with_the_worst_warnings(cli, tm
     assert cli("check", "--catalog", tmp_path / "out", "--all").out.count(" has ") == 8
 
 
+def test_import_names_the_new_queues_and_doubts_a_label_that_sounds_like_no_scene(cli, tmp_path):
+    cli("init", tmp_path)
+    (tmp_path / "rows.csv").write_text("text,scene\nbill me,Billing\nwe leave in May,Moving out\nhm,Out of scope\n")
+    shown = cli("import", tmp_path / "rows.csv", "--into", tmp_path).out
+    assert "Made 2 scenes, delivering to 'agents.Moving out', 'agents.Out of scope'\n" in shown
+    assert shown.count("became a scene") == shown.count("'Out of scope' became a scene") == 1
+
+
+@pytest.mark.parametrize("part", ["scenes", "scenes/billing.yaml", "catalog.yaml"])
+def test_a_path_inside_a_catalogue_is_refused_with_the_right_one(cli, tmp_path, monkeypatch, part):
+    monkeypatch.chdir(tmp_path)
+    cli("init", "out")
+    (tmp_path / "rows.csv").write_text("text,scene\nbill me,billing\n")
+    before = read_sources(tmp_path / "out")
+    for result in (cli("check", "--catalog", f"out/{part}"), cli("import", "rows.csv", "--into", f"out/{part}")):
+        assert (result.code, result.err.endswith("its folder, out\n")) == (2, True)
+    assert read_sources(tmp_path / "out") == before
+
+
 @pytest.mark.parametrize("mistake", [["missing.csv"], ["--holdout", "20"], ["--encoder", "."], ["--encoder", " "]])
 def test_a_mistake_in_an_import_leaves_the_catalogue_as_it_was(cli, tmp_path, monkeypatch, mistake):
     monkeypatch.chdir(tmp_path)

@@ -13,6 +13,14 @@ Place = tuple[str | int, ...]
 
 # YAML would quietly cut `where is order #123` down to `where is order`.
 _NUMBER_AS_COMMENT = re.compile(r" #\d")
+# It would also join an item that is indented too far to the one above. A long line may have been wrapped on purpose.
+_ITEM_AS_CONTINUATION = re.compile(r"^.{0,59}\n\s+- ", re.MULTILINE)
+_FIXES = {
+    "found unknown escape character": "; put a text with a backslash in single quotes",
+    "found character that cannot start any token": "; indent with spaces, and quote a text that starts with @, ` or %",
+    "mapping values are not allowed in this context": "; check the indentation, and quote a text that holds ': '",
+    "but found another document": "; remove the '---', and give each scene a file of its own",
+}
 
 
 @dataclass(frozen=True)
@@ -27,8 +35,9 @@ class Document:
             return cls(path, text, yaml.compose(text, yaml.CBaseLoader))
         except yaml.MarkedYAMLError as error:
             line = error.problem_mark.line + 1 if error.problem_mark else 1
-            begun = f" {error.context} from line {error.context_mark.line + 1}" if error.context_mark else ""
-            raise CatalogError(f"{path}:{line}: not valid YAML: {error.problem}{begun}") from None
+            begun = f"{error.context} from line {error.context_mark.line + 1}, " if error.context_mark else ""
+            fix = _FIXES.get(error.problem or "", "")
+            raise CatalogError(f"{path}:{line}: not valid YAML: {begun}{error.problem}{fix}") from None
         except yaml.YAMLError as error:
             raise CatalogError(f"{path}: not valid YAML: {str(error).splitlines()[0]}") from None
 
@@ -56,16 +65,22 @@ class Document:
 
     def _plain(self, node: yaml.Node, seen: dict[int, Any]) -> Any:
         if isinstance(node, yaml.ScalarNode):
-            if not node.style and _NUMBER_AS_COMMENT.match(self.text, node.end_mark.index):
-                raise CatalogError(
-                    f"{self.path}:{node.end_mark.line + 1}: ' #' starts a comment; put the text in quotes"
-                )
+            if not node.style:
+                self._refuse_misreading(node.start_mark, node.end_mark)
             return node.value
         # Aliases share one value, so that aliases of aliases cannot multiply.
         if id(node) not in seen:
             is_mapping = isinstance(node, yaml.MappingNode)
             seen[id(node)] = self._mapping(node, seen) if is_mapping else [self._plain(n, seen) for n in node.value]
         return seen[id(node)]
+
+    def _refuse_misreading(self, start: Any, end: Any) -> None:
+        """Of an unquoted text that YAML accepts, but not as it was meant."""
+        if _NUMBER_AS_COMMENT.match(self.text, end.index):
+            raise CatalogError(f"{self.path}:{end.line + 1}: ' #' starts a comment; put the text in quotes")
+        if joined := _ITEM_AS_CONTINUATION.search(self.text, start.index - start.column, end.index):
+            line = self.text.count("\n", 0, joined.end()) + 1
+            raise CatalogError(f"{self.path}:{line}: this item would join the one above; indent the two alike")
 
     def _mapping(self, node: yaml.Node, seen: dict[int, Any]) -> dict[str, Any]:
         lines: dict[str, int] = {}

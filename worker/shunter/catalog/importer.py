@@ -7,13 +7,17 @@ from pathlib import Path
 
 from shunter.catalog.foreign import holds_routes, read_routes
 from shunter.catalog.holdout import HOLDOUT, hold_out
-from shunter.catalog.labels import scene_names
+from shunter.catalog.labels import label_key, scene_names
+from shunter.catalog.loader import enclosing_catalog
 from shunter.catalog.model import Row
 from shunter.catalog.phrases import counted
 from shunter.catalog.rows import json_lines, read_rows, resolve_labels, scene_of
 from shunter.catalog.writer import Draft
 from shunter.errors import CatalogError
 from shunter.text import clean, fold
+
+# What other tools and people write for "no scene", as label keys. Each could also be a real scene, so none is guessed.
+_LIKE_NONE = {"outofscope", "out-of-scope", "oos", "other", "unknown", "fallback", "nlufallback", "null", "n/a", "-"}
 
 
 @dataclass
@@ -34,6 +38,7 @@ class Import:
     added: int
     repeated: int
     held: int
+    new_scenes: Sequence[str]
     remarks: Sequence[str]
 
     def save(self) -> None:
@@ -55,6 +60,8 @@ def read_files(paths: Sequence[Path], text_column: str, scene_column: str) -> In
 
 
 def prepare_import(intake: Intake, folder: Path, encoder: str | None = None, holdout: float = 0) -> Import:
+    if around := enclosing_catalog(folder):
+        raise CatalogError(f"{folder} is part of a catalogue; give --into its folder, {around}")
     if folder.exists() and not folder.is_dir():
         raise CatalogError(f"{folder} is a file; give --into a folder")
     if not 0 <= holdout < 1:
@@ -73,7 +80,9 @@ def prepare_import(intake: Intake, folder: Path, encoder: str | None = None, hol
         # In catalog.yaml a relative path would start from the catalogue, and not from where the user stands.
         draft.set_option("encoder", str(Path(encoder).resolve()) if encoder and Path(encoder).is_dir() else encoder)
     others = {folder / HOLDOUT: json_lines(held)} if holdout else {}
-    return Import(draft, others, added, len(kept) - added, len(held), [*intake.remarks, *_respellings(names)])
+    new = sorted({row.scene for row in kept if row.scene is not None} - before.by_name.keys())
+    remarks = [*intake.remarks, *_respellings(names), *_catch_alls(new)]
+    return Import(draft, others, added, len(kept) - added, len(held), new, remarks)
 
 
 def _take_rows(intake: Intake, path: Path, text_column: str, scene_column: str) -> None:
@@ -102,6 +111,15 @@ def _take_routes(intake: Intake, path: Path) -> None:
 
 def _held_so_far(folder: Path) -> Sequence[Row]:
     return read_rows(folder / HOLDOUT).rows if (folder / HOLDOUT).exists() else ()
+
+
+def _catch_alls(names: Sequence[str]) -> list[str]:
+    return [
+        f"{name!r} became a scene with its own queue. If it means that no agent owns these texts, "
+        "move them to rejects.yaml and delete its file; in a row file that label is 'none'"
+        for name in names
+        if label_key(name) in _LIKE_NONE
+    ]
 
 
 def _respellings(names: Mapping[str, str]) -> list[str]:

@@ -28,11 +28,19 @@ class Rejects(Section):
 
 def load_catalog(folder: Path) -> Catalog:
     if not yaml_file(folder, "catalog").is_file():
+        if around := enclosing_catalog(folder):
+            raise CatalogError(f"{folder} is part of a catalogue; give its folder, {around}")
         raise CatalogError(f"{folder} is not a folder with a catalog.yaml; make one with 'shunter init' or 'import'")
     catalog = parse_catalog(folder, read_sources(folder))
     if not (catalog.scenes or catalog.config.repos):
         raise CatalogError(f"{folder / SCENES} holds no scene; add a .yaml file there, or run 'shunter import'")
     return catalog.model_copy(update={"learned": _learned(folder / LEARNED, {s.name for s in catalog.scenes})})
+
+
+def enclosing_catalog(path: Path) -> Path | None:
+    """The catalogue that has `path` as one of its files, or among its scenes."""
+    folders = [part.parent for part in (path, *path.parents) if part.name == SCENES or part.is_file()]
+    return next((folder for folder in folders if yaml_file(folder, "catalog").is_file()), None)
 
 
 def yaml_file(folder: Path, stem: str) -> Path:

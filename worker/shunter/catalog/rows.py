@@ -64,6 +64,8 @@ def scene_of(label: str | None) -> str | None:
 
 
 def _records(path: Path, columns: Sequence[str]) -> list[Record]:
+    if len(set(map(label_key, columns))) < len(columns):
+        raise CatalogError(f"--text-column and --scene-column both name {columns[0]!r}; give each its own column")
     match path.suffix.lower():
         case ".jsonl" | ".ndjson" | ".json":
             return _read_json(path, columns)
@@ -71,11 +73,15 @@ def _records(path: Path, columns: Sequence[str]) -> list[Record]:
             return read_csv(path, columns)
         case ".xlsx" | ".xlsm":
             return read_xlsx(path, columns)
+    if not path.is_file():
+        raise CatalogError(f"{path} is a folder; name the files in it" if path.is_dir() else f"{path} does not exist")
     raise CatalogError(f"{path}: rows are read from .csv, .tsv, .xlsx and .jsonl files; save it as one of those")
 
 
 def _read_json(path: Path, columns: Sequence[str]) -> list[Record]:
     text = read_text(path)
+    if text.lstrip().partition("\n")[0].strip() == "{":
+        raise CatalogError(f"{path}: write each row's object on one line, or put the objects in one array")
     if text.lstrip().startswith("["):
         objects = {f"{path}, item {at}": item for at, item in enumerate(parse_json(path, text), 1)}
     else:

@@ -21,6 +21,7 @@ _EXPECTED = {
     "dict_type": "expected keys and values, such as {key: value}",
     "model_type": "expected keys and values, such as {key: value}",
     "string_type": "expected text; put it in quotes if it holds ': ' or starts with a bracket",
+    "float_parsing": "expected a plain number, such as 0.05 for 5%",
     "missing": "is missing",
 }
 

@@ -19,7 +19,7 @@ from shunter.text import printable
 
 commands = typer.Typer()
 
-_CASES_SHOWN = 5
+_CASES_SHOWN, _SCENES_SHOWN = 5, 20
 
 
 @commands.command()
@@ -57,6 +57,10 @@ def import_(
     plan.save()
     repeats = f", and skipped {counted(plan.repeated, 'repeat')}" if plan.repeated else ""
     _say(f"Imported {counted(plan.added, 'new example')}{repeats}")
+    if new := plan.new_scenes:
+        more = f" and {len(new) - _SCENES_SHOWN:,} more" if len(new) > _SCENES_SHOWN else ""
+        queues = ", ".join(repr(f"agents.{name}") for name in new[:_SCENES_SHOWN])
+        _say(f"Made {counted(len(new), 'scene')}, delivering to {queues}{more}")
     if holdout:
         _say(f"Held out {counted(plan.held, 'row')} in {into / HOLDOUT}, for 'shunter eval' or 'shunter calibrate'")
     for remark in plan.remarks:
