@@ -1,4 +1,6 @@
+import io
 import json
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from importlib.metadata import version
 
@@ -39,6 +41,24 @@ def test_a_mistake_exits_2_with_its_cause(cli, settings, arguments, message):
     result = cli(*arguments)
     assert (result.code, result.out) == (2, "")
     assert message in result.err
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [("\n \n", "holds no request"), ("ok\n" + "x" * 300_000, "request 2: ")],
+    ids=["empty", "long"],
+)
+def test_nothing_is_sent_from_a_file_that_is_empty_or_has_a_bad_row(cli, redis, tmp_path, content, message):
+    (tmp_path / "rows.txt").write_text(content)
+    result = cli("send", "--file", tmp_path / "rows.txt")
+    assert (result.code, message in result.err, redis.xlen(STREAM)) == (2, True, 0)
+
+
+def test_a_terminal_that_is_not_utf8_gets_escapes(cli, settings, monkeypatch):
+    terminal = io.TextIOWrapper(io.BytesIO(), encoding="ascii")
+    monkeypatch.setattr(sys, "stdout", terminal)
+    assert cli("send", QUOTE, "--id", "café", "--no-wait").code == 0
+    assert terminal.buffer.getvalue() == b"caf\\xe9\n"
 
 
 def test_a_redis_that_is_not_there_is_a_clear_error(cli):
@@ -87,7 +107,8 @@ def test_dead_letters_are_listed_and_replayed_under_their_ids(cli, router, setti
     assert cli("dead", "replay", "--cause", "undeliverable").out == "Replayed 2.\n"
     drain(router, settings)
     assert [decision["id"] for decision in delivered(redis, "agents.quoting")] == ids[:2]
-    assert cli("dead", "list").out.startswith(f"{ids[2]} | invalid: text is not UTF-8")
+    assert cli("dead").out.startswith(f"{ids[2]} | invalid: text is not UTF-8")
+    assert cli("dead", "list", "--cause", "invald").err == "No dead letter has the cause 'invald'.\n"
 
 
 def test_the_version_is_the_installed_one(cli):

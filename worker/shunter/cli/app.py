@@ -2,6 +2,7 @@
 
 import sys
 from importlib.metadata import version
+from io import TextIOWrapper
 from typing import Annotated
 
 import redis
@@ -35,12 +36,17 @@ def _options(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, TextIOWrapper):
+        # A terminal that is not UTF-8 cannot show every request.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="shunter")
     except redis.RedisError as error:
         _fail(f"Redis: {error} Check that it runs and that SHUNTER_REDIS_URL names it.")
-    except (ShunterError, OSError) as error:
+    except ShunterError as error:
         _fail(str(error))
+    except OSError as error:
+        _fail(f"{error.filename}: {error.strerror}" if error.filename else error.strerror or str(error))
 
 
 def _fail(message: str) -> None:

@@ -18,7 +18,7 @@ from shunter.transport.dead import DeadLetter, DeadLetters
 from shunter.transport.keys import Keys
 
 commands = typer.Typer()
-dead = typer.Typer(help="List and replay dead letters.", no_args_is_help=True)
+dead = typer.Typer(help="List and replay dead letters.")
 commands.add_typer(dead, name="dead")
 
 Cause = Annotated[str | None, typer.Option(help="Only dead letters with this cause.")]
@@ -35,6 +35,12 @@ def status(
         _show_router(redis_url, as_json)
     else:
         _show_request(id, redis_url, as_json)
+
+
+@dead.callback(invoke_without_command=True)
+def _list_by_default(context: typer.Context) -> None:
+    if context.invoked_subcommand is None:
+        list_dead()
 
 
 @dead.command("list")
@@ -55,7 +61,7 @@ def list_dead(
             line = f"{letter.entry.request_id} | {letter.cause}: {letter.error} | {fields.get('text', '')[:80]}"
             out.print(printable(line), soft_wrap=True)
     if not letters:
-        note("No dead letters.")
+        note(f"No dead letter has the cause {cause!r}." if cause else "No dead letters.")
 
 
 @dead.command()

@@ -7,10 +7,9 @@ import typer
 
 from shunter.cli.drawing import draw_decision, draw_table
 from shunter.cli.options import AsJson, CatalogFolder, Repo, TextColumn
+from shunter.cli.requests import given_texts
 from shunter.console import out, print_json
-from shunter.errors import InvalidMessage, ShunterError
 from shunter.messages import Request
-from shunter.transport.wire import request_fields
 
 commands = typer.Typer()
 
@@ -30,17 +29,10 @@ def route(
     text_column: TextColumn = "text",
 ) -> None:
     """Decide requests in this process, with no Redis."""
-    from shunter.catalog.rows import read_texts
     from shunter.compile.build import load_router
 
-    if (text is None) == (file is None):
-        raise ShunterError("give either a request's text or --file")
-    texts = read_texts(file, text_column) if file else [text or ""]
-    requests = [Request(str(number), text, repo) for number, text in enumerate(texts, 1)]
-    for request in requests:
-        # A blank row of a file falls back, so that the output keeps a line for every row.
-        if not file or request.text.strip():
-            _check(request, f"{file}, request {request.id}: " if file else "")
+    # A blank row of a file falls back, so that the output keeps a line for every row.
+    requests = [Request(str(at), row, repo) for at, row in enumerate(given_texts(text, file, text_column), 1)]
     router = load_router(catalog)
     router.check_repo(repo)
     for start in range(0, len(requests), _BATCH):
@@ -49,10 +41,3 @@ def route(
             print_json(*decisions)
         else:
             out.print(draw_table(decisions) if file else draw_decision(decisions[0]))
-
-
-def _check(request: Request, place: str) -> None:
-    try:
-        request_fields(request)
-    except InvalidMessage as error:
-        raise InvalidMessage(f"{place}{error}") from None

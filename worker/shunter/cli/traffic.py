@@ -1,5 +1,6 @@
 """`shunter send` and `tail`."""
 
+import shlex
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
@@ -9,10 +10,12 @@ import typer
 
 from shunter.cli.drawing import draw_decision, draw_line
 from shunter.cli.options import AsJson, RedisUrl, Repo, TextColumn
+from shunter.cli.requests import given_texts
 from shunter.client import Client
 from shunter.console import note, out, print_json
 from shunter.errors import DeadLettered, ShunterError
 from shunter.messages import Limits, Request, from_json
+from shunter.text import clean, printable
 
 commands = typer.Typer()
 
@@ -32,17 +35,15 @@ def send(
     redis_url: RedisUrl = None,
 ) -> None:
     """Put a request on the queue and wait for its decision."""
-    from shunter.catalog.rows import read_texts
-
-    if (text is None) == (file is None) or (file and id):
-        raise ShunterError("give either a request's text, with --id if you like, or --file")
-    texts = [row for row in read_texts(file, text_column) if row.strip()] if file else [text or ""]
+    if file and id:
+        raise ShunterError("--id names one request, so it cannot go with --file")
+    texts = list(filter(clean, given_texts(text, file, text_column)))
     limits = from_json(Limits, budget, "--budget") if budget else None
     handed: Any = from_json(object, meta, "--meta")
     with Client(redis_url) as client:
         ids = client.submit_many([Request(id, text, repo, limits, handed) for text in texts])
         if not wait:
-            out.print("\n".join(ids), soft_wrap=True)
+            out.print("\n".join(map(printable, ids)), soft_wrap=True)
             return
         for sent, request_id in zip(texts, ids, strict=True):
             decision = client.wait(request_id, timeout)
@@ -51,9 +52,9 @@ def send(
             if as_json:
                 print_json(decision)
             else:
-                out.print(draw_line(decision) if file else draw_decision(decision))
+                out.print(draw_line(decision) if file else draw_decision(decision), soft_wrap=bool(file))
         if not as_json and not file and decision.plan:
-            note(f"Follow the plan with: shunter status {ids[0]}")
+            note(f"Follow the plan with: shunter status {printable(shlex.quote(ids[0]))}")
 
 
 @commands.command()
