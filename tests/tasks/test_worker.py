@@ -77,9 +77,10 @@ def test_two_workers_share_a_load_through_a_swap_and_their_metrics_agree(
     eventually(lambda: served_under_load(old))
     scene = folder / "scenes" / "quoting.yaml"
     scene.write_text(scene.read_text().replace("agents.quoting", "agents.prices"))
-    assert cli("publish", "--catalog", folder).code == 0
+    sent += client.submit_many([QUOTE] * 500)
+    assert "2 of 2 workers serve it" in cli("publish", "--catalog", folder).err
     new = registry.current()
-    eventually(lambda: served_under_load(new))
+    assert served_under_load(new)
     assert client.wait(client.submit(QUOTE, id="after")).catalog == new
     assert cli("rollback").out == f"Rolled back to bundle {old}.\n"
     eventually(lambda: served_under_load(old))
@@ -99,6 +100,10 @@ def test_a_broken_bundle_is_refused_and_a_lost_one_restored(start_worker, regist
     eventually(lambda: "refused bundle" in cli("status").err)
     assert client.wait(client.submit(QUOTE)).catalog == bundle.version
     assert worker.metric("shunter_bundle_loads_total", outcome="refused") >= 1
+    broken = registry.current()
+    registry.publish(bundle)
+    refused = cli("rollback")
+    assert (refused.code, broken in refused.out, "refused it" in refused.err) == (2, True, True)
     redis.flushall()
     assert eventually(registry.current) == bundle.version
     assert client.wait(client.submit(QUOTE)).scene == "quoting"

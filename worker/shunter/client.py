@@ -19,6 +19,7 @@ T = TypeVar("T")
 
 # Waiting polls, which survives a failover. The pause grows from the first to the second.
 _PAUSES = (0.001, 0.05)
+_STILL_QUEUED = "The request still stands; `shunter status` shows whether workers are running."
 
 
 class Client:
@@ -116,7 +117,7 @@ def _poll(look: Callable[[], T | None], timeout: float, failure: str) -> T:
     pause, longest = _PAUSES
     while (found := look()) is None:
         if time.monotonic() >= give_up:
-            raise WaitTimeout(f"{failure} within {timeout:g} s; `shunter status` shows whether workers are running")
+            raise WaitTimeout(f"{failure} within {timeout:g} s. {_STILL_QUEUED}")
         time.sleep(pause)
         pause = min(pause * 1.3, longest)
     return found

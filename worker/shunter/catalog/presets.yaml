@@ -6,7 +6,7 @@ request:
   budget: {iterations: 10, calls: 20, tokens: 50000, seconds: 600, retries: 2}
   least: {iterations: 1, calls: 1, tokens: 100, seconds: 1}
 fastpath:
-  instructions: Make this small edit. Escalate if it reaches beyond one file.
+  instructions: Make this small edit in one of the listed files, likeliest first. Escalate if it reaches beyond one file.
   done_when: The edit is made and nothing else has changed.
   budget: {iterations: 5, calls: 10, tokens: 20000, seconds: 300, retries: 1}
   least: {iterations: 1, calls: 1, tokens: 500, seconds: 1}

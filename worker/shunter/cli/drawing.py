@@ -36,9 +36,9 @@ def outcome(decision: Decision) -> Text:
 
 
 def draw_table(decisions: Iterable[Decision]) -> Table:
-    table = _table("Request", "Goes to", "Layer", "Confidence", "ms")
+    table = _table("Request", "Goes to", "Layer", "Confidence")
     for decision in decisions:
-        cells = (decision.layer, _share(decision.confidence), f"{decision.elapsed_ms:.1f}")
+        cells = (decision.layer, _share(decision.confidence))
         table.add_row(Text(printable(decision.text, 160)), outcome(decision), *cells)
     return table
 
@@ -62,8 +62,9 @@ def draw_decision(decision: Decision) -> RenderableType:
         if value:
             facts.add_row(name, Text(printable(value)))
     for rank, candidate in enumerate(decision.candidates):
-        like = f'  like "{candidate.nearest}"' if candidate.nearest else ""
-        line = Text.assemble(f"{candidate.confidence:.2f} {printable(candidate.scene)} ", (printable(like, 90), "dim"))
+        like = f'like "{candidate.nearest}"' if candidate.nearest else ""
+        score = f"{printable(candidate.scene)} (score {candidate.confidence:.2f})"
+        line = Text.assemble(score, (f"  {printable(like, 90)}", "dim"))
         facts.add_row("" if rank else "Candidates", line)
     if decision.topology:
         _add_topology(facts, decision.topology)

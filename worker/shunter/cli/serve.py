@@ -8,11 +8,16 @@ import typer
 
 from shunter.cli.options import CatalogFolder, RedisUrl
 from shunter.console import note, out, warn
+from shunter.errors import ShunterError
 from shunter.settings import load_settings
 from shunter.transport.connection import connect
+from shunter.transport.fleet import SILENCE_SECONDS, Fleet
 from shunter.transport.keys import Keys
 
 commands = typer.Typer()
+
+# Long enough that a worker which has just died is no longer awaited.
+_SWITCH_SECONDS = 2 * SILENCE_SECONDS
 
 
 @commands.command()
@@ -56,9 +61,9 @@ def publish(
     from shunter.transport.registry import Registry
 
     settings = load_settings(redis_url=redis_url)
-    redis = connect(settings)
+    redis, keys = connect(settings), Keys(settings.prefix)
     require_supported(redis)
-    registry = Registry(redis, Keys(settings.prefix))
+    registry = Registry(redis, keys)
     bundle = compile_catalog(load_catalog(catalog), settings)
     if unless_overruled and registry.current() == bundle.version:
         return
@@ -72,6 +77,8 @@ def publish(
         note(f"Keeping bundle {current}, which was chosen after this catalogue. `shunter publish` replaces it.")
         return
     out.print(f"Published bundle {bundle.version}: {len(router.catalog.scenes)} scenes, {router.gate.status} gate.")
+    if not unless_overruled:
+        _await_workers(Fleet(redis, keys), bundle.version)
 
 
 @commands.command()
@@ -80,7 +87,18 @@ def rollback(redis_url: RedisUrl = None) -> None:
     from shunter.transport.registry import Registry
 
     settings = load_settings(redis_url=redis_url)
-    out.print(f"Rolled back to bundle {Registry(connect(settings), Keys(settings.prefix)).rollback()}.")
+    redis, keys = connect(settings), Keys(settings.prefix)
+    version = Registry(redis, keys).rollback()
+    out.print(f"Rolled back to bundle {version}.")
+    _await_workers(Fleet(redis, keys), version)
+
+
+def _await_workers(fleet: Fleet, version: str) -> None:
+    workers = fleet.await_bundle(version, _SWITCH_SECONDS)
+    if refusing := [beat.name for beat in workers if beat.refused == version]:
+        raise ShunterError(f"{', '.join(refusing)} refused it; see the log there, and run `shunter rollback`")
+    serving = sum(beat.bundle == version for beat in workers)
+    note(f"{serving} of {len(workers)} workers serve it." if workers else "No worker is running yet.")
 
 
 def _last_edit(folder: Path) -> float:

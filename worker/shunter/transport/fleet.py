@@ -1,5 +1,6 @@
 """Which workers are alive, by their own account."""
 
+import time
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +11,7 @@ from shunter.transport.keys import Keys
 
 # Workers report every second. One that has been silent this long is taken for dead.
 SILENCE_SECONDS = 10
+_POLL_SECONDS = 0.1
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +42,15 @@ class Fleet:
 
     def leave(self, name: str) -> None:
         self._redis.pipeline().delete(self._keys.key("worker", name)).srem(self._roll, name).execute()
+
+    def await_bundle(self, version: str, timeout: float) -> list[Heartbeat]:
+        """The workers, once each serves or has refused this bundle, or when the time is up."""
+        give_up = time.monotonic() + timeout
+        while True:
+            workers = self.workers()
+            if all(version in (beat.bundle, beat.refused) for beat in workers) or time.monotonic() >= give_up:
+                return workers
+            time.sleep(_POLL_SECONDS)
 
     def workers(self) -> list[Heartbeat]:
         """The living, by name. The dead are struck off the roll."""
