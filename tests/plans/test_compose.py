@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -147,3 +149,11 @@ def test_any_text_is_cut_into_pieces_made_of_its_own_words(text):
     words = [word for piece in pieces(text) for word in piece.text.split()]
     rest = iter(text.split())
     assert all(any(word in original for original in rest) for word in words)
+
+
+@pytest.mark.parametrize(("doubt", "splits"), [(1, False), (10, True)])
+def test_an_unowned_clause_is_a_detail_unless_it_makes_the_whole_less_sure(router, doubt, splits):
+    text = "has the morning plane from Doha landed and which terminal is closest"
+    (request,) = router.read([text.partition(" and ")[0]])
+    whole = replace(request, match=replace(request.match, confidence=1 - doubt * (1 - request.match.confidence)))
+    assert bool(split_requests([whole], router.read, router.gate.judge, [text])[0]) == splits

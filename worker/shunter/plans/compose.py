@@ -6,7 +6,8 @@ from dataclasses import replace
 from shunter.messages import Step
 from shunter.plans.clauses import may_divide, pieces
 from shunter.plans.layout import Piece
-from shunter.plans.parts import Part, Whole, may_hold_several, requests_in
+from shunter.plans.parts import Part, may_hold_several, requests_in
+from shunter.plans.whole import Whole
 from shunter.verdicts import Reading, Verdict
 
 Read = Callable[[Sequence[str]], list[Reading]]
@@ -14,9 +15,6 @@ Judge = Callable[[Reading], Verdict]
 
 # A message with more requests than this stays whole.
 MAX_STEPS = 12
-# A sure reading whose runner-up has this share may be of two requests. On the val splits of clinc150, banking77 and
-# mixsnips, about three quarters of the joined messages reach it, and a fifth of the single ones that have several clauses.
-TORN = 0.02
 
 
 def split_requests(
@@ -24,7 +22,7 @@ def split_requests(
 ) -> list[tuple[Step, ...] | None]:
     """For each of `texts`, whose `readings` are given, its steps if it is composite."""
     cut = {row: pieces(text) for row, text in enumerate(texts) if may_divide(text) and not _is_example(readings[row])}
-    wholes = {row: _whole(readings[row], judge) for row, found in cut.items() if len(found) > 1}
+    wholes = {row: Whole(readings[row], judge(readings[row])) for row, found in cut.items() if len(found) > 1}
     messages = _judged({row: cut[row] for row in wholes if may_hold_several(cut[row], wholes[row])}, read, judge)
     messages = _judged({row: _glued(parts) for row, parts in messages.items()}, read, judge)
     steps = {row: _steps(_ordered(requests_in(parts, wholes[row]))) for row, parts in messages.items()}
@@ -33,14 +31,6 @@ def split_requests(
 
 def _is_example(reading: Reading) -> bool:
     return reading.hit is not None and reading.hit.rule == "example"
-
-
-def _whole(reading: Reading, judge: Judge) -> Whole:
-    verdict = judge(reading)
-    if verdict.scene is None:
-        return "unowned"
-    torn = any(runner_up.confidence >= TORN for runner_up in reading.match.candidates[1:2])
-    return "torn" if torn or verdict.layer != "fuzzy" else "sure"
 
 
 def _judged(messages: dict[int, list[Piece]], read: Read, judge: Judge) -> dict[int, list[Part]]:

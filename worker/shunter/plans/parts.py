@@ -1,14 +1,11 @@
 """Which pieces of a message are requests of their own, and which are context for another."""
 
 from dataclasses import dataclass, replace
-from typing import Literal
 
 from shunter.plans.layout import Piece
 from shunter.plans.phrases import COMMANDS, CONTINUES, REFERS, keys
+from shunter.plans.whole import Whole
 from shunter.verdicts import Reading, Verdict
-
-# How a message reads undivided: as one scene beyond doubt, as one that may hide another, or as none.
-Whole = Literal["sure", "torn", "unowned"]
 
 # "What should I do?" has no subject of its own. "Book me a dentist appointment" has.
 MIN_SUBJECT_WORDS = 2
@@ -40,7 +37,7 @@ class Part:
 def may_hold_several(pieces: list[Piece], whole: Whole) -> bool:
     """Whether the wording leaves room for two requests. If not, no piece is embedded."""
     standing = [at for at in range(len(pieces)) if _may_stand(pieces, at, whole)]
-    return sum(whole != "sure" or pieces[at].asks or _is_announced(pieces, at) for at in standing) > 1
+    return sum(not whole.sure or pieces[at].asks or _is_announced(pieces, at) for at in standing) > 1
 
 
 def requests_in(parts: list[Part], whole: Whole) -> list[Part]:
@@ -70,7 +67,9 @@ def _stands(parts: list[Part], at: int, whole: Whole) -> bool:
         return False
     if part.piece.joint == "item" and not part.piece.asks and _lists_details(parts, at):
         return False
-    return bool(part.scene) or _is_another_request(part, parts[max(at - 1, 0) : at + 2], _is_announced(pieces, at))
+    return bool(part.scene) or _is_another_request(
+        part, parts[max(at - 1, 0) : at + 2], _is_announced(pieces, at), whole
+    )
 
 
 def _is_announced(pieces: list[Piece], at: int) -> bool:
@@ -83,7 +82,7 @@ def _may_stand(pieces: list[Piece], at: int, whole: Whole) -> bool:
     if _is_announced(pieces, at):
         return True
     if not piece.asks:
-        return not CONTINUES.starts(words) or (whole == "unowned" and piece.subject_words >= MIN_SUBJECT_WORDS)
+        return not CONTINUES.starts(words) or (not whole.owned and piece.subject_words >= MIN_SUBJECT_WORDS)
     follows_up = at > 0 and REFERS.occurs(words) and not COMMANDS.starts(words)
     return piece.subject_words >= (MIN_SUBJECT_WORDS if follows_up else 1)
 
@@ -96,7 +95,7 @@ def _lists_details(parts: list[Part], at: int) -> bool:
     return bool(heading.scene) or heading.score_for(parts) >= SAME_SUBJECT
 
 
-def _is_another_request(part: Part, neighbours: list[Part], announced: bool) -> bool:
+def _is_another_request(part: Part, neighbours: list[Part], announced: bool, whole: Whole) -> bool:
     """Whether a piece that no scene owns is a request all the same."""
     piece, words = part.piece, keys(part.piece.text)
     if piece.text.endswith(":") or not part.has_subject:
@@ -104,6 +103,8 @@ def _is_another_request(part: Part, neighbours: list[Part], announced: bool) -> 
     if announced:
         narrates = not piece.asks and (CONTINUES.starts(words) or not (piece.link or piece.joint == "item"))
         return not narrates and part.score_for(neighbours) < SAME_SUBJECT_IF_ANNOUNCED
+    if any(other.scene and whole.agrees_with(other.reading.match) for other in neighbours):
+        return False
     # A question after a statement, or one that points back, is a follow-up.
     beside_a_request = any(other.scene and other.piece.asks for other in neighbours)
     return piece.asks and beside_a_request and not REFERS.occurs(words) and part.score_for(neighbours) < SAME_SUBJECT

@@ -39,7 +39,7 @@ english:
     search, send, set, share, show, start, stop, summarise, summarize, tell, track, transfer, translate, turn, update,
     use, verify, write
   pleads: please, pls, kindly, can you, could you, would you, need, needs, would like
-  refers: it, it's, that, this, them, they, those, one, there
+  refers: it, it's, that, this, them, they, those, one, there, he, him, she, her
   continues: >-
     a, an, the, my, our, your, his, her, its, their, some, any, other, no, not, all, this, that, these, those, it, it's,
     they, he, she, there, we, we're, we've, i, i've, i'm, for, to, from,
@@ -47,7 +47,7 @@ english:
     without, near, nearby, around, via, per
   conditions: >-
     if, unless, once, after, before, since, because, as, although, while, in case, when the, when i, when we, when you,
-    when it, when they, when my, when our
+    when it, when they, when my, when our, using
   dangles: i, we, can you, could you, would you, will you, do you, to, the, a, of, by, until, till, since, is, are, will
   fillers: >-
     i, me, we, us, you, it, them, him, be, been, about, up, out, now, just, soon, asap, today, know, think, like,

@@ -1,5 +1,6 @@
 """The supervisor's rules, as a pure state machine. Storage, clocks and queues are the caller's."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from shunter.catalog.model import Catalog
@@ -16,6 +17,9 @@ __all__ = ["PlanRun", "Release", "Transition", "begin", "expire", "halt", "plan_
 
 # Enough for an error message; it keeps a pasted traceback out of the state.
 MAX_CAUSE = 500
+
+# Queues that take no message now, each with the reason. A step for one of them fails.
+Closed = Mapping[str, str] | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,20 +40,20 @@ def begin(decision: Decision, catalog: Catalog, now: float) -> Transition:
     return _advance(run, now)
 
 
-def report(run: PlanRun, result: Result, now: float) -> Transition:
+def report(run: PlanRun, result: Result, now: float, closed: Closed = None) -> Transition:
     """Take an agent's answer. One that is not for a running attempt, being a duplicate or late, changes nothing."""
     for state in run.steps:
         if state.status == "running" and delivery_id(run, state) == result.delivery_id:
-            return _advance(_answered(run, state, result, now), now)
+            return _advance(_answered(run, state, result, now), now, closed)
     return Transition(run)
 
 
-def expire(run: PlanRun, now: float) -> Transition:
+def expire(run: PlanRun, now: float, closed: Closed = None) -> Transition:
     """Fail every attempt that has been silent for its share of the step's seconds."""
     silent = [state for state in run.steps if state.status == "running" and state.due <= now]
     for state in silent:
         run = _retry(run, _charged(state, Budget(), now), "no answer in time")
-    return _advance(run, now) if silent else Transition(run)
+    return _advance(run, now, closed) if silent else Transition(run)
 
 
 def halt(run: PlanRun, cause: str) -> PlanRun:
@@ -113,13 +117,13 @@ def _escalate(run: PlanRun, state: StepRun) -> PlanRun:
     )
 
 
-def _advance(run: PlanRun, now: float) -> Transition:
+def _advance(run: PlanRun, now: float, closed: Closed = None) -> Transition:
     """Release every step that is ready, and end the plan once nothing is running."""
     if run.status != "running":
         return Transition(run)
     releases = []
     while state := next((state for state in run.steps if _is_ready(run, state)), None):
-        if blocked := obstacle(run, state):
+        if blocked := obstacle(run, state) or (closed or {}).get(state.destination.queue):
             run = _fail(run, state, blocked)
         else:
             started, message = release(run, state, now)
