@@ -109,6 +109,13 @@ def test_a_weak_llm_neither_decides_nor_is_called(cli, shop, traffic, file_of, e
     assert (figures["gate"], figures["layers"]["llm"]["rows"], llm.calls) == ("certified", 0, [])
 
 
+def test_an_llm_that_only_garbles_is_not_paid_for_every_row(cli, shop, traffic, file_of, llm):
+    llm.script = lambda call: "I like trains"
+    rows = traffic + [Row(text=words, scene=None) for words in GIBBERISH]
+    assert "32 of its replies were cut off" in cli("calibrate", file_of(rows), "--catalog", shop).out
+    assert len(llm.calls) == 32
+
+
 def test_an_llm_that_is_down_saves_nothing(cli, shop, traffic, file_of, llm):
     llm.script = lambda call: Response("no such key", status=401)
     result = cli("calibrate", file_of(traffic[:20]), "--catalog", shop, "--max-error", 0.2)
