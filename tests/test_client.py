@@ -64,3 +64,13 @@ def test_waiting_says_what_went_wrong(router, settings, redis):
     redis.delete("shunter:outcome:r-1")
     with pytest.raises(ShunterError, match="SHUNTER_DECISION_TTL"):
         client.wait("r-1")
+
+
+def test_a_request_under_a_taken_id_is_not_given_the_decision_of_the_other(router, settings):
+    first, second = Client(), Client()
+    first.submit(QUOTE, id="taken", meta={"a": 1.5}, budget={"seconds": 5})
+    drain(router, settings)
+    second.submit("something else", id="taken")
+    with pytest.raises(DeadLettered, match="id_conflict"):
+        second.wait("taken")
+    assert first.wait("taken").text == QUOTE

@@ -1,6 +1,6 @@
 import pytest
 
-from shunter.text import clean, fold, printable
+from shunter.text import clean, fold, is_blank, printable
 
 
 @pytest.mark.parametrize("typed", ["ميخواهم كتابها را ببينم", "می خواهم کتاب ها را ببینم", "میخواهم کتابها را ببینم"])
@@ -18,3 +18,8 @@ def test_folding_keeps_marks_that_make_another_letter():
 
 def test_printable_text_cannot_steer_a_terminal():
     assert printable("a\x1b[2J\nb\u202ec", width=8) == "a\ufffd[2J b…"
+
+
+def test_a_text_is_blank_only_if_every_slice_of_it_is():
+    assert is_blank(" \u200b\n" * 5000)
+    assert not is_blank(" " * 5000 + "a" + "\u0301" * 60_000 + "\u0323" * 60_000)

@@ -10,9 +10,7 @@ from shunter.errors import ShunterError
 from shunter.serving.logs import configure_logs
 from shunter.settings import load_settings
 from shunter_tasks.config import celery_config
-
-# A pool thread that ends a task does not wake Celery's event loop, which would sleep a second before taking the next.
-_WAKE_SECONDS = 0.02
+from shunter_tasks.consumer import SteadyConsumer
 
 settings = load_settings()
 app = Celery("shunter", set_as_current=False)
@@ -37,9 +35,6 @@ class RoutingStep(bootsteps.StartStopStep):  # type: ignore[misc]
     def create(self, worker: Any) -> Any:
         return app.node
 
-    def register_with_event_loop(self, worker: Any, hub: Any) -> None:
-        hub.call_repeatedly(_WAKE_SECONDS, lambda: None)
-
     def terminate(self, worker: Any) -> None:
         """A cold shutdown waits for nothing: what is pending will be reclaimed."""
 
@@ -56,6 +51,7 @@ def _set_up_logs(**_: Any) -> None:
 
 
 app.steps["worker"].add(RoutingStep)
+app.steps["consumer"].add(SteadyConsumer)
 # The first comes before Celery's own warnings. Celery leaves logging alone if anything listens to the second.
 signals.celeryd_init.connect(_set_up_logs)
 signals.setup_logging.connect(_set_up_logs)

@@ -45,6 +45,8 @@ def celery_config(settings: Settings) -> dict[str, Any]:
         "worker_pool": "threads",
         "worker_concurrency": settings.llm_concurrency,
         "worker_prefetch_multiplier": 1,
+        # A count that was lowered after a lost connection is not always raised again.
+        "worker_enable_prefetch_count_reduction": False,
         "worker_enable_remote_control": False,
         "worker_cancel_long_running_tasks_on_connection_loss": False,
         "worker_redirect_stdouts": False,

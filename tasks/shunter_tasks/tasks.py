@@ -1,4 +1,4 @@
-"""The tasks. Each hands over to the worker's dispatcher."""
+"""The tasks. Each hands over to the worker's node."""
 
 import json
 from typing import Any
@@ -18,7 +18,7 @@ def route(
     task: Any, text: str, id: str | None = None, repo: str | None = None, budget: Any = None, meta: Any = None
 ) -> Any:
     """Decide and publish one request, and return the decision. The task's own id is the default `id`."""
-    decision = app.node.dispatcher.route(Request(id or task.request.id, text, repo, budget, meta))
+    decision = app.node.route(Request(id or task.request.id, text, repo, budget, meta), task.request.id)
     return json.loads(to_json(decision))
 
 

@@ -20,7 +20,7 @@ tally = outcome.tally
 print(*outcome.crashes, sep="\n", file=sys.stderr)
 print(f"accepted  {tally.accepted:,}")
 print(f"decided   {tally.decided:,}")
-print(f"dead      {tally.dead.total():,} ({listed(tally.dead)})")
+print(f"dead      {tally.dead.total():,} ({listed(tally.dead)}), {tally.wrongly_dead} of them wrongly")
 print(f"lost      {tally.lost:,}")
 print(f"doubled   {tally.doubled:,}")
 print(f"failover  {tally.lost_in_failover:,} lost and {tally.doubled_in_failover:,} doubled, as yet unreplicated")

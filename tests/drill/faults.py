@@ -3,14 +3,17 @@
 import signal
 import time
 from contextlib import suppress
+from uuid import uuid4
 
-from redis import OutOfMemoryError
+from redis import OutOfMemoryError, RedisError
 
-from tests.drill.rig import DEADLINE, MASTER, direct, in_step
-from tests.scripted_llm import HANG
+from tests.drill.rig import DEADLINE, MASTER, TASK_THREADS, direct, in_step
+from tests.scripted_llm import HANG, Response, choose
 from tests.serving.inline import STREAM, dead_letters
 from tests.tasks.faulty_worker import CRASH
 from tests.workers import eventually
+
+_SLOW_SECONDS = 1.5
 
 
 def send_a_request_that_crashes_its_worker(rig):
@@ -53,6 +56,7 @@ def give_a_queue_the_wrong_type(rig):
 
 
 def fill_the_memory_of_redis(rig):
+    _occupy_every_task_thread(rig)
     rig.redis.config_set("maxmemory", rig.redis.info("memory")["used_memory"] + 5_000_000)
     with suppress(OutOfMemoryError):
         # Larger than anything that the workers can free meanwhile.
@@ -65,9 +69,10 @@ def fill_the_memory_of_redis(rig):
 
 
 def kill_and_restart_redis_twice(rig):
+    _occupy_every_task_thread(rig)
     for _ in range(2):
         rig.master.kill()
-        time.sleep(0.5)
+        time.sleep(_SLOW_SECONDS)
         rig.master.start()
         rig.redis.xlen(STREAM)
 
@@ -76,6 +81,7 @@ def fail_over_by_sentinel(rig):
     with direct(rig.sentinel) as sentinel, direct(rig.replica) as replica:
         eventually(lambda: in_step(rig.replica))
         eventually(lambda: [one for one in sentinel.sentinel_slaves(MASTER) if one["master-link-status"] == "ok"])
+        rig.doubled_before_failover = sum(times > 1 for times in list(rig.agents.seen.values()))
         rig.master.kill()
         with rig.producer.sending:
             eventually(lambda: not in_step(rig.replica))
@@ -97,6 +103,33 @@ FAULTS = [
     kill_and_restart_redis_twice,
     fail_over_by_sentinel,
 ]
+
+
+def await_tasks_on_every_worker(rig):
+    """Reclaiming would hide a worker whose Celery consumer has died, but only a task asks the LLM."""
+    before = [_count([worker], "shunter_llm_calls_total") for worker in rig.crew.workers]
+
+    def all_have_called():
+        _send_unsure(rig, 3)
+        return all(
+            _count([one], "shunter_llm_calls_total") > n for one, n in zip(rig.crew.workers, before, strict=True)
+        )
+
+    eventually(all_have_called)
+
+
+def _occupy_every_task_thread(rig):
+    """So that tasks end while Redis cannot take their acknowledgements."""
+    calls, script, threads = len(rig.llm.calls), rig.llm.script, len(rig.crew.workers) * TASK_THREADS
+    rig.llm.script = lambda call: Response(choose(None), delay=_SLOW_SECONDS)
+    eventually(lambda: _send_unsure(rig, 2) or len(rig.llm.calls) >= calls + threads)
+    rig.llm.script = script
+
+
+def _send_unsure(rig, count):
+    names = [f"valid-{uuid4().hex}" for _ in range(count)]
+    with suppress(RedisError):
+        rig.producer.send([{"id": name, "text": f"recommend a novel called {name[6:12]}"} for name in names])
 
 
 def _count(workers, name, **labels):

@@ -18,7 +18,7 @@ from tests.drill.traffic import Producer, drill_catalog
 from tests.scripted_llm import ScriptedLlm
 from tests.workers import eventually
 
-DEADLINE = 3
+DEADLINE, TASK_THREADS = 3, 2
 MASTER = "main"
 _DURABLE = ("appendonly yes", "appendfsync always", "maxmemory-policy noeviction", "repl-diskless-sync-delay 0")
 
@@ -43,7 +43,12 @@ def rig(seed, rate):
         registry.publish(first)
 
         llm, stop = stack.enter_context(ScriptedLlm()), threading.Event()
-        env = {"SHUNTER_REDIS_URL": settings.redis_url, "SHUNTER_DEADLINE": DEADLINE, "SHUNTER_LLM_CACHE_TTL": 1}
+        env = {"SHUNTER_REDIS_URL": settings.redis_url, "SHUNTER_DEADLINE": DEADLINE}
+        env |= {
+            "SHUNTER_LLM_CONCURRENCY": TASK_THREADS,
+            "SHUNTER_LLM_CACHE_TTL": 1,
+            "SHUNTER_LLM_CALLS_PER_MINUTE": 9999,
+        }
         crew = stack.enter_context(Crew(3, env | llm.env, stop))
         scenes = [*catalogs[0].by_name, "code", None]
         agents = Agents(settings, {catalog.destination(scene).queue for catalog in catalogs for scene in scenes}, stop)
@@ -63,6 +68,7 @@ def rig(seed, rate):
             agents=agents,
             producer=producer,
             unreplicated=set(),
+            doubled_before_failover=0,
         )
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from math import inf
 
-from tests.drill.faults import FAULTS
+from tests.drill.faults import FAULTS, await_tasks_on_every_worker
 from tests.drill.rig import rig
 from tests.drill.tally import Tally, reckon
 from tests.serving.inline import STREAM
@@ -31,7 +31,7 @@ class Outcome:
 
     @property
     def passed(self):
-        return self.flat and not (self.tally.lost or self.tally.doubled or self.crashes)
+        return self.flat and not (self.tally.lost or self.tally.doubled or self.tally.wrongly_dead or self.crashes)
 
 
 def drill(requests, seed, say=print):
@@ -44,17 +44,20 @@ def drill(requests, seed, say=print):
             producer.quota = inf
             fault(running)
             running.crew.ready()
+            await_tasks_on_every_worker(running)
             producer.quota = max(requests * number // len(FAULTS), len(producer.accepted) + _LEAST_RATE)
             eventually(lambda: len(producer.accepted) >= producer.quota, timeout=120 + requests / 100)
             megabytes.append(running.crew.megabytes(0))
         eventually(lambda: not redis.xlen(STREAM) and not redis.exists("shunter:plans:due"), timeout=300)
         eventually(lambda: not redis.keys("agents.*"))
-        tally = reckon(redis, producer.accepted, running.unreplicated, running.agents.seen)
+        tally = reckon(
+            redis, producer.accepted, running.unreplicated, running.agents.seen, running.doubled_before_failover
+        )
         return Outcome(tally, running.crew.kills, running.crew.crashes, megabytes, _lasting_keys(redis))
 
 
 def _lasting_keys(redis):
-    keys = list(redis.scan_iter("shunter:*", count=5000))
+    keys = list(redis.scan_iter(count=5000))
     pipeline = redis.pipeline(transaction=False)
     for key in keys:
         pipeline.ttl(key)

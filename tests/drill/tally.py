@@ -32,6 +32,7 @@ class Tally:
     accepted: int
     decided: int
     dead: Counter
+    wrongly_dead: int
     lost: int
     doubled: int
     lost_in_failover: int
@@ -40,7 +41,7 @@ class Tally:
     plans: Counter
 
 
-def reckon(redis, accepted, unreplicated, seen):
+def reckon(redis, accepted, unreplicated, seen, doubled_before_failover):
     """A request whose XADD did not return may have gone through. It cannot be lost, but it could be doubled."""
     deliveries = {name: int(times) for name, times in redis.hscan_iter("drill:deliveries", count=5000)}
     decided = {name.decode(): bundle for name, bundle in redis.hscan_iter("drill:decided", count=5000)}
@@ -51,10 +52,18 @@ def reckon(redis, accepted, unreplicated, seen):
         accepted=len(accepted),
         decided=len(accepted.keys() & decided.keys()),
         dead=Counter(letter.cause for letter in letters if letter.entry.request_id in accepted),
-        lost=len(missing - unreplicated),
-        doubled=sum(times - 1 for times in [*deliveries.values(), *endings.values()]),
+        wrongly_dead=sum(not _deserved(letter) for letter in letters),
+        lost=len(missing - unreplicated) + list(deliveries.values()).count(0),
+        doubled=sum(times > 1 for times in [*deliveries.values(), *endings.values()]) + doubled_before_failover,
         lost_in_failover=len(missing & unreplicated),
         doubled_in_failover=sum(times > deliveries.get(name, 1) for name, times in seen.items()),
         bundles=len(set(decided.values())),
         plans=Counter(fields[b"status"].decode() for _, fields in redis.xrange("shunter:plans:ended")),
     )
+
+
+def _deserved(letter):
+    """A request's id says whether it was sent as invalid or as poison."""
+    if letter.cause == "undeliverable":
+        return letter.error.startswith("agents.flight_status is a string")
+    return letter.entry.request_id.partition("-")[0] == letter.cause

@@ -18,6 +18,7 @@ PLACES = ["Porto", "Toronto", "Ningbo", "Hamburg", "Dubai", "Santos", "Busan", "
 # Requests per burst, and the backlog at which the producer waits for the workers.
 _BURST, _MOST_WAITING = 25, 1000
 
+_INVALID = [{"text": " "}, {"text": "quote {place}", "meta": "{{broken"}, {"text": "fix it", "repo": "{place}"}]
 # Each kind's share of the traffic, and its requests. A `number` is new each time, so the workers' caches must forget.
 _MIX = [
     (45, [{"text": "please quote sea freight to {place}, our reference {number}"}]),
@@ -39,7 +40,7 @@ _MIX = [
             {"text": "fix the typo in the docstring of send_email", "repo": "shop"},
         ],
     ),
-    (2, [{"text": " "}, {"text": "quote {place}", "meta": "{{broken"}, {"text": "fix it", "repo": "{place}"}]),
+    (2, _INVALID),
 ]
 
 
@@ -60,7 +61,8 @@ def requests(seed):
     for number in count():
         [(_, forms)] = chance.choices(_MIX, [share for share, _ in _MIX])
         values = {"place": chance.choice(PLACES), "number": number}
-        yield {"id": f"r{number}"} | {name: form.format(**values) for name, form in chance.choice(forms).items()}
+        kind = "invalid" if forms is _INVALID else "valid"
+        yield {"id": f"{kind}-{number}"} | {name: form.format(**values) for name, form in chance.choice(forms).items()}
 
 
 class Producer(threading.Thread):

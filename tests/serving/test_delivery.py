@@ -1,6 +1,7 @@
 """The rules by which every request ends as exactly one decision or one dead letter."""
 
 import json
+import time
 
 import pytest
 
@@ -57,8 +58,8 @@ def test_an_invalid_request_is_a_dead_letter_and_its_batch_mates_carry_on(router
 
 
 def test_a_repeated_id_is_dropped_and_other_content_under_it_is_a_conflict(router, settings, redis):
-    for text in (QUOTE, QUOTE, FLIGHT):
-        redis.xadd(STREAM, {"id": "r-1", "text": text})
+    for text, meta in [(QUOTE, '{"a": 1, "b": 2}'), (QUOTE, '{"b":2,"a":1}'), (FLIGHT, "{}")]:
+        redis.xadd(STREAM, {"id": "r-1", "text": text, "meta": meta})
     drain(router, settings)
     assert (redis.llen("agents.quoting"), redis.llen("agents.flight_status")) == (1, 0)
     assert [(letter.cause, letter.entry.fields[b"text"]) for letter in dead_letters(redis)] == [
@@ -130,6 +131,34 @@ def test_a_request_that_raises_is_poison_and_its_batch_mates_carry_on(bundle, se
     assert [letter.cause for letter in dead_letters(redis)] == ["poison"]
 
 
+def test_long_requests_are_published_a_few_at_a_time_and_then_read_so(bundle, settings, redis):
+    batches = []
+
+    class Slow(Router):
+        def triage(self, requests):
+            batches.append((len(requests), redis.xpending(STREAM, "workers")["pending"]))
+            time.sleep(0.2 * (len(batches) <= 4))
+            return super().triage(requests)
+
+    for _ in range(20):
+        redis.xadd(STREAM, {"text": QUOTE, "meta": json.dumps("x" * 16_000)})
+    drain(Slow(bundle), settings, deadline=3, batch_size=8)
+    assert [size for size, _ in batches[:4]] == [2] * 4
+    assert batches[4][1] < 8
+    assert redis.llen("agents.quoting") == 20
+
+
+def test_slow_work_that_cannot_be_queued_is_done_at_the_deadline(bundle, settings, redis):
+    class Unsure(Router):
+        def triage(self, requests):
+            return ["analysis"] * len(requests)
+
+    redis.set("shunter:tasks:analysis", "not a list")
+    redis.xadd(STREAM, {"text": QUOTE})
+    drain(Unsure(bundle), settings, deadline=0.1)
+    assert redis.llen("agents.quoting") == 1
+
+
 def test_slow_work_for_an_entry_that_is_gone_or_overdue_does_nothing(router, settings, redis):
     entry = redis.xadd(STREAM, {"text": QUOTE}).decode()
     dispatcher = Dispatcher(redis, settings, "me", lambda: router)
@@ -166,9 +195,9 @@ def test_a_shadow_worker_delivers_only_to_its_log(router, settings, redis):
 
 def test_the_route_task_publishes_once_for_each_id(router, settings, redis):
     dispatcher = Dispatcher(redis, settings, "me", lambda: router)
-    first = dispatcher.route(Request("r-1", QUOTE))
-    assert dispatcher.route(Request("r-1", QUOTE)) == first
+    first = dispatcher.route(Request("r-1", QUOTE), "task-1")
+    assert dispatcher.route(Request("r-1", QUOTE), "task-2") == first
     with pytest.raises(DeadLettered, match="id_conflict"):
-        dispatcher.route(Request("r-1", FLIGHT))
+        dispatcher.route(Request("r-1", FLIGHT), "task-3")
     assert redis.llen("agents.quoting") == 1
     assert dead_letters(redis)[0].entry.fields[b"text"] == FLIGHT.encode()

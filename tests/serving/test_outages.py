@@ -1,6 +1,7 @@
 """Redis fails, and consumption resumes with nothing lost. No deadline passes: the worker rereads its own entries."""
 
 import pytest
+from redis import ReadOnlyError
 
 from shunter.router import Router
 from shunter.serving.private_redis import PrivateRedis, free_port
@@ -59,6 +60,14 @@ def test_redis_demoted_to_a_replica_and_back(bundle, settings, redis):
         eventually(lambda: loop.trouble == "Redis: ReadOnlyError")
         redis.replicaof("no", "one")
         assert_each_delivered_once(settings, ids)
+
+
+def test_a_connection_to_a_demoted_master_is_dropped_so_that_its_address_is_resolved_again(redis):
+    before = redis.client_id()
+    redis.replicaof("127.0.0.1", free_port())
+    with pytest.raises(ReadOnlyError):
+        redis.set("key", "value")
+    assert redis.client_id() != before
 
 
 def test_when_redis_is_full_the_batch_is_held_and_nothing_more_is_read(bundle, settings, redis):

@@ -35,6 +35,11 @@ def test_a_worker_serves_over_tls_as_an_acl_user_under_its_own_prefix(
         assert "p%40ss" not in worker.log
 
 
+def test_a_url_that_cannot_be_read_is_refused_without_showing_its_password(cli):
+    done = cli("status", "--redis-url", "redis://:secret/part@127.0.0.1:1/0")
+    assert (done.code, "percent-encoded" in done.err, "secret" in done.err) == (2, True, False)
+
+
 def test_a_sentinel_url_gives_its_hosts_master_and_logins():
     url = SentinelUrl.parse("sentinels://me:se%2Fcret@one,two:7000/main/2?sentinel_password=other&ssl_ca_certs=/ca.pem")
     assert (url.sentinels, url.master) == ([("one", 26379), ("two", 7000)], "main")

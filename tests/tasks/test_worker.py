@@ -100,6 +100,9 @@ def test_a_broken_bundle_is_refused_and_a_lost_one_restored(start_worker, regist
     eventually(lambda: "refused bundle" in cli("status").err)
     assert client.wait(client.submit(QUOTE)).catalog == bundle.version
     assert worker.metric("shunter_bundle_loads_total", outcome="refused") >= 1
+    with Worker() as latecomer:
+        assert latecomer.ready().metric("shunter_bundle_info", version=bundle.version)
+        latecomer.stop()
     broken = registry.current()
     registry.publish(bundle)
     refused = cli("rollback")

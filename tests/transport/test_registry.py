@@ -43,6 +43,13 @@ def test_a_restarted_worker_does_not_undo_a_rollback(registry):
     assert registry.offer(B, edited=time.time()) == A.version
 
 
+def test_a_restarted_worker_does_not_undo_what_another_worker_published_unless_it_was_edited_since(registry):
+    registry.offer(A, edited=0)
+    registry.offer(B, edited=0)
+    assert registry.offer(A, edited=0) == B.version
+    assert registry.offer(A, edited=time.time()) == A.version
+
+
 def test_a_worker_publishes_a_catalogue_that_was_edited_since(registry):
     registry.publish(A)
     assert registry.offer(B, edited=time.time()) == B.version

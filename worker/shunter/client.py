@@ -1,6 +1,7 @@
 """The producer's side: submit requests and wait for what becomes of them."""
 
 import time
+from collections import OrderedDict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, Self, TypeVar
 from uuid import uuid4
@@ -19,6 +20,8 @@ T = TypeVar("T")
 
 # Waiting polls, which survives a failover. The pause grows from the first to the second.
 _PAUSES = (0.001, 0.05)
+# The content of this many submitted requests is remembered, to tell their decisions from others under the same id.
+_REMEMBERED = 10_000
 _STILL_QUEUED = "The request still stands; `shunter status` shows whether workers are running."
 
 
@@ -31,6 +34,7 @@ class Client:
         self._keys = Keys(settings.prefix)
         self._submitter = Submitter(self._redis, self._keys, settings.max_backlog)
         self._sample = Sample(self._redis, settings)
+        self._digests: OrderedDict[str, str] = OrderedDict()
 
     def __enter__(self) -> Self:
         return self
@@ -59,7 +63,9 @@ class Client:
         if isinstance(requests, str):
             raise ShunterError("submit_many takes a list of texts; use submit for one")
         batch = list(map(_identified, requests))
-        self._submitter.submit(batch)
+        self._digests.update(self._submitter.submit(batch))
+        while len(self._digests) > _REMEMBERED:
+            self._digests.popitem(last=False)
         return [request.id for request in batch]
 
     def wait(self, id: str, timeout: float = 60) -> Decision:
@@ -80,6 +86,8 @@ class Client:
     def decision(self, id: str) -> Decision | None:
         """The request's decision, or None if it has none yet. Raises DeadLettered."""
         decision, death, claim = self._redis.mget(self._keys.outcome(id), self._keys.death(id), self._keys.claim(id))
+        if claim and claim.decode() != self._digests.get(id, claim.decode()):
+            raise DeadLettered(f"request {id!r} is a dead letter (id_conflict: that id belongs to another request)")
         if decision:
             return from_json(Decision, decision, "decision")
         if death:

@@ -10,6 +10,7 @@ _PERSIAN_AFFIX_SPACE = re.compile(r"(?<=\bمی) |(?<=\bنمی) | (?=(?:ها|ها
 # Latin, Greek and Cyrillic accents, and Arabic vowel signs. In other scripts a mark is part of the letter.
 _ACCENTS = re.compile("[\u0300-\u036f\u064b-\u065f]")
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+_SLICE = 1000
 
 
 def clean(text: str) -> str:
@@ -18,6 +19,11 @@ def clean(text: str) -> str:
         return " ".join(text.split())
     unified = unicodedata.normalize("NFKC", text).translate(_SPELLING)
     return _PERSIAN_AFFIX_SPACE.sub("", " ".join(unified.split()))
+
+
+def is_blank(text: str) -> bool:
+    """In slices, because normalising takes quadratic time on a long run of combining marks."""
+    return not any(clean(text[start : start + _SLICE]) for start in range(0, len(text), _SLICE))
 
 
 def strip_accents(text: str) -> str:

@@ -6,13 +6,13 @@ from shunter.catalog.rows import read_texts
 from shunter.errors import InvalidMessage, ShunterError
 from shunter.messages import Request
 from shunter.text import clean
-from shunter.transport.wire import request_fields
+from shunter.transport.wire import as_received
 
 
 def given_texts(text: str | None, file: Path | None, text_column: str) -> list[str]:
     """Texts that a worker would accept, and the blank rows of a file in their places."""
     if text is not None and file is None:
-        request_fields(Request("", text))
+        as_received(Request("", text))
         return [text]
     if text is not None or file is None:
         raise ShunterError("give either a request's text or --file")
@@ -22,7 +22,7 @@ def given_texts(text: str | None, file: Path | None, text_column: str) -> list[s
         raise ShunterError(f"{file} holds no request")
     for number, row in filled.items():
         try:
-            request_fields(Request("", row))
+            as_received(Request("", row))
         except InvalidMessage as error:
             raise InvalidMessage(f"{file}, request {number}: {error}") from None
     return texts

@@ -13,7 +13,7 @@ from shunter.cli.options import AsJson, RedisUrl, Repo, TextColumn
 from shunter.cli.requests import given_texts
 from shunter.client import Client
 from shunter.console import note, out, print_json
-from shunter.errors import DeadLettered, ShunterError
+from shunter.errors import ShunterError
 from shunter.messages import Limits, Request, from_json
 from shunter.text import clean, printable
 
@@ -45,10 +45,8 @@ def send(
         if not wait:
             out.print("\n".join(map(printable, ids)), soft_wrap=True)
             return
-        for sent, request_id in zip(texts, ids, strict=True):
+        for request_id in ids:
             decision = client.wait(request_id, timeout)
-            if decision.text != sent:
-                raise DeadLettered(f"the id {id!r} belongs to another request, so this one is a dead letter")
             if as_json:
                 print_json(decision)
             else:

@@ -15,7 +15,7 @@ from shunter.transport.celery_message import task_message
 from shunter.transport.intake import Entry, find_entry
 from shunter.transport.keys import Keys
 from shunter.transport.strikes import LIMIT, Strikes
-from shunter.transport.wire import read_request, request_fields
+from shunter.transport.wire import as_received, read_request
 
 # Slow work must end this share of the deadline early, to publish before another worker claims the entry.
 _PUBLISHING_SHARE = 0.05
@@ -60,12 +60,12 @@ class Dispatcher:
         if request := self._validate(entry, router):
             self._publisher.publish([Decided(entry, request, *router.decide([request], deadline))], router.catalog)
 
-    def route(self, raw: Request) -> Decision:
+    def route(self, raw: Request, task_id: str) -> Decision:
         """The whole cascade for a request that came as a Celery task. A repeated id gets its first decision."""
         router = self._router()
-        request = read_request(request_fields(raw), raw.id)
+        request = as_received(raw)
         router.check_repo(request.repo)
-        with self._strikes.risk("task", request.id) as poison:
+        with self._strikes.risk("task", task_id) as poison:
             if poison:
                 self._publisher.bury(request, "poison", f"{LIMIT} workers died while handling it")
                 raise DeadLettered(f"request {request.id!r} is a dead letter (poison)")
@@ -86,9 +86,9 @@ class Dispatcher:
         return request
 
     def _defer(self, slow: Sequence[tuple[Entry, SlowWork]], deadline: float) -> None:
-        """The entries stay pending, so a task that is lost costs only time."""
+        """The entries stay pending, so a task that is lost or refused costs only time."""
         tasks = self._redis.pipeline(transaction=False)
         for entry, work in slow:
             queue = self._keys.task_queue(work)
             tasks.lpush(queue, task_message(f"shunter.{work}", queue, [entry.id, deadline], {}))
-        tasks.execute()
+        tasks.execute(raise_on_error=False)

@@ -47,12 +47,19 @@ class Follower:
         elif self.router and self.router.version == version:
             self.refused = None
         elif version != self.refused or time.monotonic() >= self._retry_at:
-            self._load(version)
+            self._follow(version)
         if self._bundle and time.monotonic() >= self._touch_at:
             self._touch_at = time.monotonic() + _TOUCH_SECONDS
             self._shelf.get(self._bundle.version)
 
-    def _load(self, version: str) -> None:
+    def _follow(self, version: str) -> None:
+        """A worker that starts under a broken bundle serves an earlier one, as its peers do."""
+        self.refused = None if self._load(version) else version
+        self._retry_at = time.monotonic() + _RETRY_REFUSED_SECONDS
+        if self.router is None:
+            any(map(self._load, self._registry.earlier()))
+
+    def _load(self, version: str) -> bool:
         try:
             bundle = self._registry.fetch(version, self._shelf)
             chat = open_shared_chat(self._redis, self._settings, version)
@@ -61,14 +68,14 @@ class Follower:
         except RedisError:
             raise
         except Exception as error:  # Whatever is wrong with the new bundle, the old one keeps serving.
-            self.refused, self._retry_at = version, time.monotonic() + _RETRY_REFUSED_SECONDS
             metrics.BUNDLE_LOADS.labels("refused").inc()
             log(logging.ERROR, "bundle_refused", bundle=version, error=f"{type(error).__name__}: {error}")
-            return
+            return False
         outgoing = self.router.catalog.by_name if self.router else {}
         metrics.keep_scenes({*outgoing, *router.catalog.by_name, CODE_SCENE})
-        self._bundle, self.router, self.refused = bundle, router, None
+        self._bundle, self.router = bundle, router
         metrics.BUNDLE_LOADS.labels("loaded").inc()
         log(logging.INFO, "bundle_loaded", bundle=version, scenes=len(router.catalog.scenes), gate=router.gate.status)
         if router.gate.warning:
             log(logging.WARNING, "calibration_lapsed", bundle=version, error=router.gate.warning)
+        return True

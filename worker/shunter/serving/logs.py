@@ -28,7 +28,8 @@ class _JsonFormatter(logging.Formatter):
         if hasattr(record, "fields"):
             line |= {"action": record.msg, **record.fields}
         else:
-            line |= {"action": "library", "logger": record.name, "message": record.getMessage()}
+            # After its first line, a message from Celery may quote a whole task.
+            line |= {"action": "library", "logger": record.name, "message": record.getMessage().partition("\n")[0]}
         if record.exc_info:
             line["traceback"] = self.formatException(record.exc_info)
         return orjson.dumps(line, default=str).decode()

@@ -3,7 +3,7 @@
 import logging
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Protocol
 
 from redis import RedisError
@@ -22,6 +22,9 @@ _CHORE_SECONDS = 0.5
 _CLAIMED_AT_ONCE = 32
 _RETRY_SECONDS = 0.25
 _FORGET_CONSUMER_SECONDS = 600
+# Long texts cost a hundred times what short ones do. So a batch is handled in slices of this size, and the next read
+# takes only as many entries as would fit in this share of the deadline.
+_SLICE_BYTES, _DEADLINE_SHARE = 32_000, 0.25
 
 
 class Handler(Protocol):
@@ -42,6 +45,7 @@ class ConsumerLoop(threading.Thread):
         self._publisher = Publisher(redis, settings)
         self._handler, self._settings, self._stopping = handler, settings, stop
         self._chores_due = 0.0
+        self._count = settings.batch_size
         self.progressed = time.monotonic()
         self.trouble: str | None = "starting"
 
@@ -61,14 +65,25 @@ class ConsumerLoop(threading.Thread):
             self.progressed = time.monotonic()
 
     def _turn(self) -> None:
-        if entries := self._intake.read(self._settings.batch_size, wait=self._chores_due > 0):
-            self._handle(entries, overdue=False)
+        if entries := self._intake.read(self._count, wait=self._chores_due > 0):
+            self._work_through(entries)
         if time.monotonic() >= self._chores_due and not self._stopping.is_set():
             self._strikes.clear()
             self._handler.tick()
             self._intake.prune(_FORGET_CONSUMER_SECONDS)
             more = self._reclaim()
             self._chores_due = 0 if more else time.monotonic() + _CHORE_SECONDS
+
+    def _work_through(self, entries: Sequence[Entry]) -> None:
+        """What is left at the deadline is anyone's to claim."""
+        started, deadline, done = time.monotonic(), self._settings.deadline, 0
+        for some in _slices(entries):
+            self._handle(some, overdue=False)
+            self.progressed, done = time.monotonic(), done + len(some)
+            if self.progressed - started > deadline:
+                break
+        affordable = done * deadline * _DEADLINE_SHARE / max(self.progressed - started, 1e-6)
+        self._count = min(max(int(affordable), 1), self._settings.batch_size)
 
     def _reclaim(self) -> bool:
         """One at a time, so that a crash is charged to the entry that caused it. Says whether more may be overdue."""
@@ -94,3 +109,12 @@ class ConsumerLoop(threading.Thread):
             else:
                 log(logging.ERROR, "handler_failed", id=entries[0].request_id, exc_info=True)
                 self._publisher.bury(entries[0], "poison", f"handling it raised {type(error).__name__}")
+
+
+def _slices(entries: Sequence[Entry]) -> Iterator[Sequence[Entry]]:
+    start = size = 0
+    for end, entry in enumerate(entries, 1):
+        size += sum(map(len, entry.fields.values()))
+        if size >= _SLICE_BYTES or end == len(entries):
+            yield entries[start:end]
+            start, size = end, 0

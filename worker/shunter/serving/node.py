@@ -11,7 +11,8 @@ from uuid import uuid4
 from prometheus_client import REGISTRY
 from redis import RedisError
 
-from shunter.errors import ShunterError
+from shunter.errors import BundleError, ShunterError
+from shunter.messages import Decision, Request
 from shunter.serving import metrics
 from shunter.serving.dispatcher import Dispatcher
 from shunter.serving.endpoints import serve_endpoints
@@ -48,6 +49,7 @@ class Node:
         ]
         self._keeper = threading.Thread(target=self._keep, name="keeper", daemon=True)
         self._consuming = False
+        self._write_trouble: str | None = None
         self._endpoints = serve_endpoints(settings, {"/healthz": self.stall, "/readyz": self.trouble})
         REGISTRY.register(Gauges(redis, keys, self._follower, lambda: self.trouble() is None))
 
@@ -68,6 +70,15 @@ class Node:
             self._fleet.leave(self.name)
         log(logging.INFO, "worker_stopped", worker=self.name)
 
+    def route(self, request: Request, task_id: str) -> Decision:
+        """A request that came as a task is held, as an entry is, until there is a bundle and Redis takes writes."""
+        while True:
+            try:
+                return self.dispatcher.route(request, task_id)
+            except (RedisError, BundleError):
+                if self._stopping.wait(_BEAT_SECONDS):
+                    raise
+
     def stall(self) -> str | None:
         """What only a restart can mend: a loop that has died or hangs."""
         if not self._consuming or self._stopping.is_set():
@@ -84,7 +95,7 @@ class Node:
             return "stopping"
         if not self._consuming:
             return "no bundle to serve"
-        return self.stall() or next((loop.trouble for loop in self._loops if loop.trouble), None)
+        return self.stall() or next((loop.trouble for loop in self._loops if loop.trouble), self._write_trouble)
 
     def _preflight(self) -> None:
         require_supported(self._redis)
@@ -98,9 +109,12 @@ class Node:
 
     def _keep(self) -> None:
         while not self._stopping.is_set():
-            with suppress(RedisError):  # The loops report it.
+            try:
                 self._fleet.report(self._heartbeat())
                 self._fleet.workers()
+                self._write_trouble = None
+            except RedisError as error:  # An idle loop writes nothing, so it would not notice a full Redis.
+                self._write_trouble = f"Redis: {type(error).__name__}"
             if not self._stopping.wait(_BEAT_SECONDS):
                 self._follow()
 

@@ -8,7 +8,7 @@ from functools import partial
 from redis import Redis
 
 from shunter.errors import InvalidMessage
-from shunter.plans.run import PlanRun, Transition, expire, halt, plan_id, report
+from shunter.plans.run import Transition, expire, plan_id, report
 from shunter.serving import metrics
 from shunter.serving.logs import log
 from shunter.serving.publisher import Publisher
@@ -52,21 +52,22 @@ class Supervisor:
                 log(logging.ERROR, "plan_unreadable", id=plan)
                 forget_timer(self._redis, self._keys, plan)
 
-    def _advance(self, plan: str, event: Callable[[PlanRun], Transition], entry: Entry | None) -> bool:
+    def _advance(self, plan: str, event: Callable[..., Transition], entry: Entry | None) -> bool:
         """Apply an event to the stored state, again if another worker was first. Says whether it changed anything."""
+        closed: dict[str, str] = {}
         while stored := load_plan(self._redis, self._keys, plan):
             run, revision = stored
-            transition = event(run)
+            transition = event(run, closed=closed)
             if transition.run == run:
                 return False
             [receipt] = self._outbox.settle([self._outbox.advanced(entry, transition, revision)])
-            if receipt.refused:
-                transition = Transition(halt(transition.run, f"{receipt.status}: {receipt.error}"))
-                [receipt] = self._outbox.settle([self._outbox.advanced(entry, transition, revision)])
-            if receipt.status == "ok":
+            if receipt.queue:
+                closed[receipt.queue] = f"{receipt.status}: {receipt.error}"
+            elif receipt.status == "ok":
                 self._publisher.count_transition(transition)
-            if receipt.status != "stale":
-                return receipt.status == "ok"
+                return True
+            elif receipt.status != "stale":
+                return False
         if entry is None:
             forget_timer(self._redis, self._keys, plan)
         return False

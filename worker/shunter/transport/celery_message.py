@@ -9,6 +9,8 @@ from uuid import uuid4
 def task_message(task: str, queue: str, args: list[Any], kwargs: dict[str, Any]) -> str:
     # The reprs are what Celery logs, and requests stay out of logs.
     message = _builder()(str(uuid4()), task, args, kwargs, argsrepr="(…)", kwargsrepr="{…}")
+    # This header would overrule the task's own setting.
+    del message.headers["ignore_result"]
     delivery = {"delivery_tag": str(uuid4()), "delivery_info": {"exchange": "", "routing_key": queue}}
     return json.dumps(
         {

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlsplit
 
-from redis import Redis, Sentinel
+from redis import ReadOnlyError, Redis, Sentinel
 from redis.backoff import ExponentialWithJitterBackoff
 from redis.connection import parse_url
 from redis.retry import Retry
@@ -33,7 +33,7 @@ class SentinelUrl:
         login, _, hosts = parts.netloc.rpartition("@")
         master, _, db = parts.path.strip("/").partition("/")
         if not master:
-            raise ValueError("a Sentinel URL names its master, as in sentinel://host:26379,host:26379/mymaster")
+            raise ValueError("a Sentinel URL names its master")
         options = parse_url(f"redis://{login}@/{db}?{parts.query}")  # type: ignore[no-untyped-call]
         if parts.scheme == "sentinels":
             options["ssl"] = True
@@ -50,6 +50,8 @@ def connect(settings: Settings, retries: int = 3) -> Redis:
         "socket_timeout": SOCKET_TIMEOUT,
         "socket_connect_timeout": SOCKET_TIMEOUT,
         "retry": Retry(ExponentialWithJitterBackoff(base=0.05, cap=0.5), retries),
+        # This drops the connection too. After a failover, the same address may lead to the new master.
+        "retry_on_error": [ReadOnlyError],
         "protocol": 2,
     }
     try:
@@ -59,5 +61,8 @@ def connect(settings: Settings, retries: int = 3) -> Redis:
             client: Redis = sentinel.master_for(url.master, **(options | url.options))
             return client
         return Redis.from_url(settings.redis_url, **options)
-    except ValueError as error:
-        raise ShunterError(f"SHUNTER_REDIS_URL: {error}") from None
+    except ValueError:  # Its message may quote the password.
+        raise ShunterError(
+            "SHUNTER_REDIS_URL must look like redis://:password@host:6379/0 or sentinel://host:26379/master, "
+            "with any password percent-encoded"
+        ) from None

@@ -28,10 +28,14 @@ ENDED_PLANS_LENGTH = 100_000
 
 @dataclass(frozen=True, slots=True)
 class Receipt:
-    """`gone`: someone else ended the entry. `stale`: someone else advanced the plan. Only `ok` wrote anything."""
+    """`gone`: someone else ended the entry. `stale`: someone else advanced the plan. Only `ok` wrote anything.
+
+    `queue` is the one that refused a message, if any did.
+    """
 
     status: Status
     error: str
+    queue: str | None = None
 
     @property
     def refused(self) -> bool:
@@ -45,14 +49,14 @@ class Outbox:
         self._keys = keys = Keys(settings.prefix)
         self._script = load_script(redis, "settle")
         self._own = orjson.dumps(
-            settings.model_dump(include={"id_ttl", "decision_ttl", "plan_ttl", "max_dead"})
+            settings.model_dump(include={"id_ttl", "decision_ttl", "plan_ttl", "max_dead", "max_queue_depth"})
             | {"group": GROUP, "channel": keys.decisions, "dead": keys.dead, "due_plans": keys.due_plans}
             | {"ended_plans": keys.ended_plans, "max_ended": ENDED_PLANS_LENGTH}
         )
 
     def settle(self, settlements: Sequence[Settlement]) -> list[Receipt]:
         replies: Any = self._script(args=[self._own, orjson.dumps(settlements)]) if settlements else []
-        return [Receipt(status.decode(), error.decode()) for status, error in replies]
+        return [Receipt(*(word.decode() for word in reply)) for reply in replies]
 
     def decided(
         self, entry: Entry | None, request: Request, decision: Decision, delivery: Destination | Transition
@@ -66,8 +70,6 @@ class Outbox:
                 job | {"pushes": [{"form": "stream", "queue": self._keys.shadow, "max_length": SHADOW_LENGTH}]}
             )
         job |= {"claim": self._keys.claim(request.id), "digest": content_digest(request)}
-        if self._settings.max_queue_depth:
-            job["max_depth"] = self._settings.max_queue_depth
         if isinstance(delivery, Transition):
             return Settlement(job | self._plan(delivery, None))
         return Settlement(job | {"pushes": [_push(delivery, job["decision"], shared=True)]})

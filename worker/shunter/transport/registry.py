@@ -22,14 +22,18 @@ _UPLOAD_SECONDS = 3600
 class Registry:
     def __init__(self, redis: Redis, keys: Keys) -> None:
         self._redis: Any = redis
-        self._history, self._manifests = keys.key("bundle", "history"), keys.key("bundle", "manifests")
-        self._keys = [self._history, self._manifests, keys.key("bundle", "seen"), keys.key("bundle", "pinned")]
+        self._keys = [keys.key("bundle", name) for name in ("history", "manifests", "seen", "pinned", "switched")]
+        self._history, self._manifests = self._keys[:2]
         self._part_prefix = keys.key("bundle", "part", "")
         self._script = load_script(redis, "switch")
 
     def current(self) -> str | None:
         version = self._redis.lindex(self._history, 0)
         return version.decode() if version else None
+
+    def earlier(self) -> list[str]:
+        """The kept versions before the current one, newest first."""
+        return [version.decode() for version in self._redis.lrange(self._history, 1, -1)]
 
     def publish(self, bundle: Bundle) -> None:
         """Serve this bundle. Its parts are sent afresh, which mends a damaged one."""

@@ -12,7 +12,7 @@ from redis import Redis, RedisError
 from shunter.errors import BacklogFull, InvalidMessage
 from shunter.messages import Decision, from_json, to_json
 from shunter.settings import Settings
-from shunter.text import clean
+from shunter.text import is_blank
 from shunter.transport.keys import Keys
 
 FORMAT = "1"
@@ -60,9 +60,9 @@ class Sample:
 
     def correct(self, text: str, scene: str | None) -> None:
         """Say which scene should have had `text`. None means that it is out of scope."""
-        if not clean(text) or len(text) > MAX_TEXT:
+        if is_blank(text) or len(text) > MAX_TEXT:
             raise InvalidMessage(f"a correction needs a text of 1 to {MAX_TEXT:,} characters; give the part that asks")
-        if scene is not None and (not clean(scene) or len(scene) > MAX_TEXT):
+        if scene is not None and (is_blank(scene) or len(scene) > MAX_TEXT):
             raise InvalidMessage("a correction needs the name of a scene, or None for a request that is out of scope")
         if self._redis.xlen(self._corrections) >= MAX_CORRECTIONS:
             raise BacklogFull(f"{MAX_CORRECTIONS:,} corrections are waiting; run `shunter learn` to take them in")

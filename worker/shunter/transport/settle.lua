@@ -14,14 +14,15 @@ local function undeliverable(job)
   for _, push in ipairs(job.pushes or {}) do
     local form = FORMS[push.form]
     if not redis.acl_check_cmd(form.push, push.queue, '*', 'decision', '') then
-      return {'undeliverable', 'the Redis user may not write to ' .. push.queue}
+      return {'undeliverable', 'the Redis user may not write to ' .. push.queue, push.queue}
     end
     local found = redis.call('TYPE', push.queue).ok
     if found ~= 'none' and found ~= push.form then
-      return {'undeliverable', push.queue .. ' is a ' .. found .. ', not a ' .. push.form}
+      return {'undeliverable', push.queue .. ' is a ' .. found .. ', not a ' .. push.form, push.queue}
     end
-    if job.max_depth and redis.call(form.depth, push.queue) >= job.max_depth then
-      return {'queue_full', push.queue .. ' holds ' .. job.max_depth .. ' messages or more'}
+    local cap = push.max_length and 0 or own.max_queue_depth
+    if cap > 0 and redis.call(form.depth, push.queue) >= cap then
+      return {'queue_full', push.queue .. ' holds ' .. cap .. ' messages or more', push.queue}
     end
   end
 end

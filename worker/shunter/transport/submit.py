@@ -10,7 +10,7 @@ from shunter.errors import BacklogFull
 from shunter.messages import Request
 from shunter.transport.keys import Keys
 from shunter.transport.scripts import load_script
-from shunter.transport.wire import flat_fields
+from shunter.transport.wire import as_received, content_digest, flat_fields
 
 # Redis serves nobody else while a script runs, and this many take it a few milliseconds.
 _PER_CALL = 500
@@ -21,8 +21,9 @@ class Submitter:
         self._keys, self._max_backlog = keys, max_backlog
         self._script = load_script(redis, "submit")
 
-    def submit(self, requests: Sequence[Request]) -> None:
-        """If one is invalid, or the backlog has no room for them all, none is submitted."""
+    def submit(self, requests: Sequence[Request]) -> dict[str, str]:
+        """Gives each id's digest. If one is invalid, or the backlog has no room for them all, none is submitted."""
+        requests = [as_received(request) for request in requests]
         entries = [{"fields": flat_fields(request), "notice": self._keys.death(request.id)} for request in requests]
         for start in range(0, len(entries), _PER_CALL):
             limit = self._max_backlog - len(entries) if self._max_backlog and start == 0 else ""
@@ -33,3 +34,4 @@ class Submitter:
                     f"{backlog:,} requests are waiting and {len(entries):,} more would pass the limit of "
                     f"{self._max_backlog:,}; add workers, try later or raise SHUNTER_MAX_BACKLOG"
                 )
+        return {request.id: content_digest(request) for request in requests}

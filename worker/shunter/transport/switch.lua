@@ -1,6 +1,6 @@
 #!lua
 -- Make a bundle the current one, or go back one. Returns the version that is then current, if any.
-local history, manifests, first_seen, pinned_at = unpack(KEYS)
+local history, manifests, first_seen, pinned_at, switched_at = unpack(KEYS)
 local order = cjson.decode(ARGV[1])
 local current = redis.call('LINDEX', history, 0)
 local clock = redis.call('TIME')
@@ -11,10 +11,12 @@ local function each_part(manifest, command, ...)
 end
 
 -- A worker's catalogue is no news if it was last edited, or was first published, before a person last chose a bundle.
+-- Nor is one that has been served before and not edited since another took its place.
 local function overruled()
   local pinned = tonumber(redis.call('GET', pinned_at))
-  local seen = tonumber(redis.call('ZSCORE', first_seen, order.version)) or now
-  return pinned and math.min(order.edited, seen) <= pinned
+  local seen = tonumber(redis.call('ZSCORE', first_seen, order.version))
+  if pinned and math.min(order.edited, seen or now) <= pinned then return true end
+  return seen and order.edited <= (tonumber(redis.call('GET', switched_at)) or 0)
 end
 
 local dropped
@@ -32,6 +34,7 @@ else
   redis.call('ZADD', first_seen, 'NX', now, order.version)
   redis.call('ZREMRANGEBYRANK', first_seen, 0, -1001)
 end
+redis.call('SET', switched_at, string.format('%.6f', now))
 if order.action ~= 'offer' then redis.call('SET', pinned_at, string.format('%.6f', now)) end
 
 if dropped then

@@ -1,14 +1,16 @@
 """Requests and results as the fields of a stream entry. This is the edge where they are validated."""
 
 import hashlib
+import json
 from collections.abc import Mapping
+from dataclasses import astuple
 from typing import Any
 
 import pydantic_core
 
 from shunter.errors import InvalidMessage
-from shunter.messages import Artifact, Budget, Limits, Request, Result, adapter, from_json, to_json
-from shunter.text import clean
+from shunter.messages import DIMENSIONS, Artifact, Budget, Limits, Request, Result, adapter, from_json, to_json
+from shunter.text import is_blank
 
 Fields = Mapping[bytes, bytes]
 
@@ -29,7 +31,7 @@ _MAX_META_DEPTH = 64
 
 def read_request(fields: Fields, default_id: str) -> Request:
     text = _field(fields, "text")
-    if text is None or not clean(text):
+    if text is None or is_blank(text):
         raise InvalidMessage("text is missing or blank")
     budget, meta = _field(fields, "budget"), _field(fields, "meta")
     return Request(
@@ -41,8 +43,13 @@ def read_request(fields: Fields, default_id: str) -> Request:
     )
 
 
-def request_fields(request: Request) -> dict[bytes, bytes]:
-    """Raises InvalidMessage for what a worker would refuse. `budget` may be a mapping."""
+def as_received(request: Request) -> Request:
+    """The request as a worker would read it. Raises InvalidMessage for what it would refuse."""
+    return read_request(_request_fields(request), request.id)
+
+
+def _request_fields(request: Request) -> dict[bytes, bytes]:
+    """`budget` may be a mapping."""
     try:
         fields = {b"id": request.id.encode(), b"text": request.text.encode()}
         if request.repo:
@@ -53,18 +60,18 @@ def request_fields(request: Request) -> dict[bytes, bytes]:
             fields[b"meta"] = pydantic_core.to_json(request.meta)
     except (AttributeError, ValueError) as error:
         raise InvalidMessage(f"id, text and repo must be valid strings, and meta must be JSON: {error}") from None
-    read_request(fields, request.id)
     return fields
 
 
 def flat_fields(request: Request) -> list[str]:
     """Names and values in turn, as XADD takes them."""
-    return [item.decode() for pair in request_fields(request).items() for item in pair]
+    return [item.decode() for pair in _request_fields(request).items() for item in pair]
 
 
 def content_digest(request: Request) -> str:
     """The same for a request that is sent again, and different for another request under its id."""
-    content = pydantic_core.to_json([request.text, request.repo, request.budget, request.meta])
+    fields = [request.text, request.repo, request.budget and astuple(request.budget), request.meta]
+    content = json.dumps(fields, sort_keys=True).encode()
     return hashlib.blake2b(content, digest_size=8).hexdigest()
 
 
@@ -75,7 +82,7 @@ def read_result(fields: Fields) -> Result:
     return Result(
         delivery_id=delivery_id,
         status=status,  # type: ignore[arg-type]
-        usage=from_json(Budget, _field(fields, "usage") or "{}", "usage"),
+        usage=_read_usage(_field(fields, "usage") or "{}"),
         artifacts=from_json(tuple[Artifact, ...], _field(fields, "artifacts") or "[]", "artifacts"),
         detail=_field(fields, "detail"),
     )
@@ -102,6 +109,12 @@ def _field(fields: Fields, name: str) -> str | None:
         return value.decode()
     except UnicodeDecodeError as error:
         raise InvalidMessage(f"{name} is not UTF-8 (byte {error.start})") from None
+
+
+def _read_usage(text: str) -> Budget:
+    """An agent may count more than budgets do, and that must not cost it its result."""
+    usage = {name: amount for name, amount in from_json(dict, text, "usage").items() if name in DIMENSIONS}
+    return from_json(Budget, json.dumps(usage), "usage")
 
 
 def _read_meta(text: str) -> Any:
