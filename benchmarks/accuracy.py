@@ -1,0 +1,173 @@
+"""Top-1, coverage and the estimated gate on public data, beside the fixed gate and semantic-router."""
+
+import argparse
+import json
+import subprocess
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.data import catalog_of, read_split
+from benchmarks.rival import rival_python
+from shunter.bundle.encoder import shared_encoder
+from shunter.bundle.parts import Bundle
+from shunter.catalog.model import DEFAULT_ENCODER, FixedGate
+from shunter.compile.build import compile_catalog, prototypes
+from shunter.compile.tuned import tuned_folder
+from shunter.compile.tuning import tune
+from shunter.router import Router
+from shunter.routing.fuzzy import QUICK
+from shunter.settings import Settings
+from shunter.text import clean
+
+MAX_ERROR = 0.03
+MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+SETS = {
+    "clinc150-train10": DEFAULT_ENCODER,
+    "clinc150-train": DEFAULT_ENCODER,
+    "banking77-train10": DEFAULT_ENCODER,
+    "sofmattress-train": DEFAULT_ENCODER,
+    "massive_pt-train10": MULTILINGUAL,
+    "massive_fa-train10": MULTILINGUAL,
+}
+COLUMNS = ("Set", "Router", "Top-1", "Coverage at 3%", "Gate's error", "Gate's coverage", "Quick tier")
+
+
+@dataclass(frozen=True)
+class Result:
+    """Shares, in the order of COLUMNS. `error` and `routed` are those of the gate as it is shipped."""
+
+    top1: float
+    coverage: float
+    error: float | None = None
+    routed: float | None = None
+    quick: float | None = None
+
+
+class Memory:
+    """Makes the routers of a bundle share vectors, with each other and with later runs."""
+
+    def __init__(self, bundle, settings):
+        self._encoder = shared_encoder(bundle)
+        self._file = settings.home / "benchmarks" / "accuracy" / f"{self._encoder.id}.npz"
+        self._encode, self._known = self._encoder.encode, {}
+
+    def __enter__(self):
+        if self._file.exists():
+            with np.load(self._file) as saved:
+                self._known = dict(zip(saved["texts"].tolist(), saved["vectors"], strict=True))
+        self._encoder.encode = self.encode
+        return self
+
+    def __exit__(self, *_):
+        self._encoder.encode = self._encode
+        self._file.parent.mkdir(parents=True, exist_ok=True)
+        np.savez_compressed(self._file, texts=list(self._known), vectors=list(self._known.values()))
+
+    def encode(self, texts, tokens=None):
+        new = list(set(texts) - self._known.keys())
+        self._known.update(zip(new, self._encode(new), strict=True))
+        return np.array([self._known[text] for text in texts])
+
+
+def rank(rows, answers):
+    """Top-1 with no gate, and coverage at the best cut-off within MAX_ERROR, from each row's best scene and score."""
+    in_scope = sum(row.scene is not None for row in rows)
+    right = np.array([scene is not None and scene == row.scene for row, (scene, _) in zip(rows, answers, strict=True)])
+    # Rows with one score pass a cut-off together.
+    _, places = np.unique([-score for _, score in answers], return_inverse=True)
+    routed, rightly = np.bincount(places).cumsum(), np.bincount(places, right).cumsum()
+    return right.sum() / in_scope, rightly[routed - rightly <= MAX_ERROR * routed].max(initial=0) / in_scope
+
+
+def best_guess(reading):
+    """A fixed gate has two scores, similarity and margin, so their sum ranks its answers."""
+    if reading.hit or not reading.match.candidates:
+        return (reading.hit.scene, np.inf) if reading.hit else (None, -np.inf)
+    best, second, *_ = reading.match.candidates
+    fitted = reading.match.confidence
+    return best.scene, 2 * best.confidence - second.confidence if fitted is None else fitted
+
+
+def measure(bundle, rows):
+    """Through the whole router. A message that it splits is right only if every step goes to the row's scene."""
+    router, texts = Router(bundle, keep_all=True), [row.text for row in rows]
+    readings = router.read(texts)
+    verdicts = [
+        ({step.scene for step in decision.plan.steps} if decision.plan else {decision.scene}) == {row.scene}
+        for row, decision in zip(rows, router.route_many(texts), strict=True)
+        if decision.layer != "fallback"
+    ]
+    # Only the full head looks up the runner-up's nearest example.
+    quick = [reading.match.candidates[1].nearest is None for reading in readings if reading.match.candidates]
+    return Result(
+        *rank(rows, [best_guess(reading) for reading in readings]),
+        error=1 - np.mean(verdicts),
+        routed=sum(verdicts) / sum(row.scene is not None for row in rows),
+        quick=sum(quick) / len(rows) if QUICK in bundle.parts else None,
+    )
+
+
+def measure_rival(catalog, rows, memory, embed):
+    """Each figure is that of the aggregation that is best at it."""
+    scenes = {scene.name: [clean(text) for text in scene.examples] for scene in catalog.scenes}
+    examples, texts = [text for own in scenes.values() for text in own], [clean(row.text) for row in rows]
+    with tempfile.TemporaryDirectory() as folder:
+        vectors = Path(folder, "vectors.npy")
+        np.save(vectors, np.concatenate([embed(examples), memory.encode(texts)]))
+        job = {"scenes": scenes, "texts": texts, "embedded": examples + texts, "vectors": str(vectors)}
+        command = [rival_python(), "-P", Path(__file__).with_name("accuracy_rival.py")]
+        printed = subprocess.check_output(command, input=json.dumps(job), text=True)
+    return Result(*np.max([rank(rows, answers) for answers in json.loads(printed.splitlines()[-1])], axis=0))
+
+
+def fitted_results(label, bundle, rows):
+    yield label, measure(bundle, rows)
+    if QUICK in bundle.parts:
+        parts = {name: part for name, part in bundle.parts.items() if name != QUICK}
+        yield f"{label}, no quick tier", measure(Bundle.of(parts), rows)
+
+
+def untuned_results(catalog, rows, settings):
+    bundle = compile_catalog(catalog, settings)
+    fixed = catalog.model_copy(update={"config": catalog.config.model_copy(update={"gate": FixedGate()})})
+    embed = prototypes(catalog, shared_encoder(bundle), settings).embed
+    with Memory(bundle, settings) as memory:
+        yield "semantic-router", measure_rival(catalog, rows, memory, embed)
+        yield "Shunter, fixed gate", measure(compile_catalog(fixed, settings), rows)
+        yield from fitted_results("Shunter", bundle, rows)
+
+
+def tuned_results(catalog, rows, settings):
+    """The tuned model is kept for later runs; delete its folder to tune again."""
+    folder = settings.home / "benchmarks" / "accuracy" / catalog.folder.name
+    folder.mkdir(parents=True, exist_ok=True)
+    catalog = catalog.model_copy(update={"folder": folder})
+    kept = tuned_folder(catalog) or tune(catalog, settings).folder
+    bundle = compile_catalog(catalog, settings)
+    with Memory(bundle, settings):
+        yield from fitted_results("Shunter, tuned" if kept else "Shunter, tuning not kept", bundle, rows)
+
+
+def main():
+    kinds = {"untuned": untuned_results, "tuned": tuned_results}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, required=True)
+    parser.add_argument("--sets", nargs="+", choices=SETS, default=SETS)
+    parser.add_argument("--only", choices=kinds, help="tuning takes minutes a set")
+    arguments = parser.parse_args()
+    print("|", " | ".join(COLUMNS), "|\n" + "|---" * len(COLUMNS) + "|")
+    for name in arguments.sets:
+        source, split = name.split("-")
+        catalog = catalog_of(read_split(arguments.data, source, split), name, encoder=SETS[name])
+        rows = read_split(arguments.data, source, "test")
+        for kind in [arguments.only] if arguments.only else kinds:
+            for label, result in kinds[kind](catalog, rows, Settings()):
+                shares = ("" if share is None else f"{100 * share:.1f}" for share in vars(result).values())
+                print("|", " | ".join([name, label, *shares]), "|", flush=True)
+
+
+if __name__ == "__main__":
+    main()
