@@ -15,7 +15,7 @@ from shunter.analysis.chat import Schema
 from shunter.analysis.reply import Answer, Check
 from shunter.catalog.loader import load_catalog
 from shunter.catalog.model import Row
-from shunter.catalog.writer import add_rows
+from shunter.catalog.writer import add_rows, set_option
 from shunter.compile.build import compile_catalog
 from shunter.console import progress
 from shunter.evaluation.calibration import calibrate
@@ -30,6 +30,10 @@ from shunter.transport.connection import connect
 from shunter.transport.sample import Sample
 
 NOISE = 0.05
+# At the default of 3%, calibration on val bans this teacher for its noise, and there is nothing to learn from.
+MAX_ERROR = 0.05
+# Out of scope is 3% of val and, by the set's design, 18% of test. Counted this many times, it is 19% of val.
+STRAY_WEIGHT = 7
 BATCH = 128
 
 
@@ -84,6 +88,8 @@ def main() -> None:
     folder = settings.home / "benchmarks" / "learning"
     shutil.rmtree(folder, ignore_errors=True)
     add_rows(folder, train10)
+    set_option(folder, "max_error", MAX_ERROR)
+    val += [row for row in val if row.scene is None] * (STRAY_WEIGHT - 1)
 
     calibrate(load_catalog(folder), val, settings, teacher).save()
     before = score(folder, test, settings, teacher)
