@@ -74,3 +74,17 @@ def test_a_damaged_or_newer_file_is_refused_with_the_fix(catalog, damage):
     path.write_text(damage(path.read_text()))
     with pytest.raises(CatalogError, match=r"calibration\.json.*shunter calibrate"):
         choose_gate(catalog, FITTED, "encoder", saved=True)
+
+
+def test_the_scoring_version_stands_for_these_decisions(router):
+    """If this fails, scoring has changed: raise SCORING_VERSION and pin the new figures."""
+    pinned = {
+        "write to the agent in Rotterdam": ("email", 0.942),
+        "what do we owe the carrier": ("finance", 0.908),
+        "send the paperwork": ("email", 0.970),
+        "how heavy can a pallet be": ("quoting", 0.054),
+    }
+    assert gates.SCORING_VERSION == 1
+    found = {one.text: (one.match.candidates[0].scene, one.match.confidence) for one in router.read(list(pinned))}
+    # Processors round the int8 encoder differently.
+    assert found == {text: (scene, pytest.approx(sure, abs=0.03)) for text, (scene, sure) in pinned.items()}

@@ -13,7 +13,7 @@ from shunter.compile.encoder import encoder_source, load_reference, prepare_enco
 from shunter.compile.fitting.estimate import average_precision
 from shunter.compile.fitting.heads import choose_letters_share
 from shunter.compile.fitting.sample import Embed, gather
-from shunter.compile.fitting.trials import IN_SCOPE, QUICK_TIER_ROWS, Trials, make_fold, try_fold
+from shunter.compile.fitting.trials import IN_SCOPE, QUICK_TIER_ROWS, Trials, lone_fold, try_fold
 from shunter.compile.tuned import save_tuned, untuned
 from shunter.console import note, progress
 from shunter.errors import CatalogError
@@ -21,6 +21,8 @@ from shunter.settings import Settings
 
 # A sixth is held out, and fewer than ten rows can show no improvement.
 _FEWEST_EXAMPLES = 60
+# Less average precision than this is not worth a second model to keep.
+_LEAST_GAIN = 0.002
 _EPOCHS = 4
 # These bound the time: a large catalogue gets fewer epochs.
 _MOST_STEPS, _MOST_CLOSING_STEPS = 400, 200
@@ -39,7 +41,7 @@ class Marks:
         return cls(float(trials.right[trials.kinds == IN_SCOPE].mean()), average_precision(trials))
 
     def beat(self, other: "Marks") -> bool:
-        return self.top1 >= other.top1 and self.precision > other.precision
+        return self.top1 >= other.top1 and self.precision >= other.precision + _LEAST_GAIN
 
 
 @dataclass(frozen=True)
@@ -59,7 +61,7 @@ def tune(catalog: Catalog, settings: Settings) -> Outcome:
 
     encoder = prepare_encoder(untuned(catalog), settings)
     sample = gather(catalog, encoder, prototypes(catalog, encoder, settings).embed)
-    fold, letters_share = make_fold(sample, 0), choose_letters_share(sample)
+    fold, letters_share = lone_fold(sample), choose_letters_share(sample)
     held_out = int(np.sum(fold.kinds == IN_SCOPE))
     if not held_out:
         raise CatalogError("tuning has no example to hold out; give each scene five or more that differ")

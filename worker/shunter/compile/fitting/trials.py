@@ -65,6 +65,11 @@ def make_fold(sample: Sample, number: int) -> Fold:
     return Fold(np.flatnonzero(~held & ~absent), tried, kinds[tried])
 
 
+def lone_fold(sample: Sample) -> Fold:
+    """For when one fold must do. It leaves no scene out if that would take more than a sixth of them."""
+    return make_fold(sample, 0 if len(sample.scenes) >= _FOLDS else _FOLDS - 1)
+
+
 def try_fold(sample: Sample, fold: Fold, letters_share: float, quick: bool) -> Trials:
     absent = np.setdiff1d(np.arange(len(sample.scenes)), sample.labels[fold.fitted])
 
