@@ -87,3 +87,8 @@ def test_pasted_code_is_not_a_piece():
 def test_a_message_past_the_limits_stays_whole():
     assert cut("Quote Oslo. " * (MAX_PIECES + 1)) == []
     assert not may_divide("Quote Oslo. " + "x" * MAX_CHARACTERS)
+
+
+def test_a_long_statement_after_a_request_is_a_loose_piece():
+    _, second = pieces("quote sea freight to Oslo and my invoice from March is still unpaid")
+    assert (second.joint, second.text) == ("loose", "my invoice from March is still unpaid")

@@ -23,6 +23,8 @@ MAX_PIECES = 32
 # "salt and pepper prices": one word is never a request, and a bare noun phrase needs more to pass for one.
 MIN_WORDS = 2
 MIN_LOOSE_WORDS = 4
+# "…and the packing list to Bob" goes on with a request. A longer stretch may be a statement of its own.
+MIN_STATEMENT_WORDS = 6
 # "Could you also…", "Please then…": how far into a clause its connective may stand.
 LINK_REACH = 4
 
@@ -40,8 +42,10 @@ def may_divide(text: str) -> bool:
 def pieces(text: str) -> list[Piece]:
     """The clauses of a message. A `loose` joint is a cut where nothing shows that a new request starts."""
     found: list[Piece] = []
-    for piece in (clause for sentence in sentences(text) for clause in _clauses(sentence)):
-        if found and _is_fragment(piece):
+    clauses = [clause for sentence in sentences(text) for clause in _clauses(sentence)]
+    for piece in clauses:
+        # A long message gives up its loose cuts before it gives up being split.
+        if found and (_is_fragment(piece) or (piece.joint == "loose" and len(clauses) > MAX_PIECES)):
             found[-1] = found[-1].followed_by(piece)
         else:
             found.append(_linked(piece))
@@ -90,7 +94,8 @@ def _joint(before: list[str], after: list[str], link: Link | None) -> Joint | No
         return None
     if link or OPENS.length_at(after) > CONTINUES.length_at(after) or CLOSES.ends(before):
         return "clause"
-    return None if CONTINUES.starts(after) or len(before) < MIN_LOOSE_WORDS else "loose"
+    trails = CONTINUES.starts(after) and len(after) < MIN_STATEMENT_WORDS
+    return None if trails or len(before) < MIN_LOOSE_WORDS else "loose"
 
 
 def _is_fragment(piece: Piece) -> bool:

@@ -77,12 +77,12 @@ def _is_announced(pieces: list[Piece], at: int) -> bool:
 
 
 def _may_stand(pieces: list[Piece], at: int, whole: Whole) -> bool:
-    """False for a follow-up ("how do I report it"), and for a statement in a message that has a scene as it is."""
+    """False for a follow-up ("how do I report it"), and for a statement in a message that reads as one scene."""
     piece, words = pieces[at], keys(pieces[at].text)
     if _is_announced(pieces, at):
         return True
     if not piece.asks:
-        return not CONTINUES.starts(words) or (not whole.owned and piece.subject_words >= MIN_SUBJECT_WORDS)
+        return not CONTINUES.starts(words) or (whole.divided and piece.subject_words >= MIN_SUBJECT_WORDS)
     follows_up = at > 0 and REFERS.occurs(words) and not COMMANDS.starts(words)
     return piece.subject_words >= (MIN_SUBJECT_WORDS if follows_up else 1)
 

@@ -7,6 +7,8 @@ from shunter.verdicts import Match, Reading, Verdict
 # A sure reading whose runner-up has this share may be of two requests. On the val splits of clinc150 and mixsnips,
 # about three quarters of joined messages reach it, and a fifth of the single ones that have several clauses.
 TORN = 0.02
+# From this share on, even a statement may be the second request. Chosen on joined rows of mixsnips train.
+DIVIDED = 0.05
 # An unrelated request lowers the odds of a message's scene, and a detail does not. On clinc150 train and val, the odds
 # keep this share for 60% of the details that would otherwise be steps, and for 5% of unrelated requests.
 KEPT_ODDS = 0.5
@@ -18,8 +20,10 @@ class Whole:
     verdict: Verdict
 
     @property
-    def owned(self) -> bool:
-        return self.verdict.scene is not None
+    def divided(self) -> bool:
+        """Whether no scene owns it, or a second one claims a good share of it."""
+        runners_up = self.reading.match.candidates[1:2]
+        return self.verdict.scene is None or any(other.confidence >= DIVIDED for other in runners_up)
 
     @property
     def sure(self) -> bool:
