@@ -19,8 +19,8 @@ from shunter.settings import Settings
 
 EXAMPLES, REQUESTS = 100, 1000
 # Model-written. A scene is a verb and a thing, and its texts differ in how they start and end.
-VERBS = """book cancel renew insure repair paint sell rent clean move weigh inspect return wrap label measure donate store
-photograph replace lock test recycle borrow find""".split()  # noqa: SIM905
+VERBS = """book cancel renew insure repair paint sell rent clean move weigh inspect return wrap label measure donate
+store photograph replace lock test recycle borrow find""".split()  # noqa: SIM905
 THINGS = """car boat piano sofa laptop bicycle ladder tent camera fridge guitar drone table printer oven mirror carpet
 phone watch truck lamp desk bed drill kettle violin trailer canoe saddle clock helmet radio stove vase tractor crane
 scooter freezer wardrobe telescope""".split()  # noqa: SIM905

@@ -8,7 +8,10 @@ from shunter.transport.connection import SentinelUrl
 from tests.serving.inline import FLIGHT, QUOTE
 
 # The rule that docs/operations.md gives, but for one agent's queue.
-ACL = "on >p@ss/word ~blue:* ~agents.quoting ~_kombu.*blue:* ~celery-task-meta-* &blue:* &celery-task-meta-* +@all -@dangerous +info"
+ACL = (
+    "on >p@ss/word ~blue:* ~agents.quoting ~_kombu.*blue:* ~celery-task-meta-* &blue:* &celery-task-meta-* "
+    "+@all -@dangerous +info"
+)
 
 
 def test_a_worker_serves_over_tls_as_an_acl_user_under_its_own_prefix(
