@@ -10,6 +10,7 @@ from shunter.catalog.loader import load_catalog
 from shunter.catalog.samples import sample_folder
 from shunter.cli.app import main
 from shunter.compile.build import compile_catalog
+from shunter.console import out
 from shunter.router import Router
 from shunter.serving.private_redis import PrivateRedis
 from shunter.settings import Settings
@@ -27,6 +28,7 @@ def home(request, tmp_path_factory):
             patch.delenv(name)
         patch.setenv("SHUNTER_HOME", str(home))
         patch.setenv("COLUMNS", "160")
+        out.width = 160
         yield home
 
 
@@ -84,8 +86,8 @@ def cli(monkeypatch, capsys):
         monkeypatch.setattr(sys, "argv", ["shunter", *map(str, arguments)])
         with pytest.raises(SystemExit) as exit_:
             main()
-        out, err = capsys.readouterr()
-        return SimpleNamespace(code=exit_.value.code or 0, out=out, err=err)
+        printed = capsys.readouterr()
+        return SimpleNamespace(code=exit_.value.code or 0, out=printed.out, err=printed.err)
 
     return run
 

@@ -8,10 +8,13 @@ import psutil
 def test_the_demo_runs_its_plans_to_the_end_and_cleans_up_after_ctrl_c(tmp_path):
     command = [sys.executable, "-m", "shunter", "demo", "--keep"]
     with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as demo:
-        assert any("Ctrl-C stops" in line for line in demo.stderr)
-        children = psutil.Process(demo.pid).children(recursive=True)
-        demo.send_signal(signal.SIGINT)
-        shown, complaints = demo.communicate(timeout=60)
+        try:
+            assert any("Ctrl-C stops" in line for line in demo.stderr)
+            children = psutil.Process(demo.pid).children(recursive=True)
+            demo.send_signal(signal.SIGINT)
+            shown, complaints = demo.communicate(timeout=60)
+        finally:
+            demo.terminate()
     assert "quoting + payment_follow_up + finance" in shown
     assert [line.partition(": ")[2] for line in shown.splitlines() if line.startswith("Plan ")] == [
         "done",

@@ -24,7 +24,7 @@ def demo(keep: Annotated[bool, typer.Option("--keep", help="Keep running, to try
     """Route sample requests through a private Redis, two workers and example agents."""
     from shunter.demo.stage import REQUESTS, stage
 
-    for ending in (signal.SIGTERM, signal.SIGHUP):
+    for ending in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(ending, signal.default_int_handler)
     # The example agents fail on purpose, and the plans show it.
     logging.getLogger("shunter.agents").setLevel(logging.CRITICAL)
