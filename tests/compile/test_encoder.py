@@ -25,7 +25,7 @@ def test_the_export_is_faithful_and_blind_to_batch_mates(reference):
     encoder = Encoder(export(reference, "cpu"))
     vectors = encoder.encode(TEXTS * 5)
     operators = [node.op_type for node in onnx.load_from_string(encoder.parts[GRAPH]).graph.node]
-    assert (operators.count("MultiHeadAttention"), operators.count("MatMul")) == (6, 0)
+    assert (operators.count("Attention"), operators.count("MatMul")) == (6, 0)
     assert (vectors[:4] * reference.encode(TEXTS, normalize_embeddings=True)).sum(axis=1).min() > 0.98
     assert np.array_equal(vectors[:4], np.concatenate([encoder.encode([text]) for text in TEXTS]))
 

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from weakref import WeakValueDictionary
 
 import numpy as np
@@ -15,6 +15,9 @@ from numpy.typing import NDArray
 from shunter.bundle.parts import Bundle, Parts
 from shunter.errors import BundleError
 from shunter.messages import from_json
+
+if TYPE_CHECKING:
+    from tokenizers import Tokenizer
 
 Vectors = NDArray[np.float32]
 
@@ -45,15 +48,10 @@ class Encoder:
     """Serves the exported graph through ONNX Runtime or, where there is none, the model itself."""
 
     def __init__(self, parts: Parts, threads: int = 1) -> None:
-        os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")
-        from tokenizers import Tokenizer
-
         self._spec = from_json(EncoderSpec, parts[SPEC])
         self.id, self.dimension = self._spec.id, self._spec.dimension
         self.parts = parts
-        self._tokenizer = Tokenizer.from_buffer(parts[TOKENIZER])
-        self._tokenizer.no_padding()
-        self._tokenizer.enable_truncation(self._spec.max_tokens)
+        self._tokenizer = open_tokenizer(parts[TOKENIZER], self._spec.max_tokens)
         self._run = _open_graph(parts[GRAPH], threads) if GRAPH in parts else _open_model(parts, self._spec)
 
     def tokenize(self, texts: Sequence[str]) -> list[list[int]]:
@@ -103,10 +101,17 @@ def shared_encoder(bundle: Bundle) -> Encoder:
     return encoder
 
 
-_Run = Callable[[list[str], list[list[int]]], Any]
+def open_tokenizer(definition: bytes, max_tokens: int) -> "Tokenizer":
+    os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")
+    from tokenizers import Tokenizer
+
+    tokenizer: Tokenizer = Tokenizer.from_buffer(definition)
+    tokenizer.no_padding()
+    tokenizer.enable_truncation(max_tokens)
+    return tokenizer
 
 
-def _open_graph(graph: bytes, threads: int) -> _Run:
+def open_session(graph: bytes, threads: int) -> Any:
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     import onnxruntime
 
@@ -115,6 +120,16 @@ def _open_graph(graph: bytes, threads: int) -> _Run:
     options.log_severity_level = 3
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+    # It keeps a second copy of the graph, only in case its providers are changed.
+    session._model_bytes = None
+    return session
+
+
+_Run = Callable[[list[str], list[list[int]]], Any]
+
+
+def _open_graph(graph: bytes, threads: int) -> _Run:
+    session = open_session(graph, threads)
     return lambda _, tokens: session.run(None, {"tokens": np.array(tokens, np.int64)})[0]
 
 

@@ -12,9 +12,10 @@ import numpy as np
 import onnx
 import torch
 
-from shunter.bundle.encoder import GRAPH, MODEL_FOLDER, SPEC, TOKENIZER, Encoder, EncoderSpec
+from shunter.bundle.encoder import GRAPH, MODEL_FOLDER, SPEC, TOKENIZER, Encoder, EncoderSpec, open_tokenizer
 from shunter.compile.fuse import fuse_attention
 from shunter.compile.quantize import quantize
+from shunter.compile.ranges import varied_tokens
 from shunter.console import warn
 from shunter.errors import CatalogError
 from shunter.messages import to_json
@@ -33,10 +34,11 @@ _MIN_COSINE = 0.95
 
 def export(model: Any, device: str) -> dict[str, bytes]:
     """An int8 graph that is faithful to the model or, failing that or on a GPU, the model's own files."""
-    parts = {SPEC: to_json(_describe(model, device)), TOKENIZER: _tokenizer(model)}
+    spec = _describe(model, device)
+    parts = {SPEC: to_json(spec), TOKENIZER: _tokenizer(model)}
     if device == "cpu":
         try:
-            exported = {**parts, GRAPH: _trace(model)}
+            exported = {**parts, GRAPH: _trace(model, varied_tokens(open_tokenizer(parts[TOKENIZER], spec.max_tokens)))}
             _check(Encoder(exported), model)
             return exported
         except Exception as error:  # Tracing runs the model's own code, which may fail in any way.
@@ -80,7 +82,7 @@ class _Pipeline(torch.nn.Module):  # type: ignore[misc]
         return (pooled / (pooled * pooled).sum(1, keepdim=True).sqrt()).float()
 
 
-def _trace(model: Any) -> bytes:
+def _trace(model: Any, samples: list[list[int]]) -> bytes:
     buffer = io.BytesIO()
     with warnings.catch_warnings(action="ignore"):
         model[0].auto_model.set_attn_implementation("eager")
@@ -95,7 +97,7 @@ def _trace(model: Any) -> bytes:
         )
     graph = onnx.load_from_string(buffer.getvalue())
     fuse_attention(graph, model[0].auto_model.config.num_attention_heads)
-    quantize(graph)
+    quantize(graph, samples)
     return bytes(graph.SerializeToString())
 
 

@@ -1,6 +1,6 @@
 """Rewrite a traced transformer's attention as one fused operator, a pattern that ONNX Runtime's own matcher misses.
 
-The runtime fuses GELU by itself, and its fused residual normalisation is slower than the parts.
+Nothing else is fused: the runtime's fused residual normalisation and its GELU with a bias are slower than the parts.
 """
 
 from onnx import ModelProto, NodeProto, helper, numpy_helper
@@ -8,6 +8,8 @@ from onnx import ModelProto, NodeProto, helper, numpy_helper
 # From the last node back: softmax(Q Kᵀ × scale) V with its heads merged, and how Q, K and V are split into heads.
 _ATTENTION = ("Reshape", "Transpose", "MatMul", "Softmax", "Mul", "MatMul")
 _SPLIT = ("Transpose", "Reshape", "Add")
+# Later than tracing can write. The operators that it does write mean the same there.
+_ATTENTION_OPSET = 23
 
 
 def fuse_attention(model: ModelProto, heads: int) -> None:
@@ -21,6 +23,7 @@ def fuse_attention(model: ModelProto, heads: int) -> None:
             kept.append(_attention(node, makers, heads) or node)
             needed.update(kept[-1].input)
     graph.CopyFrom(helper.make_graph(kept[::-1], graph.name, graph.input, graph.output, graph.initializer))
+    next(opset for opset in model.opset_import if not opset.domain).version = _ATTENTION_OPSET
 
 
 def _attention(last: NodeProto, makers: dict[str, NodeProto], heads: int) -> NodeProto | None:
@@ -33,9 +36,7 @@ def _attention(last: NodeProto, makers: dict[str, NodeProto], heads: int) -> Nod
         return None
     inputs = [projection.output[0] for *_, projection in splits]
     scale = float(numpy_helper.to_array(constant[0].attribute[0].t))
-    return helper.make_node(
-        "MultiHeadAttention", inputs, last.output, domain="com.microsoft", num_heads=heads, scale=scale
-    )
+    return helper.make_node("Attention", inputs, last.output, q_num_heads=heads, kv_num_heads=heads, scale=scale)
 
 
 def _chain(name: str, makers: dict[str, NodeProto], kinds: tuple[str, ...]) -> list[NodeProto]:

@@ -1,28 +1,36 @@
-"""Rewrite an ONNX graph to int8, with one activation scale per token.
+"""Rewrite an ONNX graph to int8, with activation scales that are fixed or belong to one token.
 
 ONNX Runtime's own dynamic quantisation takes one scale per batch, which makes a vector depend on its batch mates.
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from onnx import ModelProto, NodeProto, TensorProto, helper, numpy_helper
+from onnx import GraphProto, ModelProto, NodeProto, TensorProto, helper, numpy_helper
 
 from shunter.bundle.encoder import TOKEN_SCALES, TOKEN_TABLE
+from shunter.compile.ranges import channel_ranges
 
 # Without VNNI, x86 adds two uint8 × int8 products in 16 bits. Weights within ±63 cannot overflow that.
 _WEIGHT_RANGE = 63
 # A lookup table with fewer rows holds positions or token types, and is too small to be worth shrinking.
 _VOCABULARY_ROWS = 5000
+# GELU never falls below minus this.
+_GELU_DEPTH = 0.17
 
 
-def quantize(model: ModelProto) -> None:
-    """Replace, in place, every product with a weight matrix and the vocabulary's lookup."""
+def quantize(model: ModelProto, samples: Sequence[list[int]]) -> None:
+    """Replace, in place, every product with a weight matrix and the vocabulary's lookup.
+
+    Fixed scales are measured on the token `samples`. What leaves the wide middle of a feed-forward block has rare, huge
+    values that no fixed scale suits, so it is scaled token by token, which is slower.
+    """
     graph = model.graph
-    rewrite = _Rewrite({tensor.name: numpy_helper.to_array(tensor) for tensor in graph.initializer})
-    for node in graph.node:
-        rewrite.visit(node)
+    rewrite = _Rewrite(graph)
+    steady = {node.input[0] for node in graph.node if rewrite.is_product(node) and not rewrite.narrows(node)}
+    rewrite.run(channel_ranges(model, sorted(steady), samples))
     used = {name for node in rewrite.nodes for name in node.input}
     initializers = [numpy_helper.from_array(array, name) for name, array in rewrite.arrays.items() if name in used]
     graph.CopyFrom(helper.make_graph(rewrite.nodes, graph.name, graph.input, graph.output, initializers))
@@ -37,18 +45,30 @@ def _to_int8(weights: NDArray[Any], axis: int, limit: int) -> tuple[NDArray[np.i
 
 
 class _Rewrite:
-    def __init__(self, arrays: dict[str, NDArray[Any]]) -> None:
-        self.arrays = arrays
+    def __init__(self, graph: GraphProto) -> None:
+        self.arrays = {tensor.name: numpy_helper.to_array(tensor) for tensor in graph.initializer}
         self.nodes: list[NodeProto] = []
-        self._activations: dict[str, tuple[str, str]] = {}
+        self._source = list(graph.node)
+        self._integers: dict[str, str] = {}
+        self._added: set[str] = set()
 
-    def visit(self, node: NodeProto) -> None:
-        if node.op_type == "MatMul" and self._matrix_rows(node.input[1]):
-            self._multiply(node.input[0], node.input[1], node.output[0])
-        elif node.op_type == "Gather" and self._matrix_rows(node.input[0]) >= _VOCABULARY_ROWS:
-            self._look_up(node.input[0], node.input[1], node.output[0])
-        else:
-            self.nodes.append(node)
+    def is_product(self, node: NodeProto) -> bool:
+        return node.op_type == "MatMul" and self._matrix_rows(node.input[1]) > 0
+
+    def narrows(self, product: NodeProto) -> bool:
+        rows, columns = self.arrays[product.input[1]].shape
+        return bool(rows > columns)
+
+    def run(self, ranges: dict[str, NDArray[np.float32]]) -> None:
+        for node in self._source:
+            if self.is_product(node) and node.input[0] in ranges:
+                self._multiply_in_range(node, ranges[node.input[0]])
+            elif self.is_product(node):
+                self._multiply_by_token(node)
+            elif node.op_type == "Gather" and self._matrix_rows(node.input[0]) >= _VOCABULARY_ROWS:
+                self._look_up(node.input[0], node.input[1], node.output[0])
+            elif node.output[0] not in self._added:
+                self.nodes.append(node)
 
     def _matrix_rows(self, name: str) -> int:
         array = self.arrays.get(name)
@@ -60,24 +80,35 @@ class _Rewrite:
         rows = self._op("Cast", self._op("Gather", integers, ids), to=TensorProto.FLOAT)
         self._op("Mul", rows, self._op("Gather", scales, ids), output=output)
 
-    def _multiply(self, activation: str, weights: str, output: str) -> None:
-        if activation not in self._activations:
-            self._activations[activation] = self._quantize_tokens(activation)
-        tokens, peaks = self._activations[activation]
-        integers, scale = _to_int8(self.arrays[weights], axis=0, limit=_WEIGHT_RANGE)
-        step, zero = self._grid()
-        product = self._op(
-            "MatMulIntegerToFloat",
-            *(tokens, self._constant(integers), step, self._constant(scale[0]), zero),
-            domain="com.microsoft",
-        )
-        self._op("Mul", product, peaks, output=output)
+    def _multiply_in_range(self, node: NodeProto, ranges: NDArray[np.float32]) -> None:
+        """Each channel is divided by its range, and the weights make up for that. The product adds its own bias."""
+        activation, weights = node.input
+        if activation not in self._integers:
+            self._integers[activation] = self._round(activation, self._constant(1 / ranges))
+        readers = [other for other in self._source if node.output[0] in other.input]
+        bias = [name for name in readers[0].input if name in self.arrays and self.arrays[name].ndim == 1]
+        inputs = self._product_inputs(self._integers[activation], self.arrays[weights] * ranges[:, None])
+        if bias and [other.op_type for other in readers] == ["Add"]:
+            node, inputs = readers[0], [*inputs, "", *bias]
+            self._added.add(node.output[0])
+        self._op("MatMulIntegerToFloat", *inputs, output=node.output[0], domain="com.microsoft")
 
-    def _quantize_tokens(self, activation: str) -> tuple[str, str]:
-        peaks = self._op("ReduceMax", self._op("Abs", activation), self._constant(np.array([-1])), keepdims=1)
-        peaks = self._op("Max", peaks, self._constant(np.array(1e-12, np.float32)))
-        unit = self._op("Mul", activation, self._op("Reciprocal", peaks))
-        return self._op("QuantizeLinear", unit, *self._grid()), peaks
+    def _multiply_by_token(self, node: NodeProto) -> None:
+        activation, weights = node.input
+        from_gelu = any(other.op_type == "Gelu" and activation in other.output for other in self._source)
+        sizes, least = (activation, _GELU_DEPTH) if from_gelu else (self._op("Abs", activation), 1e-12)
+        peaks = self._op("ReduceMax", sizes, self._constant(np.array([-1])), keepdims=1)
+        peaks = self._op("Max", peaks, self._constant(np.array(least, np.float32)))
+        inputs = self._product_inputs(self._round(activation, self._op("Reciprocal", peaks)), self.arrays[weights])
+        self._op("Mul", self._op("MatMulIntegerToFloat", *inputs, domain="com.microsoft"), peaks, output=node.output[0])
+
+    def _round(self, activation: str, factor: str) -> str:
+        return self._op("QuantizeLinear", self._op("Mul", activation, factor), *self._grid())
+
+    def _product_inputs(self, activation: str, weights: NDArray[Any]) -> list[str]:
+        integers, scale = _to_int8(weights, axis=0, limit=_WEIGHT_RANGE)
+        step, zero = self._grid()
+        return [activation, self._constant(integers), step, self._constant(scale[0]), zero]
 
     def _grid(self) -> tuple[str, str]:
         """The step and zero point that map -1 … 1 onto uint8."""

@@ -64,7 +64,7 @@ class Sample:
 
     def embedded_by(self, embed: Embed) -> "Sample":
         """The same rows under another encoder with the same token embeddings."""
-        features = replace(self.features, meaning_centre=unit(embed(_chatter())).mean(axis=0))
+        features = replace(self.features, meaning_centre=unit(embed(chatter())).mean(axis=0))
         return replace(self, meaning=unit(embed(self.texts)), features=features)
 
     def full(self, rows: Indices, letters_share: float) -> Vectors:
@@ -96,17 +96,17 @@ def hints(scene: Scene) -> list[str]:
 def gather(catalog: Catalog, encoder: Encoder, embed: Embed) -> Sample:
     scenes = [scene.name for scene in catalog.scenes]
     labels, texts, origins = map(list, zip(*_rows(catalog), strict=True))
-    meaning, chatter = unit(embed(texts)), _chatter()
-    idle = unit(embed(chatter))
+    meaning, small_talk = unit(embed(texts)), chatter()
+    idle = unit(embed(small_talk))
     centre = idle.mean(axis=0)
     unowned = _unowned(unit(idle - centre), meaning, np.array(labels) < len(scenes), centre)
-    texts += [chatter[at] for at in unowned]
+    texts += [small_talk[at] for at in unowned]
 
     table, tokens = _token_table(encoder), encoder.tokenize(texts)
     features = Features(
         table,
         centre,
-        sum_tokens(table, encoder.tokenize(chatter)).mean(axis=0) if table.size else np.zeros(0, np.float32),
+        sum_tokens(table, encoder.tokenize(small_talk)).mean(axis=0) if table.size else np.zeros(0, np.float32),
         _rarity(token_grams, tokens),
         _rarity(letter_grams, texts),
     )
@@ -139,13 +139,13 @@ def _all_rows(catalog: Catalog) -> Iterator[tuple[int, str, int]]:
     yield from ((labels[row.scene], row.text, LEARNED) for row in catalog.learned if row.scene in labels)
 
 
-def _chatter() -> list[str]:
+def chatter() -> list[str]:
     lines = (files(__package__) / "chatter.txt").read_text(encoding="utf-8").splitlines()
     return [clean(line) for line in lines if not line.startswith("#")]
 
 
-def _unowned(chatter: Vectors, meaning: Vectors, owned: Mask, centre: Vectors) -> Indices:
-    closest = [(unit(meaning[rows] - centre) @ chatter.T).max(axis=0) for rows in blocks(np.flatnonzero(owned))]
+def _unowned(idle: Vectors, meaning: Vectors, owned: Mask, centre: Vectors) -> Indices:
+    closest = [(unit(meaning[rows] - centre) @ idle.T).max(axis=0) for rows in blocks(np.flatnonzero(owned))]
     return np.flatnonzero(np.max(closest, axis=0) < _CHATTER_OVERLAP)
 
 
