@@ -14,9 +14,9 @@ from shunter.settings import Settings
 from shunter.transport.connection import connect
 
 # The plain design is too slow for the whole split, and its cost per request hardly varies.
-PLAIN_ROWS, IDLE_ROWS, WARM_UP_ROWS = 500, 300, 20
-LOAD = 0.7
-BURSTS = 3
+PLAIN_ROWS, IDLE_ROWS, WARM_UP_ROWS = 300, 150, 20
+LOADS = (0.2, 0.7)
+ROUNDS = 5
 
 
 def compare(data, split, settings, cores):
@@ -27,24 +27,33 @@ def compare(data, split, settings, cores):
     queues = [catalog.destination(scene).queue for scene in [None, *catalog.by_name]]
     plain, ours = (Bench(kind(catalog, settings), connect(settings), queues, warm_up) for kind in (Plain, Shunter))
 
-    def median_burst(on):
-        return sorted((ours.burst(texts, on) for _ in range(BURSTS)), key=lambda run: run.per_second)[BURSTS // 2]
+    rounds = [one_round(plain, ours, texts, cores) for _ in range(ROUNDS)]
+    print(f"\nclinc150 {split}, {len(texts):,} distinct requests, medians of {ROUNDS} rounds")
+    print(f"{'':44}{'baseline':>9}{'Shunter':>9}{'ratio':>8}  range")
+    for name in rounds[0]:
+        baselines, figures = np.transpose([found[name] for found in rounds])
+        ratios = figures / baselines
+        medians = f"{np.median(baselines):9.1f}{np.median(figures):9.1f}{np.median(ratios):8.2f}"
+        print(f"{name:44}{medians}  {ratios.min():.2f} to {ratios.max():.2f}", flush=True)
 
-    slow, one, two = plain.burst(texts[:PLAIN_ROWS], cores[:1]), median_burst(cores[:1]), median_burst(cores)
+
+def one_round(plain, ours, texts, cores):
+    """Each figure beside its baseline. They are taken close together, since a shared machine's speed drifts."""
+    slow = plain.burst(texts[:PLAIN_ROWS], cores[:1])
+    one, two = ours.burst(texts, cores[:1]), ours.burst(texts, cores)
     slow_idle, idle = (1000 * np.median(bench.idle_latencies(texts[:IDLE_ROWS], cores[0])) for bench in (plain, ours))
-    loaded = 1000 * ours.loaded_latencies(texts, cores[0], LOAD * one.per_second)
-    print(f"\nclinc150 {split}, {len(texts):,} distinct requests")
-    print(f"{'':42}{'plain':>9}{'Shunter':>9}{'ratio':>8}")
-    for name, baseline, figure in [
-        ("requests a second, one core", slow.per_second, one.per_second),
-        ("idle latency, median ms", slow_idle, idle),
-        (f"at {LOAD:.0%} load, median ms (plain: idle)", slow_idle, np.median(loaded)),
-        (f"at {LOAD:.0%} load, p99 ms (plain: idle median)", slow_idle, np.quantile(loaded, 0.99)),
-        ("memory, MB", slow.megabytes, one.megabytes),
-        ("start to first decision, s", slow.start_seconds, one.start_seconds),
-    ]:
-        print(f"{name:42}{baseline:9.1f}{figure:9.1f}{figure / baseline:8.2f}")
-    print(f"{'two workers (ratio to one)':51}{two.per_second:9.1f}{two.per_second / one.per_second:8.2f}", flush=True)
+    found = {
+        "requests a second, one core": (slow.per_second, one.per_second),
+        "two workers (against one)": (one.per_second, two.per_second),
+        "memory, MB": (slow.megabytes, one.megabytes),
+        "start to first decision, s": (slow.start_seconds, one.start_seconds),
+        "idle latency, median ms": (slow_idle, idle),
+    }
+    for load in LOADS:
+        latencies = 1000 * ours.loaded_latencies(texts[: int(load * len(texts))], cores[0], load * one.per_second)
+        found[f"at {load:.0%} load, median ms (against plain idle)"] = (slow_idle, np.median(latencies))
+        found[f"at {load:.0%} load, p99 ms (against plain idle)"] = (slow_idle, np.quantile(latencies, 0.99))
+    return found
 
 
 def main():

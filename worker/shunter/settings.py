@@ -19,7 +19,7 @@ class Settings(BaseSettings):
     chroma_url: str | None = None
 
     deadline: PositiveFloat = 30
-    batch_size: int = Field(128, ge=1, le=1000)
+    batch_size: int = Field(256, ge=1, le=1000)
     id_ttl: PositiveInt = 3600
     decision_ttl: NonNegativeInt = 300
     plan_ttl: PositiveInt = 3600

@@ -68,20 +68,25 @@ class FuzzyLayer:
         found = {}
         for row in np.flatnonzero((confidence < low) | (confidence > high)).tolist():
             scenes, shares = [self._scenes[at] for at in ranking.scenes[row].tolist()], ranking.shares[row].tolist()
-            example, similarity = ranking.nearest[row]
-            best = Candidate(scenes[0], shares[0], self._texts[example], similarity)
-            found[row] = Match((best, *map(Candidate, scenes[1:], shares[1:])), float(confidence[row]))
+            others = map(Candidate, scenes[1:], shares[1:])
+            found[row] = Match((self._best(ranking, row), *others), float(confidence[row]))
         return found
 
     def _ask_full(self, texts: list[str], tokens: list[list[int]], words: Vectors) -> list[Match]:
         vectors = unit(self._encoder.encode(texts, tokens))
         features = self._features.full(vectors, words, texts, float(self._full["letters_share"]))
         ranking, confidence = _judge(self._full, features, self._examples, vectors)
-        rows = zip(vectors, ranking.scenes.tolist(), ranking.shares.tolist(), confidence.tolist(), strict=True)
-        return [
-            Match(tuple(self._candidate(vector, *pair) for pair in zip(scenes, shares, strict=True)), sure)
-            for vector, scenes, shares, sure in rows
-        ]
+        found = []
+        for row, vector in enumerate(vectors):
+            pairs = zip(ranking.scenes[row, 1:].tolist(), ranking.shares[row, 1:].tolist(), strict=True)
+            others = (self._candidate(vector, scene, share) for scene, share in pairs)
+            found.append(Match((self._best(ranking, row), *others), float(confidence[row])))
+        return found
+
+    def _best(self, ranking: Ranking, row: int) -> Candidate:
+        example, similarity = ranking.nearest[row]
+        scene, share = self._scenes[ranking.scenes[row, 0]], float(ranking.shares[row, 0])
+        return Candidate(scene, share, self._texts[example], similarity)
 
     def _candidate(self, vector: Vectors, scene: int, score: float) -> Candidate:
         example, similarity = self._examples.nearest(vector, scene)

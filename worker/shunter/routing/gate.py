@@ -39,8 +39,7 @@ class Gate:
 
     The keyword layer decides from `keyword_score` up, where labelled traffic chose one. With no such traffic it must
     name the fuzzy layer's best candidate, whose probability must reach the share `agreement` of `cutoff`.
-    `warning` says why a saved
-    calibration does not stand.
+    `warning` says why a saved calibration does not stand.
     """
 
     status: Literal["fixed", "estimated", "certified"]
