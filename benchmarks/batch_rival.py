@@ -12,7 +12,8 @@ job = json.load(sys.stdin)
 encoder = LocalEncoder(name=job["encoder"], device="cpu")
 router = IndexedRouter(encoder, routes=[Route(name=name, utterances=texts) for name, texts in job["scenes"].items()])
 router(job["warm_up"])
-started = time.process_time()
-# Its only public call that takes a batch, and so encodes it at once.
-router.evaluate(job["texts"], [None] * len(job["texts"]))
-print(len(job["texts"]) / (time.process_time() - started))
+# `evaluate` is its only public call that takes a batch, and so encodes it at once.
+for work in (lambda texts: router.evaluate(texts, [None] * len(texts)), encoder):
+    started = time.process_time()
+    work(job["texts"])
+    print(len(job["texts"]) / (time.process_time() - started))
