@@ -38,7 +38,8 @@ def export(model: Any, device: str) -> dict[str, bytes]:
     parts = {SPEC: to_json(spec), TOKENIZER: _tokenizer(model)}
     if device == "cpu":
         try:
-            exported = {**parts, GRAPH: _trace(model, varied_tokens(open_tokenizer(parts[TOKENIZER], spec.max_tokens)))}
+            samples = varied_tokens(open_tokenizer(parts[TOKENIZER], spec.max_tokens), spec.max_tokens)
+            exported = {**parts, GRAPH: _trace(model, samples)}
             _check(Encoder(exported), model)
             return exported
         except Exception as error:  # Tracing runs the model's own code, which may fail in any way.

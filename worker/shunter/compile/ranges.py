@@ -22,7 +22,7 @@ _SCRIPTS = "aàαаאاकกぁ一가!"
 _SCRIPT_LETTERS = 26
 
 
-def varied_tokens(tokenizer: Tokenizer) -> list[list[int]]:
+def varied_tokens(tokenizer: Tokenizer, longest: int) -> list[list[int]]:
     """Everyday requests, gibberish in many scripts, and random tokens at every scale of length."""
     chance = random.Random(0)
 
@@ -32,7 +32,7 @@ def varied_tokens(tokenizer: Tokenizer) -> list[list[int]]:
     texts = [" ".join(gibberish(script) for _ in range(words)) for script in _SCRIPTS for words in (1, 3, 9)]
     first, *_, last = tokenizer.encode("a a").ids
     vocabulary = tokenizer.get_vocab_size(with_added_tokens=False)
-    lengths = np.geomspace(1, tokenizer.truncation["max_length"] - 2, 24).astype(int).tolist()
+    lengths = np.geomspace(1, longest - 2, 24).astype(int).tolist()
     noise = [[first, *chance.choices(range(vocabulary), k=length), last] for length in lengths]
     return [found.ids for found in tokenizer.encode_batch(chatter() + texts)] + noise
 
