@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize
 from scipy.special import expit, log_expit, logit
 
-from shunter.evaluation.bounds import CUTOFFS
+from shunter.evaluation.bounds import CUTOFFS, interval
 from shunter.evaluation.exam import Exam
 from shunter.evaluation.sweep import Sweep
 from shunter.routing.gate import Correction, Gate, LlmTrial
@@ -77,7 +77,8 @@ def estimated_step(exam: Exam, swept: Sweep) -> int:
     """The place in CUTOFFS that is likely, but not sure, to fit `max_error`.
 
     A few rows hold too few errors to count, so the count is mixed with what the corrected probabilities predict, and
-    the cut-off with the one from the examples. The exact layer is left out when no cut-off can make up for it.
+    the cut-off with the one from the examples, though never as far as a cut-off that the rows clearly refute.
+    The exact layer is left out when no cut-off can make up for it.
     """
     corrected = correction(exam)
     chances = [reading.match.confidence for reading in exam.readings]
@@ -88,7 +89,11 @@ def estimated_step(exam: Exam, swept: Sweep) -> int:
         step = _last_fitting(swept.fates * ~by_rule, risks, by_rule, exam.gate.max_error) or 0
     weight = len(set(exam.wordings)) / (len(set(exam.wordings)) + EVEN_WITH_EXAMPLES)
     before = logit(np.clip(exam.gate.cutoff, CUTOFFS[-1], CUTOFFS[0]))
-    return step_of(expit(weight * logit(CUTOFFS[step]) + (1 - weight) * before))
+    mixed = step_of(expit(weight * logit(CUTOFFS[step]) + (1 - weight) * before))
+    tally = swept.tally(np.flatnonzero(~by_rule).tolist())
+    while mixed > step and interval(tally.wrong[mixed], tally.routed[mixed])[0] > exam.gate.max_error:
+        mixed -= 1
+    return mixed
 
 
 def step_of(cutoff: float) -> int:
