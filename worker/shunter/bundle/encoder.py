@@ -35,13 +35,17 @@ _TOKENS_PER_RUN = 512
 
 @dataclass(frozen=True)
 class EncoderSpec:
-    """`id` is a hash of the reference's weights, so it is the same on every machine."""
+    """`id` is a hash of the reference's weights, so it is the same on every machine.
+
+    Texts are padded to a multiple of `pad_to` tokens.
+    """
 
     id: str
     dimension: int
     max_tokens: int
     prompt: str
     device: str
+    pad_to: int = 1
 
 
 class Encoder:
@@ -62,17 +66,17 @@ class Encoder:
         return len(text) < self._spec.max_tokens // 4 or len(self.tokenize([text])[0]) < self._spec.max_tokens
 
     def encode(self, texts: Sequence[str], tokens: Sequence[list[int]] | None = None) -> Vectors:
-        """Texts of one length run together. Nothing is padded, so no text can affect another's vector."""
+        """Texts of one padded length run together. A text's padding is its own, so no other can affect its vector."""
         tokens = tokens or self.tokenize(texts)
         by_length = defaultdict(list)
         for row, ids in enumerate(tokens):
-            by_length[len(ids)].append(row)
+            by_length[min(len(ids) + -len(ids) % self._spec.pad_to, self._spec.max_tokens)].append(row)
         vectors = np.empty((len(texts), self.dimension), np.float32)
         for length, rows in by_length.items():
             size = max(1, _TOKENS_PER_RUN // max(length, 1))
             for start in range(0, len(rows), size):
                 run = rows[start : start + size]
-                vectors[run] = self._run([texts[row] for row in run], [tokens[row] for row in run])
+                vectors[run] = self._run([texts[row] for row in run], [tokens[row] for row in run], length)
         return vectors
 
     def token_table(self) -> Vectors | None:
@@ -125,12 +129,19 @@ def open_session(graph: bytes, threads: int) -> Any:
     return session
 
 
-_Run = Callable[[list[str], list[list[int]]], Any]
+def graph_inputs(tokens: list[list[int]], length: int) -> dict[str, NDArray[np.int64]]:
+    return {
+        "tokens": np.array([ids + [0] * (length - len(ids)) for ids in tokens], np.int64),
+        "mask": np.array([[1] * len(ids) + [0] * (length - len(ids)) for ids in tokens], np.int64),
+    }
+
+
+_Run = Callable[[list[str], list[list[int]], int], Any]
 
 
 def _open_graph(graph: bytes, threads: int) -> _Run:
     session = open_session(graph, threads)
-    return lambda _, tokens: session.run(None, {"tokens": np.array(tokens, np.int64)})[0]
+    return lambda _, tokens, length: session.run(None, graph_inputs(tokens, length))[0]
 
 
 def _open_model(parts: Parts, spec: EncoderSpec) -> _Run:
@@ -148,6 +159,6 @@ def _open_model(parts: Parts, spec: EncoderSpec) -> _Run:
                 path.parent.mkdir(parents=True, exist_ok=True)
                 path.write_bytes(parts[name])
         model = SentenceTransformer(folder, device=spec.device, model_kwargs={"use_safetensors": True})
-    return lambda texts, _: model.encode(
+    return lambda texts, *_: model.encode(
         texts, batch_size=len(texts), normalize_embeddings=True, show_progress_bar=False
     )

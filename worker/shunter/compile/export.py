@@ -5,6 +5,7 @@ import hashlib
 import io
 import tempfile
 import warnings
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ import torch
 
 from shunter.bundle.encoder import GRAPH, MODEL_FOLDER, SPEC, TOKENIZER, Encoder, EncoderSpec, open_tokenizer
 from shunter.compile.fuse import fuse_attention
+from shunter.compile.pack import pack_tokens
 from shunter.compile.quantize import quantize
 from shunter.compile.ranges import varied_tokens
 from shunter.console import warn
@@ -30,6 +32,8 @@ _PROBES = (
 )
 # Sound int8 exports of the MiniLM and MPNet models stay above 0.97 on every probe.
 _MIN_COSINE = 0.95
+# Most requests fit in this many tokens, and so share a run. More would only make attention slower.
+_PAD_TO = 16
 
 
 def export(model: Any, device: str) -> dict[str, bytes]:
@@ -39,7 +43,11 @@ def export(model: Any, device: str) -> dict[str, bytes]:
     if device == "cpu":
         try:
             samples = varied_tokens(open_tokenizer(parts[TOKENIZER], spec.max_tokens), spec.max_tokens)
-            exported = {**parts, GRAPH: _trace(model, samples)}
+            graph = _trace(model)
+            fuse_attention(graph, model[0].auto_model.config.num_attention_heads)
+            padded = replace(spec, pad_to=_PAD_TO if pack_tokens(graph.graph) else 1)
+            quantize(graph, samples)
+            exported = {**parts, SPEC: to_json(padded), GRAPH: graph.SerializeToString()}
             _check(Encoder(exported), model)
             return exported
         except Exception as error:  # Tracing runs the model's own code, which may fail in any way.
@@ -75,31 +83,28 @@ class _Pipeline(torch.nn.Module):  # type: ignore[misc]
         self.transformer = model[0]
         self.pooling = copy.deepcopy(torch.nn.Sequential(*list(model)[1:])).double()
 
-    def forward(self, tokens: Any) -> Any:
+    def forward(self, tokens: Any, mask: Any) -> Any:
         features = self.transformer({"input_ids": tokens})
-        pooled = self.pooling(
-            {"token_embeddings": features["token_embeddings"].double(), "attention_mask": torch.ones_like(tokens)}
-        )["sentence_embedding"]
+        pooled = self.pooling({"token_embeddings": features["token_embeddings"].double(), "attention_mask": mask})[
+            "sentence_embedding"
+        ]
         return (pooled / (pooled * pooled).sum(1, keepdim=True).sqrt()).float()
 
 
-def _trace(model: Any, samples: list[list[int]]) -> bytes:
+def _trace(model: Any) -> onnx.ModelProto:
     buffer = io.BytesIO()
     with warnings.catch_warnings(action="ignore"):
         model[0].auto_model.set_attn_implementation("eager")
         torch.onnx.export(
             _Pipeline(model).eval(),
-            (torch.arange(100, 114).reshape(2, 7),),
+            (torch.arange(100, 114).reshape(2, 7), torch.ones(2, 7, dtype=torch.int64)),
             buffer,
             dynamo=False,
-            input_names=["tokens"],
-            dynamic_axes={"tokens": {0: "batch", 1: "length"}},
+            input_names=["tokens", "mask"],
+            dynamic_axes={name: {0: "batch", 1: "length"} for name in ("tokens", "mask")},
             opset_version=20,
         )
-    graph = onnx.load_from_string(buffer.getvalue())
-    fuse_attention(graph, model[0].auto_model.config.num_attention_heads)
-    quantize(graph, samples)
-    return bytes(graph.SerializeToString())
+    return onnx.load_from_string(buffer.getvalue())
 
 
 def _check(encoder: Encoder, model: Any) -> None:

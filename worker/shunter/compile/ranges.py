@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from onnx import ModelProto, helper
 from tokenizers import Tokenizer
 
-from shunter.bundle.encoder import open_session
+from shunter.bundle.encoder import graph_inputs, open_session
 from shunter.compile.fitting.sample import chatter
 
 # A few channels are far larger than the rest. At 1 the weights would bear all of that, and at 0 the activations.
@@ -44,7 +44,7 @@ def channel_ranges(model: ModelProto, names: list[str], samples: Sequence[list[i
     del outputs[len(outputs) - len(names) :]
     peaks = dict.fromkeys(names, np.zeros(1, np.float32))
     for tokens in samples:
-        for name, values in zip(names, session.run(names, {"tokens": np.array([tokens])}), strict=True):
+        for name, values in zip(names, session.run(names, graph_inputs([tokens], len(tokens))), strict=True):
             peaks[name] = np.maximum(peaks[name], np.abs(values).reshape(-1, values.shape[-1]).max(axis=0))
     return {name: _ranges(found) for name, found in peaks.items()}
 
