@@ -15,7 +15,7 @@ from shunter.errors import CatalogError
 from shunter.settings import Settings
 
 # Raise it when the exported graph changes, so that cached exports are made again.
-_EXPORT_FORMAT = 1
+_EXPORT_FORMAT = 2
 
 
 def prepare_encoder(catalog: Catalog, settings: Settings) -> Encoder:
