@@ -11,16 +11,19 @@ import numpy as np
 
 from benchmarks.data import catalog_of, read_split
 from benchmarks.rival import rival_python
-from shunter.bundle.encoder import shared_encoder
 from shunter.bundle.parts import Bundle
-from shunter.catalog.model import DEFAULT_ENCODER, FixedGate
-from shunter.compile.build import compile_catalog, prototypes
-from shunter.compile.tuned import tuned_folder
-from shunter.compile.tuning import tune
-from shunter.router import Router
-from shunter.routing.fuzzy import QUICK
+from shunter.catalog.model import DEFAULT_ENCODER, Catalog, FixedGate
+from shunter.compile.build import compile_catalog
+from shunter.encoders.runtime import shared_encoder
+from shunter.encoders.tuned import tuned_folder
+from shunter.encoders.vector_store import example_vectors
+from shunter.evaluation.evaluation_router import EvaluationRouter
+from shunter.layers.fuzzy.matcher import QUICK
+from shunter.messages import Request, from_json
+from shunter.router import CATALOG
 from shunter.settings import Settings
 from shunter.text import clean
+from shunter.training.tuning import tune
 
 MAX_ERROR = 0.03
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
@@ -82,28 +85,31 @@ def rank(rows, answers):
     return right.sum() / in_scope, rightly[routed - rightly <= MAX_ERROR * routed].max(initial=0) / in_scope
 
 
-def best_guess(reading):
+def best_guess(state):
     """A fixed gate has two scores, similarity and margin, so their sum ranks its answers."""
-    if reading.hit or not reading.match.candidates:
-        return (reading.hit.scene, np.inf) if reading.hit else (None, -np.inf)
-    best, second, *_ = reading.match.candidates
-    fitted = reading.match.confidence
+    if state.exact or not state.fuzzy.candidates:
+        return (state.exact.scene, np.inf) if state.exact else (None, -np.inf)
+    best, second, *_ = state.fuzzy.candidates
+    fitted = state.fuzzy.confidence
     return best.scene, 2 * best.confidence - second.confidence if fitted is None else fitted
 
 
 def measure(bundle, rows):
     """Through the whole router. A message that it splits is right only if every step goes to the row's scene."""
-    router, texts = Router(bundle, keep_all=True), [row.text for row in rows]
-    readings = router.read(texts)
+    router, requests = (
+        EvaluationRouter(bundle, from_json(Catalog, bundle.parts[CATALOG])),
+        [Request("", row.text) for row in rows],
+    )
+    states = router.examine(requests, router.gate)
     verdicts = [
         ({step.scene for step in decision.plan.steps} if decision.plan else {decision.scene}) == {row.scene}
-        for row, decision in zip(rows, router.route_many(texts), strict=True)
+        for row, decision in zip(rows, router.decide(requests, router.gate), strict=True)
         if decision.layer != "fallback"
     ]
     # Only the full head looks up the runner-up's nearest example.
-    quick = [reading.match.candidates[1].nearest is None for reading in readings if reading.match.candidates]
+    quick = [state.fuzzy.candidates[1].nearest is None for state in states if state.fuzzy.candidates]
     return Result(
-        *rank(rows, [best_guess(reading) for reading in readings]),
+        *rank(rows, [best_guess(state) for state in states]),
         error=1 - np.mean(verdicts),
         routed=sum(verdicts) / sum(row.scene is not None for row in rows),
         quick=sum(quick) / len(rows) if QUICK in bundle.parts else None,
@@ -133,7 +139,7 @@ def fitted_results(label, bundle, rows):
 def untuned_results(catalog, rows, settings):
     bundle = compile_catalog(catalog, settings)
     fixed = catalog.model_copy(update={"config": catalog.config.model_copy(update={"gate": FixedGate()})})
-    embed = prototypes(catalog, shared_encoder(bundle), settings).embed
+    embed = example_vectors(catalog, shared_encoder(bundle), settings).embed
     with Memory(bundle, settings) as memory:
         yield "semantic-router", measure_rival(catalog, rows, memory, embed)
         yield "Shunter, fixed gate", measure(compile_catalog(fixed, settings), rows)

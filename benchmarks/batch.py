@@ -12,8 +12,8 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.data import catalog_of, read_split
 from benchmarks.rival import rival_python
-from shunter.bundle.encoder import Encoder
 from shunter.compile.build import compile_catalog
+from shunter.encoders.runtime import Encoder
 from shunter.router import Router
 from shunter.settings import Settings
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from benchmarks.data import catalog_of, read_split
 from shunter.evaluation.certification import Certification
-from shunter.evaluation.exam import Exam
+from shunter.evaluation.evaluation_set import EvaluationSet
 from shunter.evaluation.sweep import sweep
 from shunter.settings import Settings
 
@@ -34,7 +34,7 @@ class Draws:
         )
 
 
-def draw_certificates(exam: Exam, rows: int = ROWS) -> Draws:
+def draw_certificates(exam: EvaluationSet, rows: int = ROWS) -> Draws:
     """The router decides the pool once at each cut-off. Each draw then runs what `shunter calibrate` runs."""
     sweep_of = cache(partial(sweep, exam))
     in_scope = sum(row.scene is not None for row in exam.rows)
@@ -56,7 +56,7 @@ def draw_certificates(exam: Exam, rows: int = ROWS) -> Draws:
 
 def certify(data: Path, settings: Settings, name: str = "clinc150", split: str = "test") -> Draws:
     catalog = catalog_of(read_split(data, name, "train10"), f"{name}-train10", max_error=MAX_ERROR)
-    return draw_certificates(Exam(catalog, read_split(data, name, split), settings))
+    return draw_certificates(EvaluationSet(catalog, read_split(data, name, split), settings))
 
 
 def main() -> None:

@@ -12,7 +12,8 @@ from pathlib import Path
 from benchmarks.data import catalog_of, read_split
 from shunter.catalog.model import Catalog, Row
 from shunter.compile.build import compile_catalog
-from shunter.messages import Decision
+from shunter.layers.protocol import RunOptions, run_layers
+from shunter.messages import Decision, Request
 from shunter.router import Router
 from shunter.settings import load_settings
 
@@ -34,7 +35,7 @@ def read_mixed(data: Path, split: str) -> list[tuple[str, set[str]]]:
 
 
 def open_router(catalog: Catalog) -> Router:
-    return Router(compile_catalog(catalog, load_settings()), keep_all=True)
+    return Router(compile_catalog(catalog, load_settings()))
 
 
 def scenes_of(decision: Decision) -> set[str | None]:
@@ -45,7 +46,8 @@ def scenes_of(decision: Decision) -> set[str | None]:
 def naive_scenes(router: Router, text: str) -> set[str | None]:
     """The baseline: cut at every "and" and comma, and keep the scenes that pass the gate."""
     parts = [part.strip() for part in _NAIVE_CUT.split(text) if part.strip()]
-    return {router.gate.judge(reading).scene for reading in router.read(parts)} - {None}
+    states = run_layers(router.layers, [Request("", part) for part in parts], RunOptions(router.gate))
+    return {state.verdict.scene for state in states} - {None}
 
 
 def report_mixed(router: Router, rows: Sequence[tuple[str, set[str]]]) -> None:

@@ -10,9 +10,9 @@ from shunter.compile.build import compile_catalog
 from shunter.router import Router
 from shunter.serving.private_redis import PrivateRedis
 from shunter.settings import Settings
+from shunter.transport.bundle_registry import BundleRegistry
 from shunter.transport.connection import connect
 from shunter.transport.keys import Keys
-from shunter.transport.registry import Registry
 from tests.serving.inline import STREAM, consuming
 from tests.workers import eventually
 
@@ -46,7 +46,7 @@ def main():
         free("shunter:outcome:*", "decisions kept for `wait`")
         free("shunter:id:*", "ids kept against repeats")
         before = used()
-        Registry(redis, Keys(settings.prefix)).publish(bundle)
+        BundleRegistry(redis, Keys(settings.prefix)).publish(bundle)
         print(f"{'the bundle':32}{(used() - before) / 1e6:6.0f} MB")
 
 

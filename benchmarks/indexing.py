@@ -19,14 +19,14 @@ from typing import Any
 from benchmarks.data import catalog_of, read_split
 from benchmarks.topology import table
 from benchmarks.topology_data import RELEASES, fetch_release, read_changes
-from shunter.catalog.selector import SelectorConfig
+from shunter.catalog.model import SelectorConfig
 from shunter.compile.build import compile_catalog
-from shunter.compile.index.parse import grammar_of
-from shunter.compile.index.structure import refresh_structure
 from shunter.router import Router
 from shunter.settings import Settings
-from shunter.topology.index import CodeIndex
-from shunter.topology.layer import measure_retrieval
+from shunter.topology.chooser import measure_retrieval
+from shunter.topology.code_index import CodeIndex
+from shunter.topology.indexing.parse import grammar_of
+from shunter.topology.indexing.structure import refresh_structure
 from shunter.topology.search import Search
 from shunter.topology.weights import default_weights
 
@@ -87,7 +87,7 @@ def report_latency(data: Path, cache: Path) -> None:
     repos = {project: str(fetch_release(project, cache).resolve()) for project in RELEASES}
     catalog = catalog_of(read_split(data, "sofmattress", "train"), "latency", repos=repos)
     router = Router(compile_catalog(catalog, Settings()))
-    router.rehearse()
+    router.warm_up()
     chats = dict.fromkeys((row.text,) for row in read_split(data, "sofmattress", "test"))
     changes = dict.fromkeys((change.text, change.repo) for change in read_changes(data))
     chat = median_ms(lambda text: router.route_many([text]), chats)

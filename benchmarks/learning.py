@@ -11,23 +11,23 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from benchmarks.data import read_split
-from shunter.analysis.chat import Schema
-from shunter.analysis.reply import Answer, Check
 from shunter.catalog.loader import load_catalog
 from shunter.catalog.model import Row
 from shunter.catalog.writer import add_rows, set_option
+from shunter.cli.console import progress
+from shunter.cli.learn_output import print_distillation
 from shunter.compile.build import compile_catalog
-from shunter.console import progress
 from shunter.evaluation.calibration import calibrate
-from shunter.evaluation.exam import Exam
+from shunter.evaluation.evaluation_set import EvaluationSet
 from shunter.evaluation.figures import summarise
 from shunter.learning.distil import distil
-from shunter.learning.report import print_distillation
+from shunter.llm.chat import Schema
+from shunter.llm.reply import Answer, Check
 from shunter.router import Router
 from shunter.serving.private_redis import PrivateRedis
 from shunter.settings import Settings
 from shunter.transport.connection import connect
-from shunter.transport.sample import Sample
+from shunter.transport.traffic_sample import TrafficSample
 
 NOISE = 0.05
 # At the default of 3%, calibration on val bans this teacher for its noise, and there is nothing to learn from.
@@ -53,9 +53,9 @@ class Teacher:
 
 
 def score(folder: Path, rows: Sequence[Row], settings: Settings, teacher: Teacher) -> dict[str, float]:
-    exam = Exam(load_catalog(folder), rows, settings, teacher)
+    exam = EvaluationSet(load_catalog(folder), rows, settings, teacher)
     alone = exam.outcomes(exam.without_llm(exam.gate))
-    unsure = [reading for reading, outcome in zip(exam.readings, alone, strict=True) if not outcome.routed]
+    unsure = [state for state, outcome in zip(exam.states, alone, strict=True) if not outcome.routed]
     figures = summarise(exam)
     return {
         "Requests that need the LLM": sum(map(exam.gate.asks_llm, unsure)) / len(rows),
@@ -71,7 +71,7 @@ def replay_and_learn(folder: Path, rows: Sequence[Row], settings: Settings, teac
     router = Router(compile_catalog(catalog, settings), teacher)
     texts = [row.text for row in random.Random(0).sample(rows, len(rows))]
     with PrivateRedis() as server:
-        sample = Sample(connect(settings.model_copy(update={"redis_url": server.url})), settings)
+        sample = TrafficSample(connect(settings.model_copy(update={"redis_url": server.url})), settings)
         for start in progress(range(0, len(texts), BATCH), "Replaying"):
             sample.record(router.route_many(texts[start : start + BATCH]))
         if result := distil(catalog, sample, settings):

@@ -6,7 +6,7 @@ import venv
 from importlib.metadata import version
 from pathlib import Path
 
-from shunter.console import note
+from shunter.cli.console import note
 from shunter.settings import Settings
 
 VERSION = "1.1.1"

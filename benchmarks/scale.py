@@ -12,7 +12,7 @@ from multiprocessing import get_context
 from pathlib import Path
 
 from benchmarks.data import catalog_of
-from shunter.bundle.shelf import Shelf
+from shunter.bundle.cache import BundleCache
 from shunter.catalog.model import Catalog, Row
 from shunter.router import Router
 from shunter.settings import Settings
@@ -45,12 +45,12 @@ def compile_cold(scenes, home):
     catalog, started = catalog_of(generate(scenes)[0], f"scale-{scenes}"), time.process_time()
     bundle = compile_catalog(catalog, Settings(home=home))
     seconds = time.process_time() - started
-    Shelf(home / "bundles").put(bundle, "scale")
+    BundleCache(home / "bundles").put(bundle, "scale")
     return seconds, _peak_megabytes()
 
 
 def serve(requests, home):
-    router, started = Router(Shelf(home / "bundles").get("scale")), time.process_time()
+    router, started = Router(BundleCache(home / "bundles").get("scale")), time.process_time()
     decisions = router.route_many([row.text for row in requests])
     micros = (time.process_time() - started) / len(requests) * 1e6
     right = sum(decision.scene == row.scene for decision, row in zip(decisions, requests, strict=True))
@@ -62,7 +62,7 @@ def _peak_megabytes():
 
 
 def _prepare_encoder():
-    from shunter.compile.encoder import prepare_encoder
+    from shunter.encoders.prepare import prepare_encoder
 
     prepare_encoder(Catalog(), Settings())
 

@@ -9,13 +9,13 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.topology_data import RELEASES, catalog_of_releases, read_changes
-from shunter.catalog.selector import SelectorConfig
-from shunter.compile.encoder import prepare_encoder
-from shunter.compile.index import index_parts
-from shunter.compile.selector import Change, fit_weights
+from shunter.catalog.model import SelectorConfig
+from shunter.encoders.prepare import prepare_encoder
 from shunter.messages import Topology, adapter, to_json
 from shunter.settings import Settings
-from shunter.topology.layer import WEIGHTS, TopologyLayer, open_search
+from shunter.topology.chooser import WEIGHTS, TopologyChooser, open_search
+from shunter.topology.indexing.repos import index_parts
+from shunter.topology.training.fit_selector import Change, fit_weights
 from shunter.topology.weights import SIZES, Weights
 
 RESAMPLES = 5000
@@ -38,7 +38,7 @@ class Trial:
         for repo in RELEASES:
             others = [change for change in changes if change.repo != repo]
             parts[WEIGHTS.format(repo)] = to_json(fit_weights(self.searches, others, f"all but {repo}"))
-        layer = TopologyLayer(parts, self.catalog, self.encoder)
+        layer = TopologyChooser(parts, self.catalog, self.encoder)
         return [layer.choose(change.text, change.repo) for change in changes]
 
 

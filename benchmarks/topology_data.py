@@ -7,9 +7,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-from shunter.catalog.model import Catalog, Config
-from shunter.catalog.selector import SelectorConfig
-from shunter.compile.selector import Change
+from shunter.catalog.model import Catalog, Config, SelectorConfig
+from shunter.topology.training.fit_selector import Change
 
 _PIP = (sys.executable, "-m", "pip", "download", "--quiet", "--no-deps", "--only-binary=:all:")
 # For each project: the command that fetches it, and the folders of the archive to index.

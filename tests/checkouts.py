@@ -1,9 +1,8 @@
 """Small repositories for tests of the index and the selector."""
 
-from shunter.catalog.model import Catalog, Config
-from shunter.catalog.selector import SelectorConfig
-from shunter.compile.index.structure import refresh_structure
-from shunter.topology.index import CodeIndex
+from shunter.catalog.model import Catalog, Config, SelectorConfig
+from shunter.topology.code_index import CodeIndex
+from shunter.topology.indexing.structure import refresh_structure
 
 SHOP = {
     "shop/__init__.py": "",

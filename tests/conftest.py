@@ -9,8 +9,8 @@ import pytest
 from shunter.catalog.loader import load_catalog
 from shunter.catalog.samples import sample_folder
 from shunter.cli.app import main
+from shunter.cli.console import out
 from shunter.compile.build import compile_catalog
-from shunter.console import out
 from shunter.router import Router
 from shunter.serving.private_redis import PrivateRedis
 from shunter.settings import Settings

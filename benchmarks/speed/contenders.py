@@ -9,13 +9,14 @@ from contextlib import contextmanager
 import chromadb
 import psutil
 
-from shunter.compile.build import compile_catalog, prototypes
-from shunter.compile.encoder import prepare_encoder
+from shunter.compile.build import compile_catalog
+from shunter.encoders.prepare import prepare_encoder
+from shunter.encoders.vector_store import example_vectors
 from shunter.text import clean
+from shunter.transport.bundle_registry import BundleRegistry
 from shunter.transport.celery_message import task_message
 from shunter.transport.connection import connect
 from shunter.transport.keys import Keys
-from shunter.transport.registry import Registry
 
 _CHROMA_ROWS = 5000
 
@@ -33,7 +34,7 @@ class Shunter:
 
     def reset(self):
         self._redis.flushall()
-        Registry(self._redis, self._keys).publish(self._bundle)
+        BundleRegistry(self._redis, self._keys).publish(self._bundle)
 
     def queue(self, redis, request_id, text):
         redis.xadd(self._keys.requests, {"id": request_id, "text": text})
@@ -53,7 +54,7 @@ class Plain:
         quiet = ["--pool", "solo", "--without-mingle", "--without-gossip", "--without-heartbeat"]
         self.command = [sys.executable, "-m", "celery", "-A", "benchmarks.speed.plain", "worker", *quiet]
         self.env = {"PLAIN_REDIS_URL": settings.redis_url, "PLAIN_STORE": self._folder.name, "HF_HUB_OFFLINE": "1"}
-        embed = prototypes(catalog, prepare_encoder(catalog, settings), settings).embed
+        embed = example_vectors(catalog, prepare_encoder(catalog, settings), settings).embed
         rows = [row for row in catalog.rows() if row.scene]
         with chromadb.PersistentClient(self._folder.name, chromadb.Settings(anonymized_telemetry=False)) as store:
             examples = store.create_collection(

@@ -21,14 +21,14 @@ class RoutingStep(bootsteps.StartStopStep):  # type: ignore[misc]
     requires = ("celery.worker.components:Pool",)
 
     def __init__(self, worker: Any, **options: Any) -> None:
-        from shunter.serving.node import Node
+        from shunter.serving.worker import WorkerProcess
 
         super().__init__(worker, **options)
         if worker.pool_cls.__module__ != "celery.concurrency.thread":
             raise ShunterError("Shunter needs Celery's threads pool; leave out --pool and start one worker per core")
         # Workers share nothing but the stream, so they need not greet or watch each other.
         worker.options.update(without_mingle=True, without_gossip=True, without_heartbeat=True)
-        app.node = Node(settings)
+        app.node = WorkerProcess(settings)
         if settings.catalog:
             _offer_catalog()
 

@@ -3,10 +3,10 @@ import time
 import pytest
 
 from shunter.messages import Limits
-from shunter.plans.planner import with_plan
 from shunter.plans.run import begin
 from shunter.transport.wire import read_result
 from tests.plans import samples
+from tests.plans.samples import with_plan
 from tests.workers import eventually
 
 

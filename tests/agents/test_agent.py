@@ -7,7 +7,7 @@ import pytest
 
 from shunter import Agent, ShunterError
 from shunter.agents.agent import MAX_DEATHS
-from shunter.agents.inbox import Inbox
+from shunter.agents.leased_queue import LeasedQueue
 from shunter.messages import to_json
 from shunter.serving.private_redis import PrivateRedis
 from shunter.settings import Settings
@@ -68,7 +68,7 @@ def test_a_slow_agent_keeps_its_message(redis, awaited, first_result):
 def test_a_message_that_keeps_killing_agents_is_set_aside(redis):
     push(redis, "list", plain("poison"))
     for _ in range(MAX_DEATHS):
-        eventually(Inbox(redis, Keys("shunter"), "q", "list", lease=1e-6).take)
+        eventually(LeasedQueue(redis, Keys("shunter"), "q", "list", lease=1e-6).take)
     seen = []
     with running("q", seen.append):
         assert eventually(lambda: redis.lrange("q:failed", 0, -1)) == [to_json(plain("poison"))]

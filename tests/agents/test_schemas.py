@@ -8,8 +8,7 @@ from shunter import Job
 from shunter.agents.job import answer
 from shunter.agents.schemas import schemas
 from shunter.messages import to_json
-from shunter.plans.planner import with_plan
-from tests.plans.samples import catalog, decision
+from tests.plans.samples import catalog, decision, with_plan
 
 FOLDER = Path(__file__).parents[2] / "schemas"
 

@@ -130,10 +130,10 @@ def test_a_catalogue_needs_a_scene_or_a_repository(load, tmp_path):
     assert load(scene=None, config="format: 1\nrepos: {shop: ../shop}\n").config.repos == {"shop": "../shop"}
 
 
-def test_learned_rows_load_but_for_those_of_a_deleted_scene(load, tmp_path, capsys):
+def test_learned_rows_load_but_for_those_of_a_deleted_scene(load, tmp_path, caplog):
     kept = (Row(text="hey", scene="a", source="llm"), Row(text="noise", scene=None))
     save_learned(tmp_path, [*kept, Row(text="old", scene="gone")])
     assert load().learned == kept
-    assert "gone" in capsys.readouterr().err
+    assert "gone" in caplog.text
     save_learned(tmp_path, [])
     assert load().learned == ()

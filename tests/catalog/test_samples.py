@@ -2,8 +2,8 @@ import pytest
 
 from shunter.catalog.loader import load_catalog
 from shunter.catalog.samples import sample_folder
+from shunter.checks.inspection import inspect_catalog
 from shunter.compile.build import compile_catalog
-from shunter.compile.quality.findings import inspect_catalog
 from shunter.router import Router
 from shunter.settings import Settings
 

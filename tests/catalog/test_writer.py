@@ -5,11 +5,11 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from shunter.catalog.edits import with_items
 from shunter.catalog.loader import load_catalog, read_sources
 from shunter.catalog.model import Row
 from shunter.catalog.samples import create_catalog
 from shunter.catalog.writer import add_rows, set_option
+from shunter.catalog.yaml_edits import with_items
 from shunter.errors import CatalogError
 
 LAYOUTS = [

@@ -8,14 +8,15 @@ import pytest
 from shunter.catalog.loader import load_catalog
 from shunter.catalog.model import DEFAULT_ENCODER
 from shunter.compile.build import compile_catalog
-from shunter.compile.encoder import encoder_source, load_reference, prepare_encoder
-from shunter.compile.fitting import training
-from shunter.compile.fitting.estimate import estimate_gate
-from shunter.compile.tuned import load_trials, tuned_folder, untuned
-from shunter.compile.tuning import Marks, tune
+from shunter.encoders.prepare import encoder_source, load_reference, prepare_encoder
+from shunter.encoders.tuned import tuned_folder, untuned
 from shunter.errors import CatalogError
 from shunter.router import Router
 from shunter.settings import Settings
+from shunter.training import gradient_descent as training
+from shunter.training.estimate import estimate_gate
+from shunter.training.tuned_model import load_trials
+from shunter.training.tuning import TuningScores, tune
 
 ACCOUNTS = {"deposit": ("checking", "savings"), "withdraw": ("savings", "checking")}
 PADDING = [
@@ -129,15 +130,15 @@ def test_tuning_with_nothing_to_gain_changes_nothing(tuned, tmp_path, cli):
 
 
 def test_a_gain_in_precision_does_not_excuse_a_loss_of_top1():
-    before = Marks(top1=0.9, precision=0.8)
-    verdicts = [Marks(*marks).beat(before) for marks in [(0.9, 0.85), (0.89, 0.85), (0.95, 0.79), (0.9, 0.801)]]
+    before = TuningScores(top1=0.9, precision=0.8)
+    verdicts = [TuningScores(*marks).beat(before) for marks in [(0.9, 0.85), (0.89, 0.85), (0.95, 0.79), (0.9, 0.801)]]
     assert verdicts == [True, False, False, False]
 
 
-def test_weights_tuned_from_another_encoder_are_ignored_with_a_warning(tuned, capsys):
+def test_weights_tuned_from_another_encoder_are_ignored_with_a_warning(tuned, caplog):
     with rewritten(tuned[0] / "tuned" / "tuning.json", b'{"format": 1, "base": "another"}'):
         assert encoder_source(load_catalog(tuned[0])) == str(tuned[0] / "shallow")
-    assert "tuned from another" in capsys.readouterr().err
+    assert "tuned from another" in caplog.text
 
 
 @pytest.mark.parametrize(

@@ -4,13 +4,13 @@ from pathlib import Path
 
 import pytest
 
-from shunter.bundle.encoder import Encoder
 from shunter.catalog.loader import load_catalog
 from shunter.catalog.model import Row
 from shunter.catalog.writer import add_rows
-from shunter.compile.build import compile_catalog, prototypes
-from shunter.compile.encoder import prepare_encoder
-from shunter.compile.store import Store
+from shunter.compile.build import compile_catalog
+from shunter.encoders.prepare import prepare_encoder
+from shunter.encoders.runtime import Encoder
+from shunter.encoders.vector_store import VectorStore, example_vectors
 from shunter.errors import ShunterError
 from shunter.serving.private_redis import free_port
 from tests.workers import Worker, eventually
@@ -22,7 +22,7 @@ def encoder(logistics, settings):
 
 
 def test_only_new_texts_are_embedded(encoder, settings, monkeypatch):
-    collection = Store(settings).collection("prototypes", "only-new", encoder)
+    collection = VectorStore(settings).collection("prototypes", "only-new", encoder)
     before = collection.embed(["one", "two"])
     embedded, encode = [], Encoder.encode
     monkeypatch.setattr(Encoder, "encode", lambda self, texts: embedded.extend(texts) or encode(self, texts))
@@ -32,7 +32,7 @@ def test_only_new_texts_are_embedded(encoder, settings, monkeypatch):
 
 
 def test_the_store_finds_neighbours_and_forgets_what_is_gone(encoder, settings):
-    collection = Store(settings).collection("prototypes", "neighbours", encoder)
+    collection = VectorStore(settings).collection("prototypes", "neighbours", encoder)
     collection.embed(["a cat", "a kitten", "a tax return"])
     collection.keep_only(["a kitten", "a tax return"])
     [[(text, similarity), _]] = collection.nearest(encoder.encode(["a cat"]), 5)
@@ -50,13 +50,13 @@ def test_a_copy_of_the_folder_gives_the_same_bundle_elsewhere_and_an_edit_anothe
     add_rows(folder, [Row(text="book the barge fees", scene="finance")])
     edited = load_catalog(folder)
     assert compile_catalog(edited, elsewhere).version != bundle.version
-    assert "book the barge fees" in prototypes(edited, encoder, elsewhere).texts()
+    assert "book the barge fees" in example_vectors(edited, encoder, elsewhere).texts()
 
 
 def test_a_chroma_server_stands_in_for_the_embedded_store(encoder, settings, tmp_path):
     port = free_port()
     served = settings.model_copy(update={"chroma_url": f"http://127.0.0.1:{port}", "home": tmp_path})
-    collection = Store(served).collection("prototypes", "served", encoder)
+    collection = VectorStore(served).collection("prototypes", "served", encoder)
     with pytest.raises(ShunterError, match="SHUNTER_CHROMA_URL"):
         collection.texts()
     chroma = Path(sys.executable).with_name("chroma")

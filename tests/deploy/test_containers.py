@@ -12,7 +12,7 @@ from shunter.serving.private_redis import PrivateRedis
 from shunter.settings import Settings
 from shunter.transport.connection import connect
 from shunter.transport.keys import Keys
-from shunter.transport.levels import server_warnings
+from shunter.transport.server_stats import server_warnings
 from tests.deploy.programs import DEPLOY, ROOT, compose, output
 
 DEFAULTS = {name: field.default for name, field in Settings.model_fields.items()}

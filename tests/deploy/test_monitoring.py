@@ -21,9 +21,9 @@ from shunter.catalog.samples import sample_folder
 from shunter.compile.build import compile_catalog
 from shunter.serving.private_redis import PrivateRedis, free_port
 from shunter.settings import Settings
+from shunter.transport.bundle_registry import BundleRegistry
 from shunter.transport.connection import connect
 from shunter.transport.keys import Keys
-from shunter.transport.registry import Registry
 from tests.deploy.programs import DEPLOY, ROOT, program
 from tests.scripted_llm import ScriptedLlm, choose
 from tests.workers import Worker, eventually
@@ -50,7 +50,7 @@ class Fleet:
         settings = Settings(redis_url=url)
         self.redis = stack.enter_context(connect(settings))
         self.client = stack.enter_context(Client(url))
-        Registry(self.redis, Keys("shunter")).publish(compile_catalog(catalog, settings))
+        BundleRegistry(self.redis, Keys("shunter")).publish(compile_catalog(catalog, settings))
         llm = stack.enter_context(ScriptedLlm(llm_script))
         self.workers = [stack.enter_context(Worker(SHUNTER_REDIS_URL=url, **llm.env)) for _ in range(2)]
         agent = Agent("agents.fixes", lambda job: job.spend(calls=1), settings=settings)

@@ -15,8 +15,8 @@ import pytest
 from shunter import Agent, Client
 from shunter.catalog.loader import load_catalog
 from shunter.compile.build import compile_catalog
+from shunter.transport.bundle_registry import BundleRegistry
 from shunter.transport.keys import Keys
-from shunter.transport.registry import Registry
 from tests.checkouts import SHOP, write_files
 from tests.docs.pages import PAGES, blocks
 from tests.drill.traffic import PLACES
@@ -45,7 +45,7 @@ def desk(logistics, settings, redis, tmp_path, monkeypatch):
     for name, labelled in rows.items():
         with Path(name).open("w", newline="", encoding="utf-8") as file:
             csv.writer(file).writerows([("text", "scene"), *labelled])
-    Registry(redis, Keys(settings.prefix)).publish(compile_catalog(load_catalog(tmp_path / "desk"), settings))
+    BundleRegistry(redis, Keys(settings.prefix)).publish(compile_catalog(load_catalog(tmp_path / "desk"), settings))
 
 
 class Reader:

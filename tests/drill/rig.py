@@ -9,9 +9,9 @@ from types import SimpleNamespace
 from shunter.compile.build import compile_catalog
 from shunter.serving.private_redis import PrivateRedis
 from shunter.settings import Settings
+from shunter.transport.bundle_registry import BundleRegistry
 from shunter.transport.connection import connect
 from shunter.transport.keys import Keys
-from shunter.transport.registry import Registry
 from tests.drill.crew import Crew
 from tests.drill.tally import Agents
 from tests.drill.traffic import Producer, drill_catalog
@@ -39,7 +39,7 @@ def rig(seed, rate):
         shop = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         catalogs = [drill_catalog(shop), drill_catalog(shop, quoting_queue="agents.prices")]
         first, second = (compile_catalog(catalog, settings) for catalog in catalogs)
-        registry = Registry(redis, Keys(settings.prefix))
+        registry = BundleRegistry(redis, Keys(settings.prefix))
         registry.publish(first)
 
         llm, stop = stack.enter_context(ScriptedLlm()), threading.Event()

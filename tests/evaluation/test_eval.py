@@ -9,8 +9,8 @@ from shunter.catalog.loader import load_catalog
 from shunter.catalog.model import Row
 from shunter.catalog.writer import add_rows
 from shunter.evaluation.bounds import CUTOFFS
-from shunter.evaluation.exam import Exam
-from shunter.evaluation.prose import percent
+from shunter.evaluation.evaluation_set import EvaluationSet
+from shunter.evaluation.summary import percent
 from shunter.evaluation.sweep import sweep
 from shunter.settings import Settings
 
@@ -65,7 +65,7 @@ def test_a_split_row_is_wrong_and_repeats_do_not_narrow_the_interval(shop, traff
 
 def test_a_sweep_gives_what_the_router_gives_at_every_cutoff(shop, traffic):
     rows = [*traffic[::6], Row(text=TWO_REQUESTS, scene="tracking")]
-    exam = Exam(load_catalog(shop), rows, Settings())
+    exam = EvaluationSet(load_catalog(shop), rows, Settings())
     each = [exam.outcomes(replace(exam.gate, cutoff=cutoff)) for cutoff in CUTOFFS]
     assert sweep(exam, exam.gate).fates.tolist() == [[one.right - one.wrong for one in found] for found in each]
 

@@ -4,7 +4,7 @@ import pytest
 
 from shunter.catalog.samples import sample_folder
 from shunter.messages import Decision
-from shunter.transport.sample import Sample
+from shunter.transport.traffic_sample import TrafficSample
 
 
 @pytest.fixture(scope="session")
@@ -22,7 +22,7 @@ def folder(place, home):
 
 @pytest.fixture
 def sample(redis, settings):
-    return Sample(redis, settings)
+    return TrafficSample(redis, settings)
 
 
 @pytest.fixture

@@ -9,8 +9,8 @@ import pytest
 from shunter.catalog.loader import load_catalog
 from shunter.catalog.model import Row
 from shunter.catalog.writer import save_learned
-from shunter.learning.inbox import Inbox
-from shunter.transport.sample import Sample
+from shunter.learning.review_queue import ReviewQueue
+from shunter.transport.traffic_sample import TrafficSample
 
 PASSWORDS = ["I forgot my portal password", "reset my portal password please", "how do I reset my password"]
 FLIGHTS = ["did the cargo flight land already", "has the cargo flight landed"]
@@ -34,7 +34,7 @@ def traffic(see):
 
 
 def waiting(folder, settings):
-    return {note.text for note in Inbox(folder, settings).read()}
+    return {note.text for note in ReviewQueue(folder, settings).read()}
 
 
 def test_clusters_come_largest_first_with_their_size_and_nearest_scene(review, traffic, sample):
@@ -72,16 +72,16 @@ def test_a_review_that_breaks_off_keeps_its_choices_and_the_rest(review, traffic
 
 
 def test_a_crash_before_redis_forgets_loses_and_doubles_nothing(folder, settings, sample, traffic, monkeypatch):
-    inbox, notes = Inbox(folder, settings), sample.read()
+    inbox, notes = ReviewQueue(folder, settings), sample.read()
     with monkeypatch.context() as patch:
-        patch.setattr(Sample, "forget", lambda *_: None)
+        patch.setattr(TrafficSample, "forget", lambda *_: None)
         inbox.collect(sample)
     assert inbox.collect(sample) == notes
 
 
 def test_traffic_under_review_still_expires_and_corrections_do_not(folder, settings, sample, traffic, monkeypatch):
     sample.correct("keep me", "email")
-    Inbox(folder, settings).collect(sample)
+    ReviewQueue(folder, settings).collect(sample)
     later = time.time() + settings.sample_ttl + 1
     monkeypatch.setattr(time, "time", lambda: later)
     assert waiting(folder, settings) == {"keep me"}

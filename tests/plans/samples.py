@@ -1,9 +1,13 @@
 """Catalogues, decisions and strategies that the tests of plans share."""
 
+from dataclasses import replace
+
 from hypothesis import strategies as st
 
 from shunter.catalog.model import Catalog, Config, Scene
-from shunter.messages import ComplexityVector, Decision, Limits, Step, Topology
+from shunter.layers.findings import RequestState, Verdict
+from shunter.messages import ComplexityVector, Decision, Limits, Request, Step, Topology
+from shunter.router.decision import build_decision
 
 SCENES = (Scene(name="code", kind="code", reports=True), Scene(name="asks", reports=True), Scene(name="mute"))
 
@@ -20,6 +24,13 @@ def decision(scene="code", topology=None, shape="swarm", groups=2, text="rename 
     return Decision(
         id="r", delivery_id="r", text=text, scene=scene, queue=queue, layer="fuzzy", topology=topology, catalog="c"
     )
+
+
+def with_plan(chosen, limits, catalog, steps=()):
+    """The decision that the router builds for this scene, topology and steps."""
+    request, verdict = Request(chosen.id, chosen.text, budget=limits), Verdict(chosen.layer, chosen.scene)
+    state = RequestState(request, chosen.text, verdict=verdict, steps=tuple(steps), topology=chosen.topology)
+    return replace(build_decision(state, catalog, chosen.catalog, started=0), elapsed_ms=0.0)
 
 
 def step(name, scene="asks", after=()):

@@ -8,9 +8,8 @@ from shunter.catalog.presets import Presets
 from shunter.errors import CatalogError
 from shunter.messages import DIMENSIONS, Limits
 from shunter.plans.drafts import LADDER, MAX_GROUPS
-from shunter.plans.planner import with_plan
 from tests.plans import samples
-from tests.plans.samples import catalog, decision, step
+from tests.plans.samples import catalog, decision, step, with_plan
 
 
 def shape_of(planned):
@@ -33,7 +32,7 @@ def test_each_topology_has_its_steps(topology, shape, expected):
 
 def test_an_ordinary_decision_gets_no_plan_whatever_its_budget():
     plain = decision("mute")
-    assert with_plan(plain, Limits(tokens=0), catalog()) is plain
+    assert with_plan(plain, Limits(tokens=0), catalog()) == plain
 
 
 def test_a_scene_that_reports_gets_a_plan_of_one_step():

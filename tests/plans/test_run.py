@@ -4,9 +4,8 @@ import pytest
 
 from shunter.messages import Artifact, Budget, Limits, Result, to_json
 from shunter.plans.artifacts import MAX_BYTES, make_artifact
-from shunter.plans.planner import with_plan
 from shunter.plans.run import begin, expire, halt, plan_id, report
-from tests.plans.samples import catalog, decision, step
+from tests.plans.samples import catalog, decision, step, with_plan
 
 PATCH = make_artifact("patch", "+ one line")
 

@@ -8,9 +8,9 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, pr
 
 from shunter.messages import DIMENSIONS, Artifact, Budget, Limits, Result, from_json, to_json
 from shunter.plans.artifacts import make_artifact
-from shunter.plans.planner import with_plan
 from shunter.plans.run import PlanRun, begin, expire, report
 from tests.plans import samples
+from tests.plans.samples import with_plan
 
 CATALOGS = [samples.catalog(), samples.catalog(topologies={"MULTIAGENT": {"queue": "unaware"}})]
 COUNTED = ("iterations", "calls", "tokens")

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from shunter.messages import DIMENSIONS, Budget
-from shunter.plans.verify import Node, violation
+from shunter.plans.verify import BudgetNode, violation
 
 
 @st.composite
@@ -21,7 +21,7 @@ def graphs(draw):
         children = tuple(later for later in names[place + 1 :] if draw(st.integers(0, 3)) == 3)
         after = tuple(other for other in names if draw(st.integers(0, 7)) == 7)
         amounts = [Budget(**{dimension: round(amount * unit, 1)}) for amount in (budget, cost)]
-        nodes[name] = Node(*amounts, children, after)
+        nodes[name] = BudgetNode(*amounts, children, after)
     return nodes
 
 
@@ -56,9 +56,9 @@ def test_verification_agrees_with_trying_every_order_and_summing_every_node(node
 
 
 def test_a_dependency_that_does_not_exist_is_named():
-    assert violation({"a": Node(Budget(), Budget(), after=("b",))}) == "a waits for b, which does not exist"
+    assert violation({"a": BudgetNode(Budget(), Budget(), after=("b",))}) == "a waits for b, which does not exist"
 
 
 def test_a_chain_deeper_than_the_call_stack_is_verified():
-    chain = {str(n): Node(Budget(calls=n), Budget(calls=1), (str(n - 1),)) for n in range(1, 3000)}
-    assert violation({"0": Node(Budget(), Budget()), **chain}) is None
+    chain = {str(n): BudgetNode(Budget(calls=n), Budget(calls=1), (str(n - 1),)) for n in range(1, 3000)}
+    assert violation({"0": BudgetNode(Budget(), Budget()), **chain}) is None

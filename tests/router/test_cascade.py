@@ -27,7 +27,7 @@ def test_a_paraphrase_is_routed_by_the_fuzzy_layer(router):
 
 def test_an_example_is_routed_by_the_exact_layer(router, logistics):
     decision = router.route(logistics.by_name["finance"].examples[0].upper())
-    assert (decision.layer, decision.scene) == ("exact", "finance")
+    assert (decision.layer, decision.scene, decision.detail) == ("exact", "finance", "example")
 
 
 def test_a_rejected_match_keeps_its_candidates_scores_and_nearest_examples(logistics, settings):

@@ -4,10 +4,10 @@ import json
 import threading
 from contextlib import contextmanager
 
+from shunter.serving.consumer_loop import ConsumerLoop
 from shunter.serving.dispatcher import Dispatcher
-from shunter.serving.loop import ConsumerLoop
 from shunter.transport.connection import connect
-from shunter.transport.dead import DeadLetters
+from shunter.transport.dead_letters import DeadLetters
 from shunter.transport.keys import Keys
 from tests.workers import eventually
 

@@ -9,15 +9,15 @@ from shunter.errors import DeadLettered
 from shunter.messages import Request
 from shunter.router import Router
 from shunter.serving.dispatcher import Dispatcher
-from shunter.transport.intake import Intake
+from shunter.transport.crash_counter import CrashCounter
 from shunter.transport.keys import Keys
-from shunter.transport.strikes import Strikes
+from shunter.transport.stream_reader import StreamReader
 from tests.serving.inline import FLIGHT, QUOTE, STREAM, consuming, dead_letters, delivered, drain
 from tests.workers import eventually
 
 
 def taken_by(name, redis):
-    return Intake(redis, STREAM, name).read(100, wait=False)
+    return StreamReader(redis, STREAM, name).read(100, wait=False)
 
 
 def test_requests_from_before_the_group_existed_are_delivered_and_leave_nothing_behind(router, settings, redis):
@@ -102,7 +102,7 @@ def test_an_entry_past_its_deadline_is_claimed_and_its_first_owner_then_publishe
 def test_an_entry_within_its_deadline_is_left_to_its_owner(redis):
     redis.xadd(STREAM, {"text": QUOTE})
     taken_by("busy", redis)
-    assert Intake(redis, STREAM, "other").claim(30, 10) == []
+    assert StreamReader(redis, STREAM, "other").claim(30, 10) == []
 
 
 @pytest.mark.parametrize(("deaths", "decided"), [(1, 2), (2, 1)])
@@ -110,7 +110,7 @@ def test_two_strikes_make_a_dead_letter_of_that_entry_alone(router, settings, re
     suspect = redis.xadd(STREAM, {"text": QUOTE}).decode()
     redis.xadd(STREAM, {"text": QUOTE})
     taken_by("first", redis)
-    never_ended = [Strikes(redis, Keys("shunter"), f"dead-{n}").risk(STREAM, suspect) for n in range(deaths)]
+    never_ended = [CrashCounter(redis, Keys("shunter"), f"dead-{n}").risk(STREAM, suspect) for n in range(deaths)]
     for strike in never_ended:
         strike.__enter__()
     drain(router, settings, deadline=0.1)
@@ -173,7 +173,7 @@ def test_a_consumer_is_pruned_only_when_it_holds_nothing(redis):
     redis.xadd(STREAM, {"text": QUOTE})
     taken_by("holding", redis)
     redis.xgroup_createconsumer(STREAM, "workers", "empty")
-    Intake(redis, STREAM, "me").prune(-1)
+    StreamReader(redis, STREAM, "me").prune(-1)
     assert [consumer["name"] for consumer in redis.xinfo_consumers(STREAM, "workers")] == [b"holding"]
 
 

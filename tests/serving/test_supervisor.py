@@ -8,7 +8,7 @@ from shunter.compile.build import compile_catalog
 from shunter.router import Router
 from shunter.serving.supervisor import Supervisor
 from shunter.settings import Settings
-from shunter.transport.intake import Intake
+from shunter.transport.stream_reader import StreamReader
 from tests.serving.inline import dead_letters, delivered, drain
 
 THREE_PARTS = "Send me the balance sheet. Then quote sea freight to Porto. Then draft an email to the carrier."
@@ -23,7 +23,7 @@ def router(logistics):
 def answer_finance(redis, settings, **fields):
     [step] = delivered(redis, "agents.finance")
     redis.xadd("shunter:results", {"delivery_id": step["delivery_id"], "status": "done", **fields})
-    Supervisor(redis, settings).handle(Intake(redis, "shunter:results", "me").read(10, wait=False), overdue=False)
+    Supervisor(redis, settings).handle(StreamReader(redis, "shunter:results", "me").read(10, wait=False), overdue=False)
 
 
 @pytest.mark.parametrize(("command", "cause"), [("SET", "undeliverable"), ("LPUSH", "queue_full")])

@@ -5,13 +5,14 @@ import signal
 import time
 
 from shunter.cli.app import main
-from shunter.router.reader import Reader
+from shunter.layers.excerpt import ExcerptLayer
 
 CRASH, HANG, TERMINATE = "crash the worker", "hang the worker", "send the worker SIGTERM"
 
 
 def _faulty(read):
-    def read_faultily(self, texts):
+    def read_faultily(self, states, options):
+        texts = [state.text for state in states]
         if CRASH in texts:
             os.kill(os.getpid(), signal.SIGKILL)
         if HANG in texts:
@@ -19,11 +20,11 @@ def _faulty(read):
         if TERMINATE in texts:
             os.kill(os.getpid(), signal.SIGTERM)
             time.sleep(1)
-        return read(self, texts)
+        return read(self, states, options)
 
     return read_faultily
 
 
 if __name__ == "__main__":
-    Reader.read = _faulty(Reader.read)
+    ExcerptLayer.run = _faulty(ExcerptLayer.run)
     main()

@@ -2,9 +2,9 @@
 
 from celery import Celery
 
+from shunter.transport.bundle_registry import BundleRegistry
 from shunter.transport.celery_message import task_message
 from shunter.transport.keys import Keys
-from shunter.transport.registry import Registry
 from tests.scripted_llm import Response, ScriptedLlm, choose
 from tests.serving.inline import QUOTE
 from tests.workers import Worker, eventually
@@ -22,7 +22,7 @@ def test_tasks_are_held_without_a_bundle_or_room_and_taken_again_after_junk(sett
     with slow, Worker(SHUNTER_LLM_CONCURRENCY=1, **slow.env) as worker:
         early = route(QUOTE)
         eventually(lambda: not redis.llen(ROUTE))
-        Registry(redis, Keys(settings.prefix)).publish(bundle)
+        BundleRegistry(redis, Keys(settings.prefix)).publish(bundle)
         assert early.get(60)["scene"] == "quoting"
 
         unsure = route("recommend a novel")

@@ -12,8 +12,8 @@ from celery import Celery
 
 from shunter import Client
 from shunter.bundle.parts import Bundle
+from shunter.transport.bundle_registry import BundleRegistry
 from shunter.transport.keys import Keys
-from shunter.transport.registry import Registry
 from tests.serving.inline import FLIGHT, QUOTE, STREAM, delivered
 from tests.tasks import faulty_worker
 from tests.workers import WORKER, Worker, eventually
@@ -24,7 +24,7 @@ FAULTY = (sys.executable, faulty_worker.__file__, "worker")
 
 @pytest.fixture
 def registry(redis, bundle):
-    registry = Registry(redis, Keys("shunter"))
+    registry = BundleRegistry(redis, Keys("shunter"))
     registry.publish(bundle)
     return registry
 

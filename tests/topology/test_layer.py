@@ -8,18 +8,18 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from shunter.compile.encoder import prepare_encoder
-from shunter.compile.index import index_parts
-from shunter.compile.store import Store
+from shunter.encoders.prepare import prepare_encoder
+from shunter.encoders.vector_store import VectorStore
 from shunter.errors import InvalidMessage
 from shunter.settings import Settings
-from shunter.topology.layer import TopologyLayer
+from shunter.topology.chooser import TopologyChooser
+from shunter.topology.indexing.repos import index_parts
 from tests.checkouts import SHOP, catalog_with, write_files
 
 
 def layer_of(root, encoder=None, **selector):
     catalog = catalog_with(root, **selector)
-    return TopologyLayer(index_parts(catalog, encoder, Settings()), catalog, encoder)
+    return TopologyChooser(index_parts(catalog, encoder, Settings()), catalog, encoder)
 
 
 @pytest.fixture(scope="module")
@@ -165,7 +165,7 @@ def test_embeddings_find_code_by_meaning_and_the_store_keeps_only_current_symbol
 
     (root / "shop/login.py").unlink()
     layer_of(root, encoder, search=["embeddings"])
-    stored = Store(Settings()).collection("symbols", str(root), encoder).texts()
+    stored = VectorStore(Settings()).collection("symbols", str(root), encoder).texts()
     assert stored
     assert not any("check_password" in text for text in stored)
 

@@ -4,8 +4,8 @@ import time
 import numpy as np
 import pytest
 
-from shunter.analysis.chat import open_chat
-from shunter.catalog.selector import SelectorConfig
+from shunter.catalog.model import SelectorConfig
+from shunter.llm.http_client import open_chat
 from shunter.settings import Settings
 from shunter.topology.query import read_query
 from shunter.topology.ranking import agreement, best, fuse

@@ -12,9 +12,9 @@ from shunter.plans.state import PlanRun
 from shunter.settings import load_settings
 from shunter.transport.connection import connect
 from shunter.transport.keys import Keys
-from shunter.transport.plans import load_plan
-from shunter.transport.sample import Sample
+from shunter.transport.plan_store import load_plan
 from shunter.transport.submit import Submitter
+from shunter.transport.traffic_sample import TrafficSample
 
 T = TypeVar("T")
 
@@ -33,7 +33,7 @@ class Client:
         self._redis: Any = connect(settings)
         self._keys = Keys(settings.prefix)
         self._submitter = Submitter(self._redis, self._keys, settings.max_backlog)
-        self._sample = Sample(self._redis, settings)
+        self._sample = TrafficSample(self._redis, settings)
         self._digests: OrderedDict[str, str] = OrderedDict()
 
     def __enter__(self) -> Self:

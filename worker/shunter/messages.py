@@ -11,7 +11,11 @@ from shunter.errors import InvalidMessage
 
 T = TypeVar("T")
 
-Layer = Literal["exact", "fuzzy", "keyword", "llm", "composite", "fallback"]
+LayerName = Literal["exact", "fuzzy", "keyword", "llm", "composite", "fallback"]
+# Its released name.
+Layer = LayerName
+# Why a request fell back. Messages also accept other strings, since a later release or a plugin may add some.
+Reason = Literal["low_confidence", "ambiguous", "llm_none", "llm_invalid", "llm_unavailable", "deadline", "over_budget"]
 Intent = Literal["create", "modify", "query", "debug", "integrate"]
 Complexity = Literal["simple", "medium", "complex"]
 TopologyName = Literal["FASTPATH", "SUBAGENT", "MULTIAGENT", "DEEPRESEARCH"]
@@ -19,6 +23,8 @@ Amount = Annotated[int, Field(ge=0, le=2**53)]
 Seconds = Annotated[float, Field(ge=0, le=1e9)]
 
 DIMENSIONS = ("iterations", "calls", "tokens", "seconds", "retries", "handoffs")
+# How many candidates a decision or a step lists.
+CANDIDATES_SHOWN = 3
 
 
 @with_config(ConfigDict(extra="forbid"))
@@ -125,8 +131,8 @@ class Step:
     needs: tuple[str, ...] = ()
     files: tuple[str, ...] = ()
     confidence: float | None = None
-    layer: Layer | None = None
-    reason: str | None = None
+    layer: LayerName | str | None = None
+    reason: Reason | str | None = None
     candidates: tuple[Candidate, ...] = ()
     analysis: Analysis | None = None
 
@@ -166,9 +172,9 @@ class Decision:
     flags: tuple[str, ...] = ()
     scene: str | None
     queue: str | None
-    layer: Layer
+    layer: LayerName | str
     confidence: float | None = None
-    reason: str | None = None
+    reason: Reason | str | None = None
     detail: str | None = None
     candidates: tuple[Candidate, ...] = ()
     analysis: Analysis = field(default_factory=Analysis)

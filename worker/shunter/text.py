@@ -2,6 +2,8 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
+from difflib import get_close_matches
 
 # Arabic keyboards give other code points for Persian's yeh and kaf. The rest are invisible or decorative.
 _SPELLING = str.maketrans("يىك’", "ییک'", "\u200b\u200c\u200e\u200f\ufeff\u00ad\u0640")
@@ -41,3 +43,18 @@ def printable(text: str, width: int | None = None) -> str:
     """Put a user's text on one line that cannot steer a terminal, shortened to `width`."""
     line = _CONTROLS.sub("\ufffd", " ".join(text.split()))
     return line if width is None or len(line) <= width else line[: width - 1] + "…"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def quoted(text: str) -> str:
+    return f'"{printable(text, 70)}"'
+
+
+def suggest(word: str, known: Iterable[str]) -> str:
+    """The end of a message about a word that is not among the known ones."""
+    choices = list(known)
+    close = get_close_matches(word.lower(), choices, n=1)
+    return f"did you mean {close[0]!r}?" if close else f"choose from: {', '.join(choices) or '(nothing yet)'}"

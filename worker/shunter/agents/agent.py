@@ -8,8 +8,8 @@ from typing import TypeVar, get_args
 
 from redis import AuthenticationError, RedisError
 
-from shunter.agents.inbox import Form, Inbox
 from shunter.agents.job import Handler, Job, answer, awaited
+from shunter.agents.leased_queue import Form, LeasedQueue
 from shunter.errors import InvalidMessage, ShunterError
 from shunter.messages import Decision, from_json
 from shunter.settings import Settings, load_settings
@@ -42,7 +42,7 @@ class Agent:
         if deliver not in get_args(Form) or lease <= 0:
             raise ShunterError("an Agent needs deliver='list' or 'stream' (see celery_agent) and a lease above 0")
         settings = settings or load_settings()
-        self._inbox = Inbox(connect(settings), Keys(settings.prefix), queue, deliver, lease)
+        self._inbox = LeasedQueue(connect(settings), Keys(settings.prefix), queue, deliver, lease)
         self._queue, self._handler, self._lease = queue, handler, lease
         self._stopping = Event()
 

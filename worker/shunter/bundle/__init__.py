@@ -1,1 +1,1 @@
-"""The compiled form of a catalogue, and its encoder."""
+"""Bundles, the compiled form of a catalogue, and their cache on disk."""

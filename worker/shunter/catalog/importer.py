@@ -5,23 +5,22 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from shunter.catalog.foreign import holds_routes, read_routes
 from shunter.catalog.holdout import HOLDOUT, hold_out
 from shunter.catalog.labels import label_key, scene_names
 from shunter.catalog.loader import enclosing_catalog
 from shunter.catalog.model import Row
-from shunter.catalog.phrases import counted
+from shunter.catalog.other_routers import holds_routes, read_routes
 from shunter.catalog.rows import json_lines, read_rows, resolve_labels, scene_of
-from shunter.catalog.writer import Draft
+from shunter.catalog.writer import CatalogDraft
 from shunter.errors import CatalogError
-from shunter.text import clean, fold
+from shunter.text import clean, counted, fold
 
 # What other tools and people write for "no scene", as label keys. Each could also be a real scene, so none is guessed.
 _LIKE_NONE = {"outofscope", "out-of-scope", "oos", "other", "unknown", "fallback", "nlufallback", "null", "n/a", "-"}
 
 
 @dataclass
-class Intake:
+class ImportedRows:
     """What a set of files holds, and what the user should know about how it was read."""
 
     rows: list[Row] = field(default_factory=list)
@@ -33,7 +32,7 @@ class Intake:
 class Import:
     """An import that is ready to be written."""
 
-    draft: Draft
+    draft: CatalogDraft
     others: Mapping[Path, str]
     added: int
     repeated: int
@@ -45,8 +44,8 @@ class Import:
         self.draft.save(self.others)
 
 
-def read_files(paths: Sequence[Path], text_column: str, scene_column: str) -> Intake:
-    intake = Intake()
+def read_files(paths: Sequence[Path], text_column: str, scene_column: str) -> ImportedRows:
+    intake = ImportedRows()
     for path in paths:
         if holds_routes(path):
             _take_routes(intake, path)
@@ -59,14 +58,14 @@ def read_files(paths: Sequence[Path], text_column: str, scene_column: str) -> In
     return intake
 
 
-def prepare_import(intake: Intake, folder: Path, encoder: str | None = None, holdout: float = 0) -> Import:
+def prepare_import(intake: ImportedRows, folder: Path, encoder: str | None = None, holdout: float = 0) -> Import:
     if around := enclosing_catalog(folder):
         raise CatalogError(f"{folder} is part of a catalogue; give --into its folder, {around}")
     if folder.exists() and not folder.is_dir():
         raise CatalogError(f"{folder} is a file; give --into a folder")
     if not 0 <= holdout < 1:
         raise CatalogError(f"--holdout is a fraction below 1, such as 0.2, not {holdout:g}")
-    draft = Draft(folder)
+    draft = CatalogDraft(folder)
     before = draft.catalog()
     names = scene_names((row.scene for row in intake.rows if row.scene is not None), before.by_name)
     if not (names or before.scenes or before.config.repos):
@@ -85,7 +84,7 @@ def prepare_import(intake: Intake, folder: Path, encoder: str | None = None, hol
     return Import(draft, others, added, len(kept) - added, len(held), new, remarks)
 
 
-def _take_rows(intake: Intake, path: Path, text_column: str, scene_column: str) -> None:
+def _take_rows(intake: ImportedRows, path: Path, text_column: str, scene_column: str) -> None:
     file = read_rows(path, text_column, scene_column)
     intake.rows += file.rows
     if file.unlabelled:
@@ -95,7 +94,7 @@ def _take_rows(intake: Intake, path: Path, text_column: str, scene_column: str) 
         intake.remarks.append(f"{path}: skipped {counted(file.textless, 'row')} with a blank text")
 
 
-def _take_routes(intake: Intake, path: Path) -> None:
+def _take_routes(intake: ImportedRows, path: Path) -> None:
     for route in read_routes(path):
         texts = list(filter(clean, route.examples))
         if not clean(route.name) or not (texts or clean(route.description)):

@@ -1,18 +1,19 @@
 """From a folder to a Catalog."""
 
+import logging
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from shunter.catalog.document import Document
 from shunter.catalog.files import read_text
 from shunter.catalog.model import Catalog, Config, Row, Scene
 from shunter.catalog.rows import read_rows
-from shunter.catalog.rules import Problems, blank_items, config_problems, scene_problems
-from shunter.catalog.schema import validate
 from shunter.catalog.section import Section
-from shunter.console import warn
+from shunter.catalog.validation import Problems, blank_items, config_problems, scene_problems, validate
+from shunter.catalog.yaml_document import Document
 from shunter.errors import CatalogError
 from shunter.text import printable
+
+log = logging.getLogger(__name__)
 
 FORMAT = 1
 SCENES = "scenes"
@@ -113,7 +114,7 @@ def _learned(path: Path, names: set[str]) -> tuple[Row, ...]:
     rows = read_rows(path).rows if path.exists() else ()
     gone = {row.scene for row in rows if row.scene is not None} - names
     if gone:
-        warn(printable(f"{path}: ignoring the rows of scenes that no longer exist: {', '.join(sorted(gone))}"))
+        log.warning(printable(f"{path}: ignoring the rows of scenes that no longer exist: {', '.join(sorted(gone))}"))
     return tuple(row for row in rows if row.scene not in gone)
 
 

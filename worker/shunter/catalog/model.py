@@ -9,9 +9,22 @@ from pydantic import Field, model_validator
 
 from shunter.catalog.presets import Presets
 from shunter.catalog.section import Destination, Section
-from shunter.catalog.selector import SelectorConfig
 from shunter.messages import Intent, TopologyName
 from shunter.text import fold
+
+SearchPath = Literal["names", "embeddings", "tree", "reformulations", "llm", "expansion", "centrality"]
+
+
+class SelectorConfig(Section):
+    """docs/topologies.md explains each key. `search` lists what is added to BM25, by default what measurably helps."""
+
+    search: tuple[SearchPath, ...] = ("names", "centrality", "llm")
+    relevance: float = Field(0.2, gt=0, le=1)
+    min_known_words: float = Field(0.5, ge=0, le=1)
+    fastpath_lines: int = Field(15, ge=1)
+    subagent_files: int = Field(3, ge=1)
+    confusion_cost: float = Field(1.0, ge=1, le=100)
+
 
 DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 # The scene of a request that names a repository and matches no other.
@@ -46,6 +59,13 @@ class Lexicon(Section):
     domains: dict[str, tuple[str, ...]] = Field(default_factory=dict)
 
 
+class ExtraLayer(Section):
+    """A layer from another package: the name of its entry point, and the built-in layer that it runs before."""
+
+    name: str
+    before: Literal["exact", "fuzzy", "keyword", "split", "llm", "topology"] = "fuzzy"
+
+
 class Config(Section):
     """catalog.yaml."""
 
@@ -56,6 +76,7 @@ class Config(Section):
     gate: Literal["calibrated"] | FixedGate = "calibrated"
     fallback: Destination = Destination(queue="agents.general")
     split: bool = True
+    layers: tuple[ExtraLayer, ...] = ()
     repos: dict[str, str] = Field(default_factory=dict)
     topologies: dict[TopologyName, Destination] = Field(default_factory=dict)
     selector: SelectorConfig = SelectorConfig()

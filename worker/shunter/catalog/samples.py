@@ -4,8 +4,8 @@ from pathlib import Path
 
 from shunter.catalog.files import write_together
 from shunter.catalog.loader import read_sources
-from shunter.catalog.phrases import suggest
 from shunter.errors import CatalogError
+from shunter.text import suggest
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 _STARTER = _PACKAGE / "catalog" / "starter"

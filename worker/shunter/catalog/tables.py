@@ -2,6 +2,7 @@
 
 import csv
 import io
+import logging
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
@@ -10,9 +11,10 @@ from typing import Any
 
 from shunter.catalog.files import read_text
 from shunter.catalog.labels import label_key
-from shunter.console import note
 from shunter.errors import CatalogError
 from shunter.text import printable
+
+log = logging.getLogger(__name__)
 
 Cells = Sequence[str]
 Record = dict[str, str | None]
@@ -41,7 +43,7 @@ def read_xlsx(path: Path, columns: Cells) -> list[Record]:
     if not chosen:
         raise missing_columns(path, columns, (row for rows in sheets.values() for row in rows[:5]))
     if len(sheets) > 1:
-        note(printable(f"{path}: of {len(sheets)} sheets, reading those with the columns: {', '.join(chosen)}"))
+        log.info(printable(f"{path}: of {len(sheets)} sheets, reading those with the columns: {', '.join(chosen)}"))
     return [record for name in chosen for record in _records(path, list(enumerate(sheets[name], 1)), columns, False)]
 
 

@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import count
 from pathlib import Path
 
-from shunter.catalog.edits import with_items, with_value
 from shunter.catalog.files import write_together
 from shunter.catalog.loader import FORMAT, LEARNED, SCENES, parse_catalog, read_sources, scene_paths, yaml_file
 from shunter.catalog.model import Catalog, Row
 from shunter.catalog.rows import resolve_labels, write_rows
+from shunter.catalog.yaml_edits import with_items, with_value
 from shunter.text import fold
 
 # At up to four bytes a character, this fits the 255 bytes of a file name, with room for a number and an ending.
@@ -18,7 +18,7 @@ _MAX_STEM = 50
 _WINDOWS_DEVICE = re.compile(r"con|prn|aux|nul|(com|lpt)\d")
 
 
-class Draft:
+class CatalogDraft:
     """Edits to a catalogue, which need not exist yet, held in memory until `save`."""
 
     def __init__(self, folder: Path) -> None:
@@ -64,7 +64,7 @@ class Draft:
 
 def add_rows(folder: Path, rows: Sequence[Row]) -> int:
     """Make each row an example of its scene, or a reject. Returns how many were new."""
-    draft = Draft(folder)
+    draft = CatalogDraft(folder)
     added = draft.add(rows)
     draft.save()
     return added
@@ -72,7 +72,7 @@ def add_rows(folder: Path, rows: Sequence[Row]) -> int:
 
 def set_option(folder: Path, key: str, value: str | float) -> None:
     """Set a top-level key of catalog.yaml."""
-    draft = Draft(folder)
+    draft = CatalogDraft(folder)
     draft.set_option(key, value)
     draft.save()
 

@@ -8,8 +8,8 @@ from typing import Annotated
 import redis
 import typer
 
-from shunter.cli import catalog, demo, evaluate, index, learn, operate, route, serve, traffic, tune
-from shunter.console import note, out
+from shunter.cli import catalog, demo, evaluate, index, learn, operate, route, send, serve, tune
+from shunter.cli.console import note, out, showing_library_output
 from shunter.errors import ShunterError
 from shunter.text import printable
 
@@ -19,7 +19,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for group in (demo, catalog, route, evaluate, tune, index, serve, traffic, operate, learn):
+for group in (demo, catalog, route, evaluate, tune, index, serve, send, operate, learn):
     app.add_typer(group.commands)
 
 
@@ -40,7 +40,8 @@ def main() -> None:
         # A terminal that is not UTF-8 cannot show every request.
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        app(prog_name="shunter")
+        with showing_library_output():
+            app(prog_name="shunter")
     except redis.RedisError as error:
         _fail(f"Redis: {error} Check that it runs and that SHUNTER_REDIS_URL names it.")
     except ShunterError as error:

@@ -10,12 +10,11 @@ from shunter.catalog.holdout import HOLDOUT
 from shunter.catalog.importer import prepare_import, read_files
 from shunter.catalog.loader import load_catalog
 from shunter.catalog.model import Catalog
-from shunter.catalog.phrases import counted
 from shunter.catalog.samples import create_catalog
+from shunter.cli.console import note, out
 from shunter.cli.options import CatalogFolder, SceneColumn, TextColumn
-from shunter.console import note, out
 from shunter.settings import Settings, load_settings
-from shunter.text import printable
+from shunter.text import counted, printable
 
 commands = typer.Typer()
 
@@ -48,7 +47,7 @@ def import_(
     scene_column: SceneColumn = "scene",
 ) -> None:
     """Make a catalogue from labelled rows or another router's routes, or add them to one."""
-    from shunter.compile.encoder import prepare_encoder
+    from shunter.encoders.prepare import prepare_encoder
 
     settings = load_settings()
     plan = prepare_import(read_files(files, text_column, scene_column), into, encoder, holdout)
@@ -78,7 +77,7 @@ def check(
 
 
 def _inspect(catalog: Catalog, settings: Settings, limit: int | None) -> None:
-    from shunter.compile.quality.findings import inspect_catalog
+    from shunter.checks.inspection import inspect_catalog
 
     examples = counted(sum(len(scene.examples) for scene in catalog.scenes), "example")
     sizes = f"{counted(len(catalog.scenes), 'scene')}, {examples}, {counted(len(catalog.rejects), 'reject')}"

@@ -8,9 +8,9 @@ from typing import Annotated
 import typer
 from rich.live import Live
 
+from shunter.cli.console import note, out
 from shunter.cli.drawing import draw_run, draw_table
 from shunter.client import Client
-from shunter.console import note, out
 from shunter.messages import Decision
 
 commands = typer.Typer()
@@ -22,7 +22,7 @@ _PAUSE_SECONDS = 0.4
 @commands.command()
 def demo(keep: Annotated[bool, typer.Option("--keep", help="Keep running, to try your own requests.")] = False) -> None:
     """Route sample requests through a private Redis, two workers and example agents."""
-    from shunter.demo.stage import REQUESTS, stage
+    from shunter.demo.deployment import REQUESTS, stage
 
     for ending in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(ending, signal.default_int_handler)

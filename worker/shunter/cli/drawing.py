@@ -74,7 +74,7 @@ def draw_decision(decision: Decision) -> RenderableType:
 def draw_run(run: PlanRun) -> RenderableType:
     ladder = [*run.escalations, run.decision.topology.name] if run.decision.topology else []
     heading = ", ".join(filter(None, [f"Plan {run.id}: {run.status}", " → ".join(ladder), run.cause]))
-    table = _table("Step", "Queue", "After", "Status", "Attempts", "Tokens", "Note")
+    table = _table("Step", "Queue", "After", "Status", "Attempts", "Tokens", "SampledRequest")
     for state in run.steps:
         step, tokens = state.step, f"{state.spent.tokens:,}/{state.budget.tokens:,}"
         cells = (step.id, state.destination.queue, ", ".join(step.after), state.status, str(state.attempt), tokens)

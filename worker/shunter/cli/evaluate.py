@@ -7,8 +7,8 @@ import typer
 
 from shunter.catalog.loader import load_catalog
 from shunter.catalog.writer import set_option
+from shunter.cli.console import note, out, warn
 from shunter.cli.options import AsJson, CatalogFolder, SceneColumn, TextColumn
-from shunter.console import note, out, warn
 from shunter.errors import ShunterError
 from shunter.messages import to_json
 from shunter.settings import load_settings
@@ -26,15 +26,17 @@ def evaluate(
     scene_column: SceneColumn = "scene",
 ) -> None:
     """Score a catalogue against labelled rows. Rows that are also its examples are cross-validated."""
-    from shunter.analysis.chat import open_chat
-    from shunter.evaluation.exam import Exam
+    from shunter.cli.eval_output import show_figures
+    from shunter.evaluation.evaluation_set import EvaluationSet
     from shunter.evaluation.figures import summarise
     from shunter.evaluation.report import render
-    from shunter.evaluation.terminal import show_figures
     from shunter.evaluation.traffic import read_traffic
+    from shunter.llm.http_client import open_chat
 
     catalog, settings = load_catalog(folder), load_settings()
-    exam = Exam(catalog, read_traffic([file], catalog, text_column, scene_column), settings, open_chat(settings))
+    exam = EvaluationSet(
+        catalog, read_traffic([file], catalog, text_column, scene_column), settings, open_chat(settings)
+    )
     if exam.gate.warning:
         warn(exam.gate.warning)
     figures = summarise(exam)
@@ -65,12 +67,12 @@ def calibrate(
     scene_column: SceneColumn = "scene",
 ) -> None:
     """Fit the gate to labelled traffic, and certify its error budget if there are enough rows."""
-    from shunter.analysis.chat import open_chat
-    from shunter.compile.history import calibrate_selector
+    from shunter.cli.eval_output import show_calibration
     from shunter.evaluation import calibration
     from shunter.evaluation.figures import summarise
-    from shunter.evaluation.terminal import show_calibration
     from shunter.evaluation.traffic import read_traffic, saved_traffic
+    from shunter.llm.http_client import open_chat
+    from shunter.topology.training.history import calibrate_selector
 
     catalog, settings = load_catalog(folder), load_settings()
     if repo is not None:

@@ -4,8 +4,8 @@ import time
 
 import typer
 
+from shunter.cli.console import out, warn
 from shunter.cli.options import CatalogFolder
-from shunter.console import out, warn
 from shunter.errors import CatalogError
 from shunter.settings import load_settings
 from shunter.text import printable
@@ -17,7 +17,7 @@ commands = typer.Typer()
 def index(folder: CatalogFolder) -> None:
     """Build or refresh the index of each repository. `shunter publish` then sends it to the workers."""
     from shunter.catalog.loader import load_catalog
-    from shunter.compile.index import refresh_repo
+    from shunter.topology.indexing.repos import refresh_repo
 
     catalog, settings = load_catalog(folder), load_settings()
     if not catalog.config.repos:

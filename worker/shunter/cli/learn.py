@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
+from shunter.cli.console import note, out
 from shunter.cli.options import CatalogFolder, RedisUrl
-from shunter.console import note, out
 from shunter.errors import ShunterError
 from shunter.settings import load_settings
 
@@ -26,11 +26,11 @@ def review(
 ) -> None:
     """Cluster unmatched traffic, and accept it into scenes or reject it."""
     from shunter.catalog.loader import load_catalog
-    from shunter.learning.dialogue import converse, list_clusters, print_result
+    from shunter.cli.review_prompt import converse, list_clusters, print_result
     from shunter.learning.review import Review
     from shunter.learning.sheet import check_target, read_sheet, write_sheet
     from shunter.transport.connection import connect
-    from shunter.transport.sample import Sample
+    from shunter.transport.traffic_sample import TrafficSample
 
     if bool(export) + bool(apply) + listing > 1:
         raise ShunterError("give only one of --export, --apply and --list")
@@ -42,7 +42,7 @@ def review(
         return
     if export:
         check_target(export)
-    clusters = session.clusters(Sample(connect(settings), settings), similarity)
+    clusters = session.clusters(TrafficSample(connect(settings), settings), similarity)
     if not clusters:
         out.print("Nothing waits for review.")
     elif export:
@@ -59,13 +59,13 @@ def review(
 def learn(catalog: CatalogFolder, redis_url: RedisUrl = None) -> None:
     """Teach the local model the LLM's verdicts and users' corrections, unless labelled traffic gets worse."""
     from shunter.catalog.loader import load_catalog
+    from shunter.cli.learn_output import print_distillation
     from shunter.learning.distil import distil
-    from shunter.learning.report import print_distillation
     from shunter.transport.connection import connect
-    from shunter.transport.sample import Sample
+    from shunter.transport.traffic_sample import TrafficSample
 
     settings = load_settings(redis_url=redis_url)
-    result = distil(load_catalog(catalog), Sample(connect(settings), settings), settings)
+    result = distil(load_catalog(catalog), TrafficSample(connect(settings), settings), settings)
     if result:
         print_distillation(result)
     else:

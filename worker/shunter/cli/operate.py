@@ -6,15 +6,15 @@ from typing import Annotated
 
 import typer
 
+from shunter.cli.console import note, out, print_json, warn
 from shunter.cli.drawing import draw_decision, draw_run
 from shunter.cli.options import AsJson, RedisUrl
 from shunter.client import Client
-from shunter.console import note, out, print_json, warn
 from shunter.errors import ShunterError
 from shunter.settings import load_settings
 from shunter.text import printable
 from shunter.transport.connection import connect
-from shunter.transport.dead import DeadLetter, DeadLetters
+from shunter.transport.dead_letters import DeadLetter, DeadLetters
 from shunter.transport.keys import Keys
 
 commands = typer.Typer()
@@ -82,10 +82,10 @@ def replay(
 
 
 def _show_router(redis_url: str | None, as_json: bool) -> None:
-    from shunter.serving.overview import read_overview
+    from shunter.serving.status import read_status
 
     settings = load_settings(redis_url=redis_url)
-    overview = read_overview(connect(settings), Keys(settings.prefix))
+    overview = read_status(connect(settings), Keys(settings.prefix))
     if as_json:
         return print_json(overview)
     levels, rate = overview.levels, overview.fallback_rate

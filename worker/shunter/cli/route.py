@@ -5,10 +5,10 @@ from typing import Annotated
 
 import typer
 
+from shunter.cli.console import out, print_json
 from shunter.cli.drawing import draw_decision, draw_table
+from shunter.cli.inputs import given_texts
 from shunter.cli.options import AsJson, CatalogFolder, Repo, TextColumn
-from shunter.cli.requests import given_texts
-from shunter.console import out, print_json
 from shunter.messages import Request
 
 commands = typer.Typer()

@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
+from shunter.cli.console import note, out
 from shunter.cli.options import CatalogFolder, RedisUrl
-from shunter.console import note, out, warn
 from shunter.errors import ShunterError
 from shunter.settings import load_settings
 from shunter.transport.connection import connect
@@ -54,41 +54,23 @@ def publish(
     redis_url: RedisUrl = None,
 ) -> None:
     """Compile a catalogue and switch every running worker to it."""
-    from shunter.catalog.loader import load_catalog
-    from shunter.compile.build import compile_catalog
-    from shunter.router import Router
-    from shunter.transport.levels import require_supported
-    from shunter.transport.registry import Registry
+    from shunter.compile.publishing import publish_catalog
 
     settings = load_settings(redis_url=redis_url)
-    redis, keys = connect(settings), Keys(settings.prefix)
-    require_supported(redis)
-    registry = Registry(redis, keys)
-    bundle = compile_catalog(load_catalog(catalog), settings)
-    if unless_overruled and registry.current() == bundle.version:
-        return
-    router = Router(bundle)
-    router.rehearse()
-    if router.gate.warning:
-        warn(router.gate.warning)
-    if not unless_overruled:
-        registry.publish(bundle)
-    elif (current := registry.offer(bundle, _last_edit(catalog))) != bundle.version:
-        note(f"Keeping bundle {current}, which was chosen after this catalogue. `shunter publish` replaces it.")
-        return
-    out.print(f"Published bundle {bundle.version}: {len(router.catalog.scenes)} scenes, {router.gate.status} gate.")
-    if not unless_overruled:
-        _await_workers(Fleet(redis, keys), bundle.version)
+    if published := publish_catalog(catalog, settings, unless_overruled):
+        out.print(f"Published bundle {published.version}: {published.scenes} scenes, {published.gate} gate.")
+        if not unless_overruled:
+            _await_workers(Fleet(connect(settings), Keys(settings.prefix)), published.version)
 
 
 @commands.command()
 def rollback(redis_url: RedisUrl = None) -> None:
     """Switch every running worker back to the bundle before the current one."""
-    from shunter.transport.registry import Registry
+    from shunter.transport.bundle_registry import BundleRegistry
 
     settings = load_settings(redis_url=redis_url)
     redis, keys = connect(settings), Keys(settings.prefix)
-    version = Registry(redis, keys).rollback()
+    version = BundleRegistry(redis, keys).rollback()
     out.print(f"Rolled back to bundle {version}.")
     _await_workers(Fleet(redis, keys), version)
 
@@ -99,7 +81,3 @@ def _await_workers(fleet: Fleet, version: str) -> None:
         raise ShunterError(f"{', '.join(refusing)} refused it; see the log there, and run `shunter rollback`")
     serving = sum(beat.bundle == version for beat in workers)
     note(f"{serving} of {len(workers)} workers serve it." if workers else "No worker is running yet.")
-
-
-def _last_edit(folder: Path) -> float:
-    return max(path.stat().st_mtime for path in [*folder.glob("*"), *folder.glob("scenes/**/*")] if path.exists())

@@ -3,8 +3,8 @@
 import typer
 
 from shunter.catalog.loader import load_catalog
+from shunter.cli.console import out
 from shunter.cli.options import CatalogFolder
-from shunter.console import out
 from shunter.settings import load_settings
 from shunter.text import printable
 
@@ -14,9 +14,9 @@ commands = typer.Typer()
 @commands.command()
 def tune(folder: CatalogFolder) -> None:
     """Fine-tune the encoder on the catalogue's examples. It is kept only if held-out examples improve."""
-    from shunter.compile import tuning
-    from shunter.compile.gate import CALIBRATION_FILE
-    from shunter.compile.tuned import FOLDER
+    from shunter.compile.saved_gate import CALIBRATION_FILE
+    from shunter.encoders.tuned import FOLDER
+    from shunter.training import tuning
 
     outcome = tuning.tune(load_catalog(folder), load_settings())
     before, after = outcome.before, outcome.after

@@ -1,1 +1,1 @@
-"""From a catalogue to a bundle."""
+"""Compiling a catalogue into a bundle."""

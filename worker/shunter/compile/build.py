@@ -1,26 +1,29 @@
 """From a catalogue to a bundle."""
 
+import logging
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
-from shunter.analysis.chat import open_chat
-from shunter.bundle.encoder import Encoder, Vectors
+from shunter.bundle.cache import BundleCache
 from shunter.bundle.parts import Bundle, Parts, digest
-from shunter.bundle.shelf import Shelf
 from shunter.catalog.loader import load_catalog
 from shunter.catalog.model import Catalog
-from shunter.compile.encoder import prepare_encoder
-from shunter.compile.fuzzy import Fitted, fit_fuzzy
-from shunter.compile.gate import choose_gate
-from shunter.compile.index import index_parts
-from shunter.compile.store import Collection, Store
-from shunter.console import warn
+from shunter.compile.saved_gate import choose_gate
+from shunter.encoders.prepare import prepare_encoder
+from shunter.encoders.runtime import Encoder, Vectors
+from shunter.encoders.vector_store import example_vectors
+from shunter.llm.http_client import open_chat
 from shunter.messages import from_json, to_json
 from shunter.router import CATALOG, GATE, Router
 from shunter.settings import Settings, load_settings
+from shunter.topology.indexing.repos import index_parts
+from shunter.training.fit import FittedFuzzy, fit_fuzzy
+
+log = logging.getLogger(__name__)
 
 _ESTIMATE = "estimate.json"
+_FITTING_PACKAGES = ("compile", "training", "encoders", "layers/fuzzy")
 
 
 def load_router(folder: str | Path) -> Router:
@@ -28,7 +31,7 @@ def load_router(folder: str | Path) -> Router:
     settings = load_settings()
     router = Router(compile_catalog(load_catalog(Path(folder)), settings), open_chat(settings))
     if router.gate.warning:
-        warn(router.gate.warning)
+        log.warning(router.gate.warning)
     return router
 
 
@@ -42,28 +45,26 @@ def compile_catalog(catalog: Catalog, settings: Settings) -> Bundle:
 def compile_trial(catalog: Catalog, settings: Settings) -> Bundle:
     """A bundle of a changed copy of a catalogue, such as one fold: no repositories and no saved calibration."""
     encoder = prepare_encoder(catalog, settings)
-    fitted = fit_fuzzy(catalog, encoder, prototypes(catalog, encoder, settings).embed)
+    fitted = fit_fuzzy(catalog, encoder, example_vectors(catalog, encoder, settings).embed)
     return _assemble(catalog, encoder, fitted, {}, saved=False)
 
 
-def prototypes(catalog: Catalog, encoder: Encoder, settings: Settings) -> Collection:
-    return Store(settings).collection("prototypes", str(catalog.folder.resolve()), encoder)
-
-
-def _assemble(catalog: Catalog, encoder: Encoder, fitted: Fitted, indexes: dict[str, bytes], saved: bool) -> Bundle:
+def _assemble(
+    catalog: Catalog, encoder: Encoder, fitted: FittedFuzzy, indexes: dict[str, bytes], saved: bool
+) -> Bundle:
     gate = choose_gate(catalog, fitted, encoder.id, saved)
     return Bundle.of({**encoder.parts, **fitted.parts, **indexes, CATALOG: to_json(catalog), GATE: to_json(gate)})
 
 
-def _fit_once(catalog: Catalog, encoder: Encoder, settings: Settings) -> Fitted:
+def _fit_once(catalog: Catalog, encoder: Encoder, settings: Settings) -> FittedFuzzy:
     label = digest(to_json(catalog) + encoder.id.encode() + _source_digest())
-    parts = dict(Shelf(settings.home / "fits").once(label, lambda: _fit(catalog, encoder, settings)).parts)
+    parts = dict(BundleCache(settings.home / "fits").once(label, lambda: _fit(catalog, encoder, settings)).parts)
     estimate = from_json(dict, parts.pop(_ESTIMATE))
-    return Fitted(parts=parts, **estimate)
+    return FittedFuzzy(parts=parts, **estimate)
 
 
 def _fit(catalog: Catalog, encoder: Encoder, settings: Settings) -> Parts:
-    collection = prototypes(catalog, encoder, settings)
+    collection = example_vectors(catalog, encoder, settings)
     used: list[str] = []
 
     def embed(texts: Sequence[str]) -> Vectors:
@@ -80,5 +81,5 @@ def _fit(catalog: Catalog, encoder: Encoder, settings: Settings) -> Parts:
 def _source_digest() -> bytes:
     """A fit is reused only by the code that made it."""
     package = Path(__file__).parents[1]
-    files = sorted([*package.glob("compile/**/*.*"), *package.glob("routing/*.*"), package / "text.py"])
+    files = sorted([*(path for name in _FITTING_PACKAGES for path in package.glob(f"{name}/*.*")), package / "text.py"])
     return digest(b"".join(path.read_bytes() for path in files if "__pycache__" not in path.parts)).encode()

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from shunter.evaluation.bounds import interval
-from shunter.evaluation.exam import Exam
+from shunter.evaluation.evaluation_set import EvaluationSet
 from shunter.evaluation.sweep import sweep
 
 # A rate of fewer rows is noise.
@@ -25,7 +25,7 @@ class Point:
     rows: int
 
 
-def coverage_curve(exam: Exam) -> list[Point]:
+def coverage_curve(exam: EvaluationSet) -> list[Point]:
     """Coverage and error rate at each cut-off, without the LLM, which would have to be asked about every row."""
     in_scope = sum(row.scene is not None for row in exam.rows)
     tally = sweep(exam, exam.without_llm(exam.gate)).tally()
@@ -40,12 +40,12 @@ def coverage_curve(exam: Exam) -> list[Point]:
     ]
 
 
-def reliability(exam: Exam) -> list[Point]:
+def reliability(exam: EvaluationSet) -> list[Point]:
     """Stated confidence and how often the best candidate was right, in bins; one with too few rows joins the next."""
     stated = [
         (confidence, guess == row.scene)
-        for reading, guess, row in zip(exam.readings, exam.best_guesses(), exam.rows, strict=True)
-        if guess and (confidence := exam.gate.confidence(reading)) is not None
+        for state, guess, row in zip(exam.states, exam.best_guesses(), exam.rows, strict=True)
+        if guess and (confidence := exam.gate.confidence(state.fuzzy)) is not None
     ]
     if len(stated) < _LEAST_ROWS:
         return []

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from shunter.evaluation.bounds import interval
-from shunter.evaluation.exam import Exam, Outcome
-from shunter.messages import Layer
-from shunter.routing.gate import Gate
+from shunter.evaluation.evaluation_set import EvaluationSet, Outcome
+from shunter.layers.gate import Gate
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,7 +57,7 @@ class Miss:
     text: str
     expected: str | None
     got: str | None
-    layer: Layer
+    layer: str
     reason: str | None
     best: str | None
     confidence: float | None
@@ -81,7 +80,7 @@ class Figures:
     error_rate: float | None
     error_interval: tuple[float, float] | None
     oos_recall: float | None
-    layers: dict[Layer, LayerFigures]
+    layers: dict[str, LayerFigures]
     reasons: dict[str, int]
     scenes: list[SceneFigures]
     confusions: list[Confusion]
@@ -89,7 +88,7 @@ class Figures:
     missed: list[Miss]
 
 
-def summarise(exam: Exam, gate: Gate | None = None) -> Figures:
+def summarise(exam: EvaluationSet, gate: Gate | None = None) -> Figures:
     """The figures under `gate`, by default the one in force."""
     gate = gate or exam.gate
     outcomes, guesses = exam.outcomes(gate), exam.best_guesses()
@@ -123,7 +122,7 @@ def _share(flags: Sequence[bool]) -> float | None:
     return sum(flags) / len(flags) if flags else None
 
 
-def _error_interval(exam: Exam, outcomes: list[Outcome]) -> tuple[float, float] | None:
+def _error_interval(exam: EvaluationSet, outcomes: list[Outcome]) -> tuple[float, float] | None:
     """Repeats weigh in the rate but are no new evidence, so the interval rests on Kish's effective number of rows."""
     repeats = Counter(words for words, outcome in zip(exam.wordings, outcomes, strict=True) if outcome.routed)
     if not repeats:
@@ -132,11 +131,14 @@ def _error_interval(exam: Exam, outcomes: list[Outcome]) -> tuple[float, float] 
     return interval(sum(outcome.wrong for outcome in outcomes) * worth, repeats.total() * worth)
 
 
-def _layers(outcomes: list[Outcome]) -> dict[Layer, LayerFigures]:
+def _layers(outcomes: list[Outcome]) -> dict[str, LayerFigures]:
     rows = Counter(outcome.decision.layer for outcome in outcomes)
     wrong = Counter(outcome.decision.layer for outcome in outcomes if outcome.wrong)
-    order: tuple[Layer, ...] = ("exact", "fuzzy", "keyword", "llm", "composite", "fallback")
-    return {layer: LayerFigures(rows[layer], rows[layer] / len(outcomes), wrong[layer]) for layer in order}
+    order: tuple[str, ...] = ("exact", "fuzzy", "keyword", "llm", "composite", "fallback")
+    return {
+        layer: LayerFigures(rows[layer], rows[layer] / len(outcomes), wrong[layer])
+        for layer in dict.fromkeys([*order, *rows])
+    }
 
 
 def _scenes(outcomes: list[Outcome], guesses: list[str | None]) -> list[SceneFigures]:
@@ -182,11 +184,11 @@ def _bad_rules(outcomes: list[Outcome], max_error: float) -> list[BadRule]:
     return sorted(found, key=lambda bad: -bad.wrong)
 
 
-def _missed(exam: Exam, gate: Gate, outcomes: list[Outcome]) -> list[Miss]:
+def _missed(exam: EvaluationSet, gate: Gate, outcomes: list[Outcome]) -> list[Miss]:
     """Wrong routings first, and within each kind the surest first."""
     found = [
-        Miss(row.text, row.scene, decision.scene, decision.layer, decision.reason, guess, gate.confidence(reading))
-        for outcome, guess, reading in zip(outcomes, exam.best_guesses(), exam.readings, strict=True)
+        Miss(row.text, row.scene, decision.scene, decision.layer, decision.reason, guess, gate.confidence(state.fuzzy))
+        for outcome, guess, state in zip(outcomes, exam.best_guesses(), exam.states, strict=True)
         for row, decision in [(outcome.row, outcome.decision)]
         if outcome.wrong or (row.scene and not outcome.routed)
     ]

@@ -6,7 +6,7 @@ from itertools import cycle
 from math import ceil
 
 from shunter.catalog.model import Catalog
-from shunter.compile.tuned import tuned_folder, untuned
+from shunter.encoders.tuned import tuned_folder, untuned
 from shunter.evaluation.traffic import wording
 
 FOLDS = 5

@@ -2,9 +2,9 @@
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from shunter.evaluation import prose
+from shunter.evaluation import summary
 from shunter.evaluation.charts import coverage_curve, reliability
-from shunter.evaluation.exam import Exam
+from shunter.evaluation.evaluation_set import EvaluationSet
 from shunter.evaluation.figures import Figures
 from shunter.text import printable
 
@@ -12,7 +12,7 @@ from shunter.text import printable
 _AXIS_TOPS = (0.04, 0.08, 0.12, 0.16, 0.2, 0.4, 0.6, 0.8, 1.0)
 
 
-def render(exam: Exam, figures: Figures) -> str:
+def render(exam: EvaluationSet, figures: Figures) -> str:
     pages = Environment(
         loader=PackageLoader("shunter.evaluation"),
         autoescape=True,
@@ -21,18 +21,22 @@ def render(exam: Exam, figures: Figures) -> str:
         lstrip_blocks=True,
     )
     pages.filters.update(
-        percent=prose.percent, budget=prose.budget, scene_or=prose.scene_or, printable=printable, number="{:,}".format
+        percent=summary.percent,
+        budget=summary.budget,
+        scene_or=summary.scene_or,
+        printable=printable,
+        number="{:,}".format,
     )
     curve = coverage_curve(exam)
     worst = max(2.5 * figures.max_error, 1.25 * (figures.error_rate or 0))
     return pages.get_template("report.html").render(
         name=exam.catalog.folder.resolve().name,
         figures=figures,
-        subject=prose.subject(figures),
-        headlines=prose.headlines(figures),
-        standing=prose.standing(figures),
-        culprits=prose.culprits(figures),
-        caveats=[*filter(None, [exam.gate.warning]), *prose.caveats(exam, figures)],
+        subject=summary.subject(figures),
+        headlines=summary.headlines(figures),
+        standing=summary.standing(figures),
+        culprits=summary.culprits(figures),
+        caveats=[*filter(None, [exam.gate.warning]), *summary.caveats(exam, figures)],
         curve=curve,
         error_top=next((top for top in _AXIS_TOPS if top >= worst), 1.0),
         reliability=reliability(exam),

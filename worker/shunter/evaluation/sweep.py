@@ -7,10 +7,10 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from shunter.console import progress
 from shunter.evaluation.bounds import CUTOFFS, Tally
-from shunter.evaluation.exam import Exam
-from shunter.routing.gate import Gate
+from shunter.evaluation.evaluation_set import EvaluationSet
+from shunter.layers.gate import Gate
+from shunter.progress import progress
 
 # Every row is routed at every tenth cut-off. In between, only rows that fare differently at the two ends are.
 _STRIDE = 10
@@ -27,7 +27,7 @@ class Sweep:
         return Tally(fates.shape[1], np.count_nonzero(fates, axis=1), np.count_nonzero(fates < 0, axis=1))
 
 
-def sweep(exam: Exam, gate: Gate) -> Sweep:
+def sweep(exam: EvaluationSet, gate: Gate) -> Sweep:
     fates = np.zeros((len(CUTOFFS), len(exam.rows)), np.int8)
 
     def route(step: int, places: Sequence[int]) -> None:

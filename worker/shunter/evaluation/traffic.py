@@ -1,16 +1,17 @@
 """Labelled traffic: read from a user's files, kept in the catalogue's folder."""
 
+import logging
 import re
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
 from shunter.catalog.model import Catalog, Row
-from shunter.catalog.phrases import counted, quoted
 from shunter.catalog.rows import read_rows, resolve_labels
-from shunter.console import warn
 from shunter.errors import CatalogError
-from shunter.text import fold
+from shunter.text import counted, fold, quoted
+
+log = logging.getLogger(__name__)
 
 TRAFFIC_FILE = "traffic.jsonl"
 _WORD = re.compile(r"\w+")
@@ -34,7 +35,7 @@ def read_traffic(paths: Sequence[Path], catalog: Catalog, text_column: str, scen
     files = [read_rows(path, text_column, scene_column) for path in paths]
     rows = resolve_labels([row for file in files for row in file.rows], catalog)
     if skipped := sum(file.unlabelled + file.textless for file in files):
-        warn(f"skipped {counted(skipped, 'row')} with a blank label or text")
+        log.warning(f"skipped {counted(skipped, 'row')} with a blank label or text")
     if not rows:
         raise CatalogError(f"{paths[0]} has no labelled rows; give each text its scene, or `none` if out of scope")
     unknown = Counter(row.scene for row in rows if row.scene is not None and row.scene not in catalog.by_name)
@@ -42,7 +43,9 @@ def read_traffic(paths: Sequence[Path], catalog: Catalog, text_column: str, scen
     if unknown and not any(row.scene in catalog.by_name for row in rows):
         raise CatalogError(f"no label names a scene of the catalogue ({names}); check --catalog and --scene-column")
     if unknown:
-        warn(f"counting {counted(unknown.total(), 'row')} as out of scope, since the catalogue has no scene {names}")
+        log.warning(
+            f"counting {counted(unknown.total(), 'row')} as out of scope, since the catalogue has no scene {names}"
+        )
     return rows
 
 

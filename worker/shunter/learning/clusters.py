@@ -6,12 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from shunter.bundle.encoder import Encoder, Vectors
 from shunter.catalog.model import Catalog
-from shunter.compile.build import prototypes
-from shunter.compile.encoder import prepare_encoder
-from shunter.compile.store import Store
-from shunter.learning.sightings import Sighting
+from shunter.encoders.prepare import prepare_encoder
+from shunter.encoders.runtime import Encoder, Vectors
+from shunter.encoders.vector_store import VectorStore, example_vectors
+from shunter.learning.review_queue import DistinctRequest
 from shunter.settings import Settings
 from shunter.text import clean
 
@@ -23,7 +22,7 @@ NEIGHBOURS = 20
 class Cluster:
     """The most typical member comes first. `similarity` is that of the nearest example of the scene `nearest`."""
 
-    members: tuple[Sighting, ...]
+    members: tuple[DistinctRequest, ...]
     nearest: str | None
     similarity: float | None
 
@@ -32,10 +31,12 @@ class Cluster:
         return sum(member.count for member in self.members)
 
 
-def cluster(sightings: Sequence[Sighting], catalog: Catalog, settings: Settings, similarity: float) -> list[Cluster]:
+def cluster(
+    sightings: Sequence[DistinctRequest], catalog: Catalog, settings: Settings, similarity: float
+) -> list[Cluster]:
     """Largest first. Every member is within `similarity` of its cluster's first, so a cluster cannot drift."""
     encoder = prepare_encoder(catalog, settings)
-    traffic = Store(settings).collection("traffic", str(catalog.folder.resolve()), encoder)
+    traffic = VectorStore(settings).collection("traffic", str(catalog.folder.resolve()), encoder)
     texts = [clean(sighting.text) for sighting in sightings]
     traffic.keep_only(texts)
     if not texts:
@@ -77,7 +78,7 @@ def _nearest_scenes(
     centres: Vectors, catalog: Catalog, encoder: Encoder, settings: Settings
 ) -> list[tuple[str | None, float | None]]:
     scenes = {clean(row.text): row.scene for row in catalog.rows() if row.scene}
-    collection = prototypes(catalog, encoder, settings)
+    collection = example_vectors(catalog, encoder, settings)
     collection.embed(list(scenes))
     return [
         next(((scenes[text], round(score, 2)) for text, score in neighbours if text in scenes), (None, None))

@@ -8,15 +8,14 @@ from shunter.catalog.writer import save_learned
 from shunter.compile.build import compile_catalog
 from shunter.evaluation.calibration import calibrate
 from shunter.evaluation.traffic import load_traffic
-from shunter.learning.inbox import Inbox, request_key
-from shunter.learning.lessons import new_lessons, with_lessons
-from shunter.learning.sightings import gather
-from shunter.learning.yardstick import Marks, Yardstick
+from shunter.layers.gate import Gate
+from shunter.learning.baseline import Baseline, BaselineScores
+from shunter.learning.learned_rows import new_lessons, with_lessons
+from shunter.learning.review_queue import ReviewQueue, gather, request_key
 from shunter.messages import from_json
 from shunter.router import GATE
-from shunter.routing.gate import Gate
 from shunter.settings import Settings
-from shunter.transport.sample import Sample
+from shunter.transport.traffic_sample import TrafficSample
 
 UNCERTIFIED = (
     "`shunter learn` changed the catalogue since calibration, so the gate is only estimated. "
@@ -27,7 +26,7 @@ UNCERTIFIED = (
 @dataclass(frozen=True, slots=True)
 class Attempt:
     lessons: Sequence[Row]
-    marks: Marks
+    marks: BaselineScores
     kept: bool
 
 
@@ -36,17 +35,17 @@ class Distillation:
     """Only the last attempt can have been kept."""
 
     on_traffic: bool
-    before: Marks
+    before: BaselineScores
     attempts: Sequence[Attempt]
 
 
-def distil(catalog: Catalog, sample: Sample, settings: Settings) -> Distillation | None:
+def distil(catalog: Catalog, sample: TrafficSample, settings: Settings) -> Distillation | None:
     """None if there is nothing new to learn. What is not learned stays where it was."""
-    inbox, traffic = Inbox(catalog.folder, settings), load_traffic(catalog.folder)
+    inbox, traffic = ReviewQueue(catalog.folder, settings), load_traffic(catalog.folder)
     notes = [*inbox.read(), *sample.read()]
     labels = [seen.label for seen in gather(notes, catalog) if seen.label]
     lessons = new_lessons(labels, catalog, traffic)
-    result = _try(catalog, lessons, Yardstick(catalog, traffic, settings)) if lessons else None
+    result = _try(catalog, lessons, Baseline(catalog, traffic, settings)) if lessons else None
     taught = catalog
     if result and result.attempts[-1].kept:
         taught = with_lessons(catalog, result.attempts[-1].lessons)
@@ -58,7 +57,7 @@ def distil(catalog: Catalog, sample: Sample, settings: Settings) -> Distillation
     return result
 
 
-def _try(catalog: Catalog, lessons: list[Row], yardstick: Yardstick) -> Distillation:
+def _try(catalog: Catalog, lessons: list[Row], yardstick: Baseline) -> Distillation:
     """All the lessons, and then the corrections alone, so that a poor LLM does not hold people's work back."""
     before = yardstick.mark(catalog)
     corrections = [row for row in lessons if row.source == "correction"]

@@ -1,21 +1,22 @@
 """A review: what waits in a catalogue's inbox, and people's choices written into the catalogue."""
 
+import logging
 from collections.abc import Sequence
 
 from shunter.catalog.loader import load_catalog
 from shunter.catalog.model import Catalog, Row
-from shunter.catalog.phrases import counted, quoted
 from shunter.catalog.rows import resolve_labels
 from shunter.catalog.writer import add_rows, save_learned
-from shunter.compile.encoder import prepare_encoder
-from shunter.compile.gate import lapse_warning
-from shunter.console import note, warn
+from shunter.compile.saved_gate import lapse_warning
+from shunter.encoders.prepare import prepare_encoder
 from shunter.learning.clusters import Cluster, cluster
-from shunter.learning.inbox import Inbox, request_key
-from shunter.learning.lessons import written_labels
-from shunter.learning.sightings import gather
+from shunter.learning.learned_rows import written_labels
+from shunter.learning.review_queue import ReviewQueue, gather, request_key
 from shunter.settings import Settings
-from shunter.transport.sample import Sample
+from shunter.text import counted, quoted
+from shunter.transport.traffic_sample import TrafficSample
+
+log = logging.getLogger(__name__)
 
 
 class Review:
@@ -23,9 +24,9 @@ class Review:
         self.catalog = catalog
         self.added = 0
         self._settings = settings
-        self._inbox = Inbox(catalog.folder, settings)
+        self._inbox = ReviewQueue(catalog.folder, settings)
 
-    def clusters(self, sample: Sample, similarity: float) -> list[Cluster]:
+    def clusters(self, sample: TrafficSample, similarity: float) -> list[Cluster]:
         """Move the sample out of Redis, and group all that waits and is not an example by now."""
         written = written_labels(self.catalog)
         notes = [one for one in self._inbox.collect(sample) if request_key(one.text) not in written]
@@ -42,7 +43,9 @@ class Review:
         written = written_labels(before)
         for key, row in chosen.items():
             if written.get(key, row.scene) != row.scene:
-                warn(f"{quoted(row.text)} is already an example of {written[key] or 'what to reject'}; it stays there")
+                log.warning(
+                    f"{quoted(row.text)} is already an example of {written[key] or 'what to reject'}; it stays there"
+                )
         added = add_rows(before.folder, [row for key, row in chosen.items() if key not in written])
         standing = [row for row in before.learned if chosen.get(request_key(row.text), row).scene == row.scene]
         if len(standing) < len(before.learned):
@@ -52,4 +55,4 @@ class Review:
         self.added += added
         for name in sorted(self.catalog.by_name.keys() - before.by_name.keys()):
             scene = self.catalog.by_name[name]
-            note(f"New scene {name}, with {counted(len(scene.examples), 'example')}. Its queue is {scene.queue}.")
+            log.info(f"New scene {name}, with {counted(len(scene.examples), 'example')}. Its queue is {scene.queue}.")

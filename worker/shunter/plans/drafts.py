@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import chain
 
 from shunter.catalog.presets import Preset, Presets
-from shunter.messages import Decision, Step, Topology, TopologyName
+from shunter.messages import Step, Topology, TopologyName
 
 LADDER: tuple[TopologyName, ...] = ("FASTPATH", "SUBAGENT", "MULTIAGENT", "DEEPRESEARCH")
 # These two bound the size of a plan. Further groups are merged, and `original_text` always has the whole request.
@@ -14,18 +14,18 @@ MAX_QUOTED = 2000
 
 
 @dataclass(frozen=True, slots=True)
-class Draft:
+class StepDraft:
     step: Step
     preset: Preset
 
 
 def draft_topology(
-    decision: Decision, topology: Topology, presets: Presets, after: tuple[str, ...] = ()
-) -> list[Draft]:
+    text: str, scene: str | None, topology: Topology, presets: Presets, after: tuple[str, ...] = ()
+) -> list[StepDraft]:
     """The steps of `topology`. The first ones follow `after`, the step that escalated."""
 
-    def step(name: str, preset: Preset, after: tuple[str, ...], files: tuple[str, ...] = topology.files) -> Draft:
-        return Draft(Step(name, decision.scene, decision.text, after, files=files), preset)
+    def step(name: str, preset: Preset, after: tuple[str, ...], files: tuple[str, ...] = topology.files) -> StepDraft:
+        return StepDraft(Step(name, scene, text, after, files=files), preset)
 
     match topology.name:
         case "FASTPATH":
@@ -33,7 +33,7 @@ def draft_topology(
         case "SUBAGENT":
             return [step("subagent", presets.subagent, after)]
         case "MULTIAGENT":
-            drafts: list[Draft] = []
+            drafts: list[StepDraft] = []
             for number, files in enumerate(_groups(topology), 1):
                 before = (drafts[-1].step.id,) if drafts and topology.shape == "pipeline" else after
                 drafts.append(step(f"group-{number}", presets.group, before, files))
@@ -53,7 +53,7 @@ def _groups(topology: Topology) -> Sequence[tuple[str, ...]]:
     return [tuple(chain(*groups[start : start + size])) for start in range(0, len(groups), size)]
 
 
-def _briefed(draft: Draft) -> Draft:
+def _briefed(draft: StepDraft) -> StepDraft:
     """An agent that reads only `text` must do its step, not the whole request once for every step."""
     step = draft.step
     request = step.text if len(step.text) <= MAX_QUOTED else step.text[:MAX_QUOTED] + "…"

@@ -103,7 +103,7 @@ def _escalate(run: PlanRun, state: StepRun) -> PlanRun:
     name = LADDER[LADDER.index(topology.name) + 1]
     larger = replace(topology, name=name, why=f"{topology.why}; escalated from {topology.name}")
     stopped = run.updated(state).stopped()
-    drafts = draft_topology(run.decision, larger, run.presets, after=(state.step.id,))
+    drafts = draft_topology(run.decision.text, run.decision.scene, larger, run.presets, after=(state.step.id,))
     try:
         plan = fund(drafts, minus(run.budget, stopped.granted))
     except Infeasible as error:

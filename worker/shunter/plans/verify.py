@@ -9,7 +9,7 @@ from shunter.plans.budget import excess
 
 
 @dataclass(frozen=True, slots=True)
-class Node:
+class BudgetNode:
     """A holder of budget. It pays its own `cost` and funds its `children`, and it starts `after` other nodes."""
 
     budget: Budget
@@ -18,7 +18,7 @@ class Node:
     after: tuple[str, ...] = ()
 
 
-def violation(nodes: Mapping[str, Node]) -> str | None:
+def violation(nodes: Mapping[str, BudgetNode]) -> str | None:
     """Say what is wrong with a graph of budgets, or None if nothing is."""
     waits_for = {name: node.children + node.after for name, node in nodes.items()}
     for name, node in nodes.items():

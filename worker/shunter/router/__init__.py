@@ -1,5 +1,5 @@
-"""From requests to decisions, with no Redis and no Celery."""
+"""The router: the order of the layers, and the decision made from their findings. It needs no Redis or Celery."""
 
-from shunter.router.cascade import CATALOG, GATE, Router, SlowWork
+from shunter.router.cascade import CATALOG, GATE, Router
 
-__all__ = ["CATALOG", "GATE", "Router", "SlowWork"]
+__all__ = ["CATALOG", "GATE", "Router"]

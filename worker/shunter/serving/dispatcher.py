@@ -6,15 +6,16 @@ from collections.abc import Callable, Sequence
 from redis import Redis
 
 from shunter.errors import DeadLettered, InvalidMessage
+from shunter.layers.findings import SlowWork
 from shunter.messages import Decision, Request, from_json
-from shunter.router import Router, SlowWork
+from shunter.router import Router
 from shunter.serving import metrics
 from shunter.serving.publisher import Decided, Publisher
 from shunter.settings import Settings
 from shunter.transport.celery_message import task_message
-from shunter.transport.intake import Entry, find_entry
+from shunter.transport.crash_counter import LIMIT, CrashCounter
 from shunter.transport.keys import Keys
-from shunter.transport.strikes import LIMIT, Strikes
+from shunter.transport.stream_reader import Entry, find_entry
 from shunter.transport.wire import as_received, read_request
 
 # Slow work must end this share of the deadline early, to publish before another worker claims the entry.
@@ -28,14 +29,14 @@ class Dispatcher:
         self._redis, self._router = redis, router
         self._keys = Keys(settings.prefix)
         self._publisher = Publisher(redis, settings)
-        self._strikes = Strikes(redis, self._keys, consumer)
+        self._strikes = CrashCounter(redis, self._keys, consumer)
         self._working_seconds = settings.deadline * (1 - _PUBLISHING_SHARE)
 
     def handle(self, entries: Sequence[Entry], overdue: bool) -> None:
         router, now = self._router(), time.time()
         valid = [(entry, request) for entry in entries if (request := self._validate(entry, router))]
         requests = [request for _, request in valid]
-        outcomes = router.decide(requests, deadline=0) if overdue else router.triage(requests)
+        outcomes = router.decide(requests, deadline=now) if overdue else router.triage(requests)
         decided, slow = [], []
         for (entry, request), outcome in zip(valid, outcomes, strict=True):
             if isinstance(outcome, Decision):

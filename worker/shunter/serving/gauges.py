@@ -11,16 +11,16 @@ from shunter.catalog.model import CODE_SCENE, Catalog
 from shunter.catalog.section import Destination
 from shunter.router import Router
 from shunter.serving import metrics
-from shunter.serving.follower import Follower
+from shunter.serving.bundle_watcher import BundleWatcher
 from shunter.transport.keys import Keys
-from shunter.transport.levels import queue_depths, read_levels
+from shunter.transport.server_stats import queue_depths, read_queue_stats
 
 # With fewer recent decisions, their fallback rate is mostly noise.
 _DRIFT_SAMPLE = 100
 
 
 class Gauges(Collector):
-    def __init__(self, redis: Redis, keys: Keys, follower: Follower, ready: Callable[[], bool]) -> None:
+    def __init__(self, redis: Redis, keys: Keys, follower: BundleWatcher, ready: Callable[[], bool]) -> None:
         self._redis, self._keys, self._follower, self._ready = redis, keys, follower, ready
 
     def describe(self) -> list[Gauge]:
@@ -32,7 +32,7 @@ class Gauges(Collector):
         if router:
             yield from _router_gauges(router)
         with suppress(RedisError):  # The worker's own figures matter most when Redis is away.
-            levels = read_levels(self._redis, self._keys)
+            levels = read_queue_stats(self._redis, self._keys)
             yield Gauge("shunter_backlog", "Requests not yet decided", levels.backlog)
             yield Gauge("shunter_backlog_age_seconds", "Age of the oldest request not yet decided", levels.backlog_age)
             yield Gauge("shunter_dead_letters_stored", "Dead letters that await a replay", levels.dead_letters)

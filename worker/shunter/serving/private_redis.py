@@ -1,5 +1,6 @@
 """A Redis server of one's own on a free loopback port, for the demo, tests and benchmarks."""
 
+import logging
 import os
 import shutil
 import socket
@@ -9,8 +10,9 @@ import time
 from pathlib import Path
 from typing import Self
 
-from shunter.console import note
 from shunter.errors import ShunterError
+
+log = logging.getLogger(__name__)
 
 _START_SECONDS = 30
 _INSTALLERS = {
@@ -34,7 +36,7 @@ def redis_server() -> str:
         sudo = ["sudo"] if installer != "brew" and os.geteuid() != 0 else []
         for arguments in _INSTALLERS[installer]:
             command = [*sudo, installer, *arguments]
-            note(f"redis-server is not on the PATH. Installing it: {' '.join(command)}")
+            log.info(f"redis-server is not on the PATH. Installing it: {' '.join(command)}")
             subprocess.run(command, stdout=2, check=False)
     if found := shutil.which("redis-server"):
         return found

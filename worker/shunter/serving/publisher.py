@@ -13,9 +13,9 @@ from shunter.plans.run import Transition, begin
 from shunter.serving import metrics
 from shunter.serving.logs import log
 from shunter.settings import Settings
-from shunter.transport.intake import Entry
-from shunter.transport.outbox import Outbox, Receipt
-from shunter.transport.sample import Sample
+from shunter.transport.settlement import Receipt, Settler
+from shunter.transport.stream_reader import Entry
+from shunter.transport.traffic_sample import TrafficSample
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,8 +29,8 @@ class Decided:
 
 class Publisher:
     def __init__(self, redis: Redis, settings: Settings) -> None:
-        self.outbox = Outbox(redis, settings)
-        self._sample = Sample(redis, settings)
+        self.outbox = Settler(redis, settings)
+        self._sample = TrafficSample(redis, settings)
         self._shadow = settings.shadow
 
     def publish(self, batch: Sequence[Decided], catalog: Catalog) -> list[Receipt]:

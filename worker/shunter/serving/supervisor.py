@@ -13,9 +13,9 @@ from shunter.serving import metrics
 from shunter.serving.logs import log
 from shunter.serving.publisher import Publisher
 from shunter.settings import Settings
-from shunter.transport.intake import Entry, oldest_entry
 from shunter.transport.keys import Keys
-from shunter.transport.plans import due_plans, forget_timer, load_plan
+from shunter.transport.plan_store import due_plans, forget_timer, load_plan
+from shunter.transport.stream_reader import Entry, oldest_entry
 from shunter.transport.wire import read_result
 
 _EXPIRED_AT_ONCE = 200

@@ -1,79 +1,42 @@
-"""From a code request to its topology."""
+"""The topology layer: gives a code request its repository and its topology."""
 
-from collections.abc import Callable
+import time
+from collections.abc import Sequence
+from functools import partial
 
-import numpy as np
+from shunter.catalog.model import CODE_SCENE, Catalog
+from shunter.layers.findings import RequestState, Verdict
+from shunter.layers.gate import Gate
+from shunter.layers.protocol import Layer, RunOptions
+from shunter.llm.chat import Chat, deadline_or_default
+from shunter.topology.chooser import TopologyChooser
 
-from shunter.bundle.encoder import Encoder
-from shunter.bundle.parts import Parts, unpack_arrays
-from shunter.catalog.model import Catalog
-from shunter.errors import InvalidMessage
-from shunter.messages import ComplexityVector, Topology, from_json
-from shunter.text import printable
-from shunter.topology.evidence import all_signs, wording_signs
-from shunter.topology.guide import Guide
-from shunter.topology.index import CodeIndex, Scores
-from shunter.topology.query import read_query
-from shunter.topology.search import Retrieval, Search
-from shunter.topology.selector import choose_by_rule, choose_by_weights
-from shunter.topology.vector import divide, measure
-from shunter.topology.weights import Weights, default_weights
-
-# The parts of a bundle, for each repository's name. Only the first is always there.
-INDEX, VECTORS, WEIGHTS = "repos/{}/index.npz", "repos/{}/vectors.npz", "repos/{}/weights.json"
+_NAMES_A_REPO = Verdict("exact", CODE_SCENE, detail="the request names a repository")
 
 
-class TopologyLayer:
-    def __init__(self, parts: Parts, catalog: Catalog, encoder: Encoder) -> None:
-        self._config = catalog.config.selector
-        repos = [repo for repo in catalog.config.repos if INDEX.format(repo) in parts]
-        self._searches = {repo: open_search(parts, repo, catalog, encoder) for repo in repos}
-        self._weights = {repo: from_json(Weights, parts[WEIGHTS.format(repo)]) for repo in repos}
+class TopologyLayer(Layer):
+    """A code request is one that names a repository, or whose scene has `kind: code`."""
 
-    def choose(self, text: str, repo: str | None, guide: Guide | None = None) -> Topology:
-        if repo is None:
-            return self._choose_by_wording(text)
-        if repo not in self._searches:
-            known = ", ".join(self._searches) or "none"
-            raise InvalidMessage(f"no repository is named {printable(repo, 80)!r}; the known ones are: {known}")
-        index = self._searches[repo].index
-        found = self._searches[repo].retrieve(text, self._weights[repo].clues, guide)
-        vector = measure_retrieval(index, found)
-        choice = choose_by_rule(found.query, found, self._config) or choose_by_weights(
-            all_signs(found, vector), self._weights[repo], self._config
-        )
-        groups, shape = divide(index, found.ranked)
-        return Topology(
-            name=choice.name,
-            confidence=choice.confidence,
-            vector=vector,
-            files=tuple(index.paths[file] for file in found.ranked),
-            why=choice.why,
-            groups=tuple(tuple(index.paths[file] for file in group) for group in groups),
-            shape=shape,
-        )
+    name = "topology"
+    slow_task = "topology"
 
-    def _choose_by_wording(self, text: str) -> Topology:
-        query = read_query(text, None)
-        choice = choose_by_rule(query, None, self._config) or choose_by_weights(
-            wording_signs(query), default_weights(), self._config
-        )
-        why = f"{choice.why} No repository was named, so only the wording counts."
-        return Topology(choice.name, choice.confidence, ComplexityVector(), (), why)
+    def __init__(self, chooser: TopologyChooser, catalog: Catalog, chat: Chat | None) -> None:
+        self._chooser, self._catalog, self._chat = chooser, catalog, chat
 
+    def accepts(self, state: RequestState, gate: Gate) -> bool:
+        scene = self._catalog.by_name.get(state.verdict.scene or "")
+        return not state.steps and (state.request.repo is not None or (scene is not None and scene.kind == "code"))
 
-def open_search(parts: Parts, repo: str, catalog: Catalog, encoder: Encoder) -> Search:
-    packed = parts.get(VECTORS.format(repo))
-    similarity = _similarity(packed, encoder) if packed else None
-    return Search(CodeIndex.unpack(parts[INDEX.format(repo)]), catalog.config.selector, similarity)
+    def run(self, states: Sequence[RequestState], options: RunOptions) -> None:
+        for state in states:
+            deadline = deadline_or_default(options.deadline)
+            guide = partial(self._chat.ask, deadline=deadline) if self._chat and deadline > time.time() else None
+            state.repo = self._repo_of(state)
+            state.topology = self._chooser.choose(state.request.text, state.repo, guide)
+            if state.verdict.scene is None:
+                state.verdict = _NAMES_A_REPO
 
-
-def measure_retrieval(index: CodeIndex, found: Retrieval) -> ComplexityVector:
-    symbols = [symbol for mention in found.query.mentions for symbol in mention.symbols]
-    return measure(index, found.ranked[: found.relevant], symbols)
-
-
-def _similarity(packed: bytes, encoder: Encoder) -> Callable[[str], Scores]:
-    """Both sides are whole numbers up to 127, so that float32 sums are exact and every machine ranks alike."""
-    vectors = unpack_arrays(packed)["vectors"].astype(np.float32)
-    return lambda text: vectors @ np.rint(127 * encoder.encode([text])[0])
+    def _repo_of(self, state: RequestState) -> str | None:
+        """Return the request's repository, else its scene's, else the catalogue's only one."""
+        repos, scene = self._catalog.config.repos, self._catalog.by_name.get(state.verdict.scene or "")
+        return state.request.repo or (scene and scene.repo) or (next(iter(repos)) if len(repos) == 1 else None)

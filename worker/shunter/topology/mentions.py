@@ -7,8 +7,8 @@ from itertools import accumulate
 from typing import Literal
 
 from shunter.topology import wording
-from shunter.topology.index import CodeIndex
-from shunter.topology.terms import WORD, import_key, phrase_keys, spelling_key
+from shunter.topology.code_index import CodeIndex
+from shunter.topology.search_keys import WORD, import_key, phrase_keys, spelling_key
 
 # This bounds the time of a decision.
 MAX_MENTIONS = 24

@@ -6,7 +6,7 @@ from typing import Literal
 
 from shunter.topology import wording
 from shunter.topology.mentions import Mention, Resolver, is_code_shaped
-from shunter.topology.terms import WORD, pair_keys, word_keys
+from shunter.topology.search_keys import WORD, pair_keys, word_keys
 
 Kind = Literal["identifier", "exact", "conceptual", "dependency", "structural"]
 

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from shunter.topology.index import CodeIndex, Scores
+from shunter.topology.code_index import CodeIndex, Scores
 from shunter.topology.query import Query, search_keys, sentences
-from shunter.topology.terms import word_keys
+from shunter.topology.search_keys import word_keys
 
 # The usual 60 suits long lists. Here only the first five places matter, so the fused score has to fall quickly.
 FUSION_OFFSET = 5

@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from shunter.topology import wording
-from shunter.topology.index import CodeIndex, Scores
+from shunter.topology.code_index import CodeIndex, Scores
 from shunter.topology.mentions import Mention
 from shunter.topology.query import Query
 from shunter.topology.ranking import best
-from shunter.topology.terms import import_key, spelling_key
+from shunter.topology.search_keys import import_key, spelling_key
 
 # Expansion starts from this many of the best files.
 SEEDS = 3

@@ -5,15 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from shunter.catalog.selector import SelectorConfig
+from shunter.catalog.model import SelectorConfig
 from shunter.topology import reach, wording
-from shunter.topology.clues import Matcher
+from shunter.topology.code_index import CodeIndex, Scores
+from shunter.topology.file_features import Matcher
 from shunter.topology.guide import Guide
-from shunter.topology.index import CodeIndex, Scores
 from shunter.topology.mentions import Resolver
 from shunter.topology.query import Query, read_query
 from shunter.topology.ranking import best
-from shunter.topology.terms import word_keys
+from shunter.topology.search_keys import word_keys
 
 # A guess lists at least LISTED files where there are so many. A ranking is read to CONSIDERED, a reach to MAX_FILES.
 LISTED, CONSIDERED, MAX_FILES = 5, 20, 200

@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shunter.catalog.selector import SelectorConfig
+from shunter.catalog.model import SelectorConfig
 from shunter.messages import TopologyName
 from shunter.text import printable
 from shunter.topology import wording
-from shunter.topology.evidence import FEW_WORDS, Signs
 from shunter.topology.query import Query
 from shunter.topology.search import MAX_FILES, Retrieval
+from shunter.topology.size_features import FEW_WORDS, Signs
 from shunter.topology.weights import SIZES, Weights, size_of
 
 # Set by judgement, not fitted: too few real changes fall under any one rule to measure it.

@@ -5,7 +5,7 @@ from math import ceil
 from typing import Literal
 
 from shunter.messages import ComplexityVector
-from shunter.topology.index import CodeIndex
+from shunter.topology.code_index import CodeIndex
 
 # A plan gets a step for each group; past this many, handing over costs more than it saves.
 MAX_GROUPS = 6

@@ -7,10 +7,10 @@ from typing import Literal
 
 import numpy as np
 
-from shunter.catalog.selector import SelectorConfig
+from shunter.catalog.model import SelectorConfig
 from shunter.messages import TopologyName, from_json
-from shunter.topology.evidence import Signs
-from shunter.topology.index import Scores
+from shunter.topology.code_index import Scores
+from shunter.topology.size_features import Signs
 
 SIZES: tuple[TopologyName, ...] = ("FASTPATH", "SUBAGENT", "MULTIAGENT")
 Triple = tuple[float, float, float]

@@ -1,11 +1,13 @@
 """From SHUNTER_REDIS_URL to a client: one server, or a master that Sentinel names."""
 
 from dataclasses import dataclass
+from importlib.resources import files
 from typing import Any
 from urllib.parse import urlsplit
 
 from redis import ReadOnlyError, Redis, Sentinel
 from redis.backoff import ExponentialWithJitterBackoff
+from redis.commands.core import Script
 from redis.connection import parse_url
 from redis.retry import Retry
 
@@ -66,3 +68,7 @@ def connect(settings: Settings, retries: int = 3) -> Redis:
             "SHUNTER_REDIS_URL must look like redis://:password@host:6379/0 or sentinel://host:26379/master, "
             "with any password percent-encoded"
         ) from None
+
+
+def load_script(redis: Redis, name: str) -> Script:
+    return redis.register_script(files(__package__).joinpath(f"{name}.lua").read_text(encoding="utf-8"))

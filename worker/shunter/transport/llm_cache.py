@@ -13,8 +13,8 @@ from typing import Any, Literal
 
 from redis import Redis, RedisError
 
-from shunter.analysis.reply import Answer
 from shunter.errors import LlmFailure
+from shunter.llm.reply import Answer
 from shunter.settings import Settings
 from shunter.transport.keys import Keys
 

@@ -8,8 +8,8 @@ from redis import Redis
 
 from shunter.errors import BacklogFull
 from shunter.messages import Request
+from shunter.transport.connection import load_script
 from shunter.transport.keys import Keys
-from shunter.transport.scripts import load_script
 from shunter.transport.wire import as_received, content_digest, flat_fields
 
 # Redis serves nobody else while a script runs, and this many take it a few milliseconds.

@@ -1,0 +1,90 @@
+from dataclasses import replace
+
+import pytest
+
+from shunter.catalog.model import Catalog, Config, FixedGate, Row, Scene
+from shunter.catalog.section import Destination
+from shunter.compile import saved_gate as gates
+from shunter.compile.saved_gate import CALIBRATION_FILE, calibration_json, choose_gate, lapse_warning
+from shunter.errors import CatalogError
+from shunter.layers.gate import Gate, LlmPolicy
+from shunter.training.fit import FittedFuzzy
+
+FITTED = FittedFuzzy({}, cutoff=0.8, fallback_rate=0.3)
+CERTIFIED = Gate("certified", 0.03, cutoff=0.7, llm=LlmPolicy("weak", decides=False))
+SCENE = {"name": "mail", "examples": ["send a mail"]}
+
+
+@pytest.fixture
+def catalog(tmp_path):
+    catalog = Catalog(folder=tmp_path, scenes=[Scene(**SCENE)])
+    (tmp_path / CALIBRATION_FILE).write_text(calibration_json(catalog, "encoder", CERTIFIED))
+    return catalog
+
+
+def test_a_saved_calibration_is_used_unless_the_gate_is_fixed_or_the_bundle_a_trial(catalog):
+    assert choose_gate(catalog, FITTED, "encoder", saved=True) == CERTIFIED
+    assert choose_gate(catalog, FITTED, "encoder", saved=False).cutoff == FITTED.cutoff
+    fixed = catalog.model_copy(update={"config": Config(gate=FixedGate(threshold=0.6))})
+    assert choose_gate(fixed, FITTED, "encoder", saved=True) == Gate("fixed", 0.03, 0.6, 0.1)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"scenes": (Scene(name="mail", examples=["send a mail", "forward this"]),)},
+        {"scenes": (Scene(**SCENE, patterns=["mail.*"]),)},
+        {"scenes": (Scene(**SCENE, keywords=["cc"]),)},
+        {"scenes": (Scene(**SCENE, description="Mail"),)},
+        {"scenes": (Scene(**SCENE), Scene(name="other", keywords=["x"]))},
+        {"rejects": ("hello",)},
+        {"learned": (Row(text="write to Ana", scene="mail", source="llm"),)},
+        {"config": Config(split=False)},
+        {"config": Config(max_error=0.01)},
+    ],
+)
+def test_a_change_that_can_move_a_request_voids_the_certificate(catalog, change):
+    changed = catalog.model_copy(update=change)
+    gate = choose_gate(changed, FITTED, "encoder", saved=True)
+    assert (gate.status, gate.max_error) == ("estimated", changed.config.max_error)
+    assert "shunter calibrate" in gate.warning
+    assert lapse_warning(changed, "encoder") == gate.warning
+
+
+def test_another_encoder_or_scoring_version_voids_it_too(catalog, monkeypatch):
+    assert "encoder changed" in choose_gate(catalog, FITTED, "another", saved=True).warning
+    monkeypatch.setattr(gates, "SCORING_VERSION", gates.SCORING_VERSION + 1)
+    assert "scoring code changed" in choose_gate(catalog, FITTED, "encoder", saved=True).warning
+
+
+def test_renaming_a_queue_keeps_the_certificate(catalog):
+    moved = {"scenes": (Scene(**SCENE, queue="post"),), "config": Config(fallback=Destination(queue="desk"))}
+    assert choose_gate(catalog.model_copy(update=moved), FITTED, "encoder", saved=True) == CERTIFIED
+
+
+def test_a_lapsed_calibration_keeps_the_stricter_cutoff_and_the_ban_on_its_llm(catalog):
+    for estimate, kept in ((0.8, 0.8), (0.5, 0.7)):
+        gate = choose_gate(catalog, replace(FITTED, cutoff=estimate), "another", saved=True)
+        assert (gate.status, gate.cutoff, gate.llm) == ("estimated", kept, CERTIFIED.llm)
+
+
+@pytest.mark.parametrize("damage", [lambda text: text[:40], lambda text: text.replace('"format": 1', '"format": 2')])
+def test_a_damaged_or_newer_file_is_refused_with_the_fix(catalog, damage):
+    path = catalog.folder / CALIBRATION_FILE
+    path.write_text(damage(path.read_text()))
+    with pytest.raises(CatalogError, match=r"calibration\.json.*shunter calibrate"):
+        choose_gate(catalog, FITTED, "encoder", saved=True)
+
+
+def test_the_scoring_version_stands_for_these_decisions(router):
+    """If this fails, scoring has changed: raise SCORING_VERSION and pin the new figures."""
+    pinned = {
+        "write to the agent in Rotterdam": ("email", 0.95),
+        "what do we owe the carrier": ("finance", 0.91),
+        "send the paperwork": ("email", 0.97),
+        "how heavy can a pallet be": ("quoting", 0.07),
+    }
+    assert gates.SCORING_VERSION == 1
+    found = {one.text: (one.match.candidates[0].scene, one.match.confidence) for one in router.read(list(pinned))}
+    # Processors round the int8 encoder differently.
+    assert found == {text: (scene, pytest.approx(sure, abs=0.07)) for text, (scene, sure) in pinned.items()}

@@ -1,0 +1,51 @@
+"""One agent's hold on a queue: a message stays in Redis from the moment it is taken until it is settled."""
+
+from pathlib import Path
+from typing import Literal
+from uuid import uuid4
+
+from redis import Redis
+
+from shunter.messages import Result
+from shunter.transport.keys import Keys
+from shunter.transport.wire import result_fields
+
+Form = Literal["list", "stream"]
+
+# How long an idle agent blocks, and so how soon it notices a stop or a lapsed lease.
+WAIT_SECONDS = 1
+
+
+class LeasedQueue:
+    def __init__(self, redis: Redis, keys: Keys, queue: str, deliver: Form, lease: float) -> None:
+        self._redis, self._results = redis, keys.results
+        self._queue, self._deliver, self._lease = queue, deliver, lease
+        self._leases, self._hold = f"{queue}:leases", f"{queue}:held:{uuid4().hex}"
+        self._take = redis.register_script(Path(__file__).with_name("take.lua").read_text())
+        self.failed = f"{queue}:failed"
+
+    def take(self) -> tuple[bytes, int] | None:
+        """The next message and how many agents have taken it, this one included. None after a short wait."""
+        if taken := self._take([self._queue, self._leases, self._hold], [self._deliver, self._lease]):
+            return taken[0], int(taken[1])
+        # A script cannot block, so wait with a command that leaves the queue as it is.
+        if self._deliver == "list":
+            self._redis.blmove(self._queue, self._queue, WAIT_SECONDS, "RIGHT", "RIGHT")
+        else:
+            self._redis.xread({self._queue: 0}, count=1, block=WAIT_SECONDS * 1000)
+        return None
+
+    def renew(self) -> None:
+        seconds, microseconds = self._redis.time()
+        self._redis.zadd(self._leases, {self._hold: seconds + microseconds / 1e6 + self._lease}, xx=True)
+
+    def settle(self, result: Result | None = None, failed: bytes | None = None) -> None:
+        """Let go of the message, and in the same transaction report its result or set it aside."""
+        transaction = self._redis.pipeline()
+        if result:
+            transaction.xadd(self._results, result_fields(result))
+        if failed is not None:
+            transaction.lpush(self.failed, failed)
+        transaction.delete(self._hold)
+        transaction.zrem(self._leases, self._hold)
+        transaction.execute()

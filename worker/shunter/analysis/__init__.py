@@ -1,1 +1,0 @@
-"""Keyword and LLM analysis of a request."""

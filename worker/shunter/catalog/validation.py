@@ -1,0 +1,142 @@
+"""Turning a document into a section, with pydantic's complaints put in the terms of the file."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import fields
+from typing import Any, TypeVar, get_args, get_type_hints
+
+import re2
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from shunter.catalog.labels import OUT_OF_SCOPE, label_key
+from shunter.catalog.model import Config, Scene
+from shunter.catalog.section import Destination, Section
+from shunter.catalog.yaml_document import Document, Place
+from shunter.messages import Decision
+from shunter.plugins import plugin_names
+from shunter.text import suggest
+
+S = TypeVar("S", bound=Section)
+
+_UNKNOWN_KEY = ("extra_forbidden", "unexpected_keyword_argument")
+# pydantic's places also name the member of a union that it tried: `literal['calibrated']`, `FixedGate`.
+_UNION_MEMBER = re.compile(r"\[|^[A-Z][a-z]+[A-Z]")
+_EXPECTED = {
+    "tuple_type": "expected a list, such as [one, two]",
+    "dict_type": "expected keys and values, such as {key: value}",
+    "model_type": "expected keys and values, such as {key: value}",
+    "string_type": "expected text; put it in quotes if it holds ': ' or starts with a bracket",
+    "float_parsing": "expected a plain number, such as 0.05 for 5%",
+    "missing": "is missing",
+}
+
+
+def validate(kind: type[S], content: dict[str, Any], document: Document) -> S:
+    try:
+        return kind.model_validate(content)
+    except ValidationError as failure:
+        # A misspelt key also makes the right one missing, and is the better thing to report. Of a union's
+        # members, the one that was meant is the one that got furthest.
+        error = max(failure.errors(), key=lambda error: (error["type"] in _UNKNOWN_KEY, len(error["loc"])))
+        raise document.error(error["loc"], _explain(kind, error)) from None
+
+
+def _explain(kind: type[Section], error: ErrorDetails) -> str:
+    place = error["loc"]
+    if error["type"] in _UNKNOWN_KEY:
+        return f"unknown key {place[-1]!r}; {suggest(str(place[-1]), _keys(kind, place[:-1]))}"
+    key = ".".join(step for step in place if isinstance(step, str) and not _UNION_MEMBER.search(step))
+    return f"{key}: {_EXPECTED.get(error['type'], error['msg'])}"
+
+
+def _keys(kind: Any, place: Place) -> list[str]:
+    """The keys that the section at `place` may have."""
+    hints = _fields(kind)
+    for step in place:
+        if step in hints:
+            hints = next(filter(None, map(_fields, _within(hints[str(step)]))), {})
+    return list(hints)
+
+
+def _fields(kind: Any) -> dict[str, Any]:
+    names = getattr(kind, "model_fields", None) or getattr(kind, "__dataclass_fields__", ())
+    return {name: get_type_hints(kind)[name] for name in names}
+
+
+def _within(annotation: Any) -> Iterator[Any]:
+    yield annotation
+    for argument in get_args(annotation):
+        yield from _within(argument)
+
+
+Problems = Iterator[tuple[Place, str]]
+
+_DECISION_FIELDS = [field.name for field in fields(Decision)]
+
+
+def config_problems(config: Config, forms: dict[str, str]) -> Problems:
+    """`forms` holds the form of delivery of each queue met so far."""
+    if not config.encoder.strip():
+        yield ("encoder",), "encoder is blank; name a sentence-transformers model or a folder"
+    for index, layer in enumerate(config.layers):
+        if layer.name not in (installed := plugin_names("shunter.layers")):
+            yield (
+                ("layers", index),
+                f"no installed package has the layer {layer.name!r}; {suggest(layer.name, installed)}",
+            )
+    yield from _destination_problems(("fallback",), config.fallback, forms)
+    for name, destination in config.topologies.items():
+        yield from _destination_problems(("topologies", name), destination, forms)
+
+
+def scene_problems(scene: Scene, config: Config, forms: dict[str, str]) -> Problems:
+    if not scene.name.strip():
+        yield ("name",), "the scene's name is blank"
+    if label_key(scene.name) == OUT_OF_SCOPE:
+        yield ("name",), f"a scene may not be named {scene.name!r}: that label means out of scope (see rejects.yaml)"
+    if not (scene.examples or scene.patterns or scene.keywords):
+        yield ("name",), f"scene {scene.name!r} has no way to match; give it examples, keywords or patterns"
+    if scene.repo is not None and scene.repo not in config.repos:
+        yield (
+            ("repo",),
+            f"repo {scene.repo!r} is not under 'repos' in catalog.yaml; {suggest(scene.repo, config.repos)}",
+        )
+    for key in ("patterns", "keywords", "examples"):
+        yield from blank_items(key, getattr(scene, key))
+    for index, pattern in enumerate(scene.patterns):
+        if cause := _pattern_error(pattern):
+            yield ("patterns", index), f"bad pattern: {cause}. Patterns are RE2: no lookaround, no backreferences"
+    yield from _destination_problems((), scene, forms)
+
+
+def blank_items(key: str, items: Sequence[str]) -> Problems:
+    for index, item in enumerate(items):
+        if not item.strip():
+            yield (key, index), f"{key} has a blank item; remove it, or put it in quotes if it starts with #"
+
+
+def _pattern_error(pattern: str) -> str | None:
+    options = re2.Options()
+    options.log_errors = False
+    try:
+        re2.compile(pattern, options)
+    except re2.error as error:
+        return str(error.args[0].decode(errors="replace"))
+    return None
+
+
+def _destination_problems(place: Place, destination: Destination, forms: dict[str, str]) -> Problems:
+    queue, deliver = destination.queue, destination.deliver
+    if not queue.strip():
+        yield (*place, "queue"), "the queue's name is blank"
+    if forms.setdefault(queue, deliver) != deliver:
+        yield (*place, "queue"), f"queue {queue!r} takes {deliver} here and {forms[queue]} elsewhere; use one form"
+    if deliver == "celery" and not (destination.task or "").strip():
+        yield (*place, "deliver"), "'deliver: celery' needs 'task', the name of the agent's Celery task"
+    for key in ("task", "kwargs"):
+        if deliver != "celery" and getattr(destination, key) is not None:
+            yield (*place, key), f"{key!r} has no effect without 'deliver: celery'"
+    for argument, field in (destination.kwargs or {}).items():
+        if field not in _DECISION_FIELDS:
+            yield (*place, "kwargs", argument), f"a decision has no field {field!r}; {suggest(field, _DECISION_FIELDS)}"

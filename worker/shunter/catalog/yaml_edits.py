@@ -1,0 +1,80 @@
+"""Changing one key of a YAML file in its text, so that comments and layout survive."""
+
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from shunter.catalog.yaml_document import Document, child, is_null
+from shunter.errors import CatalogError
+
+
+def with_value(path: Path, text: str, key: str, value: str | float) -> str:
+    document = Document.parse(path, text)
+    written = _scalar(value, _is_flow(document.root))
+    if entry := child(document.root, key):
+        edited = f"{text[: entry[0].start_mark.index]}{key}: {written}{text[_end(text, entry[1]) :]}"
+    else:
+        edited = _with_entry(text, document.root, f"{key}: {written}")
+    return _verified(document, edited, key, value if isinstance(value, str) else written)
+
+
+def with_items(path: Path, text: str, key: str, items: Sequence[str]) -> str:
+    """Append to the list under `key`, in the style that the list has."""
+    document = Document.parse(path, text)
+    entry = child(document.root, key)
+    flow = _is_flow(document.root) or (entry is not None and _is_flow(entry[1]))
+    written = [_scalar(item, flow) for item in items]
+    if entry is None:
+        edited = _with_entry(text, document.root, f"{key}:{_new_list(written, flow)}")
+    elif is_null(entry[1]) or not entry[1].value:
+        edited = f"{text[: entry[0].start_mark.index]}{key}:{_new_list(written, flow)}{text[_end(text, entry[1]) :]}"
+    elif flow:
+        at = entry[1].value[-1].end_mark.index
+        edited = text[:at] + "".join(f",\n  {item}" for item in written) + text[at:]
+    else:
+        at = (text + "\n").index("\n", _end(text, entry[1]))
+        first = entry[1].value[0].start_mark.index
+        indent = " " * (text.rfind("-", 0, first) - text.rfind("\n", 0, first) - 1)
+        edited = text[:at] + "".join(f"\n{indent}- {item}" for item in written) + text[at:]
+    return _verified(document, edited, key, [*document.mapping().get(key, ()), *items])
+
+
+def _scalar(value: str | float, quoted: bool) -> str:
+    """On one line, and in quotes wherever any YAML reader would otherwise take text for something else."""
+    style = '"' if isinstance(value, str) and (quoted or len(value.splitlines()) > 1) else None
+    return yaml.safe_dump([value], default_style=style, allow_unicode=True, width=sys.maxsize)[2:-1]
+
+
+def _is_flow(node: yaml.Node | None) -> bool:
+    return isinstance(node, yaml.CollectionNode) and bool(node.flow_style)
+
+
+def _new_list(written: Sequence[str], flow: bool) -> str:
+    return f" [{', '.join(written)}]" if flow else "".join(f"\n  - {item}" for item in written)
+
+
+def _with_entry(text: str, root: yaml.Node | None, entry: str) -> str:
+    if root is not None and _is_flow(root):
+        at = root.start_mark.index + 1
+        return f"{text[:at]}{entry}, {text[at:]}"
+    return text + ("\n" if text and not text.endswith("\n") else "") + entry + "\n"
+
+
+def _end(text: str, node: Any) -> int:
+    """Just after the node's last character. A block's own end mark lies beyond the comments that follow it."""
+    if isinstance(node, yaml.CollectionNode) and not node.flow_style:
+        return _end(text, node.value[-1][1] if isinstance(node, yaml.MappingNode) else node.value[-1])
+    return len(text[: node.end_mark.index].rstrip())
+
+
+def _verified(before: Document, edited: str, key: str, value: object) -> str:
+    try:
+        faithful = Document.parse(before.path, edited).mapping() == before.mapping() | {key: value}
+    except CatalogError:
+        faithful = False
+    if not faithful:
+        raise before.error((key,), f"cannot edit {key!r} in this layout; use plain YAML without aliases or indentation")
+    return edited

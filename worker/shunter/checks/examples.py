@@ -1,0 +1,56 @@
+"""Flaws that show without an encoder."""
+
+from collections import defaultdict
+from pathlib import Path
+
+from shunter.catalog.model import Catalog, Row
+from shunter.layers.exact import ExactMatcher
+from shunter.layers.findings import ExactMatch
+from shunter.text import counted, fold, quoted
+
+MIN_EXAMPLES = 5
+
+
+def written_rows(catalog: Catalog) -> list[Row]:
+    """The examples and rejects, which the user can edit. Learned rows are left out."""
+    return catalog.model_copy(update={"learned": ()}).rows()
+
+
+def label(scene: str | None) -> str:
+    return "rejects" if scene is None else scene
+
+
+def thin_scenes(catalog: Catalog) -> list[str]:
+    sizes = sorted((len(set(map(fold, scene.examples))), scene.name) for scene in catalog.scenes)
+    return [f"{name} has {size}" for size, name in sizes if size < MIN_EXAMPLES]
+
+
+def twice_labelled(catalog: Catalog) -> list[str]:
+    texts: dict[str, dict[str | None, str]] = defaultdict(dict)
+    for row in written_rows(catalog):
+        texts[fold(row.text)][row.scene] = row.text
+    return [
+        f"{quoted(next(iter(spellings.values())))} is in {' and '.join(map(label, spellings))}"
+        for spellings in texts.values()
+        if len(spellings) > 1
+    ]
+
+
+def greedy_rules(catalog: Catalog) -> list[str]:
+    without_examples = tuple(scene.model_copy(update={"examples": ()}) for scene in catalog.scenes)
+    rules = ExactMatcher(Catalog(folder=catalog.folder, scenes=without_examples))
+    caught: dict[ExactMatch, list[Row]] = defaultdict(list)
+    for row in written_rows(catalog):
+        for hit in dict.fromkeys(rules.hits(row.text)):
+            if hit.scene != row.scene:
+                caught[hit].append(row)
+    return [
+        f"{hit.rule} of {hit.scene} matches {counted(len(rows), 'example')}, "
+        f"such as {quoted(rows[0].text)} in {label(rows[0].scene)}"
+        for hit, rows in sorted(caught.items(), key=lambda item: -len(item[1]))
+    ]
+
+
+def missing_repos(catalog: Catalog) -> list[str]:
+    folders = {name: catalog.folder / Path(path).expanduser() for name, path in catalog.config.repos.items()}
+    return [f"{name}: {folder.resolve()} is not a folder" for name, folder in folders.items() if not folder.is_dir()]

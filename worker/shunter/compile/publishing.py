@@ -1,0 +1,53 @@
+"""Publishing a catalogue: compile it, check the bundle, and make it the one that workers serve."""
+
+import logging
+from dataclasses import dataclass
+from pathlib import Path
+
+from shunter.catalog.loader import load_catalog
+from shunter.compile.build import compile_catalog
+from shunter.router import Router
+from shunter.settings import Settings
+from shunter.transport.bundle_registry import BundleRegistry
+from shunter.transport.connection import connect
+from shunter.transport.keys import Keys
+from shunter.transport.server_stats import require_supported
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, slots=True)
+class Published:
+    """The bundle that became current: its version, its number of scenes and the status of its gate."""
+
+    version: str
+    scenes: int
+    gate: str
+
+
+def publish_catalog(folder: Path, settings: Settings, unless_overruled: bool = False) -> Published | None:
+    """Publish the catalogue in `folder`.
+
+    With `unless_overruled`, as a starting worker asks, change nothing and return None if its bundle is already
+    current or if someone has published or rolled back since the catalogue was last edited.
+    """
+    redis = connect(settings)
+    require_supported(redis)
+    registry = BundleRegistry(redis, Keys(settings.prefix))
+    bundle = compile_catalog(load_catalog(folder), settings)
+    if unless_overruled and registry.current() == bundle.version:
+        return None
+    router = Router(bundle)
+    router.warm_up()
+    if router.gate.warning:
+        log.warning(router.gate.warning)
+    if not unless_overruled:
+        registry.publish(bundle)
+    elif (current := registry.offer(bundle, _last_edit(folder))) != bundle.version:
+        log.info("Keeping bundle %s, which was chosen after this catalogue. `shunter publish` replaces it.", current)
+        return None
+    return Published(bundle.version, len(router.catalog.scenes), router.gate.status)
+
+
+def _last_edit(folder: Path) -> float:
+    return max(path.stat().st_mtime for path in [*folder.glob("*"), *folder.glob("scenes/**/*")] if path.exists())

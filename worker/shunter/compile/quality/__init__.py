@@ -1,1 +1,0 @@
-"""What is valid in a catalogue but will route badly: the warnings of `shunter check`."""

@@ -1,0 +1,99 @@
+"""Everything that the demo runs, started together and cleaned up together."""
+
+import logging
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from importlib.resources import files
+from pathlib import Path
+from threading import Thread
+
+import yaml
+
+from shunter.agents.agent import Agent
+from shunter.agents.job import Escalate, Job
+from shunter.catalog.loader import load_catalog
+from shunter.catalog.model import Catalog
+from shunter.catalog.samples import sample_folder
+from shunter.catalog.section import Destination
+from shunter.compile.build import compile_catalog
+from shunter.errors import ShunterError
+from shunter.messages import Request, TopologyName
+from shunter.serving.private_redis import PrivateRedis
+from shunter.settings import Settings, load_settings
+from shunter.transport.bundle_registry import BundleRegistry
+from shunter.transport.connection import connect
+from shunter.transport.fleet import Fleet
+from shunter.transport.keys import Keys
+
+log = logging.getLogger(__name__)
+
+_SAMPLE = yaml.safe_load(files(__package__).joinpath("sample.yaml").read_text(encoding="utf-8"))
+REQUESTS = [Request(f"demo-{number}", **fields) for number, fields in enumerate(_SAMPLE["requests"], 1)]
+_CODERS = Destination(queue="agents.code", reports=True)
+_TOPOLOGIES: tuple[TopologyName, ...] = ("FASTPATH", "SUBAGENT", "MULTIAGENT", "DEEPRESEARCH")
+_WORKERS = 2
+
+
+@contextmanager
+def stage() -> Iterator[Settings]:
+    """A private Redis, workers and agents. Gives the settings that reach them."""
+    with ExitStack() as running:
+        settings = load_settings(redis_url=running.enter_context(PrivateRedis()).url)
+        log.info("Compiling the logistics sample.")
+        catalog = _catalog(settings.home / "demo-shop")
+        BundleRegistry(connect(settings), Keys(settings.prefix)).publish(compile_catalog(catalog, settings))
+        log.info(f"Starting {_WORKERS} workers on a private Redis at {settings.redis_url}.")
+        _start_workers(settings, running)
+        for destination in (*catalog.scenes, _CODERS):
+            agent = Agent(destination.queue, _pretend_to_work, settings=settings)
+            Thread(target=agent.run, daemon=True).start()
+            running.callback(agent.stop)
+        yield settings
+
+
+def _catalog(shop: Path) -> Catalog:
+    """The logistics sample with agents that report, and a repository."""
+    for name, source in _SAMPLE["shop"].items():
+        (shop / name).parent.mkdir(parents=True, exist_ok=True)
+        (shop / name).write_text(source, encoding="utf-8")
+    sample = load_catalog(sample_folder("logistics"))
+    code = {"repos": {"shop": str(shop.resolve())}, "topologies": dict.fromkeys(_TOPOLOGIES, _CODERS)}
+    scenes = tuple(scene.model_copy(update={"reports": True}) for scene in sample.scenes)
+    return Catalog(
+        folder=sample.folder, config=sample.config.model_copy(update=code), scenes=scenes, rejects=sample.rejects
+    )
+
+
+def _start_workers(settings: Settings, running: ExitStack) -> None:
+    env = {**os.environ, "SHUNTER_REDIS_URL": settings.redis_url, "SHUNTER_CATALOG": "", "SHUNTER_METRICS_PORT": ""}
+    log = running.enter_context(tempfile.TemporaryFile("w+"))  # noqa: SIM115
+    workers = []
+    for _ in range(_WORKERS):
+        command = [sys.executable, "-m", "shunter", "worker"]
+        workers.append(running.enter_context(subprocess.Popen(command, env=env, stdout=log, stderr=log)))
+        running.callback(workers[-1].kill)
+    fleet = Fleet(connect(settings), Keys(settings.prefix))
+    while sum(beat.trouble is None for beat in fleet.workers()) < _WORKERS:
+        if any(worker.poll() is not None for worker in workers) or any(beat.refused for beat in fleet.workers()):
+            log.seek(0)
+            raise ShunterError(f"a worker could not start:\n{log.read()[-2000:]}")
+        time.sleep(0.1)
+
+
+def _pretend_to_work(job: Job) -> None:
+    """An example agent. It fails once on a part of a longer message, and finds one small job larger than planned."""
+    assert job.step
+    job.spend(calls=1, tokens=400)
+    if job.step.id == "part-2" and job.step.attempt == 1:
+        raise TimeoutError("the accounts system did not answer")
+    if job.step.id == "fastpath":
+        raise Escalate("the typo is in other docstrings too")
+    for later in job.decision.plan.steps if job.decision.plan else ():
+        if job.step.id in later.after:
+            for kind in later.needs:
+                job.attach(kind, f"what {job.step.id} made")

@@ -1,0 +1,1 @@
+"""Encoders: exporting a model, serving it, and storing its vectors."""

@@ -1,0 +1,108 @@
+"""The figures in words, for the terminal and the page alike."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from shunter.encoders.tuned import tuned_folder
+from shunter.evaluation.evaluation_set import EvaluationSet
+from shunter.evaluation.figures import Figures
+from shunter.evaluation.traffic import load_traffic, wording
+from shunter.text import counted, printable, quoted
+
+
+@dataclass(frozen=True, slots=True)
+class Headline:
+    name: str
+    value: str
+    meaning: str
+
+
+@dataclass(frozen=True, slots=True)
+class Standing:
+    """How the error rate stands against the budget."""
+
+    tone: Literal["within", "open", "over"]
+    text: str
+
+
+def percent(share: float | None) -> str:
+    """Rounding never shows a flawless 0% or 100% that is not one."""
+    if share is None:
+        return "n/a"
+    return f"{min(max(share, 0.001), 0.999) if 0 < share < 1 else share:.1%}"
+
+
+def budget(max_error: float) -> str:
+    return f"{max_error * 100:g}%"
+
+
+def subject(figures: Figures) -> str:
+    gate = "a fixed gate" if figures.gate == "fixed" else f"a gate {figures.gate} for {budget(figures.max_error)} error"
+    return f"{counted(figures.rows, 'row')}, {figures.rows - figures.in_scope:,} out of scope, against {gate}"
+
+
+def headlines(figures: Figures) -> list[Headline]:
+    errors = f"of {figures.routed:,} routed requests go wrong"
+    if figures.error_interval:
+        errors += f" (95% interval {'–'.join(map(percent, figures.error_interval))})"
+    return [
+        Headline("Coverage", percent(figures.coverage), "of in-scope requests reach their scene"),
+        Headline("Error rate", percent(figures.error_rate), errors),
+        Headline("Top-1", percent(figures.top1), "of in-scope requests would reach their scene with no gate"),
+        Headline("Out-of-scope recall", percent(figures.oos_recall), "of out-of-scope requests fall back"),
+    ]
+
+
+def standing(figures: Figures) -> Standing:
+    limit = f"the budget of {budget(figures.max_error)}"
+    if figures.error_rate is None or figures.error_interval is None:
+        return Standing("open", "No row was routed, so there is no error rate to hold against the budget.")
+    low, high = figures.error_interval
+    if high <= figures.max_error:
+        return Standing("within", f"The error rate is within {limit}, and so is its whole interval.")
+    if figures.error_rate <= figures.max_error:
+        return Standing("within", f"The error rate is within {limit}, though its interval reaches past it.")
+    cure = "Set `gate: calibrated` and run" if figures.gate == "fixed" else "Run"
+    advice = f"{cure} `shunter calibrate` on traffic like this."
+    if low <= figures.max_error:
+        return Standing("open", f"The error rate is over {limit}, by no more than chance could explain. {advice}")
+    return Standing("over", f"The error rate is over {limit}. {advice}")
+
+
+def culprits(figures: Figures) -> list[str]:
+    """What makes errors that no cut-off can stop."""
+    found = [
+        f"The {printable(bad.rule, 90)} of scene {printable(bad.scene)} breaks the budget: it is wrong on "
+        f"{bad.wrong:,} of {counted(bad.rows, 'row')}, such as {quoted(bad.example)}. Narrow it or remove it."
+        for bad in figures.bad_rules[:5]
+    ]
+    split = figures.layers["composite"].rows
+    if split > figures.max_error * figures.routed / 2:
+        found.append(
+            f"Splitting broke up {counted(split, 'row')} with one label, which uses over half of the budget. "
+            "If your messages hold one request each, set `split: false`."
+        )
+    return found
+
+
+def caveats(exam: EvaluationSet, figures: Figures) -> list[str]:
+    """What a reader must know to trust the figures no more than they deserve."""
+    found = []
+    if figures.cross_validated:
+        untuned = ", and with the encoder as it was before `tune`" if tuned_folder(exam.catalog) else ""
+        found.append(
+            f"Cross-validated {counted(figures.cross_validated, 'row')} that the catalogue holds as examples: "
+            f"each was routed by a router fitted without it{untuned}."
+        )
+    traffic = {wording(row.text) for row in load_traffic(exam.catalog.folder)}
+    if figures.gate != "fixed" and (reused := sum(words in traffic for words in exam.wordings)):
+        found.append(f"The gate was calibrated on {reused:,} of these rows, so new traffic may fare a little worse.")
+    if figures.repeats:
+        found.append(f"Found {counted(figures.repeats, 'repeat')}: they count in the rates, but not as new evidence.")
+    if figures.in_scope == figures.rows:
+        found.append("No row is out of scope, so nothing here shows what becomes of strays. Label some `none`.")
+    return found
+
+
+def scene_or(scene: str | None, otherwise: str) -> str:
+    return f"({otherwise})" if scene is None else printable(scene, 40)

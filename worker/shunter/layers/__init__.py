@@ -1,0 +1,1 @@
+"""The `Layer` protocol, the gate, and the exact, fuzzy and keyword layers."""

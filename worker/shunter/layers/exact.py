@@ -1,0 +1,96 @@
+"""The exact layer: patterns, whole-word keywords and verbatim examples, blind to case and accents."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+import re2
+
+from shunter.catalog.model import Catalog
+from shunter.errors import CatalogError
+from shunter.layers.findings import ExactMatch, RequestState, Verdict
+from shunter.layers.protocol import Layer, RunOptions
+from shunter.text import clean, fold, strip_accents
+
+# Thai, Lao, Myanmar, Khmer, kana and Han put no spaces between words, so each character stands as one.
+_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
+# Vowel signs of the Indic scripts, which `\w` does not count as letters.
+_INDIC = "\u0900-\u0963\u0966-\u0dff"
+_LETTER = rf"(?:[^\W{_UNSPACED}]|[{_INDIC}])"
+# A word owns the dot that starts it and the signs that end it: `.NET` is not "example.net", and `C` is not "C++".
+_TOKEN = re.compile(rf"(?:(?<!{_LETTER})(?<!\.)\.)?{_LETTER}+(?:\+\+|#(?!\w))?|\S")
+_CLOSING_MARKS = " .!?…؟。"
+
+
+class ExactLayer(Layer):
+    name = "exact"
+
+    def __init__(self, catalog: Catalog) -> None:
+        self._matcher = ExactMatcher(catalog)
+
+    def run(self, states: Sequence[RequestState], options: RunOptions) -> None:
+        for state in states:
+            if found := self._matcher.match(state.text):
+                state.exact, state.verdict = found, Verdict("exact", found.scene, detail=found.rule)
+
+
+class ExactMatcher:
+    def __init__(self, catalog: Catalog) -> None:
+        self._examples: dict[str, list[ExactMatch]] = defaultdict(list)
+        self._keywords: dict[str, list[tuple[list[str], ExactMatch]]] = defaultdict(list)
+        patterns = []
+        for scene in catalog.scenes:
+            verbatim = ExactMatch(scene.name, "example")
+            for example in scene.examples:
+                self._examples[_sentence(fold(example))].append(verbatim)
+            for keyword in scene.keywords:
+                if tokens := _TOKEN.findall(fold(keyword)):
+                    self._keywords[tokens[0]].append((tokens, ExactMatch(scene.name, f"keyword {keyword!r}")))
+            patterns += [(pattern, ExactMatch(scene.name, f"pattern '{pattern}'")) for pattern in scene.patterns]
+        self._rejects = {_sentence(fold(text)) for text in catalog.rejects}
+        self._pattern_hits = [hit for _, hit in patterns]
+        self._patterns = _pattern_set([pattern for pattern, _ in patterns]) if patterns else None
+
+    def match(self, text: str) -> ExactMatch | None:
+        """The hit, if exactly one scene matches and the text is not an example of what to reject."""
+        hits = self.hits(text)
+        if len({hit.scene for hit in hits}) != 1 or _sentence(fold(text)) in self._rejects:
+            return None
+        return hits[0]
+
+    def hits(self, text: str) -> list[ExactMatch]:
+        """Every rule that matches, of any scene."""
+        folded = fold(text)
+        hits = list(self._examples.get(_sentence(folded), ()))
+        if self._keywords:
+            hits += self._keyword_hits(_TOKEN.findall(folded))
+        if self._patterns is not None:
+            found = self._patterns.Match(strip_accents(clean(text)).encode()) or ()
+            hits += [self._pattern_hits[index] for index in sorted(found)]
+        return hits
+
+    def _keyword_hits(self, tokens: list[str]) -> Iterator[ExactMatch]:
+        for start, token in enumerate(tokens):
+            for phrase, hit in self._keywords.get(token, ()):
+                if tokens[start : start + len(phrase)] == phrase:
+                    yield hit
+
+
+def _sentence(folded: str) -> str:
+    return folded.rstrip(_CLOSING_MARKS) or folded
+
+
+def _pattern_set(patterns: list[str]) -> re2.Set:
+    """One automaton for all patterns: a text is read once, in linear time."""
+    options = re2.Options()
+    options.case_sensitive = False
+    options.log_errors = False
+    options.max_mem = 256 << 20
+    automaton = re2.Set.SearchSet(options)
+    try:
+        for pattern in patterns:
+            automaton.Add(strip_accents(clean(pattern)).encode())
+        automaton.Compile()
+    except re2.error as error:
+        raise CatalogError(f"the patterns do not compile ({error}); `shunter check` names the line") from None
+    return automaton

@@ -1,0 +1,71 @@
+"""The part of a long message that holds the request: not the log or stack trace pasted with it."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+
+from shunter.layers.findings import RequestState
+from shunter.layers.protocol import Layer, RunOptions
+
+# A message of up to this many lines is taken as written by a person.
+_FEW_LINES = 6
+# More than any encoder reads, so that the tokenizer never sees a whole pasted file.
+_MAX_CHARACTERS = 2000
+_MACHINE_LINE = re.compile(
+    r"""^\W*(?:\d{4}[-/]\d\d[-/]\d\d|(?:\w{3}\ +\d+\ )?\d\d:\d\d:\d\d)   # a timestamp
+    |\b(?:TRACE|DEBUG|INFO|WARN|WARNING|ERROR|FATAL)\b[\]:\ ]          # a log level
+    |^\s+(?:at\ |File\ ")|^Traceback\ \(|^```                           # a stack trace or a fence
+    |^\s*[{}<]|[{};]\s*$                                               # code, JSON or markup
+    """,
+    re.VERBOSE,
+)
+_NUMBERS = re.compile(r"\d[\da-f]*")
+# More lines than this that differ only in their numbers were written by a program.
+_MAX_REPEATS = 4
+
+
+class ExcerptLayer(Layer):
+    """Chooses the text that later layers match on. `fits` says whether the encoder reads all of a text."""
+
+    name = "read"
+
+    def __init__(self, fits: Callable[[str], bool]) -> None:
+        self._fits = fits
+
+    def run(self, states: Sequence[RequestState], options: RunOptions) -> None:
+        for state in states:
+            if (excerpt := choose_excerpt(state.text, self._fits)) is not state.text:
+                state.text, state.flags = excerpt, (*state.flags, "truncated")
+
+
+def choose_excerpt(text: str, fits: Callable[[str], bool]) -> str:
+    """The text itself if it is short prose that the encoder reads whole, else what best stands for it."""
+    if text.count("\n") >= _FEW_LINES:
+        text = _prose(text)
+    size = _MAX_CHARACTERS
+    excerpt = _ends(text, size)
+    while not fits(excerpt):
+        size = min(size, len(excerpt)) * 3 // 4
+        excerpt = _ends(text, size)
+    return excerpt
+
+
+def _prose(text: str) -> str:
+    lines = [line for line in text.splitlines() if line.strip()]
+    shapes = [_NUMBERS.sub("0", line[:80]) for line in lines]
+    repeats = Counter(shapes)
+    prose = [
+        line
+        for line, shape in zip(lines, shapes, strict=True)
+        if repeats[shape] <= _MAX_REPEATS and not _MACHINE_LINE.search(line[:200])
+    ]
+    if not prose or len(lines) - len(prose) < _FEW_LINES // 2:
+        return text
+    return "\n".join(prose)
+
+
+def _ends(text: str, size: int) -> str:
+    """People ask at the start or, more often, at the end."""
+    if len(text) <= size:
+        return text
+    return f"{text[: size // 3]}\n{text[len(text) - size * 2 // 3 :]}"

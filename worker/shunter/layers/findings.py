@@ -1,0 +1,105 @@
+"""What the layers find out about a request on the way to its decision."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from shunter.messages import Analysis, Candidate, LayerName, Reason, Request, Step, Topology
+
+# The Celery tasks in which a worker runs slow layers: `analysis` for calls to other services, `topology` for search.
+SlowWork = Literal["analysis", "topology"]
+
+
+@dataclass(frozen=True, slots=True)
+class ExactMatch:
+    """The one scene that the exact layer found, and the rule that found it, such as `keyword 'C++'`."""
+
+    scene: str
+    rule: str
+
+
+@dataclass(frozen=True, slots=True)
+class FuzzyMatch:
+    """The fuzzy layer's ranking of the scenes, best first.
+
+    `confidence` is the probability that the first candidate is right. Under a fixed gate it is None, and each
+    candidate's own confidence is the similarity of its nearest example.
+    """
+
+    candidates: tuple[Candidate, ...] = ()
+    confidence: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class KeywordScore:
+    """The scene whose name and keywords fit an analysis best. `scene` is None on a tie or a score that is too low."""
+
+    scene: str | None = None
+    score: float = 0.0
+
+
+@dataclass(frozen=True, slots=True)
+class LlmChoice:
+    """The LLM's answer. `scene` is one of the offered candidates, or None if the request fits none of them.
+
+    `tied` is true if the LLM named several scenes. The keyword score then chose among them, if it could.
+    """
+
+    scene: str | None
+    analysis: Analysis
+    tied: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    """Where a layer sends a request.
+
+    Args:
+        layer: The name of the layer that decides, or `fallback`.
+        scene: A scene of the catalogue, or None for the fallback queue.
+        confidence: The probability that `scene` is right, if the layer has one.
+        reason: Why the request falls back.
+        detail: The rule that matched, or more about the reason, for a person to read.
+    """
+
+    layer: LayerName | str
+    scene: str | None = None
+    confidence: float | None = None
+    reason: Reason | None = None
+    detail: str | None = None
+
+
+_UNDECIDED = Verdict("fallback", reason="low_confidence")
+_NO_MATCH, _NO_ANALYSIS, _NO_SCORE = FuzzyMatch(), Analysis(), KeywordScore()
+
+
+@dataclass(slots=True)
+class RequestState:
+    """A request and what the layers have found so far. Each layer fills in its own fields.
+
+    Args:
+        request: The whole request, with its `meta`.
+        text: The part of the request's text that layers match on.
+        flags: The decision's `flags`.
+        exact: The exact layer's match, if any.
+        fuzzy: The fuzzy layer's ranking. It is empty if an earlier layer chose the scene.
+        analysis: The keyword analysis, or the LLM's if it was asked.
+        keyword: The keyword layer's best scene.
+        verdict: Where the request goes unless a later layer replaces it. It starts as a fallback.
+        steps: The parts of a message that holds several requests. If there are any, they overrule `verdict`.
+        repo: The repository of a code request.
+        topology: The topology of a code request.
+        deferred_to: The task that must decide the request, if a slow layer was needed but not allowed to run.
+    """
+
+    request: Request
+    text: str
+    flags: tuple[str, ...] = ()
+    exact: ExactMatch | None = None
+    fuzzy: FuzzyMatch = _NO_MATCH
+    analysis: Analysis = _NO_ANALYSIS
+    keyword: KeywordScore = _NO_SCORE
+    verdict: Verdict = _UNDECIDED
+    steps: tuple[Step, ...] = ()
+    repo: str | None = None
+    topology: Topology | None = None
+    deferred_to: SlowWork | None = None

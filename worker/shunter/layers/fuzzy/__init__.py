@@ -1,0 +1,1 @@
+"""The fuzzy layer: ranks scenes by embeddings and fitted heads."""

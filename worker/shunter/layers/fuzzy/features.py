@@ -1,0 +1,108 @@
+"""What the fuzzy layer's heads read: four views of a text, each a unit vector.
+
+`meaning` is the encoder's vector, `words` the sum of its token embeddings, `pairs` the tokens and their pairs, and
+`letters` the character n-grams. Only `meaning` needs the transformer.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shunter.encoders.runtime import Vectors
+from shunter.text import fold
+
+Indices = NDArray[np.intp]
+Tokens = Sequence[Sequence[int]]
+# The row and the hash bucket of each n-gram in a batch.
+Grams = tuple[Indices, Indices]
+
+# BLAS adds in an order that depends on the batch. Unit vectors on this grid have exact float32 products in any order,
+# and are stored as float16 without loss.
+_GRID = 2.0**11
+_BUCKET_BITS = 16
+BUCKETS = 2**_BUCKET_BITS
+# Buckets fold into this many signed sums. Collisions then move a cosine by about 0.04.
+_HASHED_WIDTH = 512
+# 2**64 over the golden ratio, the usual multiplier for hashing.
+_SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)
+# Shares of `words` in the full head and of `pairs` in the quick one, chosen on the validation splits.
+WORDS_SHARE = 0.25
+PAIRS_SHARE = 0.15
+
+
+def unit(vectors: NDArray[Any]) -> Vectors:
+    vectors = np.ascontiguousarray(vectors, np.float32)
+    lengths = np.sqrt((vectors * vectors).sum(axis=1, keepdims=True))
+    snapped: Vectors = np.rint(vectors * (_GRID / np.maximum(lengths, 1e-6))) / _GRID
+    return snapped
+
+
+def token_grams(tokens: Tokens) -> Grams:
+    codes = np.fromiter(chain.from_iterable(tokens), np.uint64)
+    return _grams(codes, [len(ids) for ids in tokens], range(1, 3))
+
+
+def letter_grams(texts: Sequence[str]) -> Grams:
+    padded = [f" {fold(text)} " for text in texts]
+    codes = np.fromiter(map(ord, "".join(padded)), np.uint64)
+    return _grams(codes, [len(text) for text in padded], range(2, 5))
+
+
+def sum_tokens(table: NDArray[np.int8], tokens: Tokens) -> Vectors:
+    return unit(np.array([table.take(ids, axis=0).sum(axis=0, dtype=np.float32) for ids in tokens]))
+
+
+@dataclass(frozen=True)
+class Features:
+    """The centres are what all texts share, which would hide their differences. The rarities weigh each bucket."""
+
+    table: NDArray[np.int8]
+    meaning_centre: Vectors
+    words_centre: Vectors
+    pair_rarity: Vectors
+    letter_rarity: Vectors
+
+    def words(self, tokens: Tokens) -> Vectors:
+        if not self.table.size:
+            return np.zeros((len(tokens), 0), np.float32)
+        return unit(sum_tokens(self.table, tokens) - self.words_centre)
+
+    def quick(self, words: Vectors, tokens: Tokens) -> Vectors:
+        pairs = _hashed(token_grams(tokens), self.pair_rarity, len(tokens))
+        return _blend((words, 1 - PAIRS_SHARE), (pairs, PAIRS_SHARE))
+
+    def full(self, meaning: Vectors, words: Vectors, texts: Sequence[str], letters_share: float) -> Vectors:
+        letters = _hashed(letter_grams(texts), self.letter_rarity, len(texts))
+        rest = 1 - WORDS_SHARE - letters_share
+        return _blend((unit(meaning - self.meaning_centre), rest), (words, WORDS_SHARE), (letters, letters_share))
+
+
+def _blend(*views: tuple[Vectors, float]) -> Vectors:
+    """One vector whose cosine with another is the weighted mean of the views' cosines."""
+    return unit(np.concatenate([view * share**0.5 for view, share in views], axis=1))
+
+
+def _grams(codes: NDArray[np.uint64], lengths: list[int], sizes: range) -> Grams:
+    rows = np.repeat(np.arange(len(lengths)), lengths)
+    hashes = np.ones(len(codes), np.uint64)
+    owners, found = [], []
+    for size in range(1, sizes.stop):
+        ends = codes[size - 1 :]
+        hashes = (hashes[: len(ends)] ^ ends) * _SCRAMBLE
+        if size in sizes:
+            starts = rows[: len(ends)]
+            within = starts == rows[size - 1 :]
+            owners.append(starts[within])
+            found.append(hashes[within])
+    return np.concatenate(owners), (np.concatenate(found) >> (64 - _BUCKET_BITS)).astype(np.intp)
+
+
+def _hashed(grams: Grams, rarity: Vectors, count: int) -> Vectors:
+    rows, buckets = grams
+    signed = rarity[buckets] * np.where(buckets < BUCKETS // 2, 1, -1)
+    sums = np.bincount(rows * _HASHED_WIDTH + buckets % _HASHED_WIDTH, signed, count * _HASHED_WIDTH)
+    return unit(sums.reshape(count, _HASHED_WIDTH))

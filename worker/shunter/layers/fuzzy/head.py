@@ -1,0 +1,100 @@
+"""A fitted head: scores every scene, finds the nearest examples, and says how likely the best scene is right."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shunter.encoders.runtime import Vectors
+from shunter.layers.fuzzy.features import Indices
+
+Numbers = NDArray[np.float64]
+
+CANDIDATES = 5
+# Validation accuracy is flat from 1 to 2.
+_KERNEL_SHARPNESS = 1.5
+# Turns scores, which aim at 0 and 1, into logits.
+SCORE_SCALE = 12.0
+# On validation rows "no scene" often leads a right answer by a little. Past this lead the text resembles a reject.
+_CLEAR_REJECT = 0.1
+# Products of two numbers on this grid add up exactly in float64, so a score does not depend on its batch.
+_FINE_GRID = 2.0**18
+
+
+def snap(values: NDArray[Any]) -> Numbers:
+    snapped: Numbers = (np.rint(values * _FINE_GRID) / _FINE_GRID).astype(np.float64)
+    return snapped
+
+
+def kernel(features: Vectors, landmarks: Vectors) -> Numbers:
+    return snap(np.exp((features @ landmarks.T - 1) * _KERNEL_SHARPNESS))
+
+
+def softmax(logits: NDArray[Any]) -> NDArray[Any]:
+    odds = np.exp(logits - logits.max(axis=1, keepdims=True))
+    shares: NDArray[Any] = odds / odds.sum(axis=1, keepdims=True)
+    return shares
+
+
+def probability(clues: Numbers, calibration: Numbers) -> Numbers:
+    odds_against: Numbers = np.exp(-(clues * calibration).sum(axis=1))
+    return 1 / (1 + odds_against)
+
+
+@dataclass(frozen=True)
+class Head:
+    """Kernel ridge regression over `landmarks` or, with none, a linear model. The last score is for "no scene"."""
+
+    landmarks: Vectors
+    weights: Numbers
+
+    def scores(self, features: Vectors) -> Numbers:
+        return (kernel(features, self.landmarks) if len(self.landmarks) else features) @ self.weights
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Unit vectors, scene by scene: those of scene `i` are rows `starts[i]` to `starts[i + 1]`.
+
+    `baseline` is the similarity of unrelated texts, which is 0.1 for some encoders and 0.8 for others.
+    """
+
+    vectors: Vectors
+    starts: Indices
+    baseline: float = 0.0
+
+    def nearest(self, vector: Vectors, scene: int) -> tuple[int, float]:
+        start = self.starts[scene]
+        similarity = self.vectors[start : self.starts[scene + 1]] @ vector
+        best = similarity.argmax()
+        return int(start + best), float(similarity[best])
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """Per text: the best scenes, their probabilities, the first one's nearest example, and the clues to trust it by.
+
+    The clues are 1, the scores of the best scene, the next and "no scene", the nearest example's similarity, and how
+    clearly "no scene" wins.
+    """
+
+    scenes: Indices
+    shares: Numbers
+    nearest: list[tuple[int, float]]
+    clues: Numbers
+
+
+def rank(scores: Numbers, examples: Examples, vectors: Vectors) -> Ranking:
+    rows = np.arange(len(scores))[:, None]
+    scenes = np.argsort(-scores[:, :-1], axis=1)[:, :CANDIDATES]
+    best = scores[rows, scenes]
+    nearest = [examples.nearest(vector, scene) for vector, scene in zip(vectors, scenes[:, 0].tolist(), strict=True)]
+    clues = np.zeros((len(scores), 6))
+    clues[:, 0] = 1
+    clues[:, 1] = best[:, 0]
+    clues[:, 2] = best[:, 1:2].sum(axis=1).clip(0)
+    clues[:, 3] = scores[:, -1]
+    clues[:, 4] = [(similarity - examples.baseline) / (1 - examples.baseline) for _, similarity in nearest]
+    clues[:, 5] = (scores[:, -1] - best[:, 0] - _CLEAR_REJECT).clip(0)
+    return Ranking(scenes, softmax(scores * SCORE_SCALE)[rows, scenes], nearest, clues)

@@ -1,0 +1,41 @@
+"""The fuzzy layer: routes a request to its best scene if the gate finds that likely enough."""
+
+from collections.abc import Sequence
+
+from shunter.layers.findings import FuzzyMatch, RequestState
+from shunter.layers.fuzzy.matcher import FuzzyMatcher
+from shunter.layers.protocol import Layer, RunOptions
+from shunter.text import clean
+
+# Texts in each of the cache's two generations. A match takes about 1 kB.
+CACHE_SIZE = 5000
+
+
+class FuzzyLayer(Layer):
+    """Caches the matches of at least the last `cache_size` texts, so a repeat is not encoded again."""
+
+    name = "fuzzy"
+
+    def __init__(self, matcher: FuzzyMatcher, cache_size: int = CACHE_SIZE) -> None:
+        self._matcher = matcher
+        self._cache_size = cache_size
+        self._recent: dict[str, FuzzyMatch] = {}
+        self._older: dict[str, FuzzyMatch] = {}
+
+    def run(self, states: Sequence[RequestState], options: RunOptions) -> None:
+        texts = [clean(state.text) for state in states]
+        matches = self._match([text for text in texts if text])
+        for state, text in zip(states, texts, strict=True):
+            if text:
+                state.fuzzy = matches[text]
+                state.verdict = options.gate.judge_fuzzy(state.fuzzy)
+
+    def _match(self, texts: list[str]) -> dict[str, FuzzyMatch]:
+        matches = {text: found for text in texts if (found := self._recent.get(text) or self._older.get(text))}
+        new = list(dict.fromkeys(text for text in texts if text not in matches))
+        matches.update(zip(new, self._matcher.match(new), strict=True))
+        # Swapping two generations drops the texts that were not asked again, and needs no lock between threads.
+        if len(self._recent) >= self._cache_size:
+            self._older, self._recent = self._recent, {}
+        self._recent.update(matches)
+        return matches

@@ -1,0 +1,129 @@
+"""The gate: which layer may decide a request, and why none did."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from shunter.errors import LlmFailure
+from shunter.layers.findings import FuzzyMatch, KeywordScore, LlmChoice, Verdict
+from shunter.messages import Reason
+
+RENEW = "Run `shunter calibrate` on the catalogue to renew it from the saved traffic."
+_FAILURE_REASONS: dict[str, Reason] = {"invalid": "llm_invalid", "deadline": "deadline"}
+
+
+@dataclass(frozen=True, slots=True)
+class LlmPolicy:
+    """What calibration found out about one model and prompt. It is not asked below the probability `floor`."""
+
+    fingerprint: str
+    decides: bool
+    floor: float = 0.0
+    fallback_rate: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class PlattScaling:
+    """Turns a probability fitted on examples into one that holds on labelled traffic: a line through the log-odds."""
+
+    slope: float
+    shift: float
+
+    def __call__(self, probability: float) -> float:
+        right, wrong = math.pow(probability, self.slope) * math.exp(self.shift), math.pow(1 - probability, self.slope)
+        return round(right / (right + wrong), 6)
+
+
+@dataclass(frozen=True, slots=True)
+class Gate:
+    """The fuzzy layer decides from `cutoff` up: a similarity under a fixed gate, else a fitted probability.
+
+    The keyword layer decides from `keyword_score` up, where labelled traffic chose one. With no such traffic it must
+    name the fuzzy layer's best candidate, whose probability must reach the share `agreement` of `cutoff`.
+    `warning` says why a saved calibration does not stand.
+    """
+
+    status: Literal["fixed", "estimated", "certified"]
+    max_error: float
+    cutoff: float
+    margin: float = 0.0
+    keyword_score: float | None = None
+    agreement: float | None = None
+    correction: PlattScaling | None = None
+    fallback_rate: float | None = None
+    llm: LlmPolicy | None = None
+    warning: str | None = None
+
+    def judge_fuzzy(self, match: FuzzyMatch) -> Verdict:
+        """Route to the best candidate if it reaches the cut-off, and otherwise fall back with the reason."""
+        if reason := self._why_unsure(match):
+            return Verdict("fallback", reason=reason)
+        return Verdict("fuzzy", match.candidates[0].scene, self.confidence(match))
+
+    def confidence(self, match: FuzzyMatch) -> float | None:
+        """Return the probability that the best candidate is right, corrected on labelled traffic if there was any."""
+        fitted = match.confidence
+        return self.correction(fitted) if self.correction and fitted is not None else fitted
+
+    def trusts_keywords(self, match: FuzzyMatch, keyword: KeywordScore) -> bool:
+        """Return whether the keyword layer may decide a request that the fuzzy layer could not."""
+        if keyword.scene is None:
+            return False
+        if self.keyword_score is not None:
+            return keyword.score >= self.keyword_score
+        if self.agreement is None:
+            return False
+        return _layers_agree(match, keyword) and (match.confidence or 0.0) >= self.agreement * self.cutoff
+
+    def asks_llm(self, match: FuzzyMatch) -> bool:
+        """Return whether the LLM may be asked about an undecided request."""
+        if not match.candidates:
+            return False
+        return self.llm is None or (self.llm.decides and (match.confidence or 0.0) >= self.llm.floor)
+
+    def judge_llm(self, match: FuzzyMatch, choice: LlmChoice) -> Verdict:
+        """Route to the LLM's choice if it is one of the candidates, and otherwise fall back."""
+        if any(candidate.scene == choice.scene for candidate in match.candidates):
+            return Verdict("llm", choice.scene)
+        if choice.tied:
+            return Verdict("fallback", reason="ambiguous", detail="the LLM found several candidates equally good")
+        return Verdict("fallback", reason="llm_none", detail="the LLM chose none of the candidates")
+
+    def judge_llm_failure(self, match: FuzzyMatch, keyword: KeywordScore, failure: LlmFailure) -> Verdict:
+        """Fall back with the cause. Under a fixed gate, route by keywords if they name the best candidate.
+
+        A calibrated gate has already tried the keywords, and an outage must not add errors to its budget.
+        """
+        reason = _FAILURE_REASONS.get(failure.kind, "llm_unavailable")
+        detail = f"{failure.kind}: {failure}"
+        if self.status == "fixed" and _layers_agree(match, keyword):
+            return Verdict("keyword", keyword.scene, reason=reason, detail=detail)
+        return Verdict("fallback", reason=reason, detail=detail)
+
+    def with_llm(self, llm_fingerprint: str | None) -> "Gate":
+        """Return the gate as it applies with this LLM. A certificate holds with the LLM that it measured, or none."""
+        if llm_fingerprint is None:
+            return self
+        if self.llm and self.llm.fingerprint == llm_fingerprint:
+            return replace(self, fallback_rate=self.llm.fallback_rate)
+        if self.llm is None and self.status != "certified":
+            return self
+        warning = f"the calibration did not measure this LLM and prompt, so the gate is only estimated. {RENEW}"
+        return replace(self, status="estimated", llm=None, warning=warning)
+
+    def _why_unsure(self, match: FuzzyMatch) -> Reason | None:
+        """Return why the fuzzy layer may not decide, or None if it may."""
+        if not match.candidates:
+            return "low_confidence"
+        best, runner_up, *_ = [*(candidate.confidence for candidate in match.candidates), 0.0]
+        if self.status != "fixed":
+            if (match.confidence or 0.0) >= self.cutoff:
+                return None
+            return "ambiguous" if best + runner_up > 0.5 and runner_up > best / 2 else "low_confidence"
+        if best < self.cutoff:
+            return "low_confidence"
+        return "ambiguous" if best - runner_up < self.margin else None
+
+
+def _layers_agree(match: FuzzyMatch, keyword: KeywordScore) -> bool:
+    return any(best.scene == keyword.scene for best in match.candidates[:1])

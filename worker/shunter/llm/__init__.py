@@ -1,0 +1,1 @@
+"""The LLM layer, and the client of an OpenAI-compatible server."""

@@ -1,0 +1,143 @@
+"""Asking the LLM to analyse a request and choose its scene: the question, the schema and reading the answer."""
+
+import hashlib
+from collections.abc import Sequence
+from importlib.resources import files
+from typing import Any, get_args
+
+import orjson
+
+from shunter.catalog.model import Catalog
+from shunter.layers.findings import LlmChoice, RequestState
+from shunter.layers.keyword.analysis import complexity_of
+from shunter.layers.keyword.score import SceneScorer
+from shunter.llm.chat import Chat, Schema
+from shunter.llm.reply import Answer
+from shunter.messages import Analysis, Candidate, Intent
+from shunter.text import printable
+
+NONE = "none"
+INTENTS = get_args(Intent)
+# Enough to tell a complex request. Without a limit, a small model lists words until its reply is cut off.
+MAX_WORDS = 5
+MAX_WORD_LENGTH = 60
+
+
+def answer_schema(offered: Sequence[str]) -> Schema:
+    """Complexity is not asked for, since it follows from the domains."""
+    words = _array({"type": "string"})
+    return _strict(
+        scene={"type": "string", "enum": [*offered, NONE]},
+        tied=_array({"type": "string", "enum": list(offered)}),
+        intent={"type": "string", "enum": INTENTS},
+        entities=words,
+        domains=words,
+        keywords=_array(_strict(word={"type": "string"}, weight={"type": "number"})),
+    )
+
+
+def chosen_scenes(answer: Answer, offered: Sequence[str]) -> list[str] | None:
+    """The scene picked and any tied with it: empty for "none", and None if the pick was not on offer."""
+    spellings = {name.casefold(): name for name in offered} | {name: name for name in offered}
+
+    def resolve(pick: Any) -> str | None:
+        return spellings.get(pick) or spellings.get(pick.strip().casefold()) if isinstance(pick, str) else None
+
+    pick = answer.get("scene", "")
+    if scene := resolve(pick):
+        return list(dict.fromkeys([scene, *filter(None, map(resolve, _listed(answer.get("tied"))))]))
+    return [] if str(pick).strip().casefold() == NONE else None
+
+
+def read_analysis(answer: Answer, fallback: Analysis) -> Analysis:
+    """A field that is missing or malformed keeps its value from `fallback`, the keyword analysis."""
+    intent: Any = str(answer.get("intent")).strip().lower()
+    domains = _words(answer.get("domains")) or fallback.domains
+    return Analysis(
+        intent=intent if intent in INTENTS else fallback.intent,
+        entities=_words(answer.get("entities")) or fallback.entities,
+        domains=domains,
+        complexity=complexity_of(domains),
+        keywords=_weights(answer.get("keywords")) or fallback.keywords,
+    )
+
+
+def _strict(**properties: Schema) -> Schema:
+    """Strict servers want every field required and no others allowed, which rules out a free-form map."""
+    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
+
+
+def _array(items: Schema) -> Schema:
+    return {"type": "array", "items": items, "maxItems": MAX_WORDS}
+
+
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else []
+
+
+def _word(value: Any) -> str:
+    """JSON can spell half a surrogate pair, which no decision could be encoded with."""
+    return printable(value.encode(errors="ignore").decode().lower(), MAX_WORD_LENGTH) if isinstance(value, str) else ""
+
+
+def _words(value: Any) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(filter(None, map(_word, _listed(value)))))[:MAX_WORDS]
+
+
+def _weights(value: Any) -> dict[str, float]:
+    """Models that ignore the schema tend to write a map from word to weight."""
+    listed = [(item.get("word"), item.get("weight")) for item in _listed(value) if isinstance(item, dict)]
+    pairs = list(value.items()) if isinstance(value, dict) else listed
+    return {
+        _word(word): float(min(weight, 1))
+        for word, weight in pairs[:MAX_WORDS]
+        if _word(word) and isinstance(weight, int | float) and weight >= 0
+    }
+
+
+PROMPT = files(__package__).joinpath("prompt.txt").read_text(encoding="utf-8")
+# With five candidates, these keep a call near 600 tokens for requests of ordinary length.
+EXAMPLES_SHOWN = 3
+EXAMPLE_CHARACTERS = 300
+
+
+def llm_fingerprint(chat: Chat | None) -> str | None:
+    """Return a hash of the model and the prompt, by which a calibration knows the LLM that it measured."""
+    if chat is None:
+        return None
+    setup = orjson.dumps([chat.model, PROMPT, answer_schema([]), EXAMPLES_SHOWN, EXAMPLE_CHARACTERS])
+    return hashlib.sha256(setup).hexdigest()[:12]
+
+
+class SceneChooser:
+    def __init__(self, catalog: Catalog, chat: Chat) -> None:
+        self._catalog = catalog
+        self._chat = chat
+        self._scorer = SceneScorer(catalog)
+
+    def ask(self, state: RequestState, deadline: float) -> LlmChoice:
+        """Raises LlmFailure unless the LLM names an offered scene, or none, by `deadline`."""
+        candidates = state.fuzzy.candidates
+        offered = [candidate.scene for candidate in candidates]
+        if not offered:
+            return LlmChoice(None, state.analysis)
+        # As a JSON string, the request cannot close its own quotes and pose as part of the prompt.
+        question = {"candidates": list(map(self._describe, candidates)), "request": state.text}
+        answer = self._chat.ask(
+            PROMPT,
+            orjson.dumps(question).decode(),
+            answer_schema(offered),
+            deadline,
+            lambda answer: chosen_scenes(answer, offered) is not None,
+        )
+        analysis = read_analysis(answer, state.analysis)
+        chosen = chosen_scenes(answer, offered) or []
+        if len(chosen) > 1:
+            return LlmChoice(self._scorer.best(analysis, among=chosen).scene, analysis, tied=True)
+        return LlmChoice(chosen[0] if chosen else None, analysis)
+
+    def _describe(self, candidate: Candidate) -> dict[str, object]:
+        scene = self._catalog.by_name[candidate.scene]
+        examples = list(dict.fromkeys(filter(None, (candidate.nearest, *scene.examples[:EXAMPLES_SHOWN]))))
+        shown = [example[:EXAMPLE_CHARACTERS] for example in examples[:EXAMPLES_SHOWN]]
+        return {"scene": scene.name, "description": scene.description, "examples": shown}

@@ -1,0 +1,46 @@
+"""The one place where the layers' findings become a decision."""
+
+import time
+
+from shunter.catalog.model import Catalog
+from shunter.layers.findings import RequestState, Verdict
+from shunter.messages import CANDIDATES_SHOWN, Decision
+from shunter.plans.planner import Infeasible, plan_request
+
+_COMPOSITE = Verdict("composite")
+
+
+def build_decision(state: RequestState, catalog: Catalog, version: str, started: float) -> Decision:
+    """Return the decision, with a plan if it needs one. A request whose plan cannot fit its budget falls back.
+
+    `version` is the bundle's, and `started` is the `time.perf_counter()` at which routing began.
+    """
+    request, topology, flags = state.request, state.topology, state.flags
+    verdict = _COMPOSITE if state.steps else state.verdict
+    if verdict.layer == "fallback" and len(state.analysis.domains) > 1:
+        flags += ("needs_coordination",)
+    try:
+        plan, topology = plan_request(request, verdict.scene, topology, state.steps, catalog)
+    except Infeasible as error:
+        plan, verdict = None, Verdict("fallback", reason="over_budget", detail=str(error))
+    destination = catalog.destination(verdict.scene, topology.name if topology else None)
+    return Decision(
+        id=request.id,
+        delivery_id=request.id,
+        text=request.text,
+        meta=request.meta,
+        flags=flags,
+        scene=verdict.scene,
+        queue=None if verdict is _COMPOSITE else destination.queue,
+        layer=verdict.layer,
+        confidence=verdict.confidence,
+        reason=verdict.reason,
+        detail=verdict.detail,
+        candidates=state.fuzzy.candidates[:CANDIDATES_SHOWN],
+        analysis=state.analysis,
+        repo=state.repo,
+        topology=topology,
+        plan=plan,
+        catalog=version,
+        elapsed_ms=round((time.perf_counter() - started) * 1000, 3),
+    )

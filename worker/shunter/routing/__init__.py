@@ -1,1 +1,0 @@
-"""The exact and fuzzy layers, and the gate."""

@@ -1,0 +1,76 @@
+"""The LLM as workers use it: behind the fleet's cache, breaker and cap, and measured."""
+
+from typing import TYPE_CHECKING
+
+import orjson
+from prometheus_client import Counter, Histogram
+from redis import Redis, RedisError
+
+from shunter.errors import LlmFailure
+from shunter.llm.chat import Chat, RetryingChat, Schema
+from shunter.llm.reply import Answer, Check
+from shunter.settings import Settings
+from shunter.text import fold
+from shunter.transport.llm_breaker import CircuitBreaker
+from shunter.transport.llm_cache import AnswerCache
+
+if TYPE_CHECKING:
+    from shunter.llm.http_client import LlmClient
+
+CALLS = Counter("shunter_llm_calls", "Calls to the LLM server, retries included", ["outcome"])
+FAILURES = Counter("shunter_llm_failures", "Questions that got no usable answer", ["kind"])
+TOKENS = Counter("shunter_llm_tokens", "Tokens used, as the server reports them", ["direction"])
+CACHE_HITS = Counter("shunter_llm_cache_hits", "Questions answered without a call of their own", ["source"])
+SECONDS = Histogram("shunter_llm_seconds", "Duration of a call", buckets=(0.1, 0.25, 0.5, 1, 2, 4, 8, 15, 30, 60))
+
+
+def open_shared_chat(redis: Redis, settings: Settings, bundle_version: str) -> Chat | None:
+    """The LLM of the settings, or None if they name no server."""
+    if not settings.llm_url:
+        return None
+    from shunter.llm.http_client import LlmClient
+
+    return SharedChat(
+        LlmClient(settings), AnswerCache(redis, settings), CircuitBreaker(redis, settings), bundle_version
+    )
+
+
+class SharedChat:
+    def __init__(self, server: "LlmClient", cache: AnswerCache, guard: CircuitBreaker, bundle_version: str) -> None:
+        self.model = server.model
+        self._server = server
+        self._cache = cache
+        self._guard = guard
+        self._bundle_version = bundle_version
+
+    def ask(self, system: str, user: str, schema: Schema, deadline: float, usable: Check | None = None) -> Answer:
+        question = orjson.dumps([self._bundle_version, self.model, system, fold(user), schema])
+        chat = RetryingChat(self.model, self._complete)
+        try:
+            answer, source = self._cache.answer(
+                question, deadline, lambda: chat.ask(system, user, schema, deadline, usable)
+            )
+        except LlmFailure as failure:
+            FAILURES.labels(failure.kind).inc()
+            raise
+        except RedisError:
+            FAILURES.labels("redis").inc()
+            raise LlmFailure("redis", "Redis could not count the call, so the LLM was not asked") from None
+        if source != "llm":
+            CACHE_HITS.labels(source).inc()
+        return answer
+
+    def _complete(self, system: str, user: str, schema: Schema, deadline: float) -> str:
+        self._guard.admit()
+        try:
+            with SECONDS.time():
+                completion = self._server.complete(system, user, schema, deadline)
+        except LlmFailure as failure:
+            CALLS.labels(failure.kind).inc()
+            self._guard.report(failure)
+            raise
+        CALLS.labels("ok").inc()
+        TOKENS.labels("prompt").inc(completion.prompt_tokens)
+        TOKENS.labels("completion").inc(completion.completion_tokens)
+        self._guard.report(None)
+        return completion.text

@@ -1,0 +1,142 @@
+"""One worker process: its threads, its health and its heartbeat."""
+
+import logging
+import os
+import socket
+import threading
+import time
+from contextlib import suppress
+from uuid import uuid4
+
+from prometheus_client import REGISTRY
+from redis import RedisError
+
+from shunter.errors import BundleError, ShunterError
+from shunter.messages import Decision, Request
+from shunter.serving import metrics
+from shunter.serving.bundle_watcher import BundleWatcher
+from shunter.serving.consumer_loop import ConsumerLoop
+from shunter.serving.dispatcher import Dispatcher
+from shunter.serving.endpoints import serve_endpoints
+from shunter.serving.gauges import Gauges
+from shunter.serving.logs import log
+from shunter.serving.shared_llm import open_shared_chat
+from shunter.serving.supervisor import Supervisor
+from shunter.settings import Settings
+from shunter.transport.connection import SOCKET_TIMEOUT, connect
+from shunter.transport.fleet import Fleet, Heartbeat
+from shunter.transport.keys import Keys
+from shunter.transport.server_stats import require_supported, server_warnings
+
+_BEAT_SECONDS = 1
+
+
+class WorkerProcess:
+    def __init__(self, settings: Settings) -> None:
+        """Raises at once on what the user must mend: Redis, the LLM's settings or the metrics port."""
+        self.name = f"{socket.gethostname()}-{os.getpid()}-{uuid4().hex[:4]}"
+        self._settings = settings
+        self._redis = redis = connect(settings, retries=1)
+        keys = Keys(settings.prefix)
+        self._fleet = Fleet(redis, keys)
+        self._preflight()
+        self._stopping = threading.Event()
+        self._follower = BundleWatcher(redis, settings)
+        self.dispatcher = Dispatcher(redis, settings, self.name, self._follower.require_router)
+        self._loops = [
+            ConsumerLoop(keys.requests, self.dispatcher, self.name, settings, self._stopping),
+            ConsumerLoop(keys.results, Supervisor(redis, settings), self.name, settings, self._stopping),
+        ]
+        self._keeper = threading.Thread(target=self._keep, name="keeper", daemon=True)
+        self._consuming = False
+        self._write_trouble: str | None = None
+        self._endpoints = serve_endpoints(settings, {"/healthz": self.stall, "/readyz": self.trouble})
+        REGISTRY.register(Gauges(redis, keys, self._follower, lambda: self.trouble() is None))
+
+    def start(self) -> None:
+        log(logging.INFO, "worker_started", worker=self.name, metrics_port=self._endpoints.server_port)
+        self._follow()
+        if self._follower.router is None:
+            log(logging.WARNING, "no_bundle", error="waiting for `shunter publish --catalog DIR`")
+        self._keeper.start()
+
+    def stop(self) -> None:
+        """Finish the batches in hand, and read no more."""
+        self._stopping.set()
+        for thread in (self._keeper, *self._loops):
+            if thread.is_alive():
+                thread.join()
+        with suppress(RedisError):
+            self._fleet.leave(self.name)
+        log(logging.INFO, "worker_stopped", worker=self.name)
+
+    def route(self, request: Request, task_id: str) -> Decision:
+        """A request that came as a task is held, as an entry is, until there is a bundle and Redis takes writes."""
+        while True:
+            try:
+                return self.dispatcher.route(request, task_id)
+            except (RedisError, BundleError):
+                if self._stopping.wait(_BEAT_SECONDS):
+                    raise
+
+    def stall(self) -> str | None:
+        """What only a restart can mend: a loop that has died or hangs."""
+        if not self._consuming or self._stopping.is_set():
+            return None
+        patience = self._settings.deadline + 2 * SOCKET_TIMEOUT
+        for loop in self._loops:
+            if not loop.is_alive() or time.monotonic() - loop.progressed > patience:
+                return f"no longer consuming {loop.name}"
+        return None if self._keeper.is_alive() or not self._keeper.ident else "no longer following bundles"
+
+    def trouble(self) -> str | None:
+        """Why the worker is not consuming now."""
+        if self._stopping.is_set():
+            return "stopping"
+        if not self._consuming:
+            return "no bundle to serve"
+        return self.stall() or next((loop.trouble for loop in self._loops if loop.trouble), self._write_trouble)
+
+    def _preflight(self) -> None:
+        require_supported(self._redis)
+        open_shared_chat(self._redis, self._settings, "")
+        if any(beat.shadow != self._settings.shadow for beat in self._fleet.workers()):
+            raise ShunterError(
+                "shadow and live workers would take each other's requests; stop the others or change SHUNTER_PREFIX"
+            )
+        for warning in server_warnings(self._redis):
+            log(logging.WARNING, "redis_unsafe", error=warning)
+
+    def _keep(self) -> None:
+        while not self._stopping.is_set():
+            try:
+                self._fleet.report(self._heartbeat())
+                self._fleet.workers()
+                self._write_trouble = None
+            except RedisError as error:  # An idle loop writes nothing, so it would not notice a full Redis.
+                self._write_trouble = f"Redis: {type(error).__name__}"
+            if not self._stopping.wait(_BEAT_SECONDS):
+                self._follow()
+
+    def _follow(self) -> None:
+        with suppress(RedisError):
+            self._follower.poll()
+        if self._follower.router and not self._consuming:
+            for loop in self._loops:
+                loop.progressed = time.monotonic()
+                loop.start()
+            self._consuming = True
+
+    def _heartbeat(self) -> Heartbeat:
+        router, recent = self._follower.router, metrics.recent_fallbacks.copy()
+        return Heartbeat(
+            name=self.name,
+            metrics_port=self._endpoints.server_port,
+            bundle=router.version if router else None,
+            gate=router.gate.status if router else None,
+            shadow=self._settings.shadow,
+            recent=len(recent),
+            fallbacks=sum(recent),
+            trouble=self.trouble(),
+            refused=self._follower.refused,
+        )

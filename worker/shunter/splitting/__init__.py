@@ -1,0 +1,1 @@
+"""The layer that splits a message with several requests into steps."""

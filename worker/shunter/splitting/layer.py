@@ -1,0 +1,95 @@
+"""Messages that hold several requests: from their pieces to ordered steps."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from shunter.layers.findings import RequestState
+from shunter.layers.gate import Gate
+from shunter.layers.protocol import Layer, RunOptions, run_layers
+from shunter.messages import CANDIDATES_SHOWN, Step
+from shunter.splitting.clauses import may_divide, pieces
+from shunter.splitting.requests import Part, WholeMessage, may_hold_several, requests_in
+from shunter.splitting.sentences import Piece
+
+# A message with more requests than this stays whole.
+MAX_STEPS = 12
+
+
+class SplitLayer(Layer):
+    """Cuts a message into pieces, takes each piece through `earlier_layers`, and makes a step of each request."""
+
+    name = "split"
+
+    def __init__(self, earlier_layers: Sequence[Layer]) -> None:
+        self._earlier_layers = earlier_layers
+
+    def accepts(self, state: RequestState, gate: Gate) -> bool:
+        """An example stays whole, and so does a request that names a repository, which its topology divides."""
+        is_example = state.exact is not None and state.exact.rule == "example"
+        return state.request.repo is None and not is_example and may_divide(state.request.text)
+
+    def run(self, states: Sequence[RequestState], options: RunOptions) -> None:
+        wholes = [WholeMessage(state.fuzzy, state.verdict) for state in states]
+        cuts = {row: found for row, state in enumerate(states) if len(found := pieces(state.request.text)) > 1}
+        cuts = {row: found for row, found in cuts.items() if may_hold_several(found, wholes[row])}
+        messages = self._route_pieces(cuts, states, options)
+        messages = self._route_pieces({row: _glued(parts) for row, parts in messages.items()}, states, options)
+        for row, parts in messages.items():
+            states[row].steps = _steps(_ordered(requests_in(parts, wholes[row])))
+
+    def _route_pieces(
+        self, cuts: dict[int, list[Piece]], states: Sequence[RequestState], options: RunOptions
+    ) -> dict[int, list[Part]]:
+        """Route the pieces of each message that has several. Both dicts are keyed by position in `states`."""
+        cuts = {row: found for row, found in cuts.items() if len(found) > 1}
+        requests = [replace(states[row].request, text=piece.text) for row, found in cuts.items() for piece in found]
+        routed = iter(run_layers(self._earlier_layers, requests, options))
+        return {row: [Part(piece, next(routed)) for piece in found] for row, found in cuts.items()}
+
+
+def _glued(parts: list[Part]) -> list[Piece]:
+    """Undo the loose cuts that the readings do not bear out."""
+    glued, scene = [parts[0].piece], parts[0].scene
+    for part in parts[1:]:
+        if part.piece.joint != "loose" or (scene and part.scene and scene != part.scene):
+            glued.append(part.piece)
+            scene = part.scene
+        else:
+            glued[-1] = glued[-1].followed_by(part.piece)
+            scene = scene or part.scene
+    return glued
+
+
+def _ordered(requests: list[Part]) -> list[Part]:
+    """Turn "B, but first A" into "A, then B"."""
+    ordered: list[Part] = []
+    for part in requests:
+        if ordered and part.piece.link == "first":
+            later = ordered.pop()
+            ordered.append(replace(part, piece=replace(part.piece, link=later.piece.link)))
+            ordered.append(replace(later, piece=replace(later.piece, link="then")))
+        else:
+            ordered.append(part)
+    return ordered
+
+
+def _steps(requests: list[Part]) -> tuple[Step, ...]:
+    if not 2 <= len(requests) <= MAX_STEPS:
+        return ()
+    steps: list[Step] = []
+    for number, part in enumerate(requests, 1):
+        awaited = {name for step in steps for name in step.after}
+        after = tuple(step.id for step in steps if step.id not in awaited) if part.piece.link == "then" else ()
+        step = Step(
+            id=f"part-{number}",
+            scene=part.scene,
+            text=part.piece.text.rstrip(" ,،;؛"),
+            after=after,
+            confidence=part.state.verdict.confidence,
+            layer=part.state.verdict.layer,
+            reason=part.state.verdict.reason,
+            candidates=part.state.fuzzy.candidates[:CANDIDATES_SHOWN],
+            analysis=part.state.analysis,
+        )
+        steps.append(step)
+    return tuple(steps)

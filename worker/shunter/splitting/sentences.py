@@ -1,0 +1,120 @@
+"""A message as sentences and list items, without its greeting, courtesies, signature and quoted thread."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from shunter.splitting.phrases import (
+    CLOSES,
+    COURTESIES,
+    FAREWELLS,
+    FUNCTION_WORDS,
+    GREETINGS,
+    LINKS,
+    OPENS,
+    PLAIN,
+    PLEADS,
+    keys,
+)
+
+Joint = Literal["item", "paragraph", "sentence", "clause", "loose"]
+Link = Literal["also", "then", "first"]
+
+_BULLET = re.compile(r"\s*(?:[-*•–·]|\(?(?:\d{1,2}|[a-h])[.)-])\s+")
+_INLINE_NUMBER = re.compile(r"(?<!\S)(?:\(?\d\)|(?<=[:;.?!] )\d\.) ")
+_THREAD = re.compile(r"^(?:>|-- ?$|-{3,} ?\w|(?:On|Em) .{,200}(?:wrote|escreveu):)", re.MULTILINE)
+# A full stop after an initial or a short capitalised word ("J.", "St.", "Inc.") is taken for an abbreviation.
+_SENTENCE_END = re.compile(r"(?<=[.!?؟;؛…])(?<!\b\w\.)(?<!\b[A-Z][a-z]\.)(?<!\b(?:Mrs|Inc|Ltd|Sra)\.)\s+")
+_CLAUSE_END = re.compile(r"(?<=[,،])\s+")
+# Mail programs wrap at about 72 columns, so a shorter line was ended by its writer.
+_WRAPPED_WIDTH = 60
+# A greeting or a farewell may carry a name: "Dear Ms Silva", "Thanks again Ana".
+_NAME_WORDS = 3
+
+
+@dataclass(frozen=True, slots=True)
+class Piece:
+    """A stretch of a message. `joint` is the kind of break before it, and `lead` the text of that break."""
+
+    text: str
+    joint: Joint
+    lead: str = " "
+    link: Link | None = None
+
+    @property
+    def asks(self) -> bool:
+        """Whether it has the form of a request."""
+        words = keys(self.text)
+        return self.text.endswith(("?", "؟")) or OPENS.starts(words) or CLOSES.ends(words) or PLEADS.occurs(words)
+
+    @property
+    def subject_words(self) -> int:
+        return len({*keys(self.text)} - FUNCTION_WORDS - {""})
+
+    def followed_by(self, other: "Piece") -> "Piece":
+        return Piece(self.text + other.lead + other.text, self.joint, self.lead, self.link)
+
+
+def sentences(text: str) -> list[Piece]:
+    kept: list[Piece] = []
+    signing = signed = False
+    for piece in _sentences(_THREAD.split(text, maxsplit=1)[0]):
+        words = keys(piece.text)
+        # After a farewell comes either a signature, which only a postscript ends, or one more request.
+        signed = (signed or (signing and not piece.asks)) and not LINKS.starts(words)
+        body = _without_courtesies(piece.text)
+        signing = bool(kept) and not body and FAREWELLS.starts(words) and not COURTESIES.starts(words)
+        if body and not signed:
+            kept.append(Piece(body, piece.joint, piece.lead))
+    return kept
+
+
+def _sentences(text: str) -> Iterator[Piece]:
+    for joint, line in _lines(text):
+        first, *items = _INLINE_NUMBER.split(line) if len(_INLINE_NUMBER.findall(line)) > 1 else [line]
+        for kind, stretch in [(joint, first), *(("item", item) for item in items)]:
+            for number, sentence in enumerate(filter(None, _SENTENCE_END.split(stretch.strip()))):
+                yield Piece(sentence, "sentence") if number else Piece(sentence, kind, "\n")
+
+
+def _lines(text: str) -> list[tuple[Joint, str]]:
+    """Lines, with those that a mail program wrapped joined again."""
+    lines: list[tuple[Joint, str]] = []
+    previous = ""
+    for line in map(str.strip, text.splitlines()):
+        if bullet := _BULLET.match(line):
+            inline = len(_INLINE_NUMBER.findall(line)) > 1 and _INLINE_NUMBER.match(line)
+            lines.append(("item", line if inline else line[bullet.end() :]))
+        elif line and len(previous) >= _WRAPPED_WIDTH and not (line[0].isupper() and OPENS.starts(keys(line))):
+            lines[-1] = (lines[-1][0], f"{lines[-1][1]} {line}")
+        elif line:
+            lines.append(("sentence" if previous else "paragraph", line))
+        previous = line
+    return lines
+
+
+def _without_courtesies(sentence: str) -> str:
+    """Drop the clauses at either end that only greet or thank."""
+    clauses = _CLAUSE_END.split(sentence)
+    while clauses and _is_courtesy(clauses[0]):
+        clauses.pop(0)
+        # "Thanks, Ana"
+        if len(clauses) == 1 and _is_name(clauses[0]):
+            return ""
+    while clauses and _is_courtesy(clauses[-1]):
+        clauses.pop()
+    return " ".join(clauses)
+
+
+def _is_courtesy(clause: str) -> bool:
+    words = keys(clause)
+    if COURTESIES.starts(words):
+        # "Thanks for the quote and please book it" goes on to a request.
+        return not any(word in PLAIN.heads and OPENS.starts(words[at + 1 :]) for at, word in enumerate(words))
+    size = GREETINGS.length_at(words) or FAREWELLS.length_at(words)
+    return bool(size) and (len(words) <= size + 1 or _is_name(" ".join(clause.split()[size:])))
+
+
+def _is_name(text: str) -> bool:
+    return text.istitle() and len(text.split()) <= _NAME_WORDS

@@ -1,0 +1,1 @@
+"""Indexing a repository: its files, symbols, imports and words."""

@@ -1,0 +1,98 @@
+"""What was read from each file of a checkout, kept so that only changed files are parsed again."""
+
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from filelock import FileLock
+
+from shunter.bundle.parts import digest
+from shunter.errors import ShunterError
+from shunter.messages import from_json, to_json
+from shunter.progress import progress
+from shunter.topology.indexing.parse import Outline, outline
+from shunter.topology.indexing.postings import COUNTS, Counts, count_words
+from shunter.topology.indexing.walk import is_written, walk
+
+# Raise it with any change to what is parsed, counted or weighed: old caches are then left unread.
+FORMAT = 2
+
+_SCHEMA = """
+CREATE TABLE IF NOT EXISTS files (path TEXT PRIMARY KEY, stamp TEXT, outline BLOB, counts BLOB);
+CREATE TABLE IF NOT EXISTS packed (data BLOB);
+"""
+
+
+@dataclass(frozen=True, slots=True)
+class ParsedFile:
+    path: str
+    outline: Outline
+    counts: Counts
+
+
+class FileCache:
+    """A file that proved binary or generated has a row without an outline, so it is not read again either."""
+
+    def __init__(self, root: Path, database: sqlite3.Connection) -> None:
+        self._root = root
+        self._database = database
+
+    def refresh(self) -> int:
+        """Catch up with the checkout, and count the files that had to be parsed."""
+        present = {path: _stamp(stat) for path, stat in walk(self._root)}
+        known = dict(self._database.execute("SELECT path, stamp FROM files"))
+        changed = [path for path, stamp in present.items() if known.get(path) != stamp]
+        if present != known:
+            self._database.execute("DELETE FROM packed")
+            self._database.executemany("DELETE FROM files WHERE path = ?", [(path,) for path in known.keys() - present])
+        parsed = 0
+        for path in progress(changed, f"Parsing {self._root.name}"):
+            row = self._read(path)
+            self._database.execute("REPLACE INTO files VALUES (?, ?, ?, ?)", (path, present[path], *row))
+            parsed += row[0] is not None
+        return parsed
+
+    def files(self) -> list[ParsedFile]:
+        rows = self._database.execute("SELECT path, outline, counts FROM files WHERE outline NOT NULL ORDER BY path")
+        return [
+            ParsedFile(path, from_json(Outline, found), np.frombuffer(counts, COUNTS)) for path, found, counts in rows
+        ]
+
+    def packed(self) -> bytes | None:
+        """The index that `keep` was given, unless a file has changed since."""
+        row = self._database.execute("SELECT data FROM packed").fetchone()
+        return row[0] if row else None
+
+    def keep(self, packed: bytes) -> None:
+        self._database.execute("INSERT INTO packed VALUES (?)", (packed,))
+
+    def _read(self, path: str) -> tuple[bytes | None, bytes | None]:
+        source = (self._root / path).read_bytes()
+        if not is_written(source):
+            return None, None
+        found = outline(path, source)
+        counts = count_words(path, found, source.decode(errors="replace"))
+        return to_json(found), counts.tobytes()
+
+
+@contextmanager
+def open_cache(root: Path, home: Path) -> Iterator[FileCache]:
+    """One process at a time, in one transaction: an interrupted run leaves the cache as it was."""
+    file = home / "indexes" / f"{digest(os.fsencode(root))[:16]}.v{FORMAT}.sqlite"
+    file.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(file.with_suffix(".lock")), closing(sqlite3.connect(file)) as database:
+        try:
+            with database:
+                database.executescript(_SCHEMA)
+                yield FileCache(root, database)
+        except sqlite3.DatabaseError as error:
+            raise ShunterError(f"{file}: {error}. It is only a cache: delete it and try again") from None
+
+
+def _stamp(stat: os.stat_result) -> str:
+    """The change time catches an edit that keeps the size and sets the modification time back."""
+    return f"{stat.st_size}:{stat.st_mtime_ns}:{stat.st_ctime_ns}"

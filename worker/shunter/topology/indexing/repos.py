@@ -1,0 +1,78 @@
+"""Repositories, indexed as parts of a bundle, so that workers need no checkout and no parser."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from shunter.bundle.parts import Parts, pack_arrays
+from shunter.catalog.model import Catalog
+from shunter.encoders.prepare import prepare_encoder
+from shunter.encoders.runtime import Encoder
+from shunter.encoders.vector_store import VectorStore
+from shunter.errors import CatalogError
+from shunter.messages import to_json
+from shunter.settings import Settings
+from shunter.topology.chooser import INDEX, VECTORS, WEIGHTS
+from shunter.topology.code_index import CodeIndex
+from shunter.topology.indexing.structure import refresh_structure, symbol_texts
+from shunter.topology.training.fit_selector import saved_weights
+from shunter.topology.weights import default_weights
+
+
+@dataclass(frozen=True, slots=True)
+class Refreshed:
+    files: int
+    parsed: int
+    symbols: int
+    edges: int
+
+
+def index_parts(catalog: Catalog, encoder: Encoder, settings: Settings) -> dict[str, bytes]:
+    """Every repository's index, brought up to date."""
+    repos = catalog.config.repos
+    return {name: part for repo in repos for name, part in repo_parts(catalog, repo, encoder, settings).items()}
+
+
+def repo_parts(catalog: Catalog, repo: str, encoder: Encoder, settings: Settings) -> Parts:
+    root = checkout(catalog, repo)
+    parts = {
+        INDEX.format(repo): refresh_structure(root, settings.home).packed,
+        WEIGHTS.format(repo): to_json(saved_weights(catalog.folder).get(repo) or default_weights()),
+    }
+    if "embeddings" in catalog.config.selector.search:
+        parts[VECTORS.format(repo)] = _embed_symbols(root, encoder, settings)
+    return parts
+
+
+def refresh_repo(catalog: Catalog, repo: str, settings: Settings) -> Refreshed:
+    """Do the slow work of `repo_parts` ahead of time. Without embeddings it needs no encoder."""
+    root = checkout(catalog, repo)
+    structure = refresh_structure(root, settings.home)
+    if "embeddings" in catalog.config.selector.search:
+        _embed_symbols(root, prepare_encoder(catalog, settings), settings)
+    index = CodeIndex.unpack(structure.packed)
+    return Refreshed(len(index.paths), structure.parsed, len(index.names), sum(map(len, index.imports)))
+
+
+def checkout(catalog: Catalog, repo: str) -> Path:
+    repos = catalog.config.repos
+    if repo not in repos:
+        raise CatalogError(
+            f"catalog.yaml has no repository {repo!r} under `repos`; it has: {', '.join(repos) or 'none'}"
+        )
+    root = (catalog.folder / Path(repos[repo]).expanduser()).resolve()
+    if not root.is_dir():
+        raise CatalogError(
+            f"the repository {repo!r} is not at {root}; check it out there, or correct `repos` in catalog.yaml, "
+            "where a path is relative to the catalogue's folder"
+        )
+    return root
+
+
+def _embed_symbols(root: Path, encoder: Encoder, settings: Settings) -> bytes:
+    collection = VectorStore(settings).collection("symbols", str(root), encoder)
+    texts = symbol_texts(root, settings.home)
+    vectors = collection.embed(texts)
+    collection.keep_only(texts)
+    return pack_arrays(vectors=np.rint(127 * vectors).astype(np.int8))

@@ -1,0 +1,1 @@
+"""Fitting file ranking and the choice of topology to past changes."""

@@ -1,0 +1,1 @@
+"""Fitting the fuzzy layer to a catalogue, and fine-tuning its encoder."""

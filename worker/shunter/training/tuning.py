@@ -1,0 +1,114 @@
+"""Fine-tunes a catalogue's encoder, and keeps the result only if examples that it has not seen fare better."""
+
+import logging
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from shunter.catalog.model import Catalog, FixedGate
+from shunter.encoders.prepare import encoder_source, load_reference, prepare_encoder
+from shunter.encoders.runtime import Vectors
+from shunter.encoders.tuned import untuned
+from shunter.encoders.vector_store import example_vectors
+from shunter.errors import CatalogError
+from shunter.progress import progress
+from shunter.settings import Settings
+from shunter.training.cross_validation import IN_SCOPE, QUICK_TIER_ROWS, HeldOutScores, lone_fold, try_fold
+from shunter.training.estimate import average_precision
+from shunter.training.fit_heads import choose_letters_share
+from shunter.training.training_set import Embed, build_training_set
+from shunter.training.tuned_model import save_tuned
+
+log = logging.getLogger(__name__)
+
+# A sixth is held out, and fewer than ten rows can show no improvement.
+_FEWEST_EXAMPLES = 60
+# Less average precision than this is not worth a second model to keep.
+_LEAST_GAIN = 0.002
+_EPOCHS = 4
+# These bound the time: a large catalogue gets fewer epochs.
+_MOST_STEPS, _MOST_CLOSING_STEPS = 400, 200
+_TEXTS_PER_CALL = 256
+
+
+@dataclass(frozen=True)
+class TuningScores:
+    """`precision` also counts how well right answers are told from wrong ones, which is what a gate needs."""
+
+    top1: float
+    precision: float
+
+    @classmethod
+    def of(cls, trials: HeldOutScores) -> "TuningScores":
+        return cls(float(trials.right[trials.kinds == IN_SCOPE].mean()), average_precision(trials))
+
+    def beat(self, other: "TuningScores") -> bool:
+        return self.top1 >= other.top1 and self.precision >= other.precision + _LEAST_GAIN
+
+
+@dataclass(frozen=True)
+class TuningResult:
+    """`folder` holds the tuned model, if it was kept."""
+
+    held_out: int
+    before: TuningScores
+    after: TuningScores
+    folder: Path | None
+
+
+def tune(catalog: Catalog, settings: Settings) -> TuningResult:
+    """Always starts from the catalogue's own encoder, since an earlier tuning has seen the held-out examples."""
+    _check(catalog)
+    from shunter.training.gradient_descent import train
+
+    encoder = prepare_encoder(untuned(catalog), settings)
+    sample = build_training_set(catalog, encoder, example_vectors(catalog, encoder, settings).embed)
+    fold, letters_share = lone_fold(sample), choose_letters_share(sample)
+    held_out = int(np.sum(fold.kinds == IN_SCOPE))
+    if not held_out:
+        raise CatalogError("tuning has no example to hold out; give each scene five or more that differ")
+    before = TuningScores.of(try_fold(sample, fold, letters_share, quick=False))
+
+    log.info(f"Tuning with {held_out:,} examples held out. This takes minutes.")
+    model = load_reference(encoder_source(untuned(catalog))).to(catalog.config.device)
+    train(model, sample, fold.fitted, _EPOCHS, _MOST_STEPS)
+    sample = sample.embedded_by(_embedder(model))
+    trials = try_fold(sample, fold, letters_share, quick=held_out >= QUICK_TIER_ROWS)
+    after = TuningScores.of(trials)
+    if not after.beat(before):
+        return TuningResult(held_out, before, after, None)
+
+    log.info("They improved. Tuning on them too.")
+    unseen = np.setdiff1d(np.arange(len(sample.texts)), fold.fitted)
+    # The held-out rows catch up with the rest, which come once more so that they are not forgotten.
+    train(model, sample, np.concatenate([fold.fitted, np.tile(unseen, _EPOCHS - 1)]), 1, _MOST_CLOSING_STEPS)
+    return TuningResult(held_out, before, after, save_tuned(catalog, model, trials, letters_share))
+
+
+def _check(catalog: Catalog) -> None:
+    if isinstance(catalog.config.gate, FixedGate):
+        raise CatalogError(
+            "tuning moves every similarity, so a fixed threshold and margin would no longer mean the same; "
+            "set `gate: calibrated` in catalog.yaml first"
+        )
+    sizes = [len(set(scene.examples)) for scene in catalog.scenes if scene.examples]
+    if len(sizes) < 2:
+        raise CatalogError("tuning teaches the encoder to tell scenes apart; give at least two scenes examples")
+    if sum(sizes) < _FEWEST_EXAMPLES:
+        raise CatalogError(
+            f"{sum(sizes)} examples are too few to tell whether tuning helps; it needs {_FEWEST_EXAMPLES}. "
+            "The catalogue routes without it."
+        )
+
+
+def _embedder(model: Any) -> Embed:
+    def embed(texts: list[str]) -> Vectors:
+        order = np.argsort([len(text) for text in texts])
+        calls = np.array_split(order, -(-len(texts) // _TEXTS_PER_CALL))
+        found = [model.encode([texts[row] for row in rows]) for rows in progress(calls, "Embedding")]
+        vectors: Vectors = np.concatenate(found)[np.argsort(order)]
+        return vectors
+
+    return embed

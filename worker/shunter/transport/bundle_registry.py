@@ -1,0 +1,93 @@
+"""Published bundles. Redis holds the last few, and the first of the history is the one to serve."""
+
+from typing import Any
+
+import orjson
+from redis import Redis
+
+from shunter.bundle.cache import BundleCache
+from shunter.bundle.parts import Bundle, digest, read_manifest
+from shunter.errors import BundleError
+from shunter.transport.connection import load_script
+from shunter.transport.keys import Keys
+
+KEPT = 5
+# Small enough to cross a slow link within the socket's timeout, and not to stall Redis.
+_CHUNK_BYTES = 2 << 20
+# A part that no kept bundle uses lives this long, for a worker that is still fetching it.
+_GRACE_SECONDS = 120
+_UPLOAD_SECONDS = 3600
+
+
+class BundleRegistry:
+    def __init__(self, redis: Redis, keys: Keys) -> None:
+        self._redis: Any = redis
+        self._keys = [keys.key("bundle", name) for name in ("history", "manifests", "seen", "pinned", "switched")]
+        self._history, self._manifests = self._keys[:2]
+        self._part_prefix = keys.key("bundle", "part", "")
+        self._script = load_script(redis, "switch")
+
+    def current(self) -> str | None:
+        version = self._redis.lindex(self._history, 0)
+        return version.decode() if version else None
+
+    def earlier(self) -> list[str]:
+        """The kept versions before the current one, newest first."""
+        return [version.decode() for version in self._redis.lrange(self._history, 1, -1)]
+
+    def publish(self, bundle: Bundle) -> None:
+        """Serve this bundle. Its parts are sent afresh, which mends a damaged one."""
+        self._switch_to(bundle, "publish")
+
+    def offer(self, bundle: Bundle, edited: float) -> str:
+        """Publish for a starting worker, unless that would undo a later publish or rollback. Gives what is current."""
+        return self._switch_to(bundle, "offer", edited=edited)
+
+    def restore(self, bundle: Bundle) -> None:
+        """Publish again after Redis has lost its data, unless another worker has."""
+        self._switch_to(bundle, "restore")
+
+    def rollback(self) -> str:
+        abandoned = self.current()
+        version = self._run(action="rollback", version=abandoned)
+        if version is None or version == abandoned:
+            raise BundleError("there is no earlier bundle to return to; use `shunter publish`")
+        return version
+
+    def fetch(self, version: str, shelf: BundleCache) -> Bundle:
+        """Copy to the shelf whichever parts it lacks, checking each."""
+        digests = read_manifest(version, self._redis.hget(self._manifests, version) or b"")
+        for name, key in digests.items():
+            if not shelf.holds(key):
+                shelf.put_part(self._download(name, key))
+        return shelf.put(shelf.open(digests), version)
+
+    def _switch_to(self, bundle: Bundle, action: str, **details: float) -> str:
+        for name, key in bundle.digests.items():
+            if action == "publish" or not self._redis.hexists(self._part_prefix + key, "chunks"):
+                self._upload(self._part_prefix + key, bundle.parts[name])
+        version = self._run(action=action, version=bundle.version, manifest=bundle.manifest.decode(), **details)
+        if version is None:
+            raise BundleError("a part of the bundle vanished from Redis while it was being published; try again")
+        return version
+
+    def _run(self, **order: Any) -> str | None:
+        order |= {"part_prefix": self._part_prefix, "kept": KEPT, "grace": _GRACE_SECONDS}
+        version: Any = self._script(self._keys, [orjson.dumps(order)])
+        return version.decode() if version else None
+
+    def _upload(self, key: str, data: bytes) -> None:
+        """`chunks` is written last and marks the part as whole. An upload that is never published expires."""
+        in_use = self._redis.ttl(key) == -1
+        chunks = [data[start : start + _CHUNK_BYTES] for start in range(0, len(data), _CHUNK_BYTES)]
+        for field, value in [*enumerate(chunks), ("chunks", len(chunks))]:
+            write = self._redis.pipeline().hset(key, field, value)
+            (write if in_use else write.expire(key, _UPLOAD_SECONDS)).execute()
+
+    def _download(self, name: str, key: str) -> bytes:
+        stored = self._part_prefix + key
+        chunks = range(int(self._redis.hget(stored, "chunks") or 0))
+        data = b"".join(self._redis.hget(stored, index) or b"" for index in chunks)
+        if digest(data) != key:
+            raise BundleError(f"the part {name!r} is missing or damaged in Redis; publish the catalogue again")
+        return data

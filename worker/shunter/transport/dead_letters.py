@@ -1,0 +1,57 @@
+"""Listing and replaying dead letters."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import starmap
+from typing import Any
+
+from redis import Redis
+
+from shunter.transport.connection import load_script
+from shunter.transport.keys import Keys
+from shunter.transport.stream_reader import Entry
+
+_PAGE = 200
+
+
+@dataclass(frozen=True, slots=True)
+class DeadLetter:
+    """`id` is the letter's own, and `entry` is the message as it came."""
+
+    id: str
+    cause: str
+    error: str
+    entry: Entry
+
+
+class DeadLetters:
+    def __init__(self, redis: Redis, keys: Keys) -> None:
+        self._redis: Any = redis
+        self._keys = keys
+        self._replay = load_script(redis, "replay")
+
+    def newest_first(self) -> Iterator[DeadLetter]:
+        before = "+"
+        while page := self._redis.xrevrange(self._keys.dead, before, "-", _PAGE):
+            yield from starmap(self._read, page)
+            before = f"({page[-1][0].decode()}"
+
+    def oldest_first(self) -> Iterator[DeadLetter]:
+        """Letters that arrive meanwhile, such as replayed ones that die again, are left out."""
+        after, newest = "-", self._redis.xrevrange(self._keys.dead, count=1)
+        while newest and (page := self._redis.xrange(self._keys.dead, after, newest[0][0], _PAGE)):
+            yield from starmap(self._read, page)
+            after = f"({page[-1][0].decode()}"
+
+    def replay(self, letter: DeadLetter) -> bool:
+        """Put the message back on its stream, under the id that it had. False if someone else has."""
+        entry = letter.entry
+        fields = {**entry.fields, b"id": entry.fields.get(b"id") or entry.request_id.encode()}
+        keys = [self._keys.dead, entry.stream, self._keys.death(entry.request_id)]
+        return bool(self._replay(keys, [letter.id, *(x for pair in fields.items() for x in pair)]))
+
+    def _read(self, letter_id: bytes, fields: dict[bytes, bytes]) -> DeadLetter:
+        _, cause, error, source, entry = (
+            fields.pop(x).decode() for x in (b"v", b"cause", b"error", b"source", b"entry")
+        )
+        return DeadLetter(letter_id.decode(), cause, error, Entry(self._keys.key(source), entry, fields))

@@ -1,0 +1,94 @@
+"""One worker's share of a stream, through the consumer group."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from redis import Redis, ResponseError
+
+from shunter.transport.connection import load_script
+from shunter.transport.keys import GROUP
+from shunter.transport.wire import MAX_BYTES, Fields
+
+# Short, so that a worker stops and keeps its timers promptly. An entry ends the wait at once.
+_BLOCK_MS = 250
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    stream: str
+    id: str
+    fields: Fields
+
+    @property
+    def created(self) -> float:
+        """When Redis accepted the entry, in epoch seconds."""
+        return int(self.id.partition("-")[0]) / 1000
+
+    @property
+    def request_id(self) -> str:
+        """What to call the entry, even if it is invalid."""
+        given = self.fields.get(b"id") or self.fields.get(b"delivery_id") or b""
+        return given[: MAX_BYTES["delivery_id"]].decode(errors="replace") or self.id
+
+
+def find_entry(redis: Redis, stream: str, entry_id: str) -> Entry | None:
+    found: Any = redis.xrange(stream, entry_id, entry_id)
+    return Entry(stream, entry_id, found[0][1]) if found else None
+
+
+def oldest_entry(redis: Redis, stream: str) -> Entry | None:
+    found: Any = redis.xrange(stream, count=1)
+    return Entry(stream, found[0][0].decode(), found[0][1]) if found else None
+
+
+class StreamReader:
+    def __init__(self, redis: Redis, stream: str, consumer: str) -> None:
+        self._redis, self._stream, self._consumer = redis, stream, consumer
+        self._prune = load_script(redis, "prune")
+        self._group_exists = False
+        # Where rereading our own pending entries has got to, or None once it is done.
+        self._reread_from: str | None = None
+
+    def read(self, count: int, wait: bool) -> list[Entry]:
+        """What is there, up to `count`. It waits briefly for a first entry, and never to fill a batch."""
+        if not self._group_exists:
+            self._create_group()
+        start = self._reread_from or ">"
+        reply: Any = self._redis.xreadgroup(
+            GROUP, self._consumer, {self._stream: start}, count, _BLOCK_MS if wait else None
+        )
+        found = reply[0][1] if reply else []
+        if self._reread_from:
+            self._reread_from = found[-1][0].decode() if found else None
+        return self._entries(found)
+
+    def recover(self) -> None:
+        """After any error: the server may be another, the group may be gone, and a reply may have been lost."""
+        self._redis.connection_pool.disconnect()
+        self._group_exists, self._reread_from = False, "0"
+
+    def claim(self, idle_seconds: float, count: int) -> list[Entry]:
+        """Take over entries that have been with any consumer for too long."""
+        idle = int(idle_seconds * 1000)
+        overdue: Any = self._redis.xpending_range(self._stream, GROUP, "-", "+", count, idle=idle)
+        ids = [pending["message_id"] for pending in overdue]
+        return self._entries(self._redis.xclaim(self._stream, GROUP, self._consumer, idle, ids)) if ids else []
+
+    def prune(self, idle_seconds: float) -> None:
+        """Forget consumers that are silent and hold nothing."""
+        self._prune([self._stream], [GROUP, int(idle_seconds * 1000)])
+
+    def _create_group(self) -> None:
+        # Creating is refused when Redis is full, even if the group exists.
+        groups: Any = self._redis.xinfo_groups(self._stream) if self._redis.exists(self._stream) else []
+        if all(group["name"] != GROUP.encode() for group in groups):
+            try:
+                self._redis.xgroup_create(self._stream, GROUP, id="0", mkstream=True)
+            except ResponseError as error:
+                if "BUSYGROUP" not in str(error):
+                    raise
+        self._group_exists = True
+
+    def _entries(self, found: Any) -> list[Entry]:
+        """An entry without fields was deleted by someone else while it was pending. Claiming will drop it."""
+        return [Entry(self._stream, entry_id.decode(), fields) for entry_id, fields in found if fields]

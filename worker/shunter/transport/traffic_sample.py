@@ -1,0 +1,93 @@
+"""What there is to learn from: a bounded, expiring sample of unsure requests, and users' corrections."""
+
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any, Literal
+from uuid import uuid4
+
+from redis import Redis, RedisError
+
+from shunter.errors import BacklogFull, InvalidMessage
+from shunter.messages import Decision, from_json, to_json
+from shunter.settings import Settings
+from shunter.text import is_blank
+from shunter.transport.keys import Keys
+
+FORMAT = "1"
+# A longer text makes a poor example, and the limit holds a full default sample to about 20 MB.
+MAX_TEXT = 2000
+# Corrections are people's work, so they never expire or push each other out. Past this many, more are refused.
+MAX_CORRECTIONS = 100_000
+
+
+@dataclass(frozen=True, slots=True)
+class SampledRequest:
+    """One sighting of a request. From the LLM or a correction, a null `scene` says that no scene owns it."""
+
+    id: str
+    text: str
+    scene: str | None
+    source: Literal["fallback", "llm", "correction"]
+    expires: float | None = None
+
+    @property
+    def expired(self) -> bool:
+        return self.expires is not None and self.expires < time.time()
+
+
+class TrafficSample:
+    def __init__(self, redis: Redis, settings: Settings) -> None:
+        self._redis = redis
+        self._settings = settings
+        self._traffic = Keys(settings.prefix).key("sample", FORMAT, "traffic")
+        self._corrections = Keys(settings.prefix).key("sample", FORMAT, "corrections")
+
+    def record(self, decisions: Iterable[Decision]) -> None:
+        """Keep the fallbacks and the LLM's verdicts. A sample may have gaps, so trouble with Redis is not raised."""
+        size, ttl, now = self._settings.sample_size, self._settings.sample_ttl, time.time()
+        notes = [_note(decision, now + ttl) for decision in decisions if size and _is_unsure(decision)]
+        if not notes:
+            return
+        pipeline = self._redis.pipeline(transaction=False)
+        for note in notes:
+            pipeline.xadd(self._traffic, {"note": to_json(note)}, maxlen=size, approximate=False)
+        pipeline.xtrim(self._traffic, minid=max(int((now - ttl) * 1000), 0), approximate=False)
+        pipeline.expire(self._traffic, ttl)
+        with suppress(RedisError):
+            pipeline.execute()
+
+    def correct(self, text: str, scene: str | None) -> None:
+        """Say which scene should have had `text`. None means that it is out of scope."""
+        if is_blank(text) or len(text) > MAX_TEXT:
+            raise InvalidMessage(f"a correction needs a text of 1 to {MAX_TEXT:,} characters; give the part that asks")
+        if scene is not None and (is_blank(scene) or len(scene) > MAX_TEXT):
+            raise InvalidMessage("a correction needs the name of a scene, or None for a request that is out of scope")
+        if self._redis.xlen(self._corrections) >= MAX_CORRECTIONS:
+            raise BacklogFull(f"{MAX_CORRECTIONS:,} corrections are waiting; run `shunter learn` to take them in")
+        self._redis.xadd(self._corrections, {"note": to_json(SampledRequest(uuid4().hex, text, scene, "correction"))})
+
+    def read(self) -> list[SampledRequest]:
+        """The traffic and then the corrections, each oldest first. They stay until `forget`."""
+        return [note for stream in (self._traffic, self._corrections) for _, note in self._entries(stream)]
+
+    def forget(self, notes: Iterable[SampledRequest]) -> None:
+        ids = {note.id for note in notes}
+        for stream in (self._traffic, self._corrections):
+            if entries := [entry for entry, note in self._entries(stream) if note.id in ids]:
+                self._redis.xdel(stream, *entries)
+
+    def _entries(self, stream: str) -> list[tuple[bytes, SampledRequest]]:
+        entries: Any = self._redis.xrange(stream)
+        return [(entry, from_json(SampledRequest, fields[b"note"], stream)) for entry, fields in entries]
+
+
+def _is_unsure(decision: Decision) -> bool:
+    """A request over its budget did find its scene."""
+    return decision.layer in ("llm", "fallback") and decision.reason != "over_budget" and len(decision.text) <= MAX_TEXT
+
+
+def _note(decision: Decision, expires: float) -> SampledRequest:
+    from_llm = decision.layer == "llm" or decision.reason == "llm_none"
+    return SampledRequest(uuid4().hex, decision.text, decision.scene, "llm" if from_llm else "fallback", expires)
