@@ -1,4 +1,4 @@
-"""Layers and deliveries that other packages register as entry points. docs/extending.md shows how."""
+"""Layers and deliveries that other packages register as entry points. docs/how-to/extend.md shows how."""
 
 from functools import cache
 from importlib.metadata import entry_points

@@ -1,4 +1,4 @@
-"""Settings of one process, from `SHUNTER_*` variables. docs/settings.md describes each."""
+"""Settings of one process, from `SHUNTER_*` variables. docs/reference/settings.md describes each."""
 
 from pathlib import Path
 from typing import Any, Literal

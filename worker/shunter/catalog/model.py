@@ -16,7 +16,7 @@ SearchPath = Literal["names", "embeddings", "tree", "reformulations", "llm", "ex
 
 
 class SelectorConfig(Section):
-    """docs/topologies.md explains each key. `search` lists what is added to BM25, by default what measurably helps."""
+    """The `selector` section. `search` lists what is added to BM25, by default what measurably helps."""
 
     search: tuple[SearchPath, ...] = ("names", "centrality", "llm")
     relevance: float = Field(0.2, gt=0, le=1)
