@@ -7,32 +7,78 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from shunter.agents.agent import Agent
-    from shunter.agents.job import Escalate, Job, OverBudget
-    from shunter.agents.task import celery_agent
-    from shunter.client import Client
-    from shunter.compile.build import load_router
-    from shunter.errors import ShunterError
-    from shunter.messages import Decision, Request
+    from shunter.agents.agent import Agent as Agent
+    from shunter.agents.job import Escalate as Escalate
+    from shunter.agents.job import Job as Job
+    from shunter.agents.job import OverBudget as OverBudget
+    from shunter.agents.task import celery_agent as celery_agent
+    from shunter.client import Client as Client
+    from shunter.compile.build import load_router as load_router
+    from shunter.errors import BacklogFull as BacklogFull
+    from shunter.errors import BundleError as BundleError
+    from shunter.errors import CatalogError as CatalogError
+    from shunter.errors import DeadLettered as DeadLettered
+    from shunter.errors import InvalidMessage as InvalidMessage
+    from shunter.errors import ShunterError as ShunterError
+    from shunter.errors import WaitTimeout as WaitTimeout
+    from shunter.messages import Analysis as Analysis
+    from shunter.messages import Artifact as Artifact
+    from shunter.messages import Assignment as Assignment
+    from shunter.messages import Budget as Budget
+    from shunter.messages import Candidate as Candidate
+    from shunter.messages import ComplexityVector as ComplexityVector
+    from shunter.messages import Contract as Contract
+    from shunter.messages import Decision as Decision
+    from shunter.messages import Limits as Limits
+    from shunter.messages import Plan as Plan
+    from shunter.messages import Request as Request
+    from shunter.messages import Step as Step
+    from shunter.messages import Topology as Topology
+    from shunter.plans.state import PlanRun as PlanRun
+    from shunter.plans.state import StepRun as StepRun
+    from shunter.router import Router as Router
 
-__all__ = ["Agent", "Client", "Decision", "Escalate", "Job", "OverBudget", "Request", "ShunterError"]
-__all__ += ["celery_agent", "load_router"]
-
-_HOMES = {
-    "Agent": "agents.agent",
+# The public names, in the order of the API reference, and the module of each.
+_MODULES = {
     "Client": "client",
-    "Decision": "messages",
-    "Escalate": "agents.job",
-    "Job": "agents.job",
-    "OverBudget": "agents.job",
-    "Request": "messages",
-    "ShunterError": "errors",
-    "celery_agent": "agents.task",
     "load_router": "compile.build",
+    "Router": "router",
+    "Agent": "agents.agent",
+    "Job": "agents.job",
+    "Escalate": "agents.job",
+    "OverBudget": "agents.job",
+    "celery_agent": "agents.task",
+    "Request": "messages",
+    "Decision": "messages",
+    "Candidate": "messages",
+    "Analysis": "messages",
+    "Topology": "messages",
+    "ComplexityVector": "messages",
+    "Plan": "messages",
+    "Step": "messages",
+    "Contract": "messages",
+    "Assignment": "messages",
+    "Artifact": "messages",
+    "Budget": "messages",
+    "Limits": "messages",
+    "PlanRun": "plans.state",
+    "StepRun": "plans.state",
+    "ShunterError": "errors",
+    "CatalogError": "errors",
+    "BundleError": "errors",
+    "InvalidMessage": "errors",
+    "BacklogFull": "errors",
+    "DeadLettered": "errors",
+    "WaitTimeout": "errors",
 }
+__all__ = list(_MODULES)
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    if name not in _MODULES:
         raise AttributeError(f"module 'shunter' has no attribute {name!r}")
-    return getattr(import_module(f"shunter.{_HOMES[name]}"), name)
+    return getattr(import_module(f"shunter.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

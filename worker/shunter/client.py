@@ -3,6 +3,7 @@
 import time
 from collections import OrderedDict
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
 from typing import Any, Self, TypeVar
 from uuid import uuid4
 
@@ -20,13 +21,24 @@ T = TypeVar("T")
 
 # Waiting polls, which survives a failover. The pause grows from the first to the second.
 _PAUSES = (0.001, 0.05)
-# The content of this many submitted requests is remembered, to tell their decisions from others under the same id.
+# The digests of this many submitted requests are kept, to notice when another request has taken the same id.
 _REMEMBERED = 10_000
 _STILL_QUEUED = "The request still stands; `shunter status` shows whether workers are running."
 
 
 class Client:
-    """Arguments that are left out come from `SHUNTER_*`. Threads may share a client."""
+    """Submits requests to the workers and waits for what becomes of them. It loads no model, and threads may share it.
+
+    Every method can also raise redis-py's own errors, if the connection fails.
+
+    Args:
+        redis_url: The Redis server. Default: `SHUNTER_REDIS_URL`.
+        prefix: The start of the router's keys. Default: `SHUNTER_PREFIX`.
+        max_backlog: Refuse requests when this many wait; 0 is no limit. Default: `SHUNTER_MAX_BACKLOG`.
+
+    Raises:
+        ShunterError: An argument or a `SHUNTER_*` variable is not valid.
+    """
 
     def __init__(self, redis_url: str | None = None, *, prefix: str | None = None, max_backlog: int | None = None):
         settings = load_settings(redis_url=redis_url, prefix=prefix, max_backlog=max_backlog)
@@ -43,6 +55,7 @@ class Client:
         self.close()
 
     def close(self) -> None:
+        """Close the connections to Redis. Leaving a `with` block does the same."""
         self._redis.close()
 
     def submit(
@@ -54,26 +67,78 @@ class Client:
         budget: Limits | Mapping[str, float] | None = None,
         meta: Any = None,
     ) -> str:
-        """Queue a request and return its id. Submitting the same request under the same id again is harmless."""
+        """Queue a request. Submitting the same request under the same id again is harmless.
+
+        Args:
+            text: The request in natural language.
+            id: The idempotency key. Default: a random one.
+            repo: The repository that it is about: a name under the catalogue's `repos`.
+            budget: Limits on its plan, such as `{"tokens": 20000}`.
+            meta: Any JSON, to hand through to the agent.
+
+        Returns:
+            The request's id.
+
+        Raises:
+            InvalidMessage: A field is blank, malformed or too large.
+            BacklogFull: The backlog has reached its limit.
+        """
         limits: Any = dict(budget) if isinstance(budget, Mapping) else budget
         return self.submit_many([Request(id or "", text, repo, limits, meta)])[0]
 
     def submit_many(self, requests: Iterable[str | Request]) -> list[str]:
-        """Queue texts or requests, and return their ids. If one is invalid or the backlog is full, none is queued."""
+        """Queue several requests. If one is invalid, or the backlog has no room for all, none is queued.
+
+        Args:
+            requests: Texts or `Request`s.
+
+        Returns:
+            Their ids, in order.
+
+        Raises:
+            InvalidMessage: A field is blank, malformed or too large.
+            BacklogFull: The backlog has no room for them.
+        """
         if isinstance(requests, str):
             raise ShunterError("submit_many takes a list of texts; use submit for one")
-        batch = list(map(_identified, requests))
+        batch = list(map(_with_id, requests))
         self._digests.update(self._submitter.submit(batch))
         while len(self._digests) > _REMEMBERED:
             self._digests.popitem(last=False)
         return [request.id for request in batch]
 
     def wait(self, id: str, timeout: float = 60) -> Decision:
-        """The request's decision. Raises DeadLettered or WaitTimeout."""
+        """Wait for a request's decision.
+
+        Args:
+            id: The request's id.
+            timeout: The most seconds to wait.
+
+        Returns:
+            The decision.
+
+        Raises:
+            WaitTimeout: There is no decision yet. The request still stands.
+            DeadLettered: The request could not be decided or delivered.
+            ShunterError: The decision is older than `SHUNTER_DECISION_TTL`.
+        """
         return _poll(lambda: self.decision(id), timeout, f"no decision for {id!r}")
 
     def wait_plan(self, id: str, timeout: float = 600) -> PlanRun:
-        """The request's plan once it has ended, with its `status`, `cause`, `spent` and `steps`."""
+        """Wait for a request's plan to end.
+
+        Args:
+            id: The request's id.
+            timeout: The most seconds to wait.
+
+        Returns:
+            The plan, with its `status`, `cause`, `spent` and `steps`.
+
+        Raises:
+            WaitTimeout: The plan has not ended yet.
+            DeadLettered: The request could not be decided or delivered.
+            ShunterError: The request has no plan.
+        """
 
         def ended() -> PlanRun | None:
             run = self.plan(id)
@@ -84,7 +149,18 @@ class Client:
         return _poll(ended, timeout, f"the plan of {id!r} did not end")
 
     def decision(self, id: str) -> Decision | None:
-        """The request's decision, or None if it has none yet. Raises DeadLettered."""
+        """Look up a request's decision without waiting.
+
+        Args:
+            id: The request's id.
+
+        Returns:
+            The decision, or None if there is none yet.
+
+        Raises:
+            DeadLettered: The request could not be decided or delivered.
+            ShunterError: The decision is older than `SHUNTER_DECISION_TTL`.
+        """
         decision, death, claim = self._redis.mget(self._keys.outcome(id), self._keys.death(id), self._keys.claim(id))
         if claim and claim.decode() != self._digests.get(id, claim.decode()):
             raise DeadLettered(f"request {id!r} is a dead letter (id_conflict: that id belongs to another request)")
@@ -97,16 +173,36 @@ class Client:
         return None
 
     def plan(self, id: str) -> PlanRun | None:
-        """The request's plan as it stands, if it has one."""
+        """Look up a request's plan without waiting.
+
+        Args:
+            id: The request's id.
+
+        Returns:
+            The plan as it stands, or None if the request has none or it has expired.
+        """
         stored = load_plan(self._redis, self._keys, id)
         return stored[0] if stored else None
 
     def correct(self, text: str, scene: str | None) -> None:
-        """Say which scene should have had a text, or None for no scene. `shunter learn` takes it in."""
+        """Say which scene should have had a text. It changes nothing until `shunter learn` takes it in.
+
+        Args:
+            text: The request, of up to 2,000 characters.
+            scene: The right scene, or None if the request is out of scope.
+
+        Raises:
+            InvalidMessage: The text or the scene is blank or too long.
+            BacklogFull: Too many corrections are waiting for `shunter learn`.
+        """
         self._sample.correct(text, scene)
 
     def watch(self) -> Iterator[Decision]:
-        """Every decision from now on. It takes nothing from any queue, and misses what is decided while it is away."""
+        """Follow decisions as they are published. This takes nothing from any queue.
+
+        Returns:
+            An endless iterator. It misses what is decided while its connection is down.
+        """
         with self._redis.pubsub(ignore_subscribe_messages=True) as channel:
             channel.subscribe(self._keys.decisions)
             while True:
@@ -114,10 +210,10 @@ class Client:
                     yield from_json(Decision, message["data"], "decision")
 
 
-def _identified(request: str | Request) -> Request:
+def _with_id(request: str | Request) -> Request:
     if not isinstance(request, Request):
         return Request(uuid4().hex, request)
-    return Request(request.id or uuid4().hex, request.text, request.repo, request.budget, request.meta)
+    return request if request.id else replace(request, id=uuid4().hex)
 
 
 def _poll(look: Callable[[], T | None], timeout: float, failure: str) -> T:

@@ -2,7 +2,7 @@
 
 
 class ShunterError(Exception):
-    """A mistake that the user can mend. The command line prints it and exits 2."""
+    """The base of every error that Shunter raises on purpose. The command line prints it and exits with status 2."""
 
 
 class CatalogError(ShunterError):
@@ -14,7 +14,7 @@ class BundleError(ShunterError):
 
 
 class InvalidMessage(ShunterError):
-    """A request or result breaks the message contract."""
+    """A request or result has a missing, malformed or oversized field."""
 
 
 class BacklogFull(ShunterError):
@@ -22,7 +22,7 @@ class BacklogFull(ShunterError):
 
 
 class DeadLettered(ShunterError):
-    """The awaited request ended as a dead letter."""
+    """The awaited request could not be decided or delivered. `shunter dead list` shows it."""
 
 
 class WaitTimeout(ShunterError, TimeoutError):

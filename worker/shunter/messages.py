@@ -30,7 +30,16 @@ CANDIDATES_SHOWN = 3
 @with_config(ConfigDict(extra="forbid"))
 @dataclass(frozen=True, slots=True)
 class Budget:
-    """An amount in each of the six dimensions: granted, spent or left."""
+    """An amount in each of six dimensions: what a plan or step is granted, has spent or has left.
+
+    Args:
+        iterations: Turns of an agent's loop.
+        calls: Calls to tools or models.
+        tokens: Tokens of a model.
+        seconds: Wall-clock time.
+        retries: Further attempts after a failure.
+        handoffs: Times that one step passes its work to another.
+    """
 
     iterations: Amount = 0
     calls: Amount = 0
@@ -43,7 +52,16 @@ class Budget:
 @with_config(ConfigDict(extra="forbid"))
 @dataclass(frozen=True, slots=True)
 class Limits:
-    """The `budget` of a request. A dimension that is left out is not limited."""
+    """The most that a request's plan may be granted. A dimension that is left out is not limited.
+
+    Args:
+        iterations: Turns of an agent's loop.
+        calls: Calls to tools or models.
+        tokens: Tokens of a model.
+        seconds: Wall-clock time.
+        retries: Further attempts after a failure.
+        handoffs: Times that one step passes its work to another.
+    """
 
     iterations: Amount | None = None
     calls: Amount | None = None
@@ -55,6 +73,16 @@ class Limits:
 
 @dataclass(frozen=True, slots=True)
 class Request:
+    """What a producer asks for.
+
+    Args:
+        id: The idempotency key. `Client` makes one up if it is empty.
+        text: The request in natural language.
+        repo: The repository that it is about: a name under the catalogue's `repos`.
+        budget: Limits on its plan.
+        meta: Any JSON. It is handed through to the agent.
+    """
+
     id: str
     text: str
     repo: str | None = None
@@ -64,7 +92,14 @@ class Request:
 
 @dataclass(frozen=True, slots=True)
 class Candidate:
-    """A scene that was considered, with its raw score and the example closest to the request."""
+    """A scene that the fuzzy layer considered.
+
+    Args:
+        scene: The scene's name.
+        confidence: Its raw score. The decision's own `confidence` is the calibrated probability.
+        nearest: The scene's example that is most like the request.
+        similarity: The cosine similarity of that example to the request.
+    """
 
     scene: str
     confidence: float
@@ -74,6 +109,16 @@ class Candidate:
 
 @dataclass(frozen=True, slots=True)
 class Analysis:
+    """What keyword analysis, or the LLM, found in a request.
+
+    Args:
+        intent: The kind of action that it asks for.
+        entities: The things that it is about.
+        domains: The business areas that it touches.
+        complexity: `simple` for one domain at most, `medium` for two or three, and `complex` for more.
+        keywords: Its known words, each with a weight from 0 to 1.
+    """
+
     intent: Intent = "query"
     entities: tuple[str, ...] = ()
     domains: tuple[str, ...] = ()
@@ -83,6 +128,16 @@ class Analysis:
 
 @dataclass(frozen=True, slots=True)
 class ComplexityVector:
+    """The shape of the code that a request was matched to.
+
+    Args:
+        d_dep: The length of the longest chain of dependencies among the files.
+        n_f: The number of files.
+        n_s: The number of symbols.
+        h_t: The depth of the deepest file or symbol in the repository's tree.
+        rho_x: The share of the dependencies that cross from one directory to another.
+    """
+
     d_dep: int = 0
     n_f: int = 0
     n_s: int = 0
@@ -94,8 +149,14 @@ class ComplexityVector:
 class Topology:
     """How to organise agents for a code request.
 
-    `groups` divides `files` into units of work, dependencies first. It is filled for every topology, so that a plan
-    can be made again one topology up. `shape` says whether the groups depend on each other.
+    Args:
+        name: The topology.
+        confidence: The probability that it fits the size of the change.
+        vector: The shape of the code that was matched.
+        files: The files that the request most likely concerns, best first.
+        why: The reason for the choice, for a person to read.
+        groups: `files` divided into units of work, dependencies first. Every topology has them, for escalation.
+        shape: `pipeline` if the groups depend on each other, and `swarm` if they can run at once.
     """
 
     name: TopologyName
@@ -109,6 +170,16 @@ class Topology:
 
 @dataclass(frozen=True, slots=True)
 class Contract:
+    """What a step asks of an agent.
+
+    Args:
+        instructions: What to do.
+        done_when: When the step counts as finished.
+        budget: What the agent may spend.
+        tools: The tools that it may use.
+        model: The model that it should use, if the catalogue names one.
+    """
+
     instructions: str
     done_when: str
     budget: Budget
@@ -118,9 +189,23 @@ class Contract:
 
 @dataclass(frozen=True, slots=True)
 class Step:
-    """One unit of a plan. A null `scene` means the fallback queue. `needs` lists the kinds of artifact it requires.
+    """One unit of work in a plan.
 
     The fields from `confidence` on are set for the parts of a composite request, and say how each part was decided.
+
+    Args:
+        id: The step's name within its plan.
+        scene: The scene whose agent does it, or None for the fallback queue.
+        text: What the agent is asked.
+        after: The ids of the steps that must finish first.
+        contract: Its instructions and budget.
+        needs: The kinds of artifact that each of those steps must hand over.
+        files: The files that it concerns.
+        confidence: The probability that `scene` is right.
+        layer: The layer that chose `scene`.
+        reason: Why the part fell back.
+        candidates: The best scenes for the part.
+        analysis: The part's analysis.
     """
 
     id: str
@@ -139,12 +224,27 @@ class Step:
 
 @dataclass(frozen=True, slots=True)
 class Plan:
+    """The steps of a request, verified to fit a budget.
+
+    Args:
+        budget: The most that all steps together can be granted.
+        steps: The steps. Each comes after those that it depends on.
+    """
+
     budget: Budget
     steps: tuple[Step, ...]
 
 
 @dataclass(frozen=True, slots=True)
 class Artifact:
+    """Something that one step hands to the next.
+
+    Args:
+        kind: What it is, such as `patch`.
+        content: Its text.
+        sha256: The hex digest of `content` in UTF-8.
+    """
+
     kind: str
     content: str
     sha256: str
@@ -152,7 +252,16 @@ class Artifact:
 
 @dataclass(frozen=True, slots=True)
 class Assignment:
-    """The step of a plan that one message asks an agent to do. `reports` says whether a result is awaited."""
+    """The step of a plan that one message asks an agent to do.
+
+    Args:
+        id: The step's id.
+        attempt: Which attempt this is, from 1.
+        contract: The instructions, and the budget of this attempt.
+        artifacts: What the steps directly before it handed over.
+        files: The files that it concerns.
+        reports: Whether the supervisor awaits a result.
+    """
 
     id: str
     attempt: int
@@ -164,6 +273,32 @@ class Assignment:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Decision:
+    """Where a request goes and why. This is the message that an agent receives.
+
+    Args:
+        v: The version of the format.
+        id: The request's id.
+        delivery_id: Unique to each message that an agent receives. Outside a plan it equals `id`.
+        text: The request's whole text or, on a step of a plan, the step's.
+        meta: The request's `meta`.
+        flags: Notes on how the request was read, such as `truncated`.
+        scene: The scene, or None on a fallback or a composite.
+        queue: The agent's queue, or None on a composite.
+        layer: The layer that decided, or `composite` or `fallback`.
+        confidence: The probability that `scene` is right, where one was fitted.
+        reason: Why the request fell back.
+        detail: The rule that matched, or more about the reason, for a person to read.
+        candidates: Up to three scenes, best first.
+        analysis: The request's intent, entities, domains and keywords.
+        repo: The repository of a code request.
+        topology: The topology of a code request.
+        plan: The plan of a composite or code request, or of a request whose agent reports.
+        catalog: The version of the bundle that decided.
+        elapsed_ms: Time in the layers, which a batch shares.
+        original_text: On a step of a plan, the whole request.
+        step: On a step of a plan, what this message asks for.
+    """
+
     v: int = 1
     id: str
     delivery_id: str
@@ -189,7 +324,15 @@ class Decision:
 
 @dataclass(frozen=True, slots=True)
 class Result:
-    """An agent's answer to one delivery."""
+    """An agent's answer to one delivery.
+
+    Args:
+        delivery_id: Copied from the decision.
+        status: How the attempt ended.
+        usage: What this attempt spent.
+        artifacts: What it hands to later steps.
+        detail: Why it failed or escalated.
+    """
 
     delivery_id: str
     status: Literal["done", "failed", "escalate"]
@@ -207,6 +350,7 @@ def to_json(value: object) -> bytes:
 
 
 def from_json(kind: type[T], data: bytes | str, what: str = "message") -> T:
+    """Parse and validate JSON as `kind`. Raises InvalidMessage, naming the bad field as part of `what`."""
     try:
         value: T = adapter(kind).validate_json(data)
     except ValidationError as error:

@@ -1,4 +1,4 @@
-"""Spellings that mean the same, reduced to one."""
+"""Normalising users' text, and putting it safely into messages."""
 
 import re
 import unicodedata
@@ -16,7 +16,7 @@ _SLICE = 1000
 
 
 def clean(text: str) -> str:
-    """Unify Unicode forms, Persian spellings and white space. Case and accents stay: this is what models read."""
+    """Normalise Unicode forms, Persian spellings and white space, and keep case and accents. Models read this form."""
     if text.isascii():
         return " ".join(text.split())
     unified = unicodedata.normalize("NFKC", text).translate(_SPELLING)
@@ -24,7 +24,7 @@ def clean(text: str) -> str:
 
 
 def is_blank(text: str) -> bool:
-    """In slices, because normalising takes quadratic time on a long run of combining marks."""
+    """Return whether `clean` leaves nothing. It works in slices: NFKC is quadratic on a long run of combining marks."""
     return not any(clean(text[start : start + _SLICE]) for start in range(0, len(text), _SLICE))
 
 
@@ -35,26 +35,28 @@ def strip_accents(text: str) -> str:
 
 
 def fold(text: str) -> str:
-    """`clean`, and blind to case and accents: two texts that fold alike are the same request."""
+    """Return `clean(text)` without case or accents. Two texts that fold alike count as the same request."""
     return strip_accents(clean(text).casefold())
 
 
 def printable(text: str, width: int | None = None) -> str:
-    """Put a user's text on one line that cannot steer a terminal, shortened to `width`."""
+    """Return the text on one line, without control characters, and shortened to `width`."""
     line = _CONTROLS.sub("\ufffd", " ".join(text.split()))
     return line if width is None or len(line) <= width else line[: width - 1] + "…"
 
 
 def counted(number: int, noun: str) -> str:
+    """Return a count with its noun, such as "1 row" or "1,200 rows"."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def quoted(text: str) -> str:
+    """Return the start of a user's text in quotes, for a message."""
     return f'"{printable(text, 70)}"'
 
 
 def suggest(word: str, known: Iterable[str]) -> str:
-    """The end of a message about a word that is not among the known ones."""
+    """Return "did you mean …?" with the closest known word, or else the list of known words."""
     choices = list(known)
     close = get_close_matches(word.lower(), choices, n=1)
     return f"did you mean {close[0]!r}?" if close else f"choose from: {', '.join(choices) or '(nothing yet)'}"

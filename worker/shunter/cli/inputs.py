@@ -10,7 +10,7 @@ from shunter.transport.wire import as_received
 
 
 def given_texts(text: str | None, file: Path | None, text_column: str) -> list[str]:
-    """Texts that a worker would accept, and the blank rows of a file in their places."""
+    """Return the texts, after checking that a worker would accept them. A file's blank rows are kept."""
     if text is not None and file is None:
         as_received(Request("", text))
         return [text]

@@ -27,49 +27,52 @@ MAX_BYTES = {
     "detail": 64 * 1024,
 }
 _MAX_META_DEPTH = 64
+# The optional fields of a request that are plain strings. Each needs a limit in MAX_BYTES.
+_STRING_FIELDS = ("repo",)
 
 
 def read_request(fields: Fields, default_id: str) -> Request:
+    """Validate the fields of a stream entry as a request. Raises InvalidMessage for a missing, bad or oversized one."""
     text = _field(fields, "text")
     if text is None or is_blank(text):
         raise InvalidMessage("text is missing or blank")
     budget, meta = _field(fields, "budget"), _field(fields, "meta")
+    strings: dict[str, Any] = {name: _field(fields, name) for name in _STRING_FIELDS}
     return Request(
         id=_field(fields, "id") or default_id,
         text=text,
-        repo=_field(fields, "repo"),
         budget=from_json(Limits, budget, "budget") if budget else None,
         meta=_read_meta(meta) if meta else {},
+        **strings,
     )
 
 
 def as_received(request: Request) -> Request:
-    """The request as a worker would read it. Raises InvalidMessage for what it would refuse."""
+    """Return the request as a worker would read it. Raises InvalidMessage if a worker would refuse it."""
     return read_request(_request_fields(request), request.id)
 
 
 def _request_fields(request: Request) -> dict[bytes, bytes]:
-    """`budget` may be a mapping."""
+    """Return the request as the fields of a stream entry. Its `budget` may also be a plain mapping."""
     try:
         fields = {b"id": request.id.encode(), b"text": request.text.encode()}
-        if request.repo:
-            fields[b"repo"] = request.repo.encode()
+        fields |= {name.encode(): value.encode() for name in _STRING_FIELDS if (value := getattr(request, name))}
         if request.budget:
             fields[b"budget"] = pydantic_core.to_json(request.budget)
         if request.meta not in ({}, None):
             fields[b"meta"] = pydantic_core.to_json(request.meta)
     except (AttributeError, ValueError) as error:
-        raise InvalidMessage(f"id, text and repo must be valid strings, and meta must be JSON: {error}") from None
+        raise InvalidMessage(f"meta must be JSON, and id, text and the other fields valid strings: {error}") from None
     return fields
 
 
 def flat_fields(request: Request) -> list[str]:
-    """Names and values in turn, as XADD takes them."""
+    """Return the request's field names and values in turn, as XADD takes them."""
     return [item.decode() for pair in _request_fields(request).items() for item in pair]
 
 
 def content_digest(request: Request) -> str:
-    """The same for a request that is sent again, and different for another request under its id."""
+    """Return a hash of all but the id, which tells a retry from a different request under the same id."""
     fields = [request.text, request.repo, request.budget and astuple(request.budget), request.meta]
     content = json.dumps(fields, sort_keys=True).encode()
     return hashlib.blake2b(content, digest_size=8).hexdigest()
@@ -99,7 +102,7 @@ def result_fields(result: Result) -> dict[Any, Any]:
 
 
 def _field(fields: Fields, name: str) -> str | None:
-    """An empty field counts as left out."""
+    """Return a field as text, or None if it is empty or missing. Raises InvalidMessage past its size limit."""
     value = fields.get(name.encode())
     if not value:
         return None
@@ -112,7 +115,7 @@ def _field(fields: Fields, name: str) -> str | None:
 
 
 def _read_usage(text: str) -> Budget:
-    """An agent may count more than budgets do, and that must not cost it its result."""
+    """Parse a result's usage. Unknown dimensions are ignored, so that they do not invalidate the result."""
     usage = {name: amount for name, amount in from_json(dict, text, "usage").items() if name in DIMENSIONS}
     return from_json(Budget, json.dumps(usage), "usage")
 
