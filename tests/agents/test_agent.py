@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from shunter import Agent, ShunterError
-from shunter.agents.agent import MAX_DEATHS
+from shunter.agents.agent import MAX_CRASHES
 from shunter.agents.leased_queue import LeasedQueue
 from shunter.messages import to_json
 from shunter.serving.private_redis import PrivateRedis
@@ -67,7 +67,7 @@ def test_a_slow_agent_keeps_its_message(redis, awaited, first_result):
 
 def test_a_message_that_keeps_killing_agents_is_set_aside(redis):
     push(redis, "list", plain("poison"))
-    for _ in range(MAX_DEATHS):
+    for _ in range(MAX_CRASHES):
         eventually(LeasedQueue(redis, Keys("shunter"), "q", "list", lease=1e-6).take)
     seen = []
     with running("q", seen.append):

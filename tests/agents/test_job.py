@@ -1,8 +1,8 @@
 import pytest
 
 from shunter import Escalate, Job, OverBudget
-from shunter.agents.job import answer
-from shunter.plans.artifacts import flaw
+from shunter.agents.job import run_job
+from shunter.plans.artifacts import artifact_problem
 from tests.plans.samples import decision
 
 
@@ -12,11 +12,11 @@ def test_returning_is_done_with_the_usage_and_artifacts(awaited):
         job.spend(calls=1, tokens=200)
         job.attach("quote", f"{job.left.tokens} left")
 
-    result = answer(handler, Job(awaited))
+    result = run_job(handler, Job(awaited))
     assert (result.delivery_id, result.status) == (awaited.delivery_id, "done")
     assert (result.usage.calls, result.usage.tokens) == (2, 500)
     assert result.artifacts[0].content == "500 left"
-    assert flaw(result.artifacts, ["quote"]) is None
+    assert artifact_problem(result.artifacts, ["quote"]) is None
 
 
 @pytest.mark.parametrize(
@@ -28,7 +28,7 @@ def test_an_exception_becomes_the_status_even_from_an_async_handler(awaited, err
         job.spend(tokens=10)
         raise error
 
-    result = answer(handler, Job(awaited))
+    result = run_job(handler, Job(awaited))
     assert (result.status, result.detail, result.usage.tokens) == (status, detail, 10)
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from shunter.messages import to_json
-from shunter.plans.artifacts import flaw
+from shunter.plans.artifacts import artifact_problem
 from tests.plans.samples import decision
 from tests.workers import eventually
 
@@ -29,6 +29,6 @@ def test_the_node_agent_finishes_what_it_held_and_drains_its_queue(tmp_path, red
             node.kill()
     assert (result.delivery_id, result.status, result.usage.calls) == (awaited.delivery_id, "done", 1)
     assert result.artifacts[0].content == f"handled: {awaited.text}"
-    assert flaw(result.artifacts) is None
+    assert artifact_problem(result.artifacts) is None
     assert redis.xlen("shunter:results") == 1
     assert not redis.exists("q", "q:held:one")

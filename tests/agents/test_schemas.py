@@ -5,7 +5,7 @@ import pytest
 from jsonschema import ValidationError, validate
 
 from shunter import Job
-from shunter.agents.job import answer
+from shunter.agents.job import run_job
 from shunter.agents.schemas import schemas
 from shunter.messages import to_json
 from tests.plans.samples import catalog, decision, with_plan
@@ -26,7 +26,7 @@ def test_real_messages_validate(router, awaited):
     texts = ["has CX880 landed yet", "sing to me", "quote sea freight to Santos and then draft an email to the client"]
     for message in [*router.route_many(texts), with_plan(decision(topology="MULTIAGENT"), None, catalog()), awaited]:
         validate(json.loads(to_json(message)), stored("decision"))
-    validate(json.loads(to_json(answer(lambda job: job.attach("a", "b"), Job(awaited)))), stored("result"))
+    validate(json.loads(to_json(run_job(lambda job: job.attach("a", "b"), Job(awaited)))), stored("result"))
     validate({"text": "hello", "budget": {"tokens": 5}}, stored("request"))
 
 

@@ -92,8 +92,8 @@ def affordable(name, groups, shape, limits):
 @given(samples.code_decisions, samples.limits)
 def test_the_plan_is_the_largest_affordable_and_stays_within_the_limits(chosen, limits):
     topology = chosen.topology
-    rungs = LADDER[: LADDER.index(topology.name) + 1]
-    possible = [name for name in rungs if affordable(name, len(topology.groups), topology.shape, limits)]
+    no_larger = LADDER[: LADDER.index(topology.name) + 1]
+    possible = [name for name in no_larger if affordable(name, len(topology.groups), topology.shape, limits)]
     planned = with_plan(chosen, limits, catalog())
     if not possible:
         assert planned.reason == "over_budget"

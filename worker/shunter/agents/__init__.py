@@ -1,1 +1,1 @@
-"""The kit for writing agents."""
+"""The agent kit: what a Python program needs to take decisions from a queue and report results."""

@@ -1,4 +1,4 @@
-"""An agent on a `list` or `stream` queue."""
+"""`Agent`, which runs a handler for each message on a Redis list or stream."""
 
 import logging
 from collections.abc import Callable
@@ -8,7 +8,7 @@ from typing import TypeVar, get_args
 
 from redis import AuthenticationError, RedisError
 
-from shunter.agents.job import Handler, Job, answer, awaited
+from shunter.agents.job import Handler, Job, expects_result, run_job
 from shunter.agents.leased_queue import Form, LeasedQueue
 from shunter.errors import InvalidMessage, ShunterError
 from shunter.messages import Decision, from_json
@@ -19,15 +19,24 @@ from shunter.transport.keys import Keys
 T = TypeVar("T")
 log = logging.getLogger(__name__)
 
-# A message that was in the hands of this many agents when they died is probably what killed them.
-MAX_DEATHS = 3
+# If this many agents died while handling a message, it probably crashes them, so it is not tried again.
+MAX_CRASHES = 3
 RECONNECT_SECONDS = 1
 
 
 class Agent:
-    """Calls `handler` with a Job for each message on `queue`, one at a time. Any number of agents may share a queue.
+    """Calls a handler for each message on a queue, one at a time. Any number of agents may share a queue.
 
-    If the process dies, another agent takes its message over once `lease` seconds have passed.
+    Args:
+        queue: The Redis key of the queue, such as `agents.billing`.
+        handler: Is called with a `Job` for each message, and may be `async`. Returning reports `done`, raising
+            `Escalate` reports `escalate`, and raising anything else reports `failed`.
+        deliver: `"list"` or `"stream"`, as the scene's `deliver` says.
+        lease: The seconds after this agent's death until another agent takes over its message.
+        settings: The Redis URL and key prefix. By default they come from `SHUNTER_*`.
+
+    Raises:
+        ShunterError: `deliver` or `lease` is not valid.
     """
 
     def __init__(
@@ -42,45 +51,49 @@ class Agent:
         if deliver not in get_args(Form) or lease <= 0:
             raise ShunterError("an Agent needs deliver='list' or 'stream' (see celery_agent) and a lease above 0")
         settings = settings or load_settings()
-        self._inbox = LeasedQueue(connect(settings), Keys(settings.prefix), queue, deliver, lease)
+        self._leased_queue = LeasedQueue(connect(settings), Keys(settings.prefix), queue, deliver, lease)
         self._queue, self._handler, self._lease = queue, handler, lease
         self._stopping = Event()
 
     def run(self) -> None:
-        """Serve until `stop` is called."""
+        """Handle messages until `stop` is called. If Redis is unavailable, wait for it to return.
+
+        Raises:
+            ShunterError: Redis refused the credentials, or the queue is not of the type that `deliver` names.
+        """
         ended = Event()
-        Thread(target=self._keep_lease, args=(ended,), daemon=True).start()
+        Thread(target=self._renew_lease, args=(ended,), daemon=True).start()
         try:
             while not self._stopping.is_set():
-                if taken := self._persist(self._inbox.take):
+                if taken := self._retry_on_outage(self._leased_queue.take):
                     self._handle(*taken)
         finally:
             ended.set()
 
     def stop(self) -> None:
-        """Make `run` return once the message in hand is settled. Any thread or signal handler may call it."""
+        """Make `run` return once the current message is finished. Any thread or signal handler may call it."""
         self._stopping.set()
 
     def _handle(self, message: bytes, takes: int) -> None:
-        if takes > MAX_DEATHS:
-            return self._set_aside(message, f"{MAX_DEATHS} agents died while handling it")
+        if takes > MAX_CRASHES:
+            return self._move_to_failed(message, f"{MAX_CRASHES} agents died while handling it")
         try:
             decision = from_json(Decision, message, "decision")
         except InvalidMessage as error:
-            return self._set_aside(message, str(error))
-        result = answer(self._handler, Job(decision))
-        if awaited(decision):
-            return self._persist(lambda: self._inbox.settle(result))
+            return self._move_to_failed(message, str(error))
+        result = run_job(self._handler, Job(decision))
+        if expects_result(decision):
+            return self._retry_on_outage(lambda: self._leased_queue.settle(result))
         if result.status != "done":
-            return self._set_aside(message, f"{result.status}, and no supervisor awaits it: {result.detail}")
-        return self._persist(self._inbox.settle)
+            return self._move_to_failed(message, f"{result.status}, and no supervisor awaits it: {result.detail}")
+        return self._retry_on_outage(self._leased_queue.settle)
 
-    def _set_aside(self, message: bytes, why: str) -> None:
-        log.error("moving a message to %s: %r", self._inbox.failed, why)
-        self._persist(lambda: self._inbox.settle(failed=message))
+    def _move_to_failed(self, message: bytes, why: str) -> None:
+        log.error("moving a message to %s: %r", self._leased_queue.failed, why)
+        self._retry_on_outage(lambda: self._leased_queue.settle(failed=message))
 
-    def _persist(self, command: Callable[[], T]) -> T | None:
-        """Wait out a Redis that is down, read-only or full. A stop ends the wait and leaves the message held."""
+    def _retry_on_outage(self, command: Callable[[], T]) -> T | None:
+        """Run a Redis command, retrying while Redis is down, read-only or full. Return None if stopped meanwhile."""
         while True:
             try:
                 return command()
@@ -93,7 +106,7 @@ class Agent:
             if self._stopping.wait(RECONNECT_SECONDS):
                 return None
 
-    def _keep_lease(self, ended: Event) -> None:
+    def _renew_lease(self, ended: Event) -> None:
         while not ended.wait(self._lease / 3):
             with suppress(RedisError):
-                self._inbox.renew()
+                self._leased_queue.renew()

@@ -1,4 +1,4 @@
-"""One agent's hold on a queue: a message stays in Redis from the moment it is taken until it is settled."""
+"""Takes messages from a queue under a lease, so that another agent gets the message if this one dies."""
 
 from pathlib import Path
 from typing import Literal
@@ -17,6 +17,8 @@ WAIT_SECONDS = 1
 
 
 class LeasedQueue:
+    """One agent's access to a queue. A message that it takes stays in Redis until it calls `settle`."""
+
     def __init__(self, redis: Redis, keys: Keys, queue: str, deliver: Form, lease: float) -> None:
         self._redis, self._results = redis, keys.results
         self._queue, self._deliver, self._lease = queue, deliver, lease
@@ -25,7 +27,7 @@ class LeasedQueue:
         self.failed = f"{queue}:failed"
 
     def take(self) -> tuple[bytes, int] | None:
-        """The next message and how many agents have taken it, this one included. None after a short wait."""
+        """Return the next message and how many agents have taken it, or None if the queue stays empty for a second."""
         if taken := self._take([self._queue, self._leases, self._hold], [self._deliver, self._lease]):
             return taken[0], int(taken[1])
         # A script cannot block, so wait with a command that leaves the queue as it is.
@@ -36,11 +38,12 @@ class LeasedQueue:
         return None
 
     def renew(self) -> None:
+        """Extend the lease on the current message, if there is one."""
         seconds, microseconds = self._redis.time()
         self._redis.zadd(self._leases, {self._hold: seconds + microseconds / 1e6 + self._lease}, xx=True)
 
     def settle(self, result: Result | None = None, failed: bytes | None = None) -> None:
-        """Let go of the message, and in the same transaction report its result or set it aside."""
+        """Delete the current message. In the same transaction, report `result` and add `failed` to `QUEUE:failed`."""
         transaction = self._redis.pipeline()
         if result:
             transaction.xadd(self._results, result_fields(result))

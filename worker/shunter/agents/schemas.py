@@ -11,7 +11,7 @@ DIALECT = "https://json-schema.org/draft/2020-12/schema"
 
 
 def schemas() -> dict[str, dict[str, Any]]:
-    """Each file's name and content."""
+    """Return the JSON Schema of each message, by file name."""
     found = {kind.__name__.lower(): adapter(kind).json_schema() for kind in (Request, Decision, Result)}
     # On the stream a request without an `id` takes the entry's.
     found["request"]["required"].remove("id")
@@ -19,6 +19,7 @@ def schemas() -> dict[str, dict[str, Any]]:
 
 
 def write_schemas(folder: Path) -> None:
+    """Write the schemas into `folder`."""
     folder.mkdir(parents=True, exist_ok=True)
     for name, schema in schemas().items():
         (folder / name).write_text(json.dumps(schema, indent=2) + "\n", encoding="utf-8")

@@ -1,5 +1,7 @@
--- Give an agent one message and keep a copy until the agent is done with it.
--- KEYS: the queue, the leases (agent's hold -> when it lapses), this agent's hold. ARGV: list | stream, lease seconds.
+-- Take one message for an agent: one whose lease has expired, or else the next in the queue. The message is kept in the
+-- agent's `hold` (a hash) until the agent has finished it.
+-- KEYS: the queue, the leases (a sorted set of holds by expiry time), this agent's hold.
+-- ARGV: 'list' or 'stream', the lease in seconds.
 -- Returns {message, how many agents have taken it}, or nil.
 local queue, leases, hold = KEYS[1], KEYS[2], KEYS[3]
 local time = redis.call('TIME')
@@ -16,14 +18,14 @@ local function pop()
   end
 end
 
--- A hold that is already there means that the reply to the last call was lost.
+-- If the hold exists already, the reply to the last call was lost, so return the same message again.
 if redis.call('EXISTS', hold) == 0 then
-  local lapsed = redis.call('ZRANGEBYSCORE', leases, '-inf', now, 'LIMIT', 0, 1)[1]
-  if lapsed then
-    redis.call('ZREM', leases, lapsed)
+  local expired = redis.call('ZRANGEBYSCORE', leases, '-inf', now, 'LIMIT', 0, 1)[1]
+  if expired then
+    redis.call('ZREM', leases, expired)
   end
-  if lapsed and redis.call('EXISTS', lapsed) == 1 then
-    redis.call('RENAME', lapsed, hold)
+  if expired and redis.call('EXISTS', expired) == 1 then
+    redis.call('RENAME', expired, hold)
   else
     local message = pop()
     if not message then

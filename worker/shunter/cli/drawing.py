@@ -1,4 +1,4 @@
-"""Decisions and plans, drawn for a person to read."""
+"""Formats decisions and plans for the terminal."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict
@@ -12,9 +12,9 @@ from shunter.plans.state import PlanRun
 from shunter.text import printable
 
 _LAYER_STYLES = {"fallback": "yellow", "composite": "magenta", "llm": "cyan"}
-_SHOWN, _FILES_PER_STEP = 8, 3
+_NAMES_SHOWN, _FILES_PER_STEP = 8, 3
 # A bar for one component of the complexity vector stops at this length.
-_BAR = 24
+_MAX_BAR_WIDTH = 24
 _COMPONENTS = {
     "d_dep": "dependency chain",
     "n_f": "files",
@@ -25,7 +25,7 @@ _COMPONENTS = {
 
 
 def outcome(decision: Decision) -> Text:
-    """Where a decision went, in a few words."""
+    """Return where a decision went, in a few words."""
     if decision.layer == "composite" and decision.plan:
         words = " + ".join(step.scene or "fallback" for step in decision.plan.steps)
     elif decision.scene is None:
@@ -36,18 +36,21 @@ def outcome(decision: Decision) -> Text:
 
 
 def draw_table(decisions: Iterable[Decision]) -> Table:
+    """Return a table with one row for each decision."""
     table = _table("Request", "Goes to", "Layer", "Confidence")
     for decision in decisions:
-        cells = (decision.layer, _share(decision.confidence))
+        cells = (decision.layer, _percent(decision.confidence))
         table.add_row(Text(printable(decision.text, 160)), outcome(decision), *cells)
     return table
 
 
 def draw_line(decision: Decision) -> Text:
+    """Return a decision as one line."""
     return Text.assemble(f"{decision.layer:<10}", outcome(decision), "  ", (printable(decision.text, 100), "dim"))
 
 
 def draw_decision(decision: Decision) -> RenderableType:
+    """Return a decision in full, with its candidates, topology and plan."""
     facts = Table.grid(padding=(0, 2))
     facts.add_column(style="bold")
     facts.add_column(overflow="fold")
@@ -55,7 +58,7 @@ def draw_decision(decision: Decision) -> RenderableType:
     named = {
         "Scene": decision.scene,
         "Layer": decision.layer + (f": {decision.detail}" if decision.detail else ""),
-        "Confidence": _share(decision.confidence),
+        "Confidence": _percent(decision.confidence),
         "Flags": ", ".join(decision.flags),
     }
     for name, value in named.items():
@@ -72,9 +75,10 @@ def draw_decision(decision: Decision) -> RenderableType:
 
 
 def draw_run(run: PlanRun) -> RenderableType:
+    """Return the state of a plan, with one row for each step."""
     ladder = [*run.escalations, run.decision.topology.name] if run.decision.topology else []
     heading = ", ".join(filter(None, [f"Plan {run.id}: {run.status}", " → ".join(ladder), run.cause]))
-    table = _table("Step", "Queue", "After", "Status", "Attempts", "Tokens", "SampledRequest")
+    table = _table("Step", "Queue", "After", "Status", "Attempts", "Tokens", "Note")
     for state in run.steps:
         step, tokens = state.step, f"{state.spent.tokens:,}/{state.budget.tokens:,}"
         cells = (step.id, state.destination.queue, ", ".join(step.after), state.status, str(state.attempt), tokens)
@@ -85,14 +89,16 @@ def draw_run(run: PlanRun) -> RenderableType:
 
 def _add_topology(facts: Table, topology: Topology) -> None:
     shape = f" ({topology.shape})" if topology.name == "MULTIAGENT" else ""
-    facts.add_row("Topology", Text(f"{topology.name}{shape}, {_share(topology.confidence)}. {printable(topology.why)}"))
+    facts.add_row(
+        "Topology", Text(f"{topology.name}{shape}, {_percent(topology.confidence)}. {printable(topology.why)}")
+    )
     if not topology.files:
         return
     for row, (name, value) in enumerate(asdict(topology.vector).items()):
-        bar = "▇" * min(round(value * _BAR if name == "rho_x" else value), _BAR)
+        bar = "▇" * min(round(value * _MAX_BAR_WIDTH if name == "rho_x" else value), _MAX_BAR_WIDTH)
         line = Text.assemble(f"{name:<6}", (f"{_COMPONENTS[name]:<22}", "dim"), f"{value:>6,g} ", (bar, "blue"))
         facts.add_row("" if row else "Vector", line)
-    facts.add_row("Files", _listed(topology.files, _SHOWN))
+    facts.add_row("Files", _listed(topology.files, _NAMES_SHOWN))
 
 
 def _draw_plan(plan: Plan) -> RenderableType:
@@ -100,7 +106,7 @@ def _draw_plan(plan: Plan) -> RenderableType:
     for step in plan.steps:
         budget = step.contract.budget if step.contract else Budget()
         work = _listed(step.files, _FILES_PER_STEP) if step.files else Text(printable(step.text, 120))
-        names = (Text(printable(step.id)), Text(printable(step.scene or "fallback")), _listed(step.after, _SHOWN))
+        names = (Text(printable(step.id)), Text(printable(step.scene or "fallback")), _listed(step.after, _NAMES_SHOWN))
         table.add_row(*names, work, _amount(budget, "tokens"), _amount(budget, "seconds"))
     amounts = ", ".join(f"{name} {_amount(plan.budget, name)}" for name in DIMENSIONS)
     return Group(table, Text(f"Budget: {amounts}", "dim"))
@@ -118,7 +124,7 @@ def _table(*headers: str) -> Table:
     return table
 
 
-def _share(probability: float | None) -> str:
+def _percent(probability: float | None) -> str:
     return "" if probability is None else f"{min(probability, 0.999):.1%}"
 
 

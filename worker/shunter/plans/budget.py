@@ -9,29 +9,33 @@ from shunter.messages import DIMENSIONS, Budget
 _CEILING = (2**53, 2**53, 2**53, 10**12, 2**53, 2**53)
 
 
-def units(budget: Budget) -> tuple[int, ...]:
-    """One whole number for each dimension."""
+def to_integers(budget: Budget) -> tuple[int, ...]:
+    """Return the budget as one integer for each dimension, with seconds as milliseconds."""
     milliseconds = math.floor(round(budget.seconds * 1000, 3))
     return budget.iterations, budget.calls, budget.tokens, milliseconds, budget.retries, budget.handoffs
 
 
-def from_units(amounts: Iterable[int]) -> Budget:
+def from_integers(amounts: Iterable[int]) -> Budget:
+    """Return the budget for the output of `to_integers`."""
     iterations, calls, tokens, milliseconds, retries, handoffs = map(min, amounts, _CEILING)
     return Budget(iterations, calls, tokens, milliseconds / 1000, retries, handoffs)
 
 
 def total(budgets: Iterable[Budget]) -> Budget:
-    return from_units(_sums([Budget(), *budgets]))
+    """Return the sum of the budgets."""
+    return from_integers(_sums([Budget(), *budgets]))
 
 
 def minus(budget: Budget, spent: Budget) -> Budget:
-    """What is left, and nothing where more was spent."""
-    return from_units(max(have - used, 0) for have, used in zip(units(budget), units(spent), strict=True))
+    """Return what is left of `budget`. A dimension in which more was spent is zero."""
+    return from_integers(
+        max(have - used, 0) for have, used in zip(to_integers(budget), to_integers(spent), strict=True)
+    )
 
 
-def excess(costs: Sequence[Budget], budget: Budget) -> str | None:
-    """Name the first dimension in which the costs together do not fit the budget."""
-    for dimension, need, have in zip(DIMENSIONS, _sums([Budget(), *costs]), units(budget), strict=True):
+def overrun(costs: Sequence[Budget], budget: Budget) -> str | None:
+    """Return a message naming the first dimension in which the costs add up to more than the budget, or None."""
+    for dimension, need, have in zip(DIMENSIONS, _sums([Budget(), *costs]), to_integers(budget), strict=True):
         if need > have:
             scale = 1000 if dimension == "seconds" else 1
             return f"{dimension}: {need / scale:.16g} against a budget of {have / scale:.16g}"
@@ -39,9 +43,13 @@ def excess(costs: Sequence[Budget], budget: Budget) -> str | None:
 
 
 def divide(available: Budget, wanted: Sequence[Budget], least: Sequence[Budget]) -> list[Budget]:
-    """Give each what it wants, or else its least and a share of the rest. The leasts may themselves be too much."""
-    columns = zip(units(available), _columns(wanted), _columns(least), strict=True)
-    return [from_units(row) for row in zip(*(_divide(*column) for column in columns), strict=True)]
+    """Share `available` among steps, and return each step's budget.
+
+    Each step gets what it `wanted` if there is enough. Otherwise it gets its `least` and a proportional share of the
+    rest. The result is more than `available` if the minimums alone are, so the caller must check it.
+    """
+    columns = zip(to_integers(available), _columns(wanted), _columns(least), strict=True)
+    return [from_integers(row) for row in zip(*(_divide(*column) for column in columns), strict=True)]
 
 
 def _divide(available: int, wanted: Sequence[int], least: Sequence[int]) -> Sequence[int]:
@@ -53,7 +61,7 @@ def _divide(available: int, wanted: Sequence[int], least: Sequence[int]) -> Sequ
 
 
 def _columns(budgets: Sequence[Budget]) -> Iterable[Sequence[int]]:
-    return zip(*map(units, budgets), strict=True)
+    return zip(*map(to_integers, budgets), strict=True)
 
 
 def _sums(budgets: Sequence[Budget]) -> Iterable[int]:

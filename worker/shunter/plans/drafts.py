@@ -1,4 +1,4 @@
-"""The steps that each topology takes, before they have budgets."""
+"""The steps of each topology, before they are given budgets."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -7,6 +7,7 @@ from itertools import chain
 from shunter.catalog.presets import Preset, Presets
 from shunter.messages import Step, Topology, TopologyName
 
+# The topologies from smallest to largest. An escalation moves one up, and a plan that is over budget one down.
 LADDER: tuple[TopologyName, ...] = ("FASTPATH", "SUBAGENT", "MULTIAGENT", "DEEPRESEARCH")
 # These two bound the size of a plan. Further groups are merged, and `original_text` always has the whole request.
 MAX_GROUPS = 8
@@ -15,6 +16,8 @@ MAX_QUOTED = 2000
 
 @dataclass(frozen=True, slots=True)
 class StepDraft:
+    """A step that has no contract yet, and the preset that its contract will come from."""
+
     step: Step
     preset: Preset
 
@@ -22,7 +25,7 @@ class StepDraft:
 def draft_topology(
     text: str, scene: str | None, topology: Topology, presets: Presets, after: tuple[str, ...] = ()
 ) -> list[StepDraft]:
-    """The steps of `topology`. The first ones follow `after`, the step that escalated."""
+    """Return the steps of `topology`. In an escalation, `after` names the step that the first ones depend on."""
 
     def step(name: str, preset: Preset, after: tuple[str, ...], files: tuple[str, ...] = topology.files) -> StepDraft:
         return StepDraft(Step(name, scene, text, after, files=files), preset)
@@ -44,17 +47,21 @@ def draft_topology(
                 step("read", presets.read, ("explore",)),
                 step("synthesise", presets.synthesise, ("read",)),
             ]
-    return [_briefed(draft) for draft in drafts]
+    return [_with_instructions(draft) for draft in drafts]
 
 
 def _groups(topology: Topology) -> Sequence[tuple[str, ...]]:
+    """Return the topology's groups of files, merged so that there are at most MAX_GROUPS."""
     groups = topology.groups or (topology.files,)
     size = -(-len(groups) // MAX_GROUPS)
     return [tuple(chain(*groups[start : start + size])) for start in range(0, len(groups), size)]
 
 
-def _briefed(draft: StepDraft) -> StepDraft:
-    """An agent that reads only `text` must do its step, not the whole request once for every step."""
+def _with_instructions(draft: StepDraft) -> StepDraft:
+    """Put the step's instructions and files into its `text`.
+
+    Otherwise an agent that reads only `text` would carry out the whole request once for every step.
+    """
     step = draft.step
     request = step.text if len(step.text) <= MAX_QUOTED else step.text[:MAX_QUOTED] + "…"
     files = f"\nFiles: {', '.join(step.files)}" if step.files else ""

@@ -1,4 +1,4 @@
-"""From a decision to a verified plan within the request's limits."""
+"""Makes the plan for a request, and checks that it fits the request's budget."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, replace
@@ -11,7 +11,7 @@ from shunter.plans.verify import BudgetNode, violation
 
 
 class Infeasible(Exception):
-    """A plan failed verification. The message names the dimension."""
+    """A plan does not fit its budget or has a cycle. The message says which."""
 
 
 def plan_request(
@@ -31,31 +31,31 @@ def plan_request(
     return None, None
 
 
-def fund(drafts: Sequence[StepDraft], budget: Budget) -> Plan:
-    """Give each step a contract out of `budget`, and verify the result. Raises Infeasible."""
+def allocate_budget(drafts: Sequence[StepDraft], budget: Budget) -> Plan:
+    """Return a verified plan in which each step has a contract with a share of `budget`. Raises Infeasible."""
     wanted, least = [draft.preset.budget for draft in drafts], [draft.preset.least for draft in drafts]
     grants = divide(minus(budget, _handoffs(drafts)), wanted, least)
     funded = list(zip(drafts, grants, strict=True))
     ids = tuple(draft.step.id for draft in drafts)
-    # The step that escalated is over and paid for, so it has no node here.
+    # A step that escalated has ended and its cost is already deducted, so the dependency on it is left out.
     nodes = {
         d.step.id: BudgetNode(grant, grant, after=tuple(a for a in d.step.after if a in ids)) for d, grant in funded
     }
     if problem := violation({"plan": BudgetNode(budget, _handoffs(drafts), children=ids), **nodes}):
         raise Infeasible(problem)
-    return Plan(budget, tuple(_contracted(draft, grant, drafts) for draft, grant in funded))
+    return Plan(budget, tuple(_with_contract(draft, grant, drafts) for draft, grant in funded))
 
 
 def _plan_steps(steps: Sequence[Step], limits: Limits | None, catalog: Catalog) -> Plan:
     drafts = [StepDraft(step, catalog.config.plans.request) for step in steps]
-    return fund(drafts, _limited(_cost(drafts), limits))
+    return allocate_budget(drafts, _apply_limits(_cost(drafts), limits))
 
 
 def _plan_topology(request: Request, scene: str | None, topology: Topology, catalog: Catalog) -> tuple[Plan, Topology]:
     drafts = draft_topology(request.text, scene, topology, catalog.config.plans)
-    wanted = total([_cost(drafts), _reserve(scene, topology, catalog)])
+    wanted = total([_cost(drafts), _escalation_reserve(scene, topology, catalog)])
     try:
-        return fund(drafts, _limited(wanted, request.budget)), topology
+        return allocate_budget(drafts, _apply_limits(wanted, request.budget)), topology
     except Infeasible as error:
         if topology.name == LADDER[0]:
             raise
@@ -64,23 +64,24 @@ def _plan_topology(request: Request, scene: str | None, topology: Topology, cata
         return _plan_topology(request, scene, cheaper, catalog)
 
 
-def _reserve(scene: str | None, topology: Topology, catalog: Catalog) -> Budget:
+def _escalation_reserve(scene: str | None, topology: Topology, catalog: Catalog) -> Budget:
     """Return what every escalation from this topology would cost. Only an agent that reports can ask for one."""
     if topology.name == LADDER[-1] or not catalog.destination(scene, topology.name).reports:
         return Budget()
     larger = replace(topology, name=LADDER[LADDER.index(topology.name) + 1])
     drafts = draft_topology("", scene, larger, catalog.config.plans, after=("escalated",))
-    return total([_cost(drafts), _reserve(scene, larger, catalog)])
+    return total([_cost(drafts), _escalation_reserve(scene, larger, catalog)])
 
 
-def _limited(budget: Budget, limits: Limits | None) -> Budget:
+def _apply_limits(budget: Budget, limits: Limits | None) -> Budget:
+    """Return `budget` with each dimension that `limits` names set to that limit."""
     if limits is None:
         return budget
     return replace(budget, **{name: limit for name, limit in asdict(limits).items() if limit is not None})
 
 
 def _handoffs(drafts: Sequence[StepDraft]) -> Budget:
-    """A plan's own cost: one handoff for each dependency."""
+    """Return the cost of the plan itself, which is one handoff for each dependency between steps."""
     return Budget(handoffs=sum(len(draft.step.after) for draft in drafts))
 
 
@@ -88,9 +89,9 @@ def _cost(drafts: Sequence[StepDraft]) -> Budget:
     return total([_handoffs(drafts), *(draft.preset.budget for draft in drafts)])
 
 
-def _contracted(draft: StepDraft, grant: Budget, drafts: Sequence[StepDraft]) -> Step:
+def _with_contract(draft: StepDraft, grant: Budget, drafts: Sequence[StepDraft]) -> Step:
     preset = draft.preset
-    owed = sorted({kind for later in drafts if draft.step.id in later.step.after for kind in later.preset.needs})
-    done_when = f"{preset.done_when} Artifacts to attach: {', '.join(owed)}." if owed else preset.done_when
+    needed = sorted({kind for later in drafts if draft.step.id in later.step.after for kind in later.preset.needs})
+    done_when = f"{preset.done_when} Artifacts to attach: {', '.join(needed)}." if needed else preset.done_when
     contract = Contract(preset.instructions, done_when, grant, preset.tools, preset.model)
     return replace(draft.step, contract=contract, needs=preset.needs)

@@ -1,15 +1,15 @@
-"""The supervisor's rules, as a pure state machine. Storage, clocks and queues are the caller's."""
+"""How a plan advances, as pure functions from one state to the next. The caller stores it and delivers messages."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from shunter.catalog.model import Catalog
 from shunter.messages import Budget, Decision, Result
-from shunter.plans.artifacts import flaw
-from shunter.plans.budget import excess, minus, total
+from shunter.plans.artifacts import artifact_problem
+from shunter.plans.budget import minus, overrun, total
 from shunter.plans.drafts import LADDER, draft_topology
-from shunter.plans.planner import Infeasible, fund
-from shunter.plans.release import Release, delivery_id, obstacle, plan_id, release
+from shunter.plans.planner import Infeasible, allocate_budget
+from shunter.plans.release import Release, blocked_reason, delivery_id, plan_id, release
 from shunter.plans.state import PlanRun, StepRun
 from shunter.text import printable
 
@@ -18,18 +18,20 @@ __all__ = ["PlanRun", "Release", "Transition", "begin", "expire", "halt", "plan_
 # Enough for an error message; it keeps a pasted traceback out of the state.
 MAX_CAUSE = 500
 
-# Queues that take no message now, each with the reason. A step for one of them fails.
-Closed = Mapping[str, str] | None
+# The queues that refused a message, each with the reason. A step for one of them fails.
+RefusingQueues = Mapping[str, str] | None
 
 
 @dataclass(frozen=True, slots=True)
 class Transition:
+    """A plan's new state, and the messages to deliver when that state is stored."""
+
     run: PlanRun
     releases: tuple[Release, ...] = ()
 
 
 def begin(decision: Decision, catalog: Catalog, now: float) -> Transition:
-    """Start the plan of a decision that has one."""
+    """Return the first state of the decision's plan, with the steps that can start at once."""
     assert decision.plan
     name = decision.topology.name if decision.topology else None
     steps = tuple(StepRun(step, catalog.destination(step.scene, name)) for step in decision.plan.steps)
@@ -40,46 +42,47 @@ def begin(decision: Decision, catalog: Catalog, now: float) -> Transition:
     return _advance(run, now)
 
 
-def report(run: PlanRun, result: Result, now: float, closed: Closed = None) -> Transition:
-    """Take an agent's answer. One that is not for a running attempt, being a duplicate or late, changes nothing."""
+def report(run: PlanRun, result: Result, now: float, closed: RefusingQueues = None) -> Transition:
+    """Apply an agent's result. A result that is not for a running attempt (a duplicate or a late one) is ignored."""
     for state in run.steps:
         if state.status == "running" and delivery_id(run, state) == result.delivery_id:
-            return _advance(_answered(run, state, result, now), now, closed)
+            return _advance(_apply_result(run, state, result, now), now, closed)
     return Transition(run)
 
 
-def expire(run: PlanRun, now: float, closed: Closed = None) -> Transition:
-    """Fail every attempt that has been silent for its share of the step's seconds."""
-    silent = [state for state in run.steps if state.status == "running" and state.due <= now]
-    for state in silent:
-        run = _retry(run, _charged(state, Budget(), now), "no answer in time")
-    return _advance(run, now, closed) if silent else Transition(run)
+def expire(run: PlanRun, now: float, closed: RefusingQueues = None) -> Transition:
+    """Retry or fail each step whose attempt has passed its time limit without a result."""
+    overdue = [state for state in run.steps if state.status == "running" and state.due <= now]
+    for state in overdue:
+        run = _retry(run, _add_usage(state, Budget(), now), "no answer in time")
+    return _advance(run, now, closed) if overdue else Transition(run)
 
 
 def halt(run: PlanRun, cause: str) -> PlanRun:
+    """Return the plan ended as `halted`, with all unfinished steps given up."""
     return replace(run.stopped(), status="halted", cause=cause)
 
 
-def _answered(run: PlanRun, state: StepRun, result: Result, now: float) -> PlanRun:
-    over = excess([result.usage], state.left)
-    state = _charged(state, result.usage, now)
+def _apply_result(run: PlanRun, state: StepRun, result: Result, now: float) -> PlanRun:
+    over = overrun([result.usage], state.left)
+    state = _add_usage(state, result.usage, now)
     if over:
         failed = _fail(replace(run, cause=None), state, f"overspent {over}")
         return halt(failed, str(failed.cause))
     detail = printable(result.detail or "", MAX_CAUSE)
     if result.status == "failed":
         return _retry(run, state, detail or "the agent reported a failure")
-    # Checked here as well as at the gate, because only now can the sender be asked again.
-    owed = [kind for later in run.steps if state.step.id in later.step.after for kind in later.step.needs]
-    if problem := flaw(result.artifacts, owed if result.status == "done" else ()):
+    # Artifacts are checked again before a later step is sent, but only now can their sender be retried.
+    needed = [kind for later in run.steps if state.step.id in later.step.after for kind in later.step.needs]
+    if problem := artifact_problem(result.artifacts, needed if result.status == "done" else ()):
         return _retry(run, state, printable(problem, MAX_CAUSE))
     if result.status == "escalate":
         return _escalate(run, replace(state, status="escalated", artifacts=result.artifacts, cause=detail or None))
     return run.updated(replace(state, status="done", artifacts=result.artifacts, cause=None))
 
 
-def _charged(state: StepRun, usage: Budget, now: float) -> StepRun:
-    """Add an attempt's usage. It takes at least the seconds that the supervisor waited for it."""
+def _add_usage(state: StepRun, usage: Budget, now: float) -> StepRun:
+    """Add an attempt's usage to the step. Its seconds are at least the time that the supervisor waited for it."""
     waited = round(min(now, state.due) - state.released, 3)
     return replace(state, spent=total([state.spent, replace(usage, seconds=max(usage.seconds, waited))]))
 
@@ -96,7 +99,7 @@ def _fail(run: PlanRun, state: StepRun, cause: str) -> PlanRun:
 
 
 def _escalate(run: PlanRun, state: StepRun) -> PlanRun:
-    """Give up the open steps and plan one topology up, from what is neither spent nor in other agents' hands."""
+    """Give up the unfinished steps and plan the next larger topology, from the budget that is not yet granted."""
     topology = run.decision.topology
     if not (topology and run.presets) or topology.name == LADDER[-1]:
         return _fail(run, state, f"escalated, but there is no larger topology ({state.cause or 'no reason given'})")
@@ -105,7 +108,7 @@ def _escalate(run: PlanRun, state: StepRun) -> PlanRun:
     stopped = run.updated(state).stopped()
     drafts = draft_topology(run.decision.text, run.decision.scene, larger, run.presets, after=(state.step.id,))
     try:
-        plan = fund(drafts, minus(run.budget, stopped.granted))
+        plan = allocate_budget(drafts, minus(run.budget, stopped.granted))
     except Infeasible as error:
         return _fail(run, state, f"escalated, but {name} is over_budget in {error}")
     return replace(
@@ -117,13 +120,13 @@ def _escalate(run: PlanRun, state: StepRun) -> PlanRun:
     )
 
 
-def _advance(run: PlanRun, now: float, closed: Closed = None) -> Transition:
+def _advance(run: PlanRun, now: float, closed: RefusingQueues = None) -> Transition:
     """Release every step that is ready, and end the plan once nothing is running."""
     if run.status != "running":
         return Transition(run)
     releases = []
     while state := next((state for state in run.steps if _is_ready(run, state)), None):
-        if blocked := obstacle(run, state) or (closed or {}).get(state.destination.queue):
+        if blocked := blocked_reason(run, state) or (closed or {}).get(state.destination.queue):
             run = _fail(run, state, blocked)
         else:
             started, message = release(run, state, now)

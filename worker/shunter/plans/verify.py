@@ -1,30 +1,30 @@
-"""The proof, in O(V+E), that a plan can end and cannot be granted more than its budget."""
+"""Checks in O(V+E) that a plan has no cycle and that its steps' budgets fit its own."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
 
 from shunter.messages import Budget
-from shunter.plans.budget import excess
+from shunter.plans.budget import overrun
 
 
 @dataclass(frozen=True, slots=True)
 class BudgetNode:
-    """A holder of budget. It pays its own `cost` and funds its `children`, and it starts `after` other nodes."""
+    """A plan or a step. Its `budget` must cover its `cost` and the budgets of its `children`."""
 
     budget: Budget
     cost: Budget
     children: tuple[str, ...] = ()
-    after: tuple[str, ...] = ()
+    after: tuple[str, ...] = ()  # The nodes that must end before this one starts.
 
 
 def violation(nodes: Mapping[str, BudgetNode]) -> str | None:
-    """Say what is wrong with a graph of budgets, or None if nothing is."""
+    """Return the first problem in the graph (an unknown node, an exceeded budget or a cycle), or None."""
     waits_for = {name: node.children + node.after for name, node in nodes.items()}
     for name, node in nodes.items():
         if unknown := [other for other in waits_for[name] if other not in nodes]:
             return f"{name} waits for {unknown[0]}, which does not exist"
-        if over := excess([node.cost, *(nodes[child].budget for child in node.children)], node.budget):
+        if over := overrun([node.cost, *(nodes[child].budget for child in node.children)], node.budget):
             return over
     try:
         TopologicalSorter(waits_for).prepare()
