@@ -37,9 +37,9 @@ ROUTE = {"name": "greet", "utterances": ["hi", "olá"], "description": "Greeting
 def run(tmp_path):
     def run(content, name="rows.csv", **options):
         (tmp_path / name).write_text(content, encoding="utf-8")
-        plan = prepare_import(read_files([tmp_path / name], "text", "scene"), tmp_path / "out", **options)
-        plan.save()
-        return load_catalog(tmp_path / "out"), "\n".join(plan.remarks)
+        pending = prepare_import(read_files([tmp_path / name], "text", "scene"), tmp_path / "out", **options)
+        pending.save()
+        return load_catalog(tmp_path / "out"), "\n".join(pending.notes)
 
     return run
 
@@ -49,10 +49,10 @@ def examples(catalog):
 
 
 def test_blank_labels_and_merged_spellings_are_reported(run):
-    catalog, remarks = run("text,scene\na,Air freight\nb,air_freight\nc,Air  freight\nd,\ne, \nf,none\n")
+    catalog, notes = run("text,scene\na,Air freight\nb,air_freight\nc,Air  freight\nd,\ne, \nf,none\n")
     assert (examples(catalog), catalog.rejects) == ({"Air freight": ["a", "b", "c"]}, ("f",))
-    assert "skipped 2 rows with a blank label" in remarks
-    assert "took 'air_freight' to mean 'Air freight'" in remarks
+    assert "skipped 2 rows with a blank label" in notes
+    assert "took 'air_freight' to mean 'Air freight'" in notes
 
 
 def test_importing_again_keeps_the_queue_patterns_comments_and_encoder(run, tmp_path):
@@ -98,10 +98,10 @@ def test_redisvl_references_are_examples(run):
 
 
 def test_a_route_without_examples_uses_its_description_or_is_reported(run):
-    catalog, remarks = run("routes: [{name: a, description: Refunds}, {name: b, utterances: []}]", "router.yaml")
+    catalog, notes = run("routes: [{name: a, description: Refunds}, {name: b, utterances: []}]", "router.yaml")
     assert examples(catalog) == {"a": ["Refunds"]}
-    assert "'a' has no examples" in remarks
-    assert "skipped 'b'" in remarks
+    assert "'a' has no examples" in notes
+    assert "skipped 'b'" in notes
 
 
 @pytest.mark.parametrize(

@@ -112,7 +112,7 @@ def test_a_mistake_in_the_settings_is_refused_with_its_line(load, config, messag
         load(config=config)
 
 
-def test_a_duplicate_scene_name_is_refused_with_both_places(load):
+def test_a_duplicate_scene_name_is_refused_with_both_locations(load):
     with pytest.raises(CatalogError, match=r"b\.yaml:2: duplicate scene name 'a', first at .*a\.yaml:1"):
         load(**{"scenes/b.yaml": "# a copy\n" + SCENE})
 
@@ -130,7 +130,7 @@ def test_a_catalogue_needs_a_scene_or_a_repository(load, tmp_path):
     assert load(scene=None, config="format: 1\nrepos: {shop: ../shop}\n").config.repos == {"shop": "../shop"}
 
 
-def test_learned_rows_load_but_for_those_of_a_deleted_scene(load, tmp_path, caplog):
+def test_learned_rows_load_except_those_of_a_deleted_scene(load, tmp_path, caplog):
     kept = (Row(text="hey", scene="a", source="llm"), Row(text="noise", scene=None))
     save_learned(tmp_path, [*kept, Row(text="old", scene="gone")])
     assert load().learned == kept

@@ -18,7 +18,7 @@ def replacing(catalog, name, **changes):
     return Catalog(folder=catalog.folder, scenes=scenes, rejects=catalog.rejects)
 
 
-def test_scenes_with_few_examples_are_named_thinnest_first(logistics):
+def test_scenes_with_few_examples_are_named_smallest_first(logistics):
     catalog = adding(logistics, Scene(name="a", examples=("x", "X", "y")), Scene(name="b", keywords=("zzz",)))
     assert cases(catalog, "fewer than 5") == ["b has 0", "a has 2"]
 
@@ -35,10 +35,10 @@ def test_a_scene_split_in_two_overlaps_and_shows_its_closest_pairs(logistics):
 
 
 def test_an_example_in_the_wrong_scene_looks_mislabelled(logistics):
-    stray = "has the flight from Frankfurt landed"
-    catalog = replacing(logistics, "finance", examples=(*logistics.by_name["finance"].examples, stray))
+    misplaced = "has the flight from Frankfurt landed"
+    catalog = replacing(logistics, "finance", examples=(*logistics.by_name["finance"].examples, misplaced))
     [case] = cases(catalog, "mislabelled")
-    assert case.startswith(f'"{stray}" in finance')
+    assert case.startswith(f'"{misplaced}" in finance')
     assert case.endswith("in flight_status")
 
 
@@ -54,7 +54,7 @@ def test_a_rule_that_matches_other_scenes_examples_is_named(logistics):
     assert pattern.endswith('"tell me a joke" in rejects')
 
 
-def test_an_english_encoder_is_doubted_on_other_languages(logistics):
+def test_an_english_encoder_gets_a_warning_on_other_languages(logistics):
     persian = ("پرواز کی می‌رسد", "وضعیت پرواز", "پرواز تاخیر دارد")
     catalog = adding(logistics, Scene(name="pt", examples=PORTUGUESE), Scene(name="fa", examples=persian))
     assert {case.split(":")[0] for case in cases(catalog, "only English")} == {"pt", "fa"}

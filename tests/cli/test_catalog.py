@@ -36,7 +36,7 @@ def test_import_reports_what_it_skipped_and_ends_with_the_worst_warnings(cli, tm
     assert cli("check", "--catalog", tmp_path / "out", "--all").out.count(" has ") == 8
 
 
-def test_import_names_the_new_queues_and_doubts_a_label_that_sounds_like_no_scene(cli, tmp_path):
+def test_import_names_the_new_queues_and_warns_of_a_label_that_sounds_like_no_scene(cli, tmp_path):
     cli("init", tmp_path)
     (tmp_path / "rows.csv").write_text("text,scene\nbill me,Billing\nwe leave in May,Moving out\nhm,Out of scope\n")
     shown = cli("import", tmp_path / "rows.csv", "--into", tmp_path).out

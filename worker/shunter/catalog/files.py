@@ -1,4 +1,4 @@
-"""Reading users' files as text, and writing several so that a failure leaves all of them as they were."""
+"""Reading users' files as text, and writing files so that a failure leaves the old ones intact."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -7,6 +7,7 @@ from shunter.errors import CatalogError
 
 
 def read_text(path: Path) -> str:
+    """Return a UTF-8 file's text without its byte order mark. Raise `CatalogError` if it cannot be read."""
     try:
         return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
@@ -16,7 +17,7 @@ def read_text(path: Path) -> str:
 
 
 def write_together(contents: Mapping[Path, str]) -> None:
-    """Write every file beside its place, and only then rename them all, in order."""
+    """Write each text to a temporary file, and only when all are written rename them into place, in order."""
     drafts = {}
     try:
         for path, text in contents.items():

@@ -1,4 +1,4 @@
-"""From a folder to a Catalog."""
+"""Loading and validating a catalogue's folder."""
 
 import logging
 from collections.abc import Iterable, Mapping
@@ -22,15 +22,16 @@ _SUFFIXES = (".yaml", ".yml")
 
 
 class Rejects(Section):
-    """rejects.yaml."""
+    """The content of rejects.yaml."""
 
     examples: tuple[str, ...] = ()
 
 
 def load_catalog(folder: Path) -> Catalog:
+    """Return the catalogue in a folder. Raise `CatalogError`, with the file and line, at the first mistake."""
     if not yaml_file(folder, "catalog").is_file():
-        if around := enclosing_catalog(folder):
-            raise CatalogError(f"{folder} is part of a catalogue; give its folder, {around}")
+        if parent := enclosing_catalog(folder):
+            raise CatalogError(f"{folder} is part of a catalogue; give its folder, {parent}")
         raise CatalogError(f"{folder} is not a folder with a catalog.yaml; make one with 'shunter init' or 'import'")
     catalog = parse_catalog(folder, read_sources(folder))
     if not (catalog.scenes or catalog.config.repos):
@@ -39,13 +40,13 @@ def load_catalog(folder: Path) -> Catalog:
 
 
 def enclosing_catalog(path: Path) -> Path | None:
-    """The catalogue that has `path` as one of its files, or among its scenes."""
+    """Return the folder of the catalogue that `path` is inside, if it is one of its files or under `scenes`."""
     folders = [part.parent for part in (path, *path.parents) if part.name == SCENES or part.is_file()]
     return next((folder for folder in folders if yaml_file(folder, "catalog").is_file()), None)
 
 
 def yaml_file(folder: Path, stem: str) -> Path:
-    """The file with either ending that exists, or else the usual one."""
+    """Return whichever of STEM.yaml and STEM.yml exists, or STEM.yaml if neither does."""
     paths = [folder / (stem + suffix) for suffix in _SUFFIXES]
     if all(map(Path.exists, paths)):
         raise CatalogError(f"both {paths[0]} and {paths[1]} exist; keep one")
@@ -53,7 +54,10 @@ def yaml_file(folder: Path, stem: str) -> Path:
 
 
 def read_sources(folder: Path) -> dict[Path, str]:
-    """The text of each YAML file. Hidden ones are editors' locks and copies, or a mounted volume's bookkeeping."""
+    """Return the text of each of the catalogue's YAML files.
+
+    Hidden files are skipped: editors and mounted volumes keep their locks and copies under such names.
+    """
     scenes = [
         path
         for path in sorted((folder / SCENES).rglob("*"))
@@ -64,22 +68,24 @@ def read_sources(folder: Path) -> dict[Path, str]:
 
 
 def scene_paths(folder: Path, sources: Iterable[Path]) -> list[Path]:
-    """The scenes' files, in the order of `Catalog.scenes`."""
+    """Return the paths of the scene files, in the order of `Catalog.scenes`."""
     return [path for path in sources if path.parent != folder]
 
 
 def parse_catalog(folder: Path, sources: Mapping[Path, str]) -> Catalog:
+    """Validate the texts of a catalogue's YAML files and return the catalogue, without its learned rows."""
+
     def document(path: Path) -> Document:
         return Document.parse(path, sources.get(path, ""))
 
-    forms: dict[str, str] = {}
-    config = _config(document(yaml_file(folder, "catalog")), forms)
-    scenes = _scenes(map(document, scene_paths(folder, sources)), config, forms)
+    deliveries: dict[str, str] = {}
+    config = _config(document(yaml_file(folder, "catalog")), deliveries)
+    scenes = _scenes(map(document, scene_paths(folder, sources)), config, deliveries)
     rejects = _rejects(document(yaml_file(folder, "rejects")))
     return Catalog(folder=folder, config=config, scenes=scenes, rejects=rejects)
 
 
-def _config(document: Document, forms: dict[str, str]) -> Config:
+def _config(document: Document, deliveries: dict[str, str]) -> Config:
     content = document.mapping()
     version = content.pop("format", None)
     if version not in (None, str(FORMAT)):
@@ -87,37 +93,39 @@ def _config(document: Document, forms: dict[str, str]) -> Config:
     config = validate(Config, content, document)
     if version is None:
         raise document.error((), f"format is missing; add the line 'format: {FORMAT}'")
-    _refuse(document, config_problems(config, forms))
+    _raise_first(document, config_problems(config, deliveries))
     return config
 
 
-def _scenes(documents: Iterable[Document], config: Config, forms: dict[str, str]) -> tuple[Scene, ...]:
+def _scenes(documents: Iterable[Document], config: Config, deliveries: dict[str, str]) -> tuple[Scene, ...]:
     scenes = []
-    places: dict[str, str] = {}
+    defined_at: dict[str, str] = {}
     for document in documents:
         scene = validate(Scene, document.mapping(), document)
-        if scene.name in places:
-            raise document.error(("name",), f"duplicate scene name {scene.name!r}, first at {places[scene.name]}")
-        _refuse(document, scene_problems(scene, config, forms))
-        places[scene.name] = document.where(("name",))
+        if scene.name in defined_at:
+            raise document.error(("name",), f"duplicate scene name {scene.name!r}, first at {defined_at[scene.name]}")
+        _raise_first(document, scene_problems(scene, config, deliveries))
+        defined_at[scene.name] = document.where(("name",))
         scenes.append(scene)
     return tuple(scenes)
 
 
 def _rejects(document: Document) -> tuple[str, ...]:
     examples = validate(Rejects, document.mapping(), document).examples
-    _refuse(document, blank_items("examples", examples))
+    _raise_first(document, blank_items("examples", examples))
     return examples
 
 
 def _learned(path: Path, names: set[str]) -> tuple[Row, ...]:
     rows = read_rows(path).rows if path.exists() else ()
-    gone = {row.scene for row in rows if row.scene is not None} - names
-    if gone:
-        log.warning(printable(f"{path}: ignoring the rows of scenes that no longer exist: {', '.join(sorted(gone))}"))
-    return tuple(row for row in rows if row.scene not in gone)
+    deleted = {row.scene for row in rows if row.scene is not None} - names
+    if deleted:
+        log.warning(
+            printable(f"{path}: ignoring the rows of scenes that no longer exist: {', '.join(sorted(deleted))}")
+        )
+    return tuple(row for row in rows if row.scene not in deleted)
 
 
-def _refuse(document: Document, problems: Problems) -> None:
+def _raise_first(document: Document, problems: Problems) -> None:
     if problem := next(problems, None):
         raise document.error(*problem)

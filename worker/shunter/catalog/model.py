@@ -1,4 +1,4 @@
-"""A catalogue in memory."""
+"""The catalogue's data model: its settings, scenes and labelled rows."""
 
 from collections.abc import Collection
 from functools import cached_property
@@ -16,7 +16,7 @@ SearchPath = Literal["names", "embeddings", "tree", "reformulations", "llm", "ex
 
 
 class SelectorConfig(Section):
-    """The `selector` section. `search` lists what is added to BM25, by default what measurably helps."""
+    """The `selector` section of catalog.yaml. `search` lists the search methods to use besides BM25."""
 
     search: tuple[SearchPath, ...] = ("names", "centrality", "llm")
     relevance: float = Field(0.2, gt=0, le=1)
@@ -32,6 +32,8 @@ CODE_SCENE = "code"
 
 
 class Scene(Destination):
+    """One scene file: a kind of request, the ways to recognise it, and the queue that it goes to."""
+
     name: str
     description: str = ""
     kind: Literal["chat", "code"] = "chat"
@@ -47,12 +49,14 @@ class Scene(Destination):
 
 
 class FixedGate(Section):
+    """A `gate` with fixed limits: the least similarity to an example, and the least lead over the next scene."""
+
     threshold: float = Field(0.55, ge=0, le=1)
     margin: float = Field(0.1, ge=0, le=1)
 
 
 class Lexicon(Section):
-    """Words that keyword analysis knows beyond its own, listed under what they mean."""
+    """The `lexicon` section: extra words for keyword analysis, listed by intent, entity or domain."""
 
     intents: dict[Intent, tuple[str, ...]] = Field(default_factory=dict)
     entities: dict[str, tuple[str, ...]] = Field(default_factory=dict)
@@ -67,7 +71,7 @@ class ExtraLayer(Section):
 
 
 class Config(Section):
-    """catalog.yaml."""
+    """The content of catalog.yaml."""
 
     format: Literal[1] = 1
     encoder: str = DEFAULT_ENCODER
@@ -93,7 +97,11 @@ class Row(Section):
 
 
 class Catalog(Section):
-    """`rejects` are examples of what no scene owns. `learned` rows train the fuzzy layer but never match exactly."""
+    """A whole catalogue: its settings, scenes, rejects and learned rows.
+
+    `rejects` are examples of requests that no scene owns. `learned` rows train the fuzzy layer, but the exact layer
+    does not match them.
+    """
 
     folder: Path = Field(Path(), exclude=True)
     config: Config = Config()
@@ -106,12 +114,12 @@ class Catalog(Section):
         return {scene.name: scene for scene in self.scenes}
 
     def rows(self) -> list[Row]:
-        """Everything that the fuzzy layer is fitted on."""
+        """Return the examples, rejects and learned rows, which the fuzzy layer is fitted on."""
         written = [Row(text=text, scene=scene.name) for scene in self.scenes for text in scene.examples]
         return [*written, *(Row(text=text, scene=None) for text in self.rejects), *self.learned]
 
     def destination(self, scene: str | None, topology: TopologyName | None = None) -> Destination:
-        """Where a decision goes. A topology's own queue wins over the scene's."""
+        """Return where a decision is delivered. A queue configured for the topology overrides the scene's."""
         if scene is None:
             return self.config.fallback
         if topology in self.config.topologies:
@@ -119,7 +127,7 @@ class Catalog(Section):
         return self.by_name.get(scene) or Destination(queue=f"agents.{scene}")
 
     def without(self, texts: Collection[str]) -> "Catalog":
-        """The same catalogue had it never seen these texts, in any spelling."""
+        """Return a copy without the examples, rejects and learned rows that match `texts` in any case or accents."""
         unseen = set(map(fold, texts))
 
         def kept(examples: tuple[str, ...]) -> tuple[str, ...]:

@@ -1,4 +1,4 @@
-"""Other routers' files, read as plain data: Rasa's nlu.yml, semantic-router's and RedisVL's routes."""
+"""Reading the files of Rasa (nlu.yml), semantic-router and RedisVL. Nothing in them is executed."""
 
 import re
 from collections.abc import Iterator
@@ -24,7 +24,7 @@ class Route:
 
 
 def holds_routes(path: Path) -> bool:
-    """Whether this is another router's file. A .json file may hold rows instead."""
+    """Return whether this is another router's file. A .json file may be a row file instead."""
     suffix = path.suffix.lower()
     return suffix in (".yaml", ".yml") or (suffix == ".json" and _ROUTER_KEY.search(read_text(path)) is not None)
 
@@ -41,7 +41,7 @@ def read_routes(path: Path) -> list[Route]:
 
 
 def _intents(path: Path, content: dict[str, Any]) -> Iterator[Route]:
-    """Entries without `intent` are synonyms, lookups and regexes, which describe entities."""
+    """Yield the intents of a Rasa file. Entries without `intent` describe entities and are skipped."""
     for entry in _entries(path, content, "nlu"):
         if "intent" not in entry:
             continue
@@ -58,6 +58,7 @@ def _intents(path: Path, content: dict[str, Any]) -> Iterator[Route]:
 
 
 def _routes(path: Path, router: dict[str, Any]) -> Iterator[Route]:
+    """Yield the routes of a semantic-router or RedisVL file."""
     for entry in _entries(path, router, "routes"):
         name = _text(path, entry.get("name"), "a route's name")
         texts = [*_list(path, entry, "utterances"), *_list(path, entry, "references")]

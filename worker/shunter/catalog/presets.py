@@ -1,4 +1,4 @@
-"""The `plans` section of catalog.yaml: the contracts that plans are made of."""
+"""The `plans` section of catalog.yaml: the contract for each kind of step in a plan."""
 
 from pathlib import Path
 from typing import Any
@@ -13,9 +13,10 @@ _DEFAULTS = yaml.safe_load(Path(__file__).with_suffix(".yaml").read_bytes())
 
 
 class Preset(Section):
-    """A step is granted `budget`. Under a request's own limits it gets less, but never less than `least`.
+    """The contract for one kind of step.
 
-    `needs` lists the kinds of artifact that each step before it must hand over.
+    The step is granted `budget`. If the request has limits of its own it may get less, but never less than `least`.
+    `needs` lists the kinds of artifact that each step before it must produce.
     """
 
     instructions: str
@@ -28,14 +29,14 @@ class Preset(Section):
 
     @field_validator("budget")
     @classmethod
-    def _leaves_time(cls, budget: Budget) -> Budget:
+    def _require_time(cls, budget: Budget) -> Budget:
         if budget.seconds < 1:
             raise ValueError("seconds must be at least 1, or no agent can answer in time")
         return budget
 
 
 class Presets(Section):
-    """Whatever a catalogue leaves out, down to one dimension of one budget, comes from presets.yaml."""
+    """The preset of each kind of step. Any value that a catalogue leaves out comes from presets.yaml."""
 
     request: Preset = Preset(**_DEFAULTS["request"])
     fastpath: Preset = Preset(**_DEFAULTS["fastpath"])
@@ -48,7 +49,7 @@ class Presets(Section):
 
     @model_validator(mode="before")
     @classmethod
-    def _fill_in(cls, data: Any) -> Any:
+    def _apply_defaults(cls, data: Any) -> Any:
         return _overlay(_DEFAULTS, data)
 
 

@@ -1,4 +1,4 @@
-# The contracts that plans are made of. docs/reference/plans.md says how a catalogue overrides them.
+# The default contract for each kind of step. docs/reference/plans.md says how a catalogue overrides them.
 # The amounts are round starting points, not measurements: what a step costs depends on the agent behind it.
 request:
   instructions: Handle the request.

@@ -25,6 +25,7 @@ class RowFile:
 
 
 def read_rows(path: Path, text_column: str = "text", scene_column: str = "scene") -> RowFile:
+    """Return the labelled rows of a file. Raise `CatalogError` if it cannot be read faithfully."""
     rows = []
     unlabelled = textless = 0
     for record in _records(path, (text_column, scene_column)):
@@ -39,7 +40,10 @@ def read_rows(path: Path, text_column: str = "text", scene_column: str = "scene"
 
 
 def read_texts(path: Path, text_column: str = "text") -> list[str]:
-    """The requests in order. A row with a blank text stays, so that answers line up with rows; an empty line goes."""
+    """Return a file's requests in order.
+
+    Empty lines are skipped. A row with a blank text is kept, so that the answers line up with the rows.
+    """
     if path.suffix.lower() in (".txt", ""):
         return [line for line in read_text(path).split("\n") if line.strip()]
     return [record.get(text_column) or "" for record in _records(path, (text_column,))]
@@ -54,12 +58,13 @@ def json_lines(rows: Iterable[Row]) -> str:
 
 
 def resolve_labels(rows: Sequence[Row], catalog: Catalog) -> list[Row]:
-    """Spell each label as the catalogue does. Labels of no scene stay, each under its commonest spelling."""
+    """Return the rows with each label spelt as its scene is. Unknown labels take their commonest spelling."""
     names = scene_names((row.scene for row in rows if row.scene is not None), catalog.by_name)
     return [row if row.scene is None else row.model_copy(update={"scene": names[row.scene]}) for row in rows]
 
 
 def scene_of(label: str | None) -> str | None:
+    """Return the scene that a label names, or None if it means out of scope."""
     return None if label is None or label_key(label) == OUT_OF_SCOPE else " ".join(label.split())
 
 
@@ -87,7 +92,7 @@ def _read_json(path: Path, columns: Sequence[str]) -> list[Record]:
     else:
         lines = enumerate(text.split("\n"), 1)
         objects = {f"{path}:{at}": parse_json(path, line, at) for at, line in lines if line.strip()}
-    records = [_record(place, item, columns) for place, item in objects.items()]
+    records = [_record(where, item, columns) for where, item in objects.items()]
     if records and not all(any(column in record for record in records) for column in columns):
         raise missing_columns(path, columns, map(list, objects.values()))
     return records
@@ -100,15 +105,15 @@ def parse_json(path: Path, text: str, first_line: int = 1) -> Any:
         raise CatalogError(f"{path}:{first_line + error.lineno - 1}: not valid JSON: {error.msg}") from None
 
 
-def _record(place: str, item: Any, columns: Sequence[str]) -> Record:
+def _record(where: str, item: Any, columns: Sequence[str]) -> Record:
     if not isinstance(item, dict):
-        raise CatalogError(f'{place}: expected an object such as {{"text": "...", "scene": "..."}}')
+        raise CatalogError(f'{where}: expected an object such as {{"text": "...", "scene": "..."}}')
     values = {key.strip().casefold(): value for key, value in item.items()} | item
     record: Record = {"source": item["source"]} if isinstance(item.get("source"), str) else {}
     for column in columns:
         value = values.get(column, values.get(column.casefold(), ...))
         if isinstance(value, list | dict):
-            raise CatalogError(f"{place}: {column!r} must be one text, not a list or an object")
+            raise CatalogError(f"{where}: {column!r} must be one text, not a list or an object")
         if value is not ...:
             record[column] = value if value is None else str(value)
     return record

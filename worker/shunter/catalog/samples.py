@@ -12,7 +12,7 @@ _STARTER = _PACKAGE / "catalog" / "starter"
 
 
 def sample_folder(name: str) -> Path:
-    """A wheel holds the samples inside the package, and a checkout at its root."""
+    """Return a sample's folder. It is inside the package in a wheel, and at the root in a checkout."""
     installed = _PACKAGE / "prototypes"
     root = installed if installed.is_dir() else _PACKAGE.parents[1] / "prototypes"
     names = sorted(path.parent.name for path in root.glob("*/catalog.yaml"))
@@ -22,7 +22,7 @@ def sample_folder(name: str) -> Path:
 
 
 def create_catalog(folder: Path, sample: str | None = None) -> list[Path]:
-    """Copy a sample, or else the starter, and return the files written."""
+    """Copy a sample, or the starter if none is named, into `folder`. Return the files written."""
     source = _STARTER if sample is None else sample_folder(sample)
     if folder.is_file():
         raise CatalogError(f"{folder} is a file; name a folder")

@@ -1,4 +1,4 @@
-"""The base of every section in a catalogue's files, and the section that says where messages go."""
+"""The base class of the catalogue's models, and `Destination`, which several of them contain."""
 
 from typing import Literal
 
@@ -6,6 +6,8 @@ from pydantic import BaseModel, ConfigDict
 
 
 class Section(BaseModel):
+    """A part of a catalogue's files. It is immutable and refuses unknown keys."""
+
     model_config = ConfigDict(frozen=True, extra="forbid")
 
 

@@ -1,4 +1,4 @@
-"""CSV, TSV and XLSX files as people save them: any usual separator, a title above the header, several sheets."""
+"""Reading CSV, TSV and XLSX files, with any usual separator, title rows above the header, or several sheets."""
 
 import csv
 import io
@@ -26,13 +26,16 @@ _HEADER_ROWS = 50
 
 def read_csv(path: Path, columns: Cells) -> list[Record]:
     text = read_text(path)
-    # The module's own limit, 128 KB a cell, is less than a pasted log.
+    # The csv module's default limit of 128 KB a cell is too small for a pasted log.
     csv.field_size_limit(max(len(text), csv.field_size_limit()))
-    tops = {mark: list(islice(csv.reader(io.StringIO(text), delimiter=mark), _HEADER_ROWS)) for mark in _SEPARATORS}
-    headers = {mark: top[at] for mark, top in tops.items() if (at := _header_at(top, columns)) is not None}
+    tops = {
+        separator: list(islice(csv.reader(io.StringIO(text), delimiter=separator), _HEADER_ROWS))
+        for separator in _SEPARATORS
+    }
+    headers = {separator: top[at] for separator, top in tops.items() if (at := _header_at(top, columns)) is not None}
     if not headers:
         raise missing_columns(path, columns, (row for top in tops.values() for row in top[:5]))
-    separator = max(headers, key=lambda mark: len(headers[mark]))
+    separator = max(headers, key=lambda separator: len(headers[separator]))
     # With one column nothing is separated, so a comma is part of the text.
     return list(_records(path, _split(path, text, separator if len(headers[separator]) > 1 else "\0"), columns, True))
 
@@ -48,6 +51,7 @@ def read_xlsx(path: Path, columns: Cells) -> list[Record]:
 
 
 def missing_columns(path: Path, columns: Cells, rows: Iterable[Cells]) -> CatalogError:
+    """Return the error for a file whose header lacks `columns`, listing what its first rows hold."""
     widest = max(([cell for cell in row if cell.strip()] for row in rows), key=len, default=[])
     if not widest:
         return CatalogError(f"{path} is empty")
@@ -78,7 +82,7 @@ def _records(path: Path, rows: Sequence[tuple[int, Cells]], columns: Cells, sepa
 
 
 def _split(path: Path, text: str, separator: str) -> list[tuple[int, Cells]]:
-    """Each row with its first line. Strictly: an open quote would otherwise swallow the rows after it."""
+    """Return each row with its line number. Parsing is strict, or an unclosed quote would swallow later rows."""
     reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True)
     rows: list[tuple[int, Cells]] = []
     line = 1
@@ -106,7 +110,7 @@ def _sheets(path: Path) -> dict[str, list[Cells]]:
 
 
 def _cells(sheet: Any) -> list[Cells]:
-    rows = [[_shown(cell) for cell in row] for row in sheet.iter_rows()]
+    rows = [[_displayed_text(cell) for cell in row] for row in sheet.iter_rows()]
     # A label merged down a column belongs to every row that it spans.
     for merged in sheet.merged_cells.ranges:
         for row in rows[merged.min_row : merged.max_row]:
@@ -114,8 +118,8 @@ def _cells(sheet: Any) -> list[Cells]:
     return list(rows)
 
 
-def _shown(cell: Any) -> str:
-    """A cell as the spreadsheet shows it: 7 and not 7.0, or 007 under the format 000."""
+def _displayed_text(cell: Any) -> str:
+    """Return a cell as the spreadsheet shows it: 7 and not 7.0, or 007 under the format 000."""
     if cell.value is None or cell.data_type == "e":
         return ""
     if cell.data_type == "n" and float(cell.value).is_integer():

@@ -1,4 +1,4 @@
-"""Turning a document into a section, with pydantic's complaints put in the terms of the file."""
+"""Validating a catalogue's YAML files, with errors that name the file, the line and the fix."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -12,7 +12,7 @@ from pydantic_core import ErrorDetails
 from shunter.catalog.labels import OUT_OF_SCOPE, label_key
 from shunter.catalog.model import Config, Scene
 from shunter.catalog.section import Destination, Section
-from shunter.catalog.yaml_document import Document, Place
+from shunter.catalog.yaml_document import Document, KeyPath
 from shunter.messages import Decision
 from shunter.plugins import plugin_names
 from shunter.text import suggest
@@ -20,7 +20,7 @@ from shunter.text import suggest
 S = TypeVar("S", bound=Section)
 
 _UNKNOWN_KEY = ("extra_forbidden", "unexpected_keyword_argument")
-# pydantic's places also name the member of a union that it tried: `literal['calibrated']`, `FixedGate`.
+# pydantic's error locations also name the member of a union that it tried: `literal['calibrated']`, `FixedGate`.
 _UNION_MEMBER = re.compile(r"\[|^[A-Z][a-z]+[A-Z]")
 _EXPECTED = {
     "tuple_type": "expected a list, such as [one, two]",
@@ -33,29 +33,30 @@ _EXPECTED = {
 
 
 def validate(kind: type[S], content: dict[str, Any], document: Document) -> S:
+    """Return `content` as a `kind`. Raise `CatalogError` with the document's line if it is not valid."""
     try:
         return kind.model_validate(content)
     except ValidationError as failure:
-        # A misspelt key also makes the right one missing, and is the better thing to report. Of a union's
-        # members, the one that was meant is the one that got furthest.
+        # A misspelt key gives two errors, unknown and missing, and the first is the useful one. Among the errors
+        # for a union's members, the deepest belongs to the member that the user meant.
         error = max(failure.errors(), key=lambda error: (error["type"] in _UNKNOWN_KEY, len(error["loc"])))
         raise document.error(error["loc"], _explain(kind, error)) from None
 
 
 def _explain(kind: type[Section], error: ErrorDetails) -> str:
-    place = error["loc"]
+    key_path = error["loc"]
     if error["type"] in _UNKNOWN_KEY:
-        return f"unknown key {place[-1]!r}; {suggest(str(place[-1]), _keys(kind, place[:-1]))}"
-    key = ".".join(step for step in place if isinstance(step, str) and not _UNION_MEMBER.search(step))
+        return f"unknown key {key_path[-1]!r}; {suggest(str(key_path[-1]), _keys(kind, key_path[:-1]))}"
+    key = ".".join(step for step in key_path if isinstance(step, str) and not _UNION_MEMBER.search(step))
     return f"{key}: {_EXPECTED.get(error['type'], error['msg'])}"
 
 
-def _keys(kind: Any, place: Place) -> list[str]:
-    """The keys that the section at `place` may have."""
+def _keys(kind: Any, key_path: KeyPath) -> list[str]:
+    """Return the keys that the section at `key_path` may have."""
     hints = _fields(kind)
-    for step in place:
+    for step in key_path:
         if step in hints:
-            hints = next(filter(None, map(_fields, _within(hints[str(step)]))), {})
+            hints = next(filter(None, map(_fields, _nested_types(hints[str(step)]))), {})
     return list(hints)
 
 
@@ -64,19 +65,19 @@ def _fields(kind: Any) -> dict[str, Any]:
     return {name: get_type_hints(kind)[name] for name in names}
 
 
-def _within(annotation: Any) -> Iterator[Any]:
+def _nested_types(annotation: Any) -> Iterator[Any]:
     yield annotation
     for argument in get_args(annotation):
-        yield from _within(argument)
+        yield from _nested_types(argument)
 
 
-Problems = Iterator[tuple[Place, str]]
+Problems = Iterator[tuple[KeyPath, str]]
 
 _DECISION_FIELDS = [field.name for field in fields(Decision)]
 
 
-def config_problems(config: Config, forms: dict[str, str]) -> Problems:
-    """`forms` holds the form of delivery of each queue met so far."""
+def config_problems(config: Config, deliveries: dict[str, str]) -> Problems:
+    """Yield the mistakes in catalog.yaml. `deliveries` records the `deliver` value of each queue seen so far."""
     if not config.encoder.strip():
         yield ("encoder",), "encoder is blank; name a sentence-transformers model or a folder"
     for index, layer in enumerate(config.layers):
@@ -85,12 +86,13 @@ def config_problems(config: Config, forms: dict[str, str]) -> Problems:
                 ("layers", index),
                 f"no installed package has the layer {layer.name!r}; {suggest(layer.name, installed)}",
             )
-    yield from _destination_problems(("fallback",), config.fallback, forms)
+    yield from _destination_problems(("fallback",), config.fallback, deliveries)
     for name, destination in config.topologies.items():
-        yield from _destination_problems(("topologies", name), destination, forms)
+        yield from _destination_problems(("topologies", name), destination, deliveries)
 
 
-def scene_problems(scene: Scene, config: Config, forms: dict[str, str]) -> Problems:
+def scene_problems(scene: Scene, config: Config, deliveries: dict[str, str]) -> Problems:
+    """Yield the mistakes in a scene. `deliveries` records the `deliver` value of each queue seen so far."""
     if not scene.name.strip():
         yield ("name",), "the scene's name is blank"
     if label_key(scene.name) == OUT_OF_SCOPE:
@@ -107,7 +109,7 @@ def scene_problems(scene: Scene, config: Config, forms: dict[str, str]) -> Probl
     for index, pattern in enumerate(scene.patterns):
         if cause := _pattern_error(pattern):
             yield ("patterns", index), f"bad pattern: {cause}. Patterns are RE2: no lookaround, no backreferences"
-    yield from _destination_problems((), scene, forms)
+    yield from _destination_problems((), scene, deliveries)
 
 
 def blank_items(key: str, items: Sequence[str]) -> Problems:
@@ -126,17 +128,23 @@ def _pattern_error(pattern: str) -> str | None:
     return None
 
 
-def _destination_problems(place: Place, destination: Destination, forms: dict[str, str]) -> Problems:
+def _destination_problems(key_path: KeyPath, destination: Destination, deliveries: dict[str, str]) -> Problems:
     queue, deliver = destination.queue, destination.deliver
     if not queue.strip():
-        yield (*place, "queue"), "the queue's name is blank"
-    if forms.setdefault(queue, deliver) != deliver:
-        yield (*place, "queue"), f"queue {queue!r} takes {deliver} here and {forms[queue]} elsewhere; use one form"
+        yield (*key_path, "queue"), "the queue's name is blank"
+    if deliveries.setdefault(queue, deliver) != deliver:
+        yield (
+            (*key_path, "queue"),
+            f"queue {queue!r} takes {deliver} here and {deliveries[queue]} elsewhere; use one form",
+        )
     if deliver == "celery" and not (destination.task or "").strip():
-        yield (*place, "deliver"), "'deliver: celery' needs 'task', the name of the agent's Celery task"
+        yield (*key_path, "deliver"), "'deliver: celery' needs 'task', the name of the agent's Celery task"
     for key in ("task", "kwargs"):
         if deliver != "celery" and getattr(destination, key) is not None:
-            yield (*place, key), f"{key!r} has no effect without 'deliver: celery'"
+            yield (*key_path, key), f"{key!r} has no effect without 'deliver: celery'"
     for argument, field in (destination.kwargs or {}).items():
         if field not in _DECISION_FIELDS:
-            yield (*place, "kwargs", argument), f"a decision has no field {field!r}; {suggest(field, _DECISION_FIELDS)}"
+            yield (
+                (*key_path, "kwargs", argument),
+                f"a decision has no field {field!r}; {suggest(field, _DECISION_FIELDS)}",
+            )

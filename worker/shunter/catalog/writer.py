@@ -1,4 +1,4 @@
-"""Changing a catalogue's folder. Nothing is written unless the result loads."""
+"""Editing a catalogue's files. Nothing is written unless the edited catalogue is valid."""
 
 import re
 from collections import defaultdict
@@ -34,36 +34,37 @@ class CatalogDraft:
         self._sources[self._config] = with_value(self._config, self._sources[self._config], key, value)
 
     def add(self, rows: Sequence[Row], descriptions: Mapping[str, str] | None = None) -> int:
-        """Add the rows that are new, and count them. A description goes only to a scene that has none."""
+        """Add the rows that are new, and return their number. Existing descriptions are never replaced."""
         catalog = self.catalog()
         paths: dict[str | None, Path] = {None: yaml_file(self._folder, "rejects")}
         paths.update(zip(catalog.by_name, scene_paths(self._folder, self._sources), strict=True))
-        fresh = _fresh(resolve_labels(rows, catalog), catalog)
+        new = _new_texts(resolve_labels(rows, catalog), catalog)
         taken = {path.stem.casefold() for path in scene_paths(self._folder, self._sources)}
-        for name in fresh:
+        for name in new:
             if name is not None and name not in paths:
-                paths[name] = self._folder / SCENES / f"{_claim_stem(name, taken)}.yaml"
+                paths[name] = self._folder / SCENES / f"{_unique_stem(name, taken)}.yaml"
                 self._sources[paths[name]] = with_value(paths[name], "", "name", name)
         described = {scene.name for scene in catalog.scenes if scene.description}
         for name, description in (descriptions or {}).items():
             if name in paths and name not in described:
                 path = paths[name]
                 self._sources[path] = with_value(path, self._sources[path], "description", description)
-        for name, texts in fresh.items():
+        for name, texts in new.items():
             path = paths[name]
             self._sources[path] = with_items(path, self._sources.get(path, ""), "examples", texts)
-        return sum(map(len, fresh.values()))
+        return sum(map(len, new.values()))
 
-    def save(self, others: Mapping[Path, str] | None = None) -> None:
+    def save(self, other_files: Mapping[Path, str] | None = None) -> None:
+        """Validate the edits, then write the changed files together with `other_files`."""
         self.catalog()
         changed = {path: text for path, text in self._sources.items() if text != self._saved.get(path)}
-        # Last, so that a new folder does not load until all of it is there.
+        # catalog.yaml is written last, so that a new folder does not load until all of it is there.
         config = {self._config: changed.pop(self._config)} if self._config in changed else {}
-        write_together({**(others or {}), **changed, **config})
+        write_together({**(other_files or {}), **changed, **config})
 
 
 def add_rows(folder: Path, rows: Sequence[Row]) -> int:
-    """Make each row an example of its scene, or a reject. Returns how many were new."""
+    """Add each row as an example of its scene, or as a reject. Return how many were new."""
     draft = CatalogDraft(folder)
     added = draft.add(rows)
     draft.save()
@@ -81,18 +82,18 @@ def save_learned(folder: Path, rows: Iterable[Row]) -> None:
     write_rows(folder / LEARNED, rows)
 
 
-def _fresh(rows: Iterable[Row], catalog: Catalog) -> dict[str | None, list[str]]:
+def _new_texts(rows: Iterable[Row], catalog: Catalog) -> dict[str | None, list[str]]:
     seen = {(row.scene, fold(row.text)) for row in catalog.rows()}
-    fresh = defaultdict(list)
+    new = defaultdict(list)
     for row in rows:
         if (key := (row.scene, fold(row.text))) not in seen:
             seen.add(key)
-            fresh[row.scene].append(row.text.strip())
-    return fresh
+            new[row.scene].append(row.text.strip())
+    return new
 
 
-def _claim_stem(name: str, taken: set[str]) -> str:
-    """A file name that is safe and unique on any system. The scene's own name is inside the file."""
+def _unique_stem(name: str, taken: set[str]) -> str:
+    """Return a file name for a scene that is valid on any system and not yet `taken`, and add it to `taken`."""
     stem = "-".join(re.findall(r"\w+", fold(name)))[:_MAX_STEM] or "scene"
     free = next(one for one in _numbered(stem) if one not in taken and not _WINDOWS_DEVICE.fullmatch(one))
     taken.add(free)

@@ -1,4 +1,4 @@
-"""A YAML file whose scalars stay text and whose mistakes are reported with their line."""
+"""Parsing YAML so that every scalar stays text and every error has a line number."""
 
 import re
 from dataclasses import dataclass
@@ -9,7 +9,8 @@ import yaml
 
 from shunter.errors import CatalogError
 
-Place = tuple[str | int, ...]
+# The keys and list indexes that lead to a value, such as ("examples", 2).
+KeyPath = tuple[str | int, ...]
 
 # YAML would quietly cut `where is order #123` down to `where is order`.
 _NUMBER_AS_COMMENT = re.compile(r" #\d")
@@ -25,6 +26,8 @@ _FIXES = {
 
 @dataclass(frozen=True)
 class Document:
+    """A parsed YAML file that knows the line of each value."""
+
     path: Path
     text: str
     root: yaml.Node | None
@@ -42,7 +45,7 @@ class Document:
             raise CatalogError(f"{path}: not valid YAML: {str(error).splitlines()[0]}") from None
 
     def mapping(self) -> dict[str, Any]:
-        """The content as dicts, lists and strings. A key with no value counts as left out."""
+        """Return the content as dicts, lists and strings. A key with no value is left out."""
         if self.root is None:
             return {}
         if not isinstance(self.root, yaml.MappingNode):
@@ -52,30 +55,30 @@ class Document:
         except RecursionError:
             raise self.error((), "an alias refers to itself, or the nesting is too deep") from None
 
-    def where(self, place: Place) -> str:
-        """`file:line` of the deepest part of `place` that the file holds."""
+    def where(self, key_path: KeyPath) -> str:
+        """Return `file:line` for `key_path`, or for as much of it as the file has."""
         node, line = self.root, 0
-        for step in place:
+        for step in key_path:
             if found := child(node, step):
                 line, node = found[0].start_mark.line, found[1]
         return f"{self.path}:{line + 1}"
 
-    def error(self, place: Place, message: str) -> CatalogError:
-        return CatalogError(f"{self.where(place)}: {message}")
+    def error(self, key_path: KeyPath, message: str) -> CatalogError:
+        return CatalogError(f"{self.where(key_path)}: {message}")
 
-    def _plain(self, node: yaml.Node, seen: dict[int, Any]) -> Any:
+    def _value(self, node: yaml.Node, seen: dict[int, Any]) -> Any:
         if isinstance(node, yaml.ScalarNode):
             if not node.style:
-                self._refuse_misreading(node.start_mark, node.end_mark)
+                self._check_unquoted(node.start_mark, node.end_mark)
             return node.value
         # Aliases share one value, so that aliases of aliases cannot multiply.
         if id(node) not in seen:
             is_mapping = isinstance(node, yaml.MappingNode)
-            seen[id(node)] = self._mapping(node, seen) if is_mapping else [self._plain(n, seen) for n in node.value]
+            seen[id(node)] = self._mapping(node, seen) if is_mapping else [self._value(n, seen) for n in node.value]
         return seen[id(node)]
 
-    def _refuse_misreading(self, start: Any, end: Any) -> None:
-        """Of an unquoted text that YAML accepts, but not as it was meant."""
+    def _check_unquoted(self, start: Any, end: Any) -> None:
+        """Raise if YAML would silently cut an unquoted text short, or join it to the next item."""
         if _NUMBER_AS_COMMENT.match(self.text, end.index):
             raise CatalogError(f"{self.path}:{end.line + 1}: ' #' starts a comment; put the text in quotes")
         if joined := _ITEM_AS_CONTINUATION.search(self.text, start.index - start.column, end.index):
@@ -91,7 +94,7 @@ class Document:
             if key.value in lines:
                 raise CatalogError(f"{self.path}:{line}: duplicate key {key.value!r}, first on line {lines[key.value]}")
             lines[key.value] = line
-        return {key.value: self._plain(value, seen) for key, value in node.value if not is_null(value)}
+        return {key.value: self._value(value, seen) for key, value in node.value if not is_null(value)}
 
 
 def is_null(node: yaml.Node) -> bool:
@@ -99,7 +102,7 @@ def is_null(node: yaml.Node) -> bool:
 
 
 def child(node: yaml.Node | None, step: str | int) -> tuple[Any, Any] | None:
-    """The key and value nodes of an entry. An item of a list is its own key."""
+    """Return the key and value nodes of an entry, if it exists. For a list item, both are the item's node."""
     if isinstance(node, yaml.MappingNode):
         return next((entry for entry in node.value if entry[0].value == step), None)
     if isinstance(node, yaml.SequenceNode) and isinstance(step, int) and step < len(node.value):

@@ -12,6 +12,7 @@ from shunter.errors import CatalogError
 
 
 def with_value(path: Path, text: str, key: str, value: str | float) -> str:
+    """Return the YAML text with a top-level key set to `value`."""
     document = Document.parse(path, text)
     written = _scalar(value, _is_flow(document.root))
     if entry := child(document.root, key):
@@ -22,7 +23,7 @@ def with_value(path: Path, text: str, key: str, value: str | float) -> str:
 
 
 def with_items(path: Path, text: str, key: str, items: Sequence[str]) -> str:
-    """Append to the list under `key`, in the style that the list has."""
+    """Return the YAML text with `items` appended to the list under `key`, in that list's style."""
     document = Document.parse(path, text)
     entry = child(document.root, key)
     flow = _is_flow(document.root) or (entry is not None and _is_flow(entry[1]))
@@ -43,7 +44,7 @@ def with_items(path: Path, text: str, key: str, items: Sequence[str]) -> str:
 
 
 def _scalar(value: str | float, quoted: bool) -> str:
-    """On one line, and in quotes wherever any YAML reader would otherwise take text for something else."""
+    """Return a value as one line of YAML, quoted if any YAML reader could take it for something other than text."""
     style = '"' if isinstance(value, str) and (quoted or len(value.splitlines()) > 1) else None
     return yaml.safe_dump([value], default_style=style, allow_unicode=True, width=sys.maxsize)[2:-1]
 
@@ -64,13 +65,14 @@ def _with_entry(text: str, root: yaml.Node | None, entry: str) -> str:
 
 
 def _end(text: str, node: Any) -> int:
-    """Just after the node's last character. A block's own end mark lies beyond the comments that follow it."""
+    """Return the index after the node's last character. PyYAML's end mark for a block includes later comments."""
     if isinstance(node, yaml.CollectionNode) and not node.flow_style:
         return _end(text, node.value[-1][1] if isinstance(node, yaml.MappingNode) else node.value[-1])
     return len(text[: node.end_mark.index].rstrip())
 
 
 def _verified(before: Document, edited: str, key: str, value: object) -> str:
+    """Return `edited` after checking that it parses to the old content with only `key` changed."""
     try:
         faithful = Document.parse(before.path, edited).mapping() == before.mapping() | {key: value}
     except CatalogError:

@@ -1,4 +1,4 @@
-"""Flaws that show without an encoder."""
+"""The checks that need no encoder."""
 
 from collections import defaultdict
 from pathlib import Path
@@ -12,7 +12,7 @@ MIN_EXAMPLES = 5
 
 
 def written_rows(catalog: Catalog) -> list[Row]:
-    """The examples and rejects, which the user can edit. Learned rows are left out."""
+    """Return the examples and rejects, which the user can edit, without the learned rows."""
     return catalog.model_copy(update={"learned": ()}).rows()
 
 
@@ -20,12 +20,13 @@ def label(scene: str | None) -> str:
     return "rejects" if scene is None else scene
 
 
-def thin_scenes(catalog: Catalog) -> list[str]:
+def scenes_with_few_examples(catalog: Catalog) -> list[str]:
     sizes = sorted((len(set(map(fold, scene.examples))), scene.name) for scene in catalog.scenes)
     return [f"{name} has {size}" for size, name in sizes if size < MIN_EXAMPLES]
 
 
-def twice_labelled(catalog: Catalog) -> list[str]:
+def conflicting_labels(catalog: Catalog) -> list[str]:
+    """Describe each text that is an example of two scenes, or both an example and a reject."""
     texts: dict[str, dict[str | None, str]] = defaultdict(dict)
     for row in written_rows(catalog):
         texts[fold(row.text)][row.scene] = row.text
@@ -36,7 +37,8 @@ def twice_labelled(catalog: Catalog) -> list[str]:
     ]
 
 
-def greedy_rules(catalog: Catalog) -> list[str]:
+def overbroad_rules(catalog: Catalog) -> list[str]:
+    """Describe each pattern or keyword that matches another scene's examples, or a reject."""
     without_examples = tuple(scene.model_copy(update={"examples": ()}) for scene in catalog.scenes)
     rules = ExactMatcher(Catalog(folder=catalog.folder, scenes=without_examples))
     caught: dict[ExactMatch, list[Row]] = defaultdict(list)

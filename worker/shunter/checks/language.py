@@ -1,4 +1,7 @@
-"""Whether the encoder reads the examples' language. A tokenizer keeps whole the words that its model knows."""
+"""Checking that the encoder reads the examples' language.
+
+A tokenizer splits words of a language that its model does not know into many more tokens, so the count gives it away.
+"""
 
 import re
 from collections.abc import Sequence
@@ -13,7 +16,7 @@ _OTHER_LANGUAGES = "obrigado gracias danke спасибо سلام"
 _TOKENS_PER_UNKNOWN_WORD = 1.5
 # In a shorter text one rare name is enough to reach it.
 _MIN_WORDS = 3
-# The share of all examples, or of one scene's, from which the language matters. Well above those 2%.
+# Warn when this share of all examples, or of one scene's, is in another language. Both are well above those 2%.
 _SHARE_OF_ALL, _SHARE_OF_SCENE = 0.15, 0.5
 _MIN_TEXTS = 3
 
@@ -21,30 +24,31 @@ _WORD = re.compile(r"[^\W\d_]+")
 _BEYOND_LATIN = re.compile("[^\x00-\u024f\u1e00-\u1eff]")
 
 
-def unread_scenes(catalog: Catalog, encoder: Encoder) -> list[str]:
-    if _unknown([_ENGLISH], encoder) or not _unknown([_OTHER_LANGUAGES], encoder):
+def non_english_scenes(catalog: Catalog, encoder: Encoder) -> list[str]:
+    """Describe each scene with many examples in another language, if the encoder reads only English."""
+    if _unknown_language([_ENGLISH], encoder) or not _unknown_language([_OTHER_LANGUAGES], encoder):
         return []
-    unread = [(scene, texts) for scene in catalog.scenes if (texts := _unknown(scene.examples, encoder))]
+    affected = [(scene, texts) for scene in catalog.scenes if (texts := _unknown_language(scene.examples, encoder))]
     total = sum(len(scene.examples) for scene in catalog.scenes)
-    if sum(len(texts) for _, texts in unread) < max(_MIN_TEXTS, _SHARE_OF_ALL * total):
-        unread = [
+    if sum(len(texts) for _, texts in affected) < max(_MIN_TEXTS, _SHARE_OF_ALL * total):
+        affected = [
             (scene, texts)
-            for scene, texts in unread
+            for scene, texts in affected
             if len(texts) >= max(_MIN_TEXTS, _SHARE_OF_SCENE * len(scene.examples))
         ]
     return [
         f"{scene.name}: about {len(texts):,} of {len(scene.examples):,}, such as {quoted(texts[0])}"
-        for scene, texts in sorted(unread, key=lambda item: -len(item[1]))
+        for scene, texts in sorted(affected, key=lambda item: -len(item[1]))
     ]
 
 
-def _unknown(texts: Sequence[str], encoder: Encoder) -> list[str]:
-    """The texts whose words are mostly in another script, or fall into pieces."""
+def _unknown_language(texts: Sequence[str], encoder: Encoder) -> list[str]:
+    """Return the texts whose words are mostly not in Latin script, or are split into many tokens."""
     words = [_WORD.findall(clean(text).lower()) for text in texts]
-    framing, *lengths = map(len, encoder.tokenize(["", *map(" ".join, words)]))
+    special_tokens, *lengths = map(len, encoder.tokenize(["", *map(" ".join, words)]))
     return [
         text
-        for text, own, length in zip(texts, words, lengths, strict=True)
-        if 2 * sum(_BEYOND_LATIN.search(word) is not None for word in own) > len(own)
-        or (len(own) >= _MIN_WORDS and length - framing >= _TOKENS_PER_UNKNOWN_WORD * len(own))
+        for text, text_words, length in zip(texts, words, lengths, strict=True)
+        if 2 * sum(_BEYOND_LATIN.search(word) is not None for word in text_words) > len(text_words)
+        or (len(text_words) >= _MIN_WORDS and length - special_tokens >= _TOKENS_PER_UNKNOWN_WORD * len(text_words))
     ]

@@ -1,4 +1,4 @@
-"""Flaws that show in each example's nearest neighbours."""
+"""Finding mislabelled examples and overlapping scenes from each example's nearest neighbours."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -11,29 +11,32 @@ from shunter.checks.examples import label, written_rows
 from shunter.encoders.vector_store import Collection
 from shunter.text import clean, fold, quoted
 
-# The collection also holds the example itself, scene names and learned rows, which are passed over.
+# How many neighbours to fetch. The example itself, scene names and learned rows are among them, and are skipped.
 _SEARCHED = 12
-# A stray's two nearest neighbours share another scene and lead the two nearest of its own by this much. On the
-# training rows of clinc150, banking77 and sofmattress that finds two in three planted labels and doubts 0.7% of rows.
-_STRAY_LEAD = 0.25
-# Two scenes overlap when this share of their examples, and at least three, are nearest to the other's. Two alike
+# An example looks mislabelled if its two nearest neighbours share another scene and are this much more similar to it
+# than the two nearest of its own scene. On the training rows of clinc150, banking77 and sofmattress that finds two in
+# three deliberately wrong labels, and flags 0.7% of the other rows.
+_MISLABEL_MARGIN = 0.25
+# Two scenes overlap when this share of their examples, and at least three, are nearest to the other's. Two identical
 # scenes would give a half; of the 11,175 pairs in clinc150, with ten examples a scene, eleven reach it.
 _OVERLAP_SHARE, _MIN_CROSSINGS = 0.2, 3
-# Among few examples the nearest may be unrelated, and unrelated texts score below this.
+# Unrelated texts are less similar than this. In a small catalogue even the nearest example may be unrelated.
 _RELATED = 0.5
 _PAIRS_SHOWN = 2
 
 
 @dataclass(frozen=True, slots=True)
 class Link:
-    """From an example to its neighbour, each as an index."""
+    """The indexes of an example and of one of its nearest neighbours, and their similarity."""
 
     source: int
     target: int
     similarity: float
 
 
-class Neighbourhood:
+class NeighbourGraph:
+    """Links each example and reject to its two nearest neighbours."""
+
     def __init__(self, catalog: Catalog, collection: Collection) -> None:
         self._rows = _labelled_once(written_rows(catalog))
         self._members: dict[str | None, list[int]] = defaultdict(list)
@@ -46,14 +49,16 @@ class Neighbourhood:
             for at, found in enumerate(collection.nearest(self._vectors, _SEARCHED))
         ]
 
-    def strays(self) -> list[str]:
-        leads = [(lead, links[0]) for links in self._links if (lead := self._lead(links)) > _STRAY_LEAD]
+    def mislabelled(self) -> list[str]:
+        """Describe each example that is much nearer to another scene than to its own, worst first."""
+        margins = [(margin, links[0]) for links in self._links if (margin := self._margin(links)) > _MISLABEL_MARGIN]
         return [
-            f"{self._cite(link.source)} is nearer to {self._cite(link.target)}"
-            for _, link in sorted(leads, key=lambda pair: -pair[0])
+            f"{self._describe(link.source)} is nearer to {self._describe(link.target)}"
+            for _, link in sorted(margins, key=lambda pair: -pair[0])
         ]
 
     def overlaps(self) -> list[str]:
+        """Describe each pair of scenes whose examples are often nearest to each other's, worst first."""
         crossings = defaultdict(list)
         for link in (links[0] for links in self._links if links):
             scenes = frozenset((self._rows[link.source].scene, self._rows[link.target].scene))
@@ -65,11 +70,14 @@ class Neighbourhood:
             if len(links) >= max(_MIN_CROSSINGS, _OVERLAP_SHARE * size):
                 names = " and ".join(sorted(map(label, scenes)))
                 head = f"{names}: {len(links)} of their {size} examples are nearest to the other's"
-                cases.append((-len(links) / size, "\n".join([head, *self._closest(links)])))
+                cases.append((-len(links) / size, "\n".join([head, *self._closest_pairs(links)])))
         return [case for _, case in sorted(cases)]
 
-    def _lead(self, links: Sequence[Link]) -> float:
-        """How much nearer an example is to one other scene than to its own. Rejects need not resemble each other."""
+    def _margin(self, links: Sequence[Link]) -> float:
+        """Return how much nearer an example is to one other scene than to its own, or 0 if that does not apply.
+
+        Rejects need not resemble each other, so a reject counts only if it is close to that other scene.
+        """
         if len(links) < 2:
             return 0
         at = links[0].source
@@ -82,17 +90,17 @@ class Neighbourhood:
         own = np.sort(self._vectors[siblings] @ self._vectors[at])[-len(links) :]
         return float(np.mean([link.similarity for link in links]) - own.mean())
 
-    def _closest(self, links: Sequence[Link]) -> list[str]:
+    def _closest_pairs(self, links: Sequence[Link]) -> list[str]:
         pairs = {tuple(sorted((link.source, link.target))): link.similarity for link in links}
         closest = sorted(pairs, key=lambda pair: -pairs[pair])[:_PAIRS_SHOWN]
-        return [f"{pairs[pair]:.2f} {' ~ '.join(map(self._cite, pair))}" for pair in closest]
+        return [f"{pairs[pair]:.2f} {' ~ '.join(map(self._describe, pair))}" for pair in closest]
 
-    def _cite(self, at: int) -> str:
+    def _describe(self, at: int) -> str:
         return f"{quoted(self._rows[at].text)} in {label(self._rows[at].scene)}"
 
 
 def _labelled_once(rows: Sequence[Row]) -> list[Row]:
-    """Each text once. Those with two labels have a warning of their own."""
+    """Return one row for each text. Texts with two labels are left out, since another check reports them."""
     distinct = {(fold(row.text), row.scene): row for row in rows}
     labels = Counter(text for text, _ in distinct)
     return [row for (text, _), row in distinct.items() if labels[text] == 1]

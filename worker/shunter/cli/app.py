@@ -1,4 +1,4 @@
-"""The entry point: gathers the commands and turns a user's mistake into exit status 2."""
+"""The command line's entry point. It registers the commands, and reports a user's mistake with exit status 2."""
 
 import sys
 from importlib.metadata import version

@@ -28,7 +28,7 @@ def init(
 ) -> None:
     """Write a small catalogue to start from."""
     for path in create_catalog(folder, sample):
-        _say(f"wrote {path}")
+        _print(f"wrote {path}")
     note(f"Edit the scenes, then try: shunter route 'a request' --catalog {shlex.quote(str(folder))}")
 
 
@@ -50,52 +50,54 @@ def import_(
     from shunter.encoders.prepare import prepare_encoder
 
     settings = load_settings()
-    plan = prepare_import(read_files(files, text_column, scene_column), into, encoder, holdout)
+    pending = prepare_import(read_files(files, text_column, scene_column), into, encoder, holdout)
     # An encoder that does not load stops the import before anything is written.
-    prepare_encoder(plan.draft.catalog(), settings)
-    plan.save()
-    repeats = f", and skipped {counted(plan.repeated, 'repeat')}" if plan.repeated else ""
-    _say(f"Imported {counted(plan.added, 'new example')}{repeats}")
-    if new := plan.new_scenes:
+    prepare_encoder(pending.draft.catalog(), settings)
+    pending.save()
+    repeats = f", and skipped {counted(pending.repeated, 'repeat')}" if pending.repeated else ""
+    _print(f"Imported {counted(pending.added, 'new example')}{repeats}")
+    if new := pending.new_scenes:
         more = f" and {len(new) - _SCENES_SHOWN:,} more" if len(new) > _SCENES_SHOWN else ""
         queues = ", ".join(repr(f"agents.{name}") for name in new[:_SCENES_SHOWN])
-        _say(f"Made {counted(len(new), 'scene')}, delivering to {queues}{more}")
+        _print(f"Made {counted(len(new), 'scene')}, delivering to {queues}{more}")
     if holdout:
-        _say(f"Held out {counted(plan.held, 'row')} in {into / HOLDOUT}, for 'shunter eval' or 'shunter calibrate'")
-    for remark in plan.remarks:
-        _say(f"note: {remark}")
-    _inspect(load_catalog(into), settings, _CASES_SHOWN)
+        _print(
+            f"Held out {counted(pending.held, 'row')} in {into / HOLDOUT}, for 'shunter eval' or 'shunter calibrate'"
+        )
+    for remark in pending.notes:
+        _print(f"note: {remark}")
+    _print_findings(load_catalog(into), settings, _CASES_SHOWN)
 
 
 @commands.command()
 def check(
     catalog: CatalogFolder,
-    every: Annotated[bool, typer.Option("--all", help=f"List every case, not the worst {_CASES_SHOWN}.")] = False,
+    show_all: Annotated[bool, typer.Option("--all", help=f"List show_all case, not the worst {_CASES_SHOWN}.")] = False,
 ) -> None:
-    """Refuse a catalogue's errors, and warn of what will route badly."""
-    _inspect(load_catalog(catalog), load_settings(), None if every else _CASES_SHOWN)
+    """Check a catalogue for errors, and warn of what will route badly."""
+    _print_findings(load_catalog(catalog), load_settings(), None if show_all else _CASES_SHOWN)
 
 
-def _inspect(catalog: Catalog, settings: Settings, limit: int | None) -> None:
+def _print_findings(catalog: Catalog, settings: Settings, limit: int | None) -> None:
     from shunter.checks.inspection import inspect_catalog
 
     examples = counted(sum(len(scene.examples) for scene in catalog.scenes), "example")
     sizes = f"{counted(len(catalog.scenes), 'scene')}, {examples}, {counted(len(catalog.rejects), 'reject')}"
-    _say(f"{catalog.folder} is valid: {sizes}")
+    _print(f"{catalog.folder} is valid: {sizes}")
     findings = inspect_catalog(catalog, settings)
     for finding in findings:
         out.print(f"\nwarning: {finding.problem} ({len(finding.cases):,})", style="yellow", soft_wrap=True)
         for first, *details in map(str.splitlines, finding.cases[:limit]):
-            _say(first, indent=2)
+            _print(first, indent=2)
             for detail in details:
-                _say(detail, indent=4)
+                _print(detail, indent=4)
         if hidden := len(finding.cases) - len(finding.cases[:limit]):
-            _say(f"and {hidden:,} more, which 'shunter check --all' lists", indent=2)
+            _print(f"and {hidden:,} more, which 'shunter check --all' lists", indent=2)
         if finding.advice:
-            _say(finding.advice, indent=2)
+            _print(finding.advice, indent=2)
     if not findings:
-        _say("No warnings.")
+        _print("No warnings.")
 
 
-def _say(line: str, indent: int = 0) -> None:
+def _print(line: str, indent: int = 0) -> None:
     out.print(" " * indent + printable(line), soft_wrap=True)

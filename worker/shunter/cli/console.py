@@ -1,4 +1,7 @@
-"""The terminal: results on stdout, progress and warnings on stderr. Markup is off, so users' text stays text."""
+"""Terminal output: results go to stdout, progress and warnings to stderr.
+
+Rich's markup is off, so that nothing in a user's text is taken for formatting.
+"""
 
 import logging
 import sys
@@ -19,6 +22,7 @@ err = Console(markup=False, emoji=False, highlight=False, stderr=True)
 
 
 def note(message: str) -> None:
+    """Print a message for the user on stderr, apart from the command's results."""
     err.print(message, soft_wrap=True)
 
 
@@ -27,7 +31,7 @@ def warn(message: str) -> None:
 
 
 def print_json(*values: object) -> None:
-    """One line of UTF-8 for each value."""
+    """Print each value as one line of JSON, in UTF-8 whatever the terminal's encoding."""
     sys.stdout.buffer.write(b"".join(to_json(value) + b"\n" for value in values))
     sys.stdout.buffer.flush()
 
@@ -36,7 +40,7 @@ def print_json(*values: object) -> None:
 def showing_library_output() -> Iterator[None]:
     """Show the library's log records and progress on stderr."""
     handler = _ConsoleHandler()
-    # On the root logger, where a worker replaces it with its own JSON handler.
+    # The handler goes on the root logger, so that a worker's JSON handler replaces it.
     logging.getLogger().addHandler(handler)
     logging.getLogger("shunter").setLevel(logging.INFO)
     report_progress_with(_progress_bar)
