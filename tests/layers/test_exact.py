@@ -42,7 +42,7 @@ def test_a_keyword_does_not_match_inside_another_word(keyword, text):
     assert layer(it={"keywords": [keyword]}).match(text) is None
 
 
-def test_a_pattern_is_blind_to_case_and_accents_and_keeps_its_escapes():
+def test_a_pattern_ignores_case_and_accents_and_keeps_its_escapes():
     exact = layer(it={"patterns": [r"cotação\D+\d+"]})
     assert exact.match("COTACAO n. 12").rule == r"pattern 'cotação\D+\d+'"
     assert exact.match("cotação12") is None

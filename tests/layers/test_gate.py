@@ -30,7 +30,7 @@ def test_a_fixed_gate_wants_a_threshold_and_a_margin_and_states_no_probability(s
     assert FIXED.judge_fuzzy(match(*scores)) == verdict
 
 
-def test_a_calibrated_gate_cuts_on_the_probability_and_says_why_it_doubts():
+def test_a_calibrated_gate_cuts_on_the_probability_and_gives_the_reason_for_a_fallback():
     assert CERTIFIED.judge_fuzzy(match(0.9, 0.05, confidence=0.8)) == Verdict("fuzzy", "a", 0.8)
     assert CERTIFIED.judge_fuzzy(match(0.5, 0.45, confidence=0.5)).reason == "ambiguous"
     assert CERTIFIED.judge_fuzzy(match(0.2, 0.15, confidence=0.1)).reason == "low_confidence"

@@ -19,7 +19,7 @@ SCORER = SceneScorer(CATALOG)
 
 
 @pytest.mark.parametrize(
-    ("analysis", "owner"),
+    ("analysis", "winner"),
     [
         (Analysis(domains=("order",)), KeywordScore("order/cart", 0.4)),
         (Analysis(entities=("Carts",)), KeywordScore("order/cart", 0.3)),
@@ -30,8 +30,8 @@ SCORER = SceneScorer(CATALOG)
         (Analysis(domains=("weather",)), KeywordScore(None, 0)),
     ],
 )
-def test_the_best_scene_owns_a_request_unless_it_ties_or_scores_under_three_tenths(analysis, owner):
-    assert SCORER.best(analysis) == owner
+def test_the_best_scene_wins_unless_it_ties_or_scores_under_three_tenths(analysis, winner):
+    assert SCORER.best(analysis) == winner
 
 
 def test_the_choice_can_be_narrowed_to_some_scenes():
@@ -44,7 +44,7 @@ def test_a_portuguese_request_finds_a_scene_with_an_english_name():
     assert SCORER.best(analysis).scene == "user/registration"
 
 
-def test_an_empty_catalogue_owns_nothing():
+def test_an_empty_catalogue_has_no_best_scene():
     assert SceneScorer(Catalog()).best(Analysis(domains=("user",))) == KeywordScore()
 
 
@@ -61,5 +61,5 @@ def test_the_score_is_that_of_the_plain_formula(domains, entities, tenths):
     best = max(hundredths.values())
     leaders = [name for name in TERMS if hundredths[name] == best]
     keywords = {word: weight / 10 for word, weight in tenths.items()}
-    owner = SCORER.best(Analysis(entities=tuple(entities), domains=tuple(domains), keywords=keywords))
-    assert owner == KeywordScore(leaders[0] if best >= 30 and len(leaders) == 1 else None, best / 100)
+    winner = SCORER.best(Analysis(entities=tuple(entities), domains=tuple(domains), keywords=keywords))
+    assert winner == KeywordScore(leaders[0] if best >= 30 and len(leaders) == 1 else None, best / 100)

@@ -1,6 +1,6 @@
 import pytest
 
-from shunter.splitting.clauses import MAX_CHARACTERS, MAX_PIECES, may_divide, pieces
+from shunter.splitting.clauses import MAX_CHARACTERS, MAX_PIECES, may_split, pieces
 
 
 def cut(text):
@@ -48,9 +48,9 @@ def test_one_request_is_not_cut(text):
     assert len(cut(text)) == 1
 
 
-def test_the_cut_before_a_bare_noun_phrase_is_loose():
+def test_the_cut_before_a_bare_noun_phrase_is_weak():
     _, second = pieces("air freight price to Tokyo and payment reminder for ACME Ltd")
-    assert (second.joint, second.text) == ("loose", "payment reminder for ACME Ltd")
+    assert (second.boundary, second.text) == ("weak", "payment reminder for ACME Ltd")
 
 
 def test_a_pair_of_nouns_does_not_hide_the_cut_after_it():
@@ -86,9 +86,9 @@ def test_pasted_code_is_not_a_piece():
 
 def test_a_message_past_the_limits_stays_whole():
     assert cut("Quote Oslo. " * (MAX_PIECES + 1)) == []
-    assert not may_divide("Quote Oslo. " + "x" * MAX_CHARACTERS)
+    assert not may_split("Quote Oslo. " + "x" * MAX_CHARACTERS)
 
 
-def test_a_long_statement_after_a_request_is_a_loose_piece():
+def test_a_long_statement_after_a_request_is_a_piece_with_a_weak_boundary():
     _, second = pieces("quote sea freight to Oslo and my invoice from March is still unpaid")
-    assert (second.joint, second.text) == ("loose", "my invoice from March is still unpaid")
+    assert (second.boundary, second.text) == ("weak", "my invoice from March is still unpaid")

@@ -41,7 +41,7 @@ def layers_before_split(router):
     return list(takewhile(lambda layer: layer.name != "split", router.layers))
 
 
-def examine(router, text):
+def route_whole(router, text):
     return run_layers(layers_before_split(router), [Request("r", text)], RunOptions(router.gate))[0]
 
 
@@ -85,18 +85,18 @@ def test_portuguese_and_persian_connectives_order_steps(router, text):
 
 def test_an_exact_hit_on_one_part_does_not_swallow_the_other(router):
     text = "what is the flight status of LH400 and which customers still owe us money"
-    assert examine(router, text).exact.scene == "flight_status"
+    assert route_whole(router, text).exact.scene == "flight_status"
     assert [(step.scene, step.layer) for step in steps_of(router, text)] == [
         ("flight_status", "exact"),
         ("payment_follow_up", "fuzzy"),
     ]
 
 
-@pytest.mark.parametrize("joint", [" and also ", ". ", " and ", "\n- "])
-def test_a_part_that_nobody_owns_is_a_step_for_the_fallback_queue(router, joint):
-    owned, unowned = steps_of(router, f"quote sea freight to Oslo{joint}give me a good recipe for pancakes")
-    assert (owned.scene, unowned.scene, unowned.layer) == ("quoting", None, "fallback")
-    assert unowned.text == "give me a good recipe for pancakes"
+@pytest.mark.parametrize("boundary", [" and also ", ". ", " and ", "\n- "])
+def test_a_part_with_no_scene_is_a_step_for_the_fallback_queue(router, boundary):
+    matched, unmatched = steps_of(router, f"quote sea freight to Oslo{boundary}give me a good recipe for pancakes")
+    assert (matched.scene, unmatched.scene, unmatched.layer) == ("quoting", None, "fallback")
+    assert unmatched.text == "give me a good recipe for pancakes"
 
 
 def test_in_an_email_context_stays_with_its_request_and_the_signature_is_no_step(router):
@@ -133,7 +133,7 @@ def test_a_message_with_too_many_requests_stays_whole(router):
     assert router.route(pair * (MAX_STEPS // 2 + 1)).plan is None
 
 
-def test_single_requests_cost_no_further_reading(router):
+def test_single_requests_are_not_routed_in_pieces(router):
     texts = [
         "salt and pepper prices",
         "Hi Ana, has the Doha flight landed? Thanks!",
@@ -147,7 +147,7 @@ def test_single_requests_cost_no_further_reading(router):
         def run(self, states, options):
             pytest.fail(f"read {states}")
 
-    states = [examine(router, text) for text in texts]
+    states = [route_whole(router, text) for text in texts]
     SplitLayer([Never()]).run(states, RunOptions(router.gate))
     assert not any(state.steps for state in states)
 
@@ -168,11 +168,11 @@ def test_any_text_is_cut_into_pieces_made_of_its_own_words(text):
     assert all(any(word in original for original in rest) for word in words)
 
 
-@pytest.mark.parametrize(("doubt", "splits"), [(1, False), (10, True)])
-def test_an_unowned_clause_is_a_detail_unless_it_makes_the_whole_less_sure(router, doubt, splits):
+@pytest.mark.parametrize(("uncertainty", "splits"), [(1, False), (10, True)])
+def test_a_clause_with_no_scene_is_a_detail_unless_it_makes_the_whole_less_sure(router, uncertainty, splits):
     text = "has the morning plane from Doha landed and which terminal is closest"
-    first = examine(router, text.partition(" and ")[0])
-    match = replace(first.fuzzy, confidence=1 - doubt * (1 - first.fuzzy.confidence))
+    first = route_whole(router, text.partition(" and ")[0])
+    match = replace(first.fuzzy, confidence=1 - uncertainty * (1 - first.fuzzy.confidence))
     whole = replace(first, request=Request("r", text), fuzzy=match, verdict=router.gate.judge_fuzzy(match))
     SplitLayer(layers_before_split(router)).run([whole], RunOptions(router.gate))
     assert bool(whole.steps) == splits

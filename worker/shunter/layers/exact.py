@@ -1,4 +1,4 @@
-"""The exact layer: patterns, whole-word keywords and verbatim examples, blind to case and accents."""
+"""The exact layer: matches patterns, whole-word keywords and verbatim examples, ignoring case and accents."""
 
 import re
 from collections import defaultdict
@@ -17,12 +17,14 @@ _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
 # Vowel signs of the Indic scripts, which `\w` does not count as letters.
 _INDIC = "\u0900-\u0963\u0966-\u0dff"
 _LETTER = rf"(?:[^\W{_UNSPACED}]|[{_INDIC}])"
-# A word owns the dot that starts it and the signs that end it: `.NET` is not "example.net", and `C` is not "C++".
+# A leading dot and a trailing ++ or # are part of a word: `.NET` is not "example.net", and `C` is not "C++".
 _TOKEN = re.compile(rf"(?:(?<!{_LETTER})(?<!\.)\.)?{_LETTER}+(?:\+\+|#(?!\w))?|\S")
-_CLOSING_MARKS = " .!?…؟。"
+_END_PUNCTUATION = " .!?…؟。"
 
 
 class ExactLayer(Layer):
+    """Routes a request that the rules of exactly one scene match."""
+
     name = "exact"
 
     def __init__(self, catalog: Catalog) -> None:
@@ -35,6 +37,8 @@ class ExactLayer(Layer):
 
 
 class ExactMatcher:
+    """Matches texts against the patterns, keywords and examples of a catalogue."""
+
     def __init__(self, catalog: Catalog) -> None:
         self._examples: dict[str, list[ExactMatch]] = defaultdict(list)
         self._keywords: dict[str, list[tuple[list[str], ExactMatch]]] = defaultdict(list)
@@ -42,26 +46,26 @@ class ExactMatcher:
         for scene in catalog.scenes:
             verbatim = ExactMatch(scene.name, "example")
             for example in scene.examples:
-                self._examples[_sentence(fold(example))].append(verbatim)
+                self._examples[_without_end_punctuation(fold(example))].append(verbatim)
             for keyword in scene.keywords:
                 if tokens := _TOKEN.findall(fold(keyword)):
                     self._keywords[tokens[0]].append((tokens, ExactMatch(scene.name, f"keyword {keyword!r}")))
             patterns += [(pattern, ExactMatch(scene.name, f"pattern '{pattern}'")) for pattern in scene.patterns]
-        self._rejects = {_sentence(fold(text)) for text in catalog.rejects}
+        self._rejects = {_without_end_punctuation(fold(text)) for text in catalog.rejects}
         self._pattern_hits = [hit for _, hit in patterns]
         self._patterns = _pattern_set([pattern for pattern, _ in patterns]) if patterns else None
 
     def match(self, text: str) -> ExactMatch | None:
-        """The hit, if exactly one scene matches and the text is not an example of what to reject."""
+        """Return the first matching rule, if exactly one scene matches and the text is not among the `rejects`."""
         hits = self.hits(text)
-        if len({hit.scene for hit in hits}) != 1 or _sentence(fold(text)) in self._rejects:
+        if len({hit.scene for hit in hits}) != 1 or _without_end_punctuation(fold(text)) in self._rejects:
             return None
         return hits[0]
 
     def hits(self, text: str) -> list[ExactMatch]:
-        """Every rule that matches, of any scene."""
+        """Return every rule that matches, of any scene."""
         folded = fold(text)
-        hits = list(self._examples.get(_sentence(folded), ()))
+        hits = list(self._examples.get(_without_end_punctuation(folded), ()))
         if self._keywords:
             hits += self._keyword_hits(_TOKEN.findall(folded))
         if self._patterns is not None:
@@ -76,12 +80,12 @@ class ExactMatcher:
                     yield hit
 
 
-def _sentence(folded: str) -> str:
-    return folded.rstrip(_CLOSING_MARKS) or folded
+def _without_end_punctuation(folded: str) -> str:
+    return folded.rstrip(_END_PUNCTUATION) or folded
 
 
 def _pattern_set(patterns: list[str]) -> re2.Set:
-    """One automaton for all patterns: a text is read once, in linear time."""
+    """Compile all patterns into one RE2 set, which reads a text once and in linear time."""
     options = re2.Options()
     options.case_sensitive = False
     options.log_errors = False

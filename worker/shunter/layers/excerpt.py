@@ -1,4 +1,4 @@
-"""The part of a long message that holds the request: not the log or stack trace pasted with it."""
+"""Chooses the part of a long message that holds the request, leaving out pasted logs and stack traces."""
 
 import re
 from collections import Counter
@@ -39,7 +39,10 @@ class ExcerptLayer(Layer):
 
 
 def choose_excerpt(text: str, fits: Callable[[str], bool]) -> str:
-    """The text itself if it is short prose that the encoder reads whole, else what best stands for it."""
+    """Return the text without pasted logs or code, and with its middle cut out until the encoder reads all of it.
+
+    Short prose is returned as it is.
+    """
     if text.count("\n") >= _FEW_LINES:
         text = _prose(text)
     size = _MAX_CHARACTERS
@@ -51,6 +54,7 @@ def choose_excerpt(text: str, fits: Callable[[str], bool]) -> str:
 
 
 def _prose(text: str) -> str:
+    """Return the lines that a person wrote, or the whole text if it has hardly any other lines or no such lines."""
     lines = [line for line in text.splitlines() if line.strip()]
     shapes = [_NUMBERS.sub("0", line[:80]) for line in lines]
     repeats = Counter(shapes)
@@ -65,7 +69,10 @@ def _prose(text: str) -> str:
 
 
 def _ends(text: str, size: int) -> str:
-    """People ask at the start or, more often, at the end."""
+    """Shorten a text to `size` characters by cutting out its middle.
+
+    More of the end is kept than of the start, because that is where people more often ask.
+    """
     if len(text) <= size:
         return text
     return f"{text[: size // 3]}\n{text[len(text) - size * 2 // 3 :]}"

@@ -1,4 +1,4 @@
-"""The gate: which layer may decide a request, and why none did."""
+"""The gate: the cut-offs that say which layer may decide a request, and the reason when none may."""
 
 import math
 from dataclasses import dataclass, replace
@@ -14,7 +14,11 @@ _FAILURE_REASONS: dict[str, Reason] = {"invalid": "llm_invalid", "deadline": "de
 
 @dataclass(frozen=True, slots=True)
 class LlmPolicy:
-    """What calibration found out about one model and prompt. It is not asked below the probability `floor`."""
+    """How the LLM may be used, as `shunter calibrate` measured it for one model and prompt.
+
+    `decides` is false if its answers broke the error budget. It is not asked about a request whose fuzzy confidence is
+    under `floor`. `fallback_rate` is the share of requests that fell back with it.
+    """
 
     fingerprint: str
     decides: bool
@@ -24,7 +28,7 @@ class LlmPolicy:
 
 @dataclass(frozen=True, slots=True)
 class PlattScaling:
-    """Turns a probability fitted on examples into one that holds on labelled traffic: a line through the log-odds."""
+    """Corrects a probability that was fitted on examples to hold on labelled traffic, by a line in log-odds."""
 
     slope: float
     shift: float
@@ -36,11 +40,16 @@ class PlattScaling:
 
 @dataclass(frozen=True, slots=True)
 class Gate:
-    """The fuzzy layer decides from `cutoff` up: a similarity under a fixed gate, else a fitted probability.
+    """The cut-offs that keep wrong routings within `max_error`.
 
-    The keyword layer decides from `keyword_score` up, where labelled traffic chose one. With no such traffic it must
-    name the fuzzy layer's best candidate, whose probability must reach the share `agreement` of `cutoff`.
-    `warning` says why a saved calibration does not stand.
+    The fuzzy layer decides when its score reaches `cutoff`. That is a similarity under a fixed gate, where the best
+    scene must also lead by `margin`, and otherwise a probability.
+
+    The keyword layer decides when its score reaches `keyword_score`, which is chosen on labelled traffic. Without such
+    traffic it must name the fuzzy layer's best candidate, whose probability must reach `agreement` times `cutoff`.
+
+    `fallback_rate` is the expected share of requests that fall back. `warning` says why a saved certificate no longer
+    applies.
     """
 
     status: Literal["fixed", "estimated", "certified"]

@@ -1,4 +1,4 @@
-"""Messages that hold several requests: from their pieces to ordered steps."""
+"""The split layer: turns a message that holds several requests into ordered steps."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,7 +7,7 @@ from shunter.layers.findings import RequestState
 from shunter.layers.gate import Gate
 from shunter.layers.protocol import Layer, RunOptions, run_layers
 from shunter.messages import CANDIDATES_SHOWN, Step
-from shunter.splitting.clauses import may_divide, pieces
+from shunter.splitting.clauses import may_split, pieces
 from shunter.splitting.requests import Part, WholeMessage, may_hold_several, requests_in
 from shunter.splitting.sentences import Piece
 
@@ -24,16 +24,18 @@ class SplitLayer(Layer):
         self._earlier_layers = earlier_layers
 
     def accepts(self, state: RequestState, gate: Gate) -> bool:
-        """An example stays whole, and so does a request that names a repository, which its topology divides."""
+        """Return whether the message may be split. A scene's example never is, nor a request that names a `repo`."""
         is_example = state.exact is not None and state.exact.rule == "example"
-        return state.request.repo is None and not is_example and may_divide(state.request.text)
+        return state.request.repo is None and not is_example and may_split(state.request.text)
 
     def run(self, states: Sequence[RequestState], options: RunOptions) -> None:
         wholes = [WholeMessage(state.fuzzy, state.verdict) for state in states]
         cuts = {row: found for row, state in enumerate(states) if len(found := pieces(state.request.text)) > 1}
         cuts = {row: found for row, found in cuts.items() if may_hold_several(found, wholes[row])}
         messages = self._route_pieces(cuts, states, options)
-        messages = self._route_pieces({row: _glued(parts) for row, parts in messages.items()}, states, options)
+        messages = self._route_pieces(
+            {row: _rejoin_weak_cuts(parts) for row, parts in messages.items()}, states, options
+        )
         for row, parts in messages.items():
             states[row].steps = _steps(_ordered(requests_in(parts, wholes[row])))
 
@@ -47,21 +49,21 @@ class SplitLayer(Layer):
         return {row: [Part(piece, next(routed)) for piece in found] for row, found in cuts.items()}
 
 
-def _glued(parts: list[Part]) -> list[Piece]:
-    """Undo the loose cuts that the readings do not bear out."""
-    glued, scene = [parts[0].piece], parts[0].scene
+def _rejoin_weak_cuts(parts: list[Part]) -> list[Piece]:
+    """Join the pieces at each weak cut again, unless they were routed to two different scenes."""
+    joined, scene = [parts[0].piece], parts[0].scene
     for part in parts[1:]:
-        if part.piece.joint != "loose" or (scene and part.scene and scene != part.scene):
-            glued.append(part.piece)
+        if part.piece.boundary != "weak" or (scene and part.scene and scene != part.scene):
+            joined.append(part.piece)
             scene = part.scene
         else:
-            glued[-1] = glued[-1].followed_by(part.piece)
+            joined[-1] = joined[-1].followed_by(part.piece)
             scene = scene or part.scene
-    return glued
+    return joined
 
 
 def _ordered(requests: list[Part]) -> list[Part]:
-    """Turn "B, but first A" into "A, then B"."""
+    """Return the requests in the order in which to do them: "B, but first A" becomes "A, then B"."""
     ordered: list[Part] = []
     for part in requests:
         if ordered and part.piece.link == "first":
@@ -74,6 +76,10 @@ def _ordered(requests: list[Part]) -> list[Part]:
 
 
 def _steps(requests: list[Part]) -> tuple[Step, ...]:
+    """Return a step for each request, or none if there are too few or too many.
+
+    A request that is linked by "then" waits for all earlier steps.
+    """
     if not 2 <= len(requests) <= MAX_STEPS:
         return ()
     steps: list[Step] = []

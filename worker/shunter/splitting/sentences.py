@@ -1,4 +1,4 @@
-"""A message as sentences and list items, without its greeting, courtesies, signature and quoted thread."""
+"""Cuts a message into sentences and list items, and drops its greeting, courtesies, signature and quoted thread."""
 
 import re
 from collections.abc import Iterator
@@ -6,19 +6,19 @@ from dataclasses import dataclass
 from typing import Literal
 
 from shunter.splitting.phrases import (
-    CLOSES,
+    CONJUNCTIONS,
     COURTESIES,
     FAREWELLS,
     FUNCTION_WORDS,
     GREETINGS,
     LINKS,
-    OPENS,
-    PLAIN,
-    PLEADS,
-    keys,
+    REQUEST_ENDINGS,
+    REQUEST_MARKERS,
+    REQUEST_OPENERS,
+    normalized_words,
 )
 
-Joint = Literal["item", "paragraph", "sentence", "clause", "loose"]
+Boundary = Literal["item", "paragraph", "sentence", "clause", "weak"]
 Link = Literal["also", "then", "first"]
 
 _BULLET = re.compile(r"\s*(?:[-*•–·]|\(?(?:\d{1,2}|[a-h])[.)-])\s+")
@@ -35,58 +35,75 @@ _NAME_WORDS = 3
 
 @dataclass(frozen=True, slots=True)
 class Piece:
-    """A stretch of a message. `joint` is the kind of break before it, and `lead` the text of that break."""
+    """A stretch of a message.
+
+    `boundary` is the kind of break before it, and `separator` the text of that break. A `weak` boundary is a cut where
+    nothing in the wording shows that a new request starts. `link` is the kind of connective that introduces it.
+    """
 
     text: str
-    joint: Joint
-    lead: str = " "
+    boundary: Boundary
+    separator: str = " "
     link: Link | None = None
 
     @property
-    def asks(self) -> bool:
-        """Whether it has the form of a request."""
-        words = keys(self.text)
-        return self.text.endswith(("?", "؟")) or OPENS.starts(words) or CLOSES.ends(words) or PLEADS.occurs(words)
+    def is_request_form(self) -> bool:
+        """Whether the piece is worded as a question, a command or a polite request."""
+        words = normalized_words(self.text)
+        return (
+            self.text.endswith(("?", "؟"))
+            or REQUEST_OPENERS.starts(words)
+            or REQUEST_ENDINGS.ends(words)
+            or REQUEST_MARKERS.occurs(words)
+        )
 
     @property
     def subject_words(self) -> int:
-        return len({*keys(self.text)} - FUNCTION_WORDS - {""})
+        """The number of distinct words in the piece that are not function words."""
+        return len({*normalized_words(self.text)} - FUNCTION_WORDS - {""})
 
     def followed_by(self, other: "Piece") -> "Piece":
-        return Piece(self.text + other.lead + other.text, self.joint, self.lead, self.link)
+        """Return this piece with another joined to its end."""
+        return Piece(self.text + other.separator + other.text, self.boundary, self.separator, self.link)
 
 
 def sentences(text: str) -> list[Piece]:
+    """Return the sentences and list items of a message that might hold a request."""
     kept: list[Piece] = []
-    signing = signed = False
+    after_farewell = in_signature = False
     for piece in _sentences(_THREAD.split(text, maxsplit=1)[0]):
-        words = keys(piece.text)
+        words = normalized_words(piece.text)
         # After a farewell comes either a signature, which only a postscript ends, or one more request.
-        signed = (signed or (signing and not piece.asks)) and not LINKS.starts(words)
+        in_signature = (in_signature or (after_farewell and not piece.is_request_form)) and not LINKS.starts(words)
         body = _without_courtesies(piece.text)
-        signing = bool(kept) and not body and FAREWELLS.starts(words) and not COURTESIES.starts(words)
-        if body and not signed:
-            kept.append(Piece(body, piece.joint, piece.lead))
+        after_farewell = bool(kept) and not body and FAREWELLS.starts(words) and not COURTESIES.starts(words)
+        if body and not in_signature:
+            kept.append(Piece(body, piece.boundary, piece.separator))
     return kept
 
 
 def _sentences(text: str) -> Iterator[Piece]:
-    for joint, line in _lines(text):
+    """Yield every sentence and list item of a text."""
+    for boundary, line in _lines(text):
         first, *items = _INLINE_NUMBER.split(line) if len(_INLINE_NUMBER.findall(line)) > 1 else [line]
-        for kind, stretch in [(joint, first), *(("item", item) for item in items)]:
+        for kind, stretch in [(boundary, first), *(("item", item) for item in items)]:
             for number, sentence in enumerate(filter(None, _SENTENCE_END.split(stretch.strip()))):
                 yield Piece(sentence, "sentence") if number else Piece(sentence, kind, "\n")
 
 
-def _lines(text: str) -> list[tuple[Joint, str]]:
-    """Lines, with those that a mail program wrapped joined again."""
-    lines: list[tuple[Joint, str]] = []
+def _lines(text: str) -> list[tuple[Boundary, str]]:
+    """Return each line with the kind of break before it. Lines that a mail program wrapped are joined again."""
+    lines: list[tuple[Boundary, str]] = []
     previous = ""
     for line in map(str.strip, text.splitlines()):
         if bullet := _BULLET.match(line):
             inline = len(_INLINE_NUMBER.findall(line)) > 1 and _INLINE_NUMBER.match(line)
             lines.append(("item", line if inline else line[bullet.end() :]))
-        elif line and len(previous) >= _WRAPPED_WIDTH and not (line[0].isupper() and OPENS.starts(keys(line))):
+        elif (
+            line
+            and len(previous) >= _WRAPPED_WIDTH
+            and not (line[0].isupper() and REQUEST_OPENERS.starts(normalized_words(line)))
+        ):
             lines[-1] = (lines[-1][0], f"{lines[-1][1]} {line}")
         elif line:
             lines.append(("sentence" if previous else "paragraph", line))
@@ -108,10 +125,13 @@ def _without_courtesies(sentence: str) -> str:
 
 
 def _is_courtesy(clause: str) -> bool:
-    words = keys(clause)
+    words = normalized_words(clause)
     if COURTESIES.starts(words):
         # "Thanks for the quote and please book it" goes on to a request.
-        return not any(word in PLAIN.heads and OPENS.starts(words[at + 1 :]) for at, word in enumerate(words))
+        return not any(
+            word in CONJUNCTIONS.first_words and REQUEST_OPENERS.starts(words[at + 1 :])
+            for at, word in enumerate(words)
+        )
     size = GREETINGS.length_at(words) or FAREWELLS.length_at(words)
     return bool(size) and (len(words) <= size + 1 or _is_name(" ".join(clause.split()[size:])))
 

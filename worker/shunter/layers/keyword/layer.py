@@ -18,7 +18,7 @@ class KeywordLayer(Layer):
         self._scorer = SceneScorer(catalog)
 
     def accepts(self, state: RequestState, gate: Gate) -> bool:
-        """Every decision carries an analysis, whichever layer chose its scene."""
+        """Accept every request, because every decision carries an analysis."""
         return True
 
     def run(self, states: Sequence[RequestState], options: RunOptions) -> None:

@@ -1,4 +1,4 @@
-# What keyword analysis knows in any catalogue: English, then Portuguese. Model-written.
+# The built-in words of keyword analysis: English, then Portuguese. Model-written.
 # Case and accents do not matter, and a plural in -s is implied. A catalogue adds words under `lexicon`, in this form.
 intents:
   create: [create, creating, add, adding, new, implement, implementing, build, generate, write, enable,
