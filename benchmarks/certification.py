@@ -34,21 +34,21 @@ class Draws:
         )
 
 
-def draw_certificates(exam: EvaluationSet, rows: int = ROWS) -> Draws:
+def draw_certificates(evaluation: EvaluationSet, rows: int = ROWS) -> Draws:
     """The router decides the pool once at each cut-off. Each draw then runs what `shunter calibrate` runs."""
-    sweep_of = cache(partial(sweep, exam))
-    in_scope = sum(row.scene is not None for row in exam.rows)
+    sweep_of = cache(partial(sweep, evaluation))
+    in_scope = sum(row.scene is not None for row in evaluation.rows)
     random = np.random.default_rng(0)
     coverages, errors = [], []
     for _ in range(DRAWS):
-        attempt = Certification(exam, random.choice(len(exam.rows), rows, replace=False).tolist(), sweep_of)
+        attempt = Certification(evaluation, random.choice(len(evaluation.rows), rows, replace=False).tolist(), sweep_of)
         if attempt.steps:
-            pool, step = attempt.cheap.tally(), attempt.steps[-1]
+            pool, step = attempt.without_llm.tally(), attempt.steps[-1]
             coverages.append((pool.routed[step] - pool.wrong[step]) / in_scope)
             errors.append(pool.wrong[step] / pool.routed[step])
     return Draws(
         certified=len(errors),
-        held=sum(error <= exam.gate.max_error for error in errors),
+        held=sum(error <= evaluation.gate.max_error for error in errors),
         median_coverage=float(np.median(coverages + [0] * (DRAWS - len(errors)))),
         median_error=float(np.median(errors or [0])),
     )

@@ -53,12 +53,12 @@ class Teacher:
 
 
 def score(folder: Path, rows: Sequence[Row], settings: Settings, teacher: Teacher) -> dict[str, float]:
-    exam = EvaluationSet(load_catalog(folder), rows, settings, teacher)
-    alone = exam.outcomes(exam.without_llm(exam.gate))
-    unsure = [state for state, outcome in zip(exam.states, alone, strict=True) if not outcome.routed]
-    figures = summarise(exam)
+    evaluation = EvaluationSet(load_catalog(folder), rows, settings, teacher)
+    alone = evaluation.outcomes(evaluation.without_llm(evaluation.gate))
+    unsure = [state for state, outcome in zip(evaluation.states, alone, strict=True) if not outcome.routed]
+    figures = summarise(evaluation)
     return {
-        "Requests that need the LLM": sum(map(exam.gate.asks_llm, unsure)) / len(rows),
+        "Requests that need the LLM": sum(map(evaluation.gate.asks_llm, unsure)) / len(rows),
         "Requests that the cheap layers leave, asked or not": len(unsure) / len(rows),
         "In scope and routed rightly": figures.coverage or 0,
         "The same without the LLM": sum(outcome.right for outcome in alone) / figures.in_scope,

@@ -13,9 +13,9 @@ from shunter.encoders.tuned import tuned_folder, untuned
 from shunter.errors import CatalogError
 from shunter.router import Router
 from shunter.settings import Settings
-from shunter.training import gradient_descent as training
+from shunter.training import gradient_descent
 from shunter.training.estimate import estimate_gate
-from shunter.training.tuned_model import load_trials
+from shunter.training.tuned_model import load_held_out
 from shunter.training.tuning import TuningScores, tune
 
 ACCOUNTS = {"deposit": ("checking", "savings"), "withdraw": ("savings", "checking")}
@@ -79,7 +79,7 @@ def tuned(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         # A home of its own, so that these exports do not pile up among the kept ones.
         patch.setenv("SHUNTER_HOME", str(root / "home"))
-        patch.setattr(training, "_RATE", 1e-3)
+        patch.setattr(gradient_descent, "_RATE", 1e-3)
         yield folder, tune(load_catalog(folder), Settings())
 
 
@@ -110,7 +110,7 @@ def test_the_tuned_encoder_is_served_behind_a_gate_estimated_on_rows_it_had_not_
     catalog = load_catalog(tuned[0])
     router = Router(compile_catalog(catalog, Settings()))
     assert prepare_encoder(catalog, Settings()).id != prepare_encoder(untuned(catalog), Settings()).id
-    assert router.gate.cutoff == estimate_gate(load_trials(catalog)[1], catalog.config.max_error).cutoff
+    assert router.gate.cutoff == estimate_gate(load_held_out(catalog)[1], catalog.config.max_error).cutoff
     decisions = router.route_many([transfer("savings", "checking", Random(1)), "which planet has rings"])
     assert [decision.scene for decision in decisions] == ["withdraw", None]
 
@@ -152,7 +152,7 @@ def test_weights_tuned_from_another_encoder_are_ignored_with_a_warning(tuned, ca
 )
 def test_a_newer_or_damaged_folder_is_refused_with_the_fix(tuned, name, content):
     with rewritten(tuned[0] / "tuned" / name, content), pytest.raises(CatalogError, match="shunter tune"):
-        load_trials(load_catalog(tuned[0]))
+        load_held_out(load_catalog(tuned[0]))
 
 
 @pytest.mark.parametrize(

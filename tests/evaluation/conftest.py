@@ -16,7 +16,7 @@ WORDINGS = {
     "refunds": ["I want my money back for the {}", "please refund the {}", "how do I get a refund on my {}"],
     "repairs": ["my {} is broken, can you fix it", "the {} needs repairing", "who can mend my damaged {}"],
 }
-STRAYS = ["who rules {}", "what is the weather in {}", "sing me a song about {}", "how tall are the mountains of {}"]
+UNRELATED = ["who rules {}", "what is the weather in {}", "sing me a song about {}", "how tall are the mountains of {}"]
 
 
 def requests(things):
@@ -35,8 +35,8 @@ def examples():
 @pytest.fixture(scope="session")
 def traffic():
     """108 rows in scope and 12 out of it."""
-    strays = [Row(text=stray.format(land), scene=None) for stray, land in product(STRAYS, ["Peru", "Chad", "Laos"])]
-    return requests(THINGS[3:]) + strays
+    unrelated = [Row(text=form.format(land), scene=None) for form, land in product(UNRELATED, ["Peru", "Chad", "Laos"])]
+    return requests(THINGS[3:]) + unrelated
 
 
 @pytest.fixture

@@ -63,7 +63,7 @@ def test_neither_repeats_nor_examples_certify(shop, examples, traffic):
 def test_a_frequent_wrong_request_counts_against_a_certificate_every_time(shop, traffic):
     frequent = [Row(text="where is the bed I ordered", scene="refunds")] * 60
     found = calibrate(load_catalog(shop), traffic + frequent, Settings())
-    assert not found.exam.outcomes(found.gate)[-1].routed
+    assert not found.evaluation.outcomes(found.gate)[-1].routed
 
 
 def test_a_pattern_that_breaks_the_budget_is_named_and_not_certified(cli, shop, traffic, file_of):
@@ -82,7 +82,7 @@ def test_keywords_decide_only_where_rows_that_do_not_certify_bear_them_out(shop,
     assert found.gate.status == "certified"
     assert found.attempt.set_aside
     assert not {*found.attempt.set_aside} & {*found.attempt.certifying}
-    assert any(outcome.decision.layer == "keyword" for outcome in found.exam.outcomes(found.gate)) == decides
+    assert any(outcome.decision.layer == "keyword" for outcome in found.evaluation.outcomes(found.gate)) == decides
 
 
 def test_a_good_llm_is_certified_and_another_model_is_not(cli, shop, traffic, file_of, evaluate, llm, monkeypatch):

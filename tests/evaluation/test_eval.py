@@ -65,9 +65,11 @@ def test_a_split_row_is_wrong_and_repeats_do_not_narrow_the_interval(shop, traff
 
 def test_a_sweep_gives_what_the_router_gives_at_every_cutoff(shop, traffic):
     rows = [*traffic[::6], Row(text=TWO_REQUESTS, scene="tracking")]
-    exam = EvaluationSet(load_catalog(shop), rows, Settings())
-    each = [exam.outcomes(replace(exam.gate, cutoff=cutoff)) for cutoff in CUTOFFS]
-    assert sweep(exam, exam.gate).fates.tolist() == [[one.right - one.wrong for one in found] for found in each]
+    evaluation = EvaluationSet(load_catalog(shop), rows, Settings())
+    each = [evaluation.outcomes(replace(evaluation.gate, cutoff=cutoff)) for cutoff in CUTOFFS]
+    assert sweep(evaluation, evaluation.gate).results.tolist() == [
+        [one.right - one.wrong for one in found] for found in each
+    ]
 
 
 @pytest.mark.parametrize("gate", ["calibrated", "{threshold: 0.55, margin: 0.1}"])

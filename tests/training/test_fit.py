@@ -8,10 +8,9 @@ from shunter.catalog.model import Catalog, Config, FixedGate, Row, Scene
 from shunter.encoders.prepare import prepare_encoder
 from shunter.layers.fuzzy.matcher import QUICK, FuzzyMatcher
 from shunter.settings import Settings
-from shunter.training import cross_validation as trials
-from shunter.training import fit_heads as heads
+from shunter.training import cross_validation, fit_heads
 from shunter.training.fit import fit_fuzzy
-from shunter.training.training_set import build_training_set, hints
+from shunter.training.training_set import build_training_set, descriptions
 
 REQUESTS = {
     "what would it cost to ship two pallets to Hamburg": "quoting",
@@ -55,7 +54,7 @@ def fit(encoder, embed):
 @pytest.fixture(scope="module")
 def two_tiers(fit, logistics):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(trials, "QUICK_TIER_ROWS", 0)
+        patch.setattr(cross_validation, "QUICK_TIER_ROWS", 0)
         return fit(logistics)
 
 
@@ -93,12 +92,12 @@ def test_a_scene_with_only_a_description_is_found_by_it(fit, logistics):
 
 
 def test_a_name_counts_as_words():
-    assert hints(Scene(name="music/PlayNext_track", description="Skips")) == ["music play next track", "Skips"]
+    assert descriptions(Scene(name="music/PlayNext_track", description="Skips")) == ["music play next track", "Skips"]
 
 
 @pytest.mark.parametrize("landmarks", [2000, 60], ids=["every row", "clustered"])
 def test_a_large_scene_does_not_swallow_a_tiny_one(fit, monkeypatch, landmarks):
-    monkeypatch.setattr(heads, "_LANDMARKS", landmarks)
+    monkeypatch.setattr(fit_heads, "_LANDMARKS", landmarks)
     things = ["order", "parcel", "package", "delivery", "shipment"]
     asks = ["where is my {} {}", "track {} {}", "has my {} {} been sent", "when will {} {} arrive"]
     tracking = [ask.format(thing, 100 + number) for ask in asks for thing in things for number in range(10)]
@@ -145,16 +144,18 @@ def test_the_order_of_examples_does_not_change_the_fit(logistics, encoder, embed
     assert fit_fuzzy(turned, encoder, embed) == fit_fuzzy(logistics, encoder, embed)
 
 
-def test_a_fold_never_tries_what_it_was_fitted_on_nor_names_nor_learned_rows(logistics, encoder, embed):
+def test_a_fold_never_tests_what_it_was_fitted_on_nor_names_nor_learned_rows(logistics, encoder, embed):
     learned = Row(text="ping the carrier", scene="email", source="llm")
-    sample = build_training_set(Catalog(scenes=logistics.scenes, learned=[learned]), encoder, embed)
-    tried = set()
-    for fold in (trials.make_fold(sample, number) for number in range(6)):
-        assert not set(fold.tried) & set(fold.fitted)
-        assert not set(sample.labels[fold.tried[fold.kinds == trials.NEAR_MISS]]) & set(sample.labels[fold.fitted])
-        tried |= {sample.texts[row] for row in fold.tried}
-    assert tried >= {text for scene in logistics.scenes for text in scene.examples}
-    assert not tried & {learned.text, "flight status"}
+    training = build_training_set(Catalog(scenes=logistics.scenes, learned=[learned]), encoder, embed)
+    tested = set()
+    for fold in (cross_validation.make_fold(training, number) for number in range(6)):
+        assert not set(fold.tested) & set(fold.fitted)
+        assert not set(training.labels[fold.tested[fold.kinds == cross_validation.NEAR_MISS]]) & set(
+            training.labels[fold.fitted]
+        )
+        tested |= {training.texts[row] for row in fold.tested}
+    assert tested >= {text for scene in logistics.scenes for text in scene.examples}
+    assert not tested & {learned.text, "flight status"}
 
 
 def test_a_small_catalogue_has_no_quick_tier(bundle):

@@ -13,7 +13,16 @@ from shunter.evaluation.certification import Certification
 from shunter.evaluation.evaluation_set import EvaluationSet
 from shunter.evaluation.figures import Figures
 from shunter.evaluation.llm_screening import Screening
-from shunter.evaluation.summary import budget, caveats, culprits, headlines, percent, scene_or, standing, subject
+from shunter.evaluation.summary import (
+    budget,
+    budget_status,
+    caveats,
+    error_sources,
+    heading,
+    headlines,
+    percent,
+    scene_or,
+)
 from shunter.evaluation.traffic import TRAFFIC_FILE
 from shunter.text import counted, printable
 
@@ -22,12 +31,12 @@ _NUMBERS = {"Rows", "Share", "Wrong", "Top-1", "Coverage", "Precision"}
 _COLOURS = {"within": "green", "open": "yellow", "over": "red"}
 
 
-def show_figures(exam: EvaluationSet, figures: Figures) -> None:
-    out.print(subject(figures), style="bold")
+def show_figures(evaluation: EvaluationSet, figures: Figures) -> None:
+    out.print(heading(figures), style="bold")
     _show_headlines(figures)
-    verdict = standing(figures)
+    verdict = budget_status(figures)
     _say(verdict.text, _COLOURS[verdict.tone])
-    _show_remarks(exam, figures)
+    _show_remarks(evaluation, figures)
     _show_details(figures)
     _say("\nFor every scene and row, add --html report.html or --json.", "dim")
 
@@ -41,9 +50,9 @@ def show_calibration(calibration: CalibrationResult, figures: Figures) -> None:
         _say(f"The gate is estimated for {limit} error from these rows, with no certificate.", "bold yellow")
         _say("\n".join(_shortfall(calibration.attempt, figures.rows, limit)))
     if calibration.screening and calibration.gate.llm:
-        _say(_about_llm(calibration.screening, calibration.gate.llm.decides))
+        _say(_llm_summary(calibration.screening, calibration.gate.llm.decides))
     _show_headlines(figures)
-    _show_remarks(calibration.exam, figures)
+    _show_remarks(calibration.evaluation, figures)
     _say(f"\nSaved {CALIBRATION_FILE} and {TRAFFIC_FILE} in the catalogue. `shunter publish` updates running workers.")
 
 
@@ -72,7 +81,7 @@ def _shortfall(attempt: Certification, rows: int, limit: str) -> Iterator[str]:
         yield f"More rows would not certify {limit}: no cut-off brings the errors that low."
 
 
-def _about_llm(screening: Screening, decides: bool) -> str:
+def _llm_summary(screening: Screening, decides: bool) -> str:
     score = f"Of the {screening.asked:,} least sure rows, the LLM routed {screening.right:,} rightly"
     score += f" and {screening.wrong:,} wrongly."
     if screening.invalid:
@@ -89,10 +98,10 @@ def _show_headlines(figures: Figures) -> None:
     out.print(table, "")
 
 
-def _show_remarks(exam: EvaluationSet, figures: Figures) -> None:
-    for culprit in culprits(figures):
-        _say(culprit, "red")
-    for caveat in caveats(exam, figures):
+def _show_remarks(evaluation: EvaluationSet, figures: Figures) -> None:
+    for source in error_sources(figures):
+        _say(source, "red")
+    for caveat in caveats(evaluation, figures):
         _say(caveat)
 
 

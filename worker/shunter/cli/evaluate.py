@@ -34,21 +34,21 @@ def evaluate(
     from shunter.llm.http_client import open_chat
 
     catalog, settings = load_catalog(folder), load_settings()
-    exam = EvaluationSet(
+    evaluation = EvaluationSet(
         catalog, read_traffic([file], catalog, text_column, scene_column), settings, open_chat(settings)
     )
-    if exam.gate.warning:
-        warn(exam.gate.warning)
-    figures = summarise(exam)
+    if evaluation.gate.warning:
+        warn(evaluation.gate.warning)
+    figures = summarise(evaluation)
     # First, since a pipe into `head` ends the command at the next print.
     if html:
         html.parent.mkdir(parents=True, exist_ok=True)
-        html.write_text(render(exam, figures), encoding="utf-8")
+        html.write_text(render(evaluation, figures), encoding="utf-8")
         note(f"Wrote {html}")
     if as_json:
         typer.echo(to_json(figures))
     else:
-        show_figures(exam, figures)
+        show_figures(evaluation, figures)
 
 
 @commands.command()
@@ -89,4 +89,4 @@ def calibrate(
     if max_error is not None:
         set_option(folder, "max_error", max_error)
     found.save()
-    show_calibration(found, summarise(found.exam, found.gate))
+    show_calibration(found, summarise(found.evaluation, found.gate))

@@ -1,4 +1,4 @@
-"""Binomial statements about an error rate, and the sequence of tests that certifies a cut-off."""
+"""Binomial bounds on an error rate, and the sequence of tests that certifies a cut-off."""
 
 from dataclasses import dataclass
 from math import ceil, log
@@ -13,9 +13,9 @@ RISK = 0.05
 CUTOFFS: NDArray[np.float64] = expit(np.arange(70, -31, -1) / 10).round(6)
 # Where the sequence starts, as a share of the rows that the fitted probabilities expect to route, and the share of the
 # risk that each start gets. In simulation, half-way is best when the probabilities hold; the earlier starts rescue
-# traffic on which they are far too hopeful, and the last one an LLM that errs on easy rows too.
+# traffic on which they are far too optimistic, and the last one an LLM that errs on easy rows too.
 STARTS = {1 / 8: 0.1, 1 / 4: 0.1, 1 / 2: 0.55, 4 / 5: 0.25}
-# Past this many rows, advice to label more is no advice.
+# Nobody labels more rows than this, so advice stops here.
 MOST_ROWS = 100_000
 
 
@@ -28,25 +28,25 @@ class Tally:
     wrong: NDArray[np.int64]
 
     def within(self, max_error: float) -> list[int]:
-        """The places in CUTOFFS at which these very rows fit `max_error`."""
+        """Return the indices in CUTOFFS at which the observed error is within `max_error`."""
         return list(map(int, np.flatnonzero(self.wrong <= max_error * self.routed)))
 
     def progress(self, max_error: float) -> NDArray[np.float64]:
-        """`routed` as a share of what would fit `max_error` if the fitted probabilities held. It reads no label."""
+        """Return `routed` as a share of the rows that the confidences predict to fit `max_error`. Uses no label."""
         predicted_wrong = np.cumsum(np.diff(self.routed, prepend=0) * (1 - CUTOFFS))
         return self.routed / int(self.routed[predicted_wrong <= max_error * self.routed].max(initial=1))
 
 
-def certified_steps(tally: Tally, max_error: float, risk: float = RISK, pace: Tally | None = None) -> list[int]:
-    """The places in CUTOFFS whose true error is within `max_error`; all of them hold, but for a chance of `risk`.
+def certified_steps(tally: Tally, max_error: float, risk: float = RISK, reference: Tally | None = None) -> list[int]:
+    """Return the indices in CUTOFFS whose true error is within `max_error`. With chance 1 - `risk`, all of them are.
 
     This is fixed-sequence testing with several starts (Wiens' fallback procedure). A test that passes hands its risk
-    on to the next; one that fails loses it, and the sequence rests until the next start. So an early error costs a
-    tenth of the risk and not the certificate. Which tests are run depends on no label.
+    on to the next. One that fails loses it, and testing resumes at the next start. So an early error costs a tenth of
+    the risk and not the certificate. Which tests are run depends on no label.
 
-    The starts are placed by `pace`, for a tally with an LLM, which routes about as many rows at every cut-off.
+    A tally with an LLM routes about as many rows at every cut-off, so its starts are placed by a `reference` tally.
     """
-    progress = (pace or tally).progress(max_error)
+    progress = (reference or tally).progress(max_error)
     passed = []
     handed_out = level = 0.0
     for step, (routed, wrong) in enumerate(zip(tally.routed, tally.wrong, strict=True)):
@@ -63,12 +63,12 @@ def certified_steps(tally: Tally, max_error: float, risk: float = RISK, pace: Ta
 
 
 def tightest_budget(tally: Tally, risk: float = RISK) -> float | None:
-    """The smallest `max_error`, in half points up to a half, that these rows certify."""
+    """Return the smallest `max_error` that the rows certify, in steps of 0.005 up to 0.5, or None."""
     return next((half / 200 for half in range(1, 101) if certified_steps(tally, half / 200, risk)), None)
 
 
 def rows_to_certify(tally: Tally, max_error: float, risk: float = RISK) -> int | None:
-    """How many rows would certify `max_error` if they fared exactly like these. None if no number would."""
+    """Return how many rows with these error rates would certify `max_error`, or None if no number would."""
     rows = flawless_rows(max_error, risk)
     while rows <= MOST_ROWS:
         routed, wrong = (np.rint(counts * rows / tally.rows).astype(np.int64) for counts in (tally.routed, tally.wrong))
@@ -79,12 +79,12 @@ def rows_to_certify(tally: Tally, max_error: float, risk: float = RISK) -> int |
 
 
 def flawless_rows(max_error: float, risk: float = RISK) -> int:
-    """The fewest routed rows that can certify `max_error`: 99 for 3%, if none is wrong."""
+    """Return the fewest routed rows that can certify `max_error`: 99 for 3%, if none is wrong."""
     return ceil(log(risk) / log(1 - max_error))
 
 
 def interval(wrong: float, routed: float) -> tuple[float, float]:
-    """The two-sided 95% Clopper-Pearson interval of an error rate."""
+    """Return the two-sided 95% Clopper-Pearson interval of an error rate."""
     low = betaincinv(wrong, routed - wrong + 1, RISK / 2) if wrong else 0
     high = betaincinv(wrong + 1, routed - wrong, 1 - RISK / 2) if wrong < routed else 1
     return float(low), float(high)

@@ -1,4 +1,4 @@
-"""From labelled traffic to a gate: certified if the rows allow it, else a better estimate."""
+"""`shunter calibrate`: fits the gate to labelled traffic, and certifies it if there are enough rows."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -24,7 +24,9 @@ from shunter.settings import Settings
 
 @dataclass(frozen=True, slots=True)
 class CalibrationResult:
-    exam: EvaluationSet
+    """A fitted gate, the rows that it was fitted on, and the outcome of certification and of screening the LLM."""
+
+    evaluation: EvaluationSet
     rows: Sequence[Row]
     encoder_id: str
     gate: Gate
@@ -32,7 +34,8 @@ class CalibrationResult:
     screening: Screening | None
 
     def save(self) -> None:
-        catalog = self.exam.catalog
+        """Write the gate and the rows into the catalogue's folder."""
+        catalog = self.evaluation.catalog
         gate = calibration_json(catalog, self.encoder_id, self.gate)
         write_together({catalog.folder / TRAFFIC_FILE: json_lines(self.rows), catalog.folder / CALIBRATION_FILE: gate})
 
@@ -41,49 +44,52 @@ def calibrate(catalog: Catalog, rows: Sequence[Row], settings: Settings, chat: C
     """Fit the gate for the catalogue's `max_error`. Nothing is saved."""
     if catalog.config.gate != "calibrated":
         raise CatalogError("catalog.yaml sets a fixed gate, which has nothing to fit; change it to `gate: calibrated`")
-    exam = EvaluationSet(catalog, rows, settings, chat, saved=False)
-    sweep_of = cache(partial(sweep, exam))
-    attempt = Certification(exam, range(len(rows)), sweep_of)
+    evaluation = EvaluationSet(catalog, rows, settings, chat, saved=False)
+    sweep_of = cache(partial(sweep, evaluation))
+    attempt = Certification(evaluation, range(len(rows)), sweep_of)
     if attempt.steps:
-        gate, screening = _settle(exam, replace(attempt.gate, status="certified"), attempt.steps, attempt.passing)
+        gate, screening = _choose_cutoff(
+            evaluation, replace(attempt.gate, status="certified"), attempt.steps, attempt.passing
+        )
     else:
-        gate, screening = _estimate(exam, sweep_of)
-    gate = _measured(exam, gate)
-    return CalibrationResult(exam, rows, prepare_encoder(catalog, settings).id, gate, attempt, screening)
+        gate, screening = _estimate(evaluation, sweep_of)
+    gate = _with_measurements(evaluation, gate)
+    return CalibrationResult(evaluation, rows, prepare_encoder(catalog, settings).id, gate, attempt, screening)
 
 
-def _estimate(exam: EvaluationSet, sweep_of: Callable[[Gate], Sweep]) -> tuple[Gate, Screening | None]:
-    """With nothing to certify, every row may choose."""
-    gate = gate_fitting.with_rules(exam, range(len(exam.rows)))
-    step = gate_fitting.estimated_step(exam, sweep_of(exam.without_llm(gate)))
-    if all(row.scene for row in exam.rows):  # they cannot show that the allowance for stray requests is too large
-        step = min(step, gate_fitting.step_of(exam.gate.cutoff))
-    return _settle(exam, gate, range(step + 1), lambda swept: swept.tally().within(gate.max_error))
+def _estimate(evaluation: EvaluationSet, sweep_of: Callable[[Gate], Sweep]) -> tuple[Gate, Screening | None]:
+    """Return an estimated gate. No certificate is at stake, so all rows are used to choose its settings."""
+    gate = gate_fitting.with_rules(evaluation, range(len(evaluation.rows)))
+    step = gate_fitting.estimated_step(evaluation, sweep_of(evaluation.without_llm(gate)))
+    # Without out-of-scope rows, nothing shows that a looser cut-off than the examples' is safe.
+    if all(row.scene for row in evaluation.rows):
+        step = min(step, gate_fitting.step_of(evaluation.gate.cutoff))
+    return _choose_cutoff(evaluation, gate, range(step + 1), lambda swept: swept.tally().within(gate.max_error))
 
 
-def _settle(
-    exam: EvaluationSet, gate: Gate, steps: Sequence[int], fitting: Callable[[Sweep], list[int]]
+def _choose_cutoff(
+    evaluation: EvaluationSet, gate: Gate, steps: Sequence[int], fitting: Callable[[Sweep], list[int]]
 ) -> tuple[Gate, Screening | None]:
-    """The loosest of `steps` at which the LLM fits too and costs no coverage, else the loosest without it."""
+    """Return the gate at the loosest of `steps`, with the LLM if that fits the budget and costs no coverage."""
     gate = replace(gate, cutoff=float(CUTOFFS[steps[-1]]))
-    screening = screen(exam, gate) if gate.llm else None
+    screening = screen(evaluation, gate) if gate.llm else None
     if screening and screening.promising:
-        right_without = sum(outcome.right for outcome in exam.outcomes(exam.without_llm(gate)))
-        swept = sweep(exam, gate)
+        right_without = sum(outcome.right for outcome in evaluation.outcomes(evaluation.without_llm(gate)))
+        swept = sweep(evaluation, gate)
         for step in reversed(fitting(swept)):
-            if step in steps and (swept.fates[step] > 0).sum() >= right_without:
+            if step in steps and (swept.results[step] > 0).sum() >= right_without:
                 return replace(gate, cutoff=float(CUTOFFS[step])), screening
-    return exam.without_llm(gate), screening
+    return evaluation.without_llm(gate), screening
 
 
-def _measured(exam: EvaluationSet, gate: Gate) -> Gate:
-    """The gate with what it reports: true probabilities, and the fallback rates against which drift is judged."""
+def _with_measurements(evaluation: EvaluationSet, gate: Gate) -> Gate:
+    """Return the gate with its Platt scaling and with the fallback rates against which drift is judged."""
 
     def fallback_rate(gate: Gate) -> float:
-        outcomes = exam.outcomes(gate)
+        outcomes = evaluation.outcomes(gate)
         check_answers(outcomes)
         return round(sum(not outcome.routed for outcome in outcomes) / len(outcomes), 4)
 
     llm = replace(gate.llm, fallback_rate=fallback_rate(gate)) if gate.llm else None
-    without_llm = fallback_rate(exam.without_llm(gate))
-    return replace(gate, correction=gate_fitting.correction(exam), fallback_rate=without_llm, llm=llm)
+    without_llm = fallback_rate(evaluation.without_llm(gate))
+    return replace(gate, correction=gate_fitting.correction(evaluation), fallback_rate=without_llm, llm=llm)

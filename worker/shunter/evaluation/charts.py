@@ -8,7 +8,7 @@ from shunter.evaluation.bounds import interval
 from shunter.evaluation.evaluation_set import EvaluationSet
 from shunter.evaluation.sweep import sweep
 
-# A rate of fewer rows is noise.
+# A rate among fewer rows than this is too noisy to plot.
 _LEAST_ROWS = 10
 # Where a bin of the reliability plot may end. Most rows are near the top, so the last steps are finer.
 _EDGES = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.96)
@@ -25,10 +25,10 @@ class Point:
     rows: int
 
 
-def coverage_curve(exam: EvaluationSet) -> list[Point]:
-    """Coverage and error rate at each cut-off, without the LLM, which would have to be asked about every row."""
-    in_scope = sum(row.scene is not None for row in exam.rows)
-    tally = sweep(exam, exam.without_llm(exam.gate)).tally()
+def coverage_curve(evaluation: EvaluationSet) -> list[Point]:
+    """Return coverage and error at each cut-off. The LLM is left out, as it would have to be asked about every row."""
+    in_scope = sum(row.scene is not None for row in evaluation.rows)
+    tally = sweep(evaluation, evaluation.without_llm(evaluation.gate)).tally()
     right = tally.routed - tally.wrong
     # The loosest cut-offs split more rows and so lose coverage. Nobody would choose them, and the curve would loop.
     useful = right == np.maximum.accumulate(right)
@@ -40,12 +40,12 @@ def coverage_curve(exam: EvaluationSet) -> list[Point]:
     ]
 
 
-def reliability(exam: EvaluationSet) -> list[Point]:
-    """Stated confidence and how often the best candidate was right, in bins; one with too few rows joins the next."""
+def reliability(evaluation: EvaluationSet) -> list[Point]:
+    """Return the share of right best candidates in bins of stated confidence. A small bin joins the next."""
     stated = [
         (confidence, guess == row.scene)
-        for state, guess, row in zip(exam.states, exam.best_guesses(), exam.rows, strict=True)
-        if guess and (confidence := exam.gate.confidence(state.fuzzy)) is not None
+        for state, guess, row in zip(evaluation.states, evaluation.best_guesses(), evaluation.rows, strict=True)
+        if guess and (confidence := evaluation.gate.confidence(state.fuzzy)) is not None
     ]
     if len(stated) < _LEAST_ROWS:
         return []

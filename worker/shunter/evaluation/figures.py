@@ -1,4 +1,4 @@
-"""The figures of an exam. `shunter eval --json` prints them as they are; a share of nothing is None."""
+"""The figures of an evaluation, as `shunter eval --json` prints them. A share of zero rows is None."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -88,33 +88,33 @@ class Figures:
     missed: list[Miss]
 
 
-def summarise(exam: EvaluationSet, gate: Gate | None = None) -> Figures:
-    """The figures under `gate`, by default the one in force."""
-    gate = gate or exam.gate
-    outcomes, guesses = exam.outcomes(gate), exam.best_guesses()
+def summarise(evaluation: EvaluationSet, gate: Gate | None = None) -> Figures:
+    """Return the figures under `gate`, by default the one in force."""
+    gate = gate or evaluation.gate
+    outcomes, guesses = evaluation.outcomes(gate), evaluation.best_guesses()
     in_scope = [(outcome, guess) for outcome, guess in zip(outcomes, guesses, strict=True) if outcome.row.scene]
     errors = [outcome.wrong for outcome in outcomes if outcome.routed]
     return Figures(
-        catalog=exam.version,
+        catalog=evaluation.version,
         gate=gate.status,
         max_error=gate.max_error,
         rows=len(outcomes),
         in_scope=len(in_scope),
-        cross_validated=len(exam.cross_validated),
-        repeats=len(outcomes) - len(set(exam.wordings)),
+        cross_validated=len(evaluation.cross_validated),
+        repeats=len(outcomes) - len(set(evaluation.wordings)),
         routed=len(errors),
         wrong=sum(errors),
         top1=_share([guess == outcome.row.scene for outcome, guess in in_scope]),
         coverage=_share([outcome.right for outcome, _ in in_scope]),
         error_rate=_share(errors),
-        error_interval=_error_interval(exam, outcomes),
+        error_interval=_error_interval(evaluation, outcomes),
         oos_recall=_share([not outcome.routed for outcome in outcomes if outcome.row.scene is None]),
         layers=_layers(outcomes),
         reasons=dict(Counter(str(one.decision.reason) for one in outcomes if not one.routed).most_common()),
         scenes=_scenes(outcomes, guesses),
         confusions=_confusions(outcomes),
         bad_rules=_bad_rules(outcomes, gate.max_error),
-        missed=_missed(exam, gate, outcomes),
+        missed=_missed(evaluation, gate, outcomes),
     )
 
 
@@ -122,9 +122,9 @@ def _share(flags: Sequence[bool]) -> float | None:
     return sum(flags) / len(flags) if flags else None
 
 
-def _error_interval(exam: EvaluationSet, outcomes: list[Outcome]) -> tuple[float, float] | None:
-    """Repeats weigh in the rate but are no new evidence, so the interval rests on Kish's effective number of rows."""
-    repeats = Counter(words for words, outcome in zip(exam.wordings, outcomes, strict=True) if outcome.routed)
+def _error_interval(evaluation: EvaluationSet, outcomes: list[Outcome]) -> tuple[float, float] | None:
+    """Return the error rate's 95% interval. Repeats are no new evidence, so it uses Kish's effective sample size."""
+    repeats = Counter(words for words, outcome in zip(evaluation.wordings, outcomes, strict=True) if outcome.routed)
     if not repeats:
         return None
     worth = repeats.total() / sum(count**2 for count in repeats.values())
@@ -142,7 +142,7 @@ def _layers(outcomes: list[Outcome]) -> dict[str, LayerFigures]:
 
 
 def _scenes(outcomes: list[Outcome], guesses: list[str | None]) -> list[SceneFigures]:
-    """The scene that loses most rows comes first."""
+    """Return each scene's figures, starting with the scene that loses most rows."""
     guessed, reached, received = defaultdict(list), defaultdict(list), defaultdict(list)
     for outcome, guess in zip(outcomes, guesses, strict=True):
         guessed[outcome.row.scene].append(guess == outcome.row.scene)
@@ -184,11 +184,11 @@ def _bad_rules(outcomes: list[Outcome], max_error: float) -> list[BadRule]:
     return sorted(found, key=lambda bad: -bad.wrong)
 
 
-def _missed(exam: EvaluationSet, gate: Gate, outcomes: list[Outcome]) -> list[Miss]:
-    """Wrong routings first, and within each kind the surest first."""
+def _missed(evaluation: EvaluationSet, gate: Gate, outcomes: list[Outcome]) -> list[Miss]:
+    """Return the wrong routings and then the in-scope fallbacks, each by falling confidence."""
     found = [
         Miss(row.text, row.scene, decision.scene, decision.layer, decision.reason, guess, gate.confidence(state.fuzzy))
-        for outcome, guess, state in zip(outcomes, exam.best_guesses(), exam.states, strict=True)
+        for outcome, guess, state in zip(outcomes, evaluation.best_guesses(), evaluation.states, strict=True)
         for row, decision in [(outcome.row, outcome.decision)]
         if outcome.wrong or (row.scene and not outcome.routed)
     ]

@@ -1,4 +1,4 @@
-"""Catalogues that have not seen the rows on which they are scored."""
+"""Cross-validation folds for labelled rows that the catalogue was fitted on."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -12,8 +12,8 @@ from shunter.evaluation.traffic import wording
 FOLDS = 5
 
 
-def deal_folds(catalog: Catalog, texts: Iterable[str]) -> list[set[str]]:
-    """The wordings of the texts that are also examples, in as few folds as take a fifth of any scene at most."""
+def make_folds(catalog: Catalog, texts: Iterable[str]) -> list[set[str]]:
+    """Split the wordings that the catalogue holds into the fewest folds that each take at most a fifth of a scene."""
     scenes = {wording(row.text): row.scene or "" for row in catalog.rows()}
     seen = sorted(scenes.keys() & map(wording, texts), key=lambda words: (scenes[words], words))
     sizes = Counter(scenes.values())
@@ -25,7 +25,7 @@ def deal_folds(catalog: Catalog, texts: Iterable[str]) -> list[set[str]]:
     return folds
 
 
-def blind_to(catalog: Catalog, wordings: set[str]) -> Catalog:
-    """The catalogue without these examples, and without a tuned encoder, which would remember them."""
-    blind = catalog.without([row.text for row in catalog.rows() if wording(row.text) in wordings])
-    return untuned(blind) if tuned_folder(catalog) else blind
+def without_examples(catalog: Catalog, wordings: set[str]) -> Catalog:
+    """Return the catalogue without these wordings, and without a tuned encoder, which was trained on them."""
+    reduced = catalog.without([row.text for row in catalog.rows() if wording(row.text) in wordings])
+    return untuned(reduced) if tuned_folder(catalog) else reduced

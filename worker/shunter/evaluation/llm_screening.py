@@ -1,4 +1,4 @@
-"""A first look at an LLM on the least sure rows, which stops paying as soon as the answer is clear."""
+"""Tests an LLM on the least sure rows, and stops early if it is clearly no use."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,9 +8,9 @@ from shunter.evaluation.evaluation_set import EvaluationSet, Outcome
 from shunter.layers.gate import Gate
 from shunter.progress import progress
 
-# Calls between two looks at the score.
+# Whether to stop is checked after each batch of this many calls.
 _BATCH = 16
-# A gate that leaves hardly a row unsure must still find out an LLM that guesses.
+# At least this many rows are asked about, so that a guessing LLM shows even if few rows are unsure.
 _LEAST_ROWS = 2 * _BATCH
 
 
@@ -28,27 +28,30 @@ class Screening:
         return self.right > self.wrong
 
 
-def screen(exam: EvaluationSet, gate: Gate) -> Screening:
-    chances = {place: one.fuzzy.confidence or 0.0 for place, one in enumerate(exam.states) if gate.asks_llm(one.fuzzy)}
-    count = max(sum(chance < gate.cutoff for chance in chances.values()), _LEAST_ROWS)
-    # In an order that owes nothing to label or confidence, so that the first batches stand for the rest.
-    places = sorted(sorted(chances, key=chances.__getitem__)[:count], key=exam.lot)
+def screen(evaluation: EvaluationSet, gate: Gate) -> Screening:
+    """Ask the LLM about the rows below the gate's cut-off, and count its right and wrong choices."""
+    confidences = {
+        index: one.fuzzy.confidence or 0.0 for index, one in enumerate(evaluation.states) if gate.asks_llm(one.fuzzy)
+    }
+    count = max(sum(confidence < gate.cutoff for confidence in confidences.values()), _LEAST_ROWS)
+    # Shuffled, so that the first batches are a fair sample.
+    indices = sorted(sorted(confidences, key=confidences.__getitem__)[:count], key=evaluation.random_key)
     outcomes: list[Outcome] = []
     found = Screening(0, 0, 0, 0)
-    for start in progress(range(0, len(places), _BATCH), f"Asking the LLM about {len(places):,} rows"):
-        outcomes += exam.ask_llm(gate, places[start : start + _BATCH])
+    for start in progress(range(0, len(indices), _BATCH), f"Asking the LLM about {len(indices):,} rows"):
+        outcomes += evaluation.ask_llm(gate, indices[start : start + _BATCH])
         check_answers(outcomes)
         picks = [outcome.right for outcome in outcomes if outcome.decision.layer == "llm"]
         invalid = sum(outcome.decision.reason == "llm_invalid" for outcome in outcomes)
         found = Screening(len(outcomes), picks.count(True), picks.count(False), invalid)
-        guesses = found.wrong > max(2 * found.right, gate.max_error * len(exam.rows))
+        guesses = found.wrong > max(2 * found.right, gate.max_error * len(evaluation.rows))
         if found.asked >= _LEAST_ROWS and (guesses or (found.invalid and not found.right)):
             break
     return found
 
 
 def check_answers(outcomes: Sequence[Outcome]) -> None:
-    """An LLM that is down makes no mistakes, and must not be certified for it."""
+    """Raise ShunterError if most questions went unanswered. An LLM that is down must not pass as error-free."""
     silent = [one.decision for one in outcomes if one.decision.reason in ("llm_unavailable", "deadline")]
     answered = sum(
         one.decision.layer == "llm" or one.decision.reason in ("llm_none", "llm_invalid") for one in outcomes

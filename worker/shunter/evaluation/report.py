@@ -12,7 +12,7 @@ from shunter.text import printable
 _AXIS_TOPS = (0.04, 0.08, 0.12, 0.16, 0.2, 0.4, 0.6, 0.8, 1.0)
 
 
-def render(exam: EvaluationSet, figures: Figures) -> str:
+def render(evaluation: EvaluationSet, figures: Figures) -> str:
     pages = Environment(
         loader=PackageLoader("shunter.evaluation"),
         autoescape=True,
@@ -27,17 +27,17 @@ def render(exam: EvaluationSet, figures: Figures) -> str:
         printable=printable,
         number="{:,}".format,
     )
-    curve = coverage_curve(exam)
+    curve = coverage_curve(evaluation)
     worst = max(2.5 * figures.max_error, 1.25 * (figures.error_rate or 0))
     return pages.get_template("report.html").render(
-        name=exam.catalog.folder.resolve().name,
+        name=evaluation.catalog.folder.resolve().name,
         figures=figures,
-        subject=summary.subject(figures),
+        heading=summary.heading(figures),
         headlines=summary.headlines(figures),
-        standing=summary.standing(figures),
-        culprits=summary.culprits(figures),
-        caveats=[*filter(None, [exam.gate.warning]), *summary.caveats(exam, figures)],
+        budget_status=summary.budget_status(figures),
+        error_sources=summary.error_sources(figures),
+        caveats=[*filter(None, [evaluation.gate.warning]), *summary.caveats(evaluation, figures)],
         curve=curve,
         error_top=next((top for top in _AXIS_TOPS if top >= worst), 1.0),
-        reliability=reliability(exam),
+        reliability=reliability(evaluation),
     )

@@ -1,4 +1,4 @@
-"""The figures in words, for the terminal and the page alike."""
+"""The sentences that describe an evaluation, shared by the terminal output and the HTML report."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -18,15 +18,15 @@ class Headline:
 
 
 @dataclass(frozen=True, slots=True)
-class Standing:
-    """How the error rate stands against the budget."""
+class BudgetStatus:
+    """Whether the error rate is within the budget, over it, or still open, and a sentence that says so."""
 
     tone: Literal["within", "open", "over"]
     text: str
 
 
 def percent(share: float | None) -> str:
-    """Rounding never shows a flawless 0% or 100% that is not one."""
+    """Format a share as a percentage. Only exactly 0 and 1 are shown as 0% and 100%."""
     if share is None:
         return "n/a"
     return f"{min(max(share, 0.001), 0.999) if 0 < share < 1 else share:.1%}"
@@ -36,7 +36,7 @@ def budget(max_error: float) -> str:
     return f"{max_error * 100:g}%"
 
 
-def subject(figures: Figures) -> str:
+def heading(figures: Figures) -> str:
     gate = "a fixed gate" if figures.gate == "fixed" else f"a gate {figures.gate} for {budget(figures.max_error)} error"
     return f"{counted(figures.rows, 'row')}, {figures.rows - figures.in_scope:,} out of scope, against {gate}"
 
@@ -53,24 +53,24 @@ def headlines(figures: Figures) -> list[Headline]:
     ]
 
 
-def standing(figures: Figures) -> Standing:
+def budget_status(figures: Figures) -> BudgetStatus:
     limit = f"the budget of {budget(figures.max_error)}"
     if figures.error_rate is None or figures.error_interval is None:
-        return Standing("open", "No row was routed, so there is no error rate to hold against the budget.")
+        return BudgetStatus("open", "No row was routed, so there is no error rate to hold against the budget.")
     low, high = figures.error_interval
     if high <= figures.max_error:
-        return Standing("within", f"The error rate is within {limit}, and so is its whole interval.")
+        return BudgetStatus("within", f"The error rate is within {limit}, and so is its whole interval.")
     if figures.error_rate <= figures.max_error:
-        return Standing("within", f"The error rate is within {limit}, though its interval reaches past it.")
-    cure = "Set `gate: calibrated` and run" if figures.gate == "fixed" else "Run"
-    advice = f"{cure} `shunter calibrate` on traffic like this."
+        return BudgetStatus("within", f"The error rate is within {limit}, though its interval reaches past it.")
+    fix = "Set `gate: calibrated` and run" if figures.gate == "fixed" else "Run"
+    advice = f"{fix} `shunter calibrate` on traffic like this."
     if low <= figures.max_error:
-        return Standing("open", f"The error rate is over {limit}, by no more than chance could explain. {advice}")
-    return Standing("over", f"The error rate is over {limit}. {advice}")
+        return BudgetStatus("open", f"The error rate is over {limit}, by no more than chance could explain. {advice}")
+    return BudgetStatus("over", f"The error rate is over {limit}. {advice}")
 
 
-def culprits(figures: Figures) -> list[str]:
-    """What makes errors that no cut-off can stop."""
+def error_sources(figures: Figures) -> list[str]:
+    """Return a sentence for each cause of errors that no cut-off can stop: bad rules and needless splitting."""
     found = [
         f"The {printable(bad.rule, 90)} of scene {printable(bad.scene)} breaks the budget: it is wrong on "
         f"{bad.wrong:,} of {counted(bad.rows, 'row')}, such as {quoted(bad.example)}. Narrow it or remove it."
@@ -85,22 +85,22 @@ def culprits(figures: Figures) -> list[str]:
     return found
 
 
-def caveats(exam: EvaluationSet, figures: Figures) -> list[str]:
-    """What a reader must know to trust the figures no more than they deserve."""
+def caveats(evaluation: EvaluationSet, figures: Figures) -> list[str]:
+    """Return a sentence for each limit on how far the figures can be trusted."""
     found = []
     if figures.cross_validated:
-        untuned = ", and with the encoder as it was before `tune`" if tuned_folder(exam.catalog) else ""
+        untuned = ", and with the encoder as it was before `tune`" if tuned_folder(evaluation.catalog) else ""
         found.append(
             f"Cross-validated {counted(figures.cross_validated, 'row')} that the catalogue holds as examples: "
             f"each was routed by a router fitted without it{untuned}."
         )
-    traffic = {wording(row.text) for row in load_traffic(exam.catalog.folder)}
-    if figures.gate != "fixed" and (reused := sum(words in traffic for words in exam.wordings)):
+    traffic = {wording(row.text) for row in load_traffic(evaluation.catalog.folder)}
+    if figures.gate != "fixed" and (reused := sum(words in traffic for words in evaluation.wordings)):
         found.append(f"The gate was calibrated on {reused:,} of these rows, so new traffic may fare a little worse.")
     if figures.repeats:
         found.append(f"Found {counted(figures.repeats, 'repeat')}: they count in the rates, but not as new evidence.")
     if figures.in_scope == figures.rows:
-        found.append("No row is out of scope, so nothing here shows what becomes of strays. Label some `none`.")
+        found.append("No row is out of scope, so nothing here shows what becomes of such requests. Label some `none`.")
     return found
 
 

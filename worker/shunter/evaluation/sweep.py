@@ -1,4 +1,4 @@
-"""What becomes of each row at each cut-off."""
+"""Routes labelled rows at every cut-off."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -18,25 +18,27 @@ _STRIDE = 10
 
 @dataclass(frozen=True, slots=True)
 class Sweep:
-    """`fates[step, place]` is 1 where a row is routed rightly at CUTOFFS[step], -1 where wrongly, 0 where not."""
+    """`results[step, row]` is 1 if the row is routed rightly at CUTOFFS[step], -1 if wrongly, 0 if it falls back."""
 
-    fates: NDArray[np.int8]
+    results: NDArray[np.int8]
 
-    def tally(self, places: Sequence[int] | None = None) -> Tally:
-        fates = self.fates if places is None else self.fates[:, places]
-        return Tally(fates.shape[1], np.count_nonzero(fates, axis=1), np.count_nonzero(fates < 0, axis=1))
+    def tally(self, indices: Sequence[int] | None = None) -> Tally:
+        """Count the routed and the wrong rows at each cut-off, by default among all rows."""
+        results = self.results if indices is None else self.results[:, indices]
+        return Tally(results.shape[1], np.count_nonzero(results, axis=1), np.count_nonzero(results < 0, axis=1))
 
 
-def sweep(exam: EvaluationSet, gate: Gate) -> Sweep:
-    fates = np.zeros((len(CUTOFFS), len(exam.rows)), np.int8)
+def sweep(evaluation: EvaluationSet, gate: Gate) -> Sweep:
+    """Return each row's result under `gate` at each of the CUTOFFS."""
+    results = np.zeros((len(CUTOFFS), len(evaluation.rows)), np.int8)
 
-    def route(step: int, places: Sequence[int]) -> None:
-        outcomes = exam.decide(replace(gate, cutoff=float(CUTOFFS[step])), places)
-        fates[step, places] = [outcome.right - outcome.wrong for outcome in outcomes]
+    def route(step: int, indices: Sequence[int]) -> None:
+        outcomes = evaluation.decide(replace(gate, cutoff=float(CUTOFFS[step])), indices)
+        results[step, indices] = [outcome.right - outcome.wrong for outcome in outcomes]
 
-    def bisect(first: int, last: int, places: NDArray[np.intp]) -> None:
-        fates[first + 1 : last, places] = fates[first, places]
-        changing = places[fates[first, places] != fates[last, places]]
+    def bisect(first: int, last: int, indices: NDArray[np.intp]) -> None:
+        results[first + 1 : last, indices] = results[first, indices]
+        changing = indices[results[first, indices] != results[last, indices]]
         if last - first > 1 and len(changing):
             middle = (first + last) // 2
             route(middle, changing.tolist())
@@ -45,7 +47,7 @@ def sweep(exam: EvaluationSet, gate: Gate) -> Sweep:
 
     steps = range(0, len(CUTOFFS), _STRIDE)
     for step in progress(steps, "Trying cut-offs"):
-        route(step, range(len(exam.rows)))
+        route(step, range(len(evaluation.rows)))
     for first, last in pairwise(steps):
-        bisect(first, last, np.arange(len(exam.rows)))
-    return Sweep(fates)
+        bisect(first, last, np.arange(len(evaluation.rows)))
+    return Sweep(results)

@@ -18,7 +18,7 @@ _WORD = re.compile(r"\w+")
 
 
 def load_traffic(folder: Path) -> list[Row]:
-    """The rows that `calibrate` last saved, if any."""
+    """Return the rows that `calibrate` last saved, if any."""
     path = folder / TRAFFIC_FILE
     return list(read_rows(path).rows) if path.exists() else []
 
@@ -31,7 +31,7 @@ def saved_traffic(catalog: Catalog) -> list[Row]:
 
 
 def read_traffic(paths: Sequence[Path], catalog: Catalog, text_column: str, scene_column: str) -> list[Row]:
-    """The labelled rows of the files, with labels spelt as the catalogue does. Warns of what is skipped or unknown."""
+    """Return the files' labelled rows, with labels spelt as in the catalogue. Warns of skipped and unknown ones."""
     files = [read_rows(path, text_column, scene_column) for path in paths]
     rows = resolve_labels([row for file in files for row in file.rows], catalog)
     if skipped := sum(file.unlabelled + file.textless for file in files):
@@ -50,5 +50,5 @@ def read_traffic(paths: Sequence[Path], catalog: Catalog, text_column: str, scen
 
 
 def wording(text: str) -> str:
-    """Texts with the same wording are one request: case, accents and punctuation do not make a row new."""
+    """Return the text without case, accents or punctuation. Rows with the same wording count as one request."""
     return " ".join(_WORD.findall(fold(text))) or fold(text)

@@ -1,4 +1,4 @@
-"""Tries the heads on rows that they were not fitted on. Scenes left out whole stand in for near misses."""
+"""Cross-validation of the heads. Whole scenes are also held out, to simulate out-of-scope requests near a scene."""
 
 from dataclasses import dataclass, fields
 
@@ -9,82 +9,86 @@ from shunter.layers.fuzzy.head import Numbers, rank
 from shunter.training.fit_heads import fit_full, fit_quick
 from shunter.training.training_set import Mask, TrainingSet, blocks
 
-# What a tried row stands for.
+# The kind of traffic that a held-out row simulates.
 IN_SCOPE, NEAR_MISS, UNRELATED = range(3)
 
 _FOLDS = 6
-# Fewer trials than this cannot show that the quick tier costs under half a point.
+# Fewer examples than this cannot show that the quick head costs under half a point of accuracy.
 QUICK_TIER_ROWS = 1000
-# Enough rows to see half a point. A large catalogue runs only the folds that it takes to reach them.
+# This many held-out rows measure accuracy to half a point, so a large catalogue runs no further folds.
 _ENOUGH_ROWS = 4500
 
 
 @dataclass(frozen=True)
 class HeldOutScores:
-    """Per row: its kind and, for each tier, the head's clues and whether its best scene was right.
+    """For each held-out row: its kind and, for each head, the confidence inputs and whether the best scene was right.
 
-    The quick tier's arrays are empty when it was not tried.
+    The quick head's arrays are empty if it was not tested.
     """
 
     kinds: Indices
-    clues: Numbers
+    confidence_inputs: Numbers
     right: Mask
-    quick_clues: Numbers
+    quick_inputs: Numbers
     quick_right: Mask
 
 
 @dataclass(frozen=True)
 class Fold:
+    """The training rows that a head is `fitted` on, those that it is `tested` on, and the kind of each tested row."""
+
     fitted: Indices
-    tried: Indices
+    tested: Indices
     kinds: Indices
 
 
-def cross_validate(sample: TrainingSet, letters_share: float) -> HeldOutScores:
-    quick = int(sample.requests.sum()) >= QUICK_TIER_ROWS
-    trials: list[HeldOutScores] = []
+def cross_validate(training: TrainingSet, letters_share: float) -> HeldOutScores:
+    """Return the scores of the held-out rows of all folds."""
+    quick = int(training.requests.sum()) >= QUICK_TIER_ROWS
+    folds: list[HeldOutScores] = []
     for number in range(_FOLDS):
-        if sum(np.sum(done.kinds == IN_SCOPE) for done in trials) < _ENOUGH_ROWS:
-            trials.append(try_fold(sample, make_fold(sample, number), letters_share, quick))
+        if sum(np.sum(done.kinds == IN_SCOPE) for done in folds) < _ENOUGH_ROWS:
+            folds.append(score_fold(training, make_fold(training, number), letters_share, quick))
     return HeldOutScores(
-        *(np.concatenate([getattr(done, field.name) for done in trials]) for field in fields(HeldOutScores))
+        *(np.concatenate([getattr(done, field.name) for done in folds]) for field in fields(HeldOutScores))
     )
 
 
-def make_fold(sample: TrainingSet, number: int) -> Fold:
-    """Holds out a sixth of each scene's examples, up to a sixth of the scenes, and half of the rejects."""
-    count, random = len(sample.scenes), np.random.default_rng(0)
-    order = np.lexsort((random.random(len(sample.labels)), sample.written, sample.labels))
-    turn = np.argsort(order)
-    unrelated = sample.labels == count
+def make_fold(training: TrainingSet, number: int) -> Fold:
+    """Return a fold that holds out a sixth of each scene's examples, some whole scenes, and half of the rejects."""
+    count, random = len(training.scenes), np.random.default_rng(0)
+    order = np.lexsort((random.random(len(training.labels)), training.written, training.labels))
+    position = np.argsort(order)
+    unrelated = training.labels == count
     # Each scene is left out of one fold at most, and never when it is the only one.
-    scene_turn = np.append(random.permutation(count) % max(_FOLDS, min(count // 4, 2 * _FOLDS)), -1)
-    absent = (scene_turn[sample.labels] == number) & (count > 1)
-    held = sample.written & np.where(unrelated, turn % 2 == number % 2, turn % _FOLDS == number)
-    tried = np.flatnonzero(held | absent & sample.written)
-    tried = np.sort(random.permutation(tried)[: 2 * _ENOUGH_ROWS])
+    scene_fold = np.append(random.permutation(count) % max(_FOLDS, min(count // 4, 2 * _FOLDS)), -1)
+    absent = (scene_fold[training.labels] == number) & (count > 1)
+    held = training.written & np.where(unrelated, position % 2 == number % 2, position % _FOLDS == number)
+    tested = np.flatnonzero(held | absent & training.written)
+    tested = np.sort(random.permutation(tested)[: 2 * _ENOUGH_ROWS])
     kinds = np.select([unrelated, absent], [UNRELATED, NEAR_MISS], IN_SCOPE)
-    return Fold(np.flatnonzero(~held & ~absent), tried, kinds[tried])
+    return Fold(np.flatnonzero(~held & ~absent), tested, kinds[tested])
 
 
-def lone_fold(sample: TrainingSet) -> Fold:
-    """For when one fold must do. It leaves no scene out if that would take more than a sixth of them."""
-    return make_fold(sample, 0 if len(sample.scenes) >= _FOLDS else _FOLDS - 1)
+def single_fold(training: TrainingSet) -> Fold:
+    """Return one fold for use on its own. With under six scenes, it holds out no whole scene."""
+    return make_fold(training, 0 if len(training.scenes) >= _FOLDS else _FOLDS - 1)
 
 
-def try_fold(sample: TrainingSet, fold: Fold, letters_share: float, quick: bool) -> HeldOutScores:
-    absent = np.setdiff1d(np.arange(len(sample.scenes)), sample.labels[fold.fitted])
+def score_fold(training: TrainingSet, fold: Fold, letters_share: float, quick: bool) -> HeldOutScores:
+    """Fit the full head, and with `quick` the quick one too, and score the fold's held-out rows."""
+    absent = np.setdiff1d(np.arange(len(training.scenes)), training.labels[fold.fitted])
 
-    def judge(scores: Numbers, by_words: bool) -> tuple[Numbers, Mask]:
+    def score_tier(scores: Numbers, by_words: bool) -> tuple[Numbers, Mask]:
         scores[:, absent] = -1
-        vectors = (sample.words if by_words else sample.meaning)[fold.tried]
-        ranking = rank(scores, sample.examples(sample.shown(fold.fitted), by_words), vectors)
-        return ranking.clues, ranking.scenes[:, 0] == sample.labels[fold.tried]
+        vectors = (training.words if by_words else training.embeddings)[fold.tested]
+        ranking = rank(scores, training.examples(training.neighbour_rows(fold.fitted), by_words), vectors)
+        return ranking.confidence_inputs, ranking.scenes[:, 0] == training.labels[fold.tested]
 
-    head = fit_full(sample, fold.fitted, letters_share)
-    scores = [head.scores(sample.full(block, letters_share)) for block in blocks(fold.tried)]
-    full = judge(np.concatenate(scores), by_words=False)
-    if not (quick and sample.words.size):
+    head = fit_full(training, fold.fitted, letters_share)
+    scores = [head.scores(training.full(block, letters_share)) for block in blocks(fold.tested)]
+    full = score_tier(np.concatenate(scores), by_words=False)
+    if not (quick and training.words.size):
         return HeldOutScores(fold.kinds, *full, full[0][:0], full[1][:0])
-    head = fit_quick(sample, fold.fitted, head, letters_share)
-    return HeldOutScores(fold.kinds, *full, *judge(head.scores(sample.quick(fold.tried)), by_words=True))
+    head = fit_quick(training, fold.fitted, head, letters_share)
+    return HeldOutScores(fold.kinds, *full, *score_tier(head.scores(training.quick(fold.tested)), by_words=True))

@@ -10,18 +10,18 @@ from shunter.catalog.model import Catalog, FixedGate
 from shunter.encoders.runtime import Encoder
 from shunter.layers.fuzzy.features import Indices, unit
 from shunter.layers.fuzzy.head import Head, Numbers
-from shunter.layers.fuzzy.matcher import EXAMPLES, FEATURES, FULL, NAMES, QUICK, TOKENS
+from shunter.layers.fuzzy.matcher import EXAMPLES, FEATURE_KEYS, FEATURES, FULL, NAMES, QUICK, TOKENS
 from shunter.text import clean
 from shunter.training.cross_validation import HeldOutScores, cross_validate
 from shunter.training.estimate import estimate_gate, estimate_quick
 from shunter.training.fit_heads import choose_letters_share, fit_full, fit_quick
 from shunter.training.training_set import Embed, TrainingSet, build_training_set
-from shunter.training.tuned_model import load_trials
+from shunter.training.tuned_model import load_held_out
 
 
 @dataclass(frozen=True)
 class FittedFuzzy:
-    """`cutoff` is the estimated gate on a match's confidence, and `fallback_rate` the share expected below it."""
+    """The fuzzy layer's bundle parts, its estimated cut-off, and the share of requests expected below that."""
 
     parts: dict[str, bytes]
     cutoff: float
@@ -29,31 +29,39 @@ class FittedFuzzy:
 
 
 def fit_fuzzy(catalog: Catalog, encoder: Encoder, embed: Embed) -> FittedFuzzy:
+    """Fit the fuzzy layer. `embed` returns the encoder's vectors, usually from a cache."""
     described = any(scene.description for scene in catalog.scenes)
     if isinstance(catalog.config.gate, FixedGate) or not (described or _examples(catalog)):
         return FittedFuzzy(_nearest_example_parts(catalog, embed), cutoff=1.0, fallback_rate=1.0)
 
-    sample = build_training_set(catalog, encoder, embed)
-    letters_share, trials = _try_out(catalog, sample)
-    estimate = estimate_gate(trials, catalog.config.max_error)
+    training = build_training_set(catalog, encoder, embed)
+    letters_share, held_out = _held_out_scores(catalog, training)
+    estimate = estimate_gate(held_out, catalog.config.max_error)
 
-    rows = np.arange(len(sample.texts))
-    shown = sample.shown(rows)
-    head = fit_full(sample, rows, letters_share)
-    parts = _sample_parts(sample, shown) | {FULL: _pack(head, estimate.calibration, letters_share=letters_share)}
-    if len(trials.quick_right):
-        calibration, unsure = estimate_quick(trials, estimate)
-        head = fit_quick(sample, rows, head, letters_share)
-        parts[QUICK] = _pack(head, calibration, unsure=unsure, examples=sample.words[shown].astype(np.float16))
+    rows = np.arange(len(training.texts))
+    neighbour_rows = training.neighbour_rows(rows)
+    head = fit_full(training, rows, letters_share)
+    parts = _shared_parts(training, neighbour_rows) | {
+        FULL: _pack(head, estimate.coefficients, letters_share=letters_share)
+    }
+    if len(held_out.quick_right):
+        coefficients, unsure = estimate_quick(held_out, estimate)
+        head = fit_quick(training, rows, head, letters_share)
+        parts[QUICK] = _pack(
+            head, coefficients, unsure=unsure, examples=training.words[neighbour_rows].astype(np.float16)
+        )
     return FittedFuzzy(parts, estimate.cutoff, estimate.fallback_rate)
 
 
-def _try_out(catalog: Catalog, sample: TrainingSet) -> tuple[float, HeldOutScores]:
-    """A tuned encoder has seen every example, so cross-validation would flatter it. Tuning left trials of its own."""
-    if saved := load_trials(catalog):
+def _held_out_scores(catalog: Catalog, training: TrainingSet) -> tuple[float, HeldOutScores]:
+    """Return the share of character n-grams and the held-out scores.
+
+    A tuned encoder has seen every example, which would bias cross-validation, so the scores that tuning saved are used.
+    """
+    if saved := load_held_out(catalog):
         return saved
-    letters_share = choose_letters_share(sample)
-    return letters_share, cross_validate(sample, letters_share)
+    letters_share = choose_letters_share(training)
+    return letters_share, cross_validate(training, letters_share)
 
 
 def _examples(catalog: Catalog) -> list[tuple[str, str]]:
@@ -72,18 +80,20 @@ def _nearest_example_parts(catalog: Catalog, embed: Embed) -> dict[str, bytes]:
     return parts
 
 
-def _sample_parts(sample: TrainingSet, shown: Indices) -> dict[str, bytes]:
-    examples, features = sample.examples(shown), dict(vars(sample.features))
-    table = features.pop("table")
+def _shared_parts(training: TrainingSet, neighbour_rows: Indices) -> dict[str, bytes]:
+    examples, features = training.examples(neighbour_rows), training.features
+    table = features.table
     return {
-        NAMES: orjson.dumps([sample.scenes, [sample.texts[row] for row in shown]]),
+        NAMES: orjson.dumps([training.scenes, [training.texts[row] for row in neighbour_rows]]),
         EXAMPLES: pack_arrays(**vars(examples) | {"vectors": examples.vectors.astype(np.float16)}),
-        FEATURES: pack_arrays(shape=table.shape, **features),
+        FEATURES: pack_arrays(
+            shape=table.shape, **{key: getattr(features, field) for field, key in FEATURE_KEYS.items()}
+        ),
         # A part of its own: it is large, read in place, and the same in every bundle of this encoder.
         TOKENS: table.tobytes(),
     }
 
 
-def _pack(head: Head, calibration: Numbers, **more: object) -> bytes:
+def _pack(head: Head, coefficients: Numbers, **more: object) -> bytes:
     landmarks = head.landmarks.astype(np.float16)
-    return pack_arrays(landmarks=landmarks, weights=head.weights, calibration=calibration, **more)
+    return pack_arrays(landmarks=landmarks, weights=head.weights, calibration=coefficients, **more)

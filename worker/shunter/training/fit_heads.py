@@ -1,4 +1,4 @@
-"""Fits the full head (kernel ridge regression) and the quick one (a linear model that the full head teaches)."""
+"""Fits the full head (kernel ridge regression) and the quick one (a linear model distilled from the full head)."""
 
 import numpy as np
 from scipy.linalg import inv, solve
@@ -10,68 +10,69 @@ from shunter.training.training_set import TrainingSet, blocks
 
 # Validation accuracy is flat from 0.03 to 0.3.
 _RIDGE = 0.1
-# With more rows than this, clusters stand in for them, so that a request costs the same in any catalogue.
+# With more rows than this, the landmarks are cluster centres, so that a request costs the same in any catalogue.
 _LANDMARKS = 2000
 _CLUSTERING_ROUNDS = 3
 # Clean English is best near the first; misspelt chat, Portuguese and Persian near the last.
 _LETTER_SHARES = (0.1, 0.2, 0.3)
-# Leads over the next scene count in full from about here. It makes the choice steadier than counting hits.
+# A row's margin over the next scene is capped softly at about this. Margins choose more steadily than accuracy.
 _CLEAR_LEAD = 0.05
 # Rows per scene, and in all, on which the share is chosen.
-_TRIAL_ROWS_PER_SCENE, _TRIAL_ROWS = 30, 1200
+_CHOICE_ROWS_PER_SCENE, _CHOICE_ROWS = 30, 1200
 # The quick head's training, chosen on clinc150's validation split.
-_STEPS, _BATCH, _RATE, _DECAY, _TAUGHT = 250, 256, 0.2, 0.05, 0.5
+_STEPS, _BATCH, _RATE, _DECAY, _DISTILLED_SHARE = 250, 256, 0.2, 0.05, 0.5
 # Those steps draw each of this many rows twice. More would only take memory.
 _QUICK_ROWS = 32_000
 
 
-def choose_letters_share(sample: TrainingSet) -> float:
-    """The weight of character n-grams under which left-out rows most clearly find their scene."""
-    order = np.random.default_rng(0).permutation(len(sample.labels))
-    order = order[np.argsort(sample.labels[order], kind="stable")]
-    place = np.arange(len(order)) - np.searchsorted(sample.labels, sample.labels)
-    rows = order[place < _TRIAL_ROWS_PER_SCENE][:_TRIAL_ROWS]
-    targets, tested = _one_hot(sample, rows), sample.requests[rows]
+def choose_letters_share(training: TrainingSet) -> float:
+    """Return the weight of character n-grams that gives the best leave-one-out margins."""
+    order = np.random.default_rng(0).permutation(len(training.labels))
+    order = order[np.argsort(training.labels[order], kind="stable")]
+    position = np.arange(len(order)) - np.searchsorted(training.labels, training.labels)
+    rows = order[position < _CHOICE_ROWS_PER_SCENE][:_CHOICE_ROWS]
+    targets, tested = _one_hot(training, rows), training.requests[rows]
 
-    def merit(share: float) -> float:
-        features = sample.full(rows, share)
+    def left_out_margin(share: float) -> float:
+        features = training.full(rows, share)
         inverse = inv(kernel(features, features) + _RIDGE * np.eye(len(rows)), assume_a="pos")
         left_out = targets - inverse @ targets / inverse.diagonal()[:, None]
         lead = (left_out * targets).sum(axis=1) - (left_out - 9 * targets).max(axis=1)
         return float(np.tanh(lead[tested] / _CLEAR_LEAD).sum())
 
-    return max(_LETTER_SHARES, key=merit)
+    return max(_LETTER_SHARES, key=left_out_margin)
 
 
-def fit_full(sample: TrainingSet, rows: Indices, letters_share: float) -> Head:
+def fit_full(training: TrainingSet, rows: Indices, letters_share: float) -> Head:
+    """Fit the full head on these rows. With many rows, cluster centres serve as its landmarks."""
     if len(rows) <= _LANDMARKS:
-        features = sample.full(rows, letters_share)
+        features = training.full(rows, letters_share)
         system = kernel(features, features) + _RIDGE * np.eye(len(rows))
-        return Head(features, snap(solve(system, _one_hot(sample, rows), assume_a="pos")))
+        return Head(features, snap(solve(system, _one_hot(training, rows), assume_a="pos")))
 
-    scenes = np.split(rows, np.flatnonzero(np.diff(sample.labels[rows])) + 1)
+    scenes = np.split(rows, np.flatnonzero(np.diff(training.labels[rows])) + 1)
     quotas = np.sqrt([len(own) for own in scenes])
     quotas = np.ceil(quotas * _LANDMARKS / quotas.sum() - 0.5).clip(1).astype(int)
     landmarks = np.concatenate(
-        [_clusters(sample.full(own, letters_share), quota) for own, quota in zip(scenes, quotas, strict=True)]
+        [_clusters(training.full(own, letters_share), quota) for own, quota in zip(scenes, quotas, strict=True)]
     )
     # The small addition keeps the system solvable when two landmarks coincide.
     system = _RIDGE * (kernel(landmarks, landmarks) + 1e-3 * np.eye(len(landmarks)))
-    sums = np.zeros((len(sample.scenes) + 1, len(landmarks)))
+    sums = np.zeros((len(training.scenes) + 1, len(landmarks)))
     for block in blocks(rows):
-        likeness = kernel(sample.full(block, letters_share), landmarks)
-        system += likeness.T @ likeness
-        labels, starts = np.unique(sample.labels[block], return_index=True)
-        sums[labels] += np.add.reduceat(likeness, starts)
+        similarities = kernel(training.full(block, letters_share), landmarks)
+        system += similarities.T @ similarities
+        labels, starts = np.unique(training.labels[block], return_index=True)
+        sums[labels] += np.add.reduceat(similarities, starts)
     return Head(landmarks, snap(solve(system, sums.T, assume_a="pos")))
 
 
-def fit_quick(sample: TrainingSet, rows: Indices, teacher: Head, letters_share: float) -> Head:
-    """Softmax regression by Adam, for a fixed number of steps."""
+def fit_quick(training: TrainingSet, rows: Indices, teacher: Head, letters_share: float) -> Head:
+    """Fit a softmax regression to a mix of the labels and the teacher's scores, by a fixed number of Adam steps."""
     random = np.random.default_rng(0)
     rows = random.permutation(rows)[:_QUICK_ROWS]
-    features = np.concatenate([sample.quick(block) for block in blocks(rows)])
-    targets = np.concatenate([_lesson(sample, block, teacher, letters_share) for block in blocks(rows)])
+    features = np.concatenate([training.quick(block) for block in blocks(rows)])
+    targets = np.concatenate([_distilled_targets(training, block, teacher, letters_share) for block in blocks(rows)])
     weights, mean, square = np.zeros((3, features.shape[1], targets.shape[1]), np.float32)
     for step, batch in enumerate(random.integers(len(rows), size=(_STEPS, _BATCH))):
         inputs = features[batch]
@@ -82,17 +83,17 @@ def fit_quick(sample: TrainingSet, rows: Indices, teacher: Head, letters_share: 
     return Head(features[:0], snap(weights / SCORE_SCALE))
 
 
-def _lesson(sample: TrainingSet, rows: Indices, teacher: Head, letters_share: float) -> Vectors:
-    taught = softmax(teacher.scores(sample.full(rows, letters_share)) * SCORE_SCALE)
-    return np.asarray(_TAUGHT * taught + (1 - _TAUGHT) * _one_hot(sample, rows), np.float32)
+def _distilled_targets(training: TrainingSet, rows: Indices, teacher: Head, letters_share: float) -> Vectors:
+    taught = softmax(teacher.scores(training.full(rows, letters_share)) * SCORE_SCALE)
+    return np.asarray(_DISTILLED_SHARE * taught + (1 - _DISTILLED_SHARE) * _one_hot(training, rows), np.float32)
 
 
-def _one_hot(sample: TrainingSet, rows: Indices) -> Vectors:
-    return np.asarray(sample.labels[rows, None] == np.arange(len(sample.scenes) + 1), np.float32)
+def _one_hot(training: TrainingSet, rows: Indices) -> Vectors:
+    return np.asarray(training.labels[rows, None] == np.arange(len(training.scenes) + 1), np.float32)
 
 
 def _clusters(features: Vectors, count: int) -> Vectors:
-    """Spherical k-means."""
+    """Return up to `count` cluster centres, found by spherical k-means."""
     if count >= len(features):
         return features
     centres: Vectors = features[np.linspace(0, len(features) - 1, count).astype(int)]

@@ -1,4 +1,4 @@
-"""Fine-tunes a sentence-transformers model, so that each scene's examples gather round a centre of their own."""
+"""Fine-tunes a sentence-transformers model, so that each scene's examples move towards one centre."""
 
 from collections.abc import Iterator
 from itertools import islice
@@ -20,19 +20,22 @@ _REJECT_SIMILARITY = 0.4
 _MOST_TOKENS = 64
 
 
-def train(model: Any, sample: TrainingSet, rows: Indices, epochs: int, most_steps: int) -> None:
-    """Cosine softmax over the centres. The token embeddings stay frozen: most tokens occur in no example."""
+def train(model: Any, training: TrainingSet, rows: Indices, epochs: int, most_steps: int) -> None:
+    """Train the model in place, with a cosine softmax over the scenes' centres.
+
+    The token embeddings stay frozen, because most tokens occur in no example.
+    """
     torch.manual_seed(0)
     for module in model.modules():
         if isinstance(module, torch.nn.Embedding):
             module.requires_grad_(False)
-    sums = np.zeros((len(sample.scenes) + 1, sample.meaning.shape[1]), np.float32)
-    np.add.at(sums, sample.labels[rows], sample.meaning[rows])
+    sums = np.zeros((len(training.scenes) + 1, training.embeddings.shape[1]), np.float32)
+    np.add.at(sums, training.labels[rows], training.embeddings[rows])
     centres = torch.nn.Parameter(functional.normalize(torch.tensor(sums[:-1], device=model.device)))
     # A scene that is left out has no centre to learn.
     absent = torch.tensor(~sums[:-1].any(axis=1), device=model.device)
 
-    batches = list(islice(_batches(sample, rows, epochs), most_steps))
+    batches = list(islice(_batches(training, rows, epochs), most_steps))
     weights = [weight for weight in model.parameters() if weight.requires_grad]
     optimiser = torch.optim.AdamW([*weights, centres], lr=_RATE, fused=True)
     schedule = torch.optim.lr_scheduler.LambdaLR(
@@ -40,10 +43,10 @@ def train(model: Any, sample: TrainingSet, rows: Indices, epochs: int, most_step
     )
     model.train()
     for batch in progress(batches, "Tuning"):
-        vectors = _embed(model, [sample.texts[row] for row in batch])
+        vectors = _embed(model, [training.texts[row] for row in batch])
         cosines = (vectors @ functional.normalize(centres).T).masked_fill(absent, -1)
         logits = functional.pad(cosines, (0, 1), value=_REJECT_SIMILARITY) * _SCALE
-        functional.cross_entropy(logits, torch.tensor(sample.labels[batch], device=model.device)).backward()
+        functional.cross_entropy(logits, torch.tensor(training.labels[batch], device=model.device)).backward()
         torch.nn.utils.clip_grad_norm_(weights, 1.0)
         optimiser.step()
         schedule.step()
@@ -58,10 +61,10 @@ def _embed(model: Any, texts: list[str]) -> Any:
     return functional.normalize(model(inputs)["sentence_embedding"])
 
 
-def _batches(sample: TrainingSet, rows: Indices, epochs: int) -> Iterator[Indices]:
-    """Texts of about one length go together, since padding costs as much as text."""
+def _batches(training: TrainingSet, rows: Indices, epochs: int) -> Iterator[Indices]:
+    """Yield shuffled batches of texts of similar length, since padding costs as much as text."""
     random = np.random.default_rng(0)
-    lengths = np.array([len(sample.tokens[row]) for row in rows])
+    lengths = np.array([len(training.tokens[row]) for row in rows])
     for _ in range(epochs):
         ordered = rows[np.argsort(lengths * random.uniform(0.8, 1.2, len(rows)))]
         batches = np.array_split(ordered, -(-len(rows) // _BATCH))

@@ -20,21 +20,22 @@ Embed = Callable[[list[str]], Vectors]
 Mask = NDArray[np.bool_]
 
 # Where a row comes from.
-WRITTEN, LEARNED, HINT = range(3)
+WRITTEN, LEARNED, DESCRIPTION = range(3)
 
 # Rows are worked through in blocks of this many, which bounds memory.
 _BLOCK = 2048
-# Chatter that is this close to an example (centred cosine) may be in scope, so it is not held up as a reject.
-_CHATTER_OVERLAP = 0.5
+# A generic request this close to an example (centred cosine) may be in scope, so it is not used as a reject.
+_GENERIC_OVERLAP = 0.5
 # The int8 table spans this many standard deviations; only special tokens lie beyond.
 _TABLE_SPAN = 5
 
 
 @dataclass(frozen=True)
 class TrainingSet:
-    """Rows sorted by label. The label `len(scenes)` is "no scene": the catalogue's rejects, and general chatter.
+    """The training rows, sorted by label. The label `len(scenes)` is "no scene": rejects and generic requests.
 
-    Only `written` rows are fair tests. Names and descriptions are not requests, and learned rows are the hard cases.
+    Only `written` rows are held out for testing. Names and descriptions are not requests, and learned rows are biased
+    towards hard cases.
     """
 
     scenes: list[str]
@@ -42,44 +43,47 @@ class TrainingSet:
     labels: Indices
     origins: Indices
     tokens: list[list[int]]
-    meaning: Vectors
+    embeddings: Vectors
     words: Vectors
     features: Features
 
     @property
     def written(self) -> Mask:
+        """A mask of the examples, the rejects and the generic requests."""
         written: Mask = self.origins == WRITTEN
         return written
 
     @property
     def requests(self) -> Mask:
-        """The scenes' own examples."""
+        """A mask of the scenes' own examples."""
         return self.written & (self.labels < len(self.scenes))
 
-    def shown(self, rows: Indices) -> Indices:
-        """The rows that can be a request's nearest example. A name stands in only for a scene that has none."""
-        labels, real = self.labels[rows], self.origins[rows] != HINT
-        shown: Indices = rows[(labels < len(self.scenes)) & (real | ~np.isin(labels, labels[real]))]
-        return shown
+    def neighbour_rows(self, rows: Indices) -> Indices:
+        """Return those `rows` that can be a nearest example. A name or description counts only if a scene has none."""
+        labels, real = self.labels[rows], self.origins[rows] != DESCRIPTION
+        neighbour_rows: Indices = rows[(labels < len(self.scenes)) & (real | ~np.isin(labels, labels[real]))]
+        return neighbour_rows
 
     def embedded_by(self, embed: Embed) -> "TrainingSet":
-        """The same rows under another encoder with the same token embeddings."""
-        features = replace(self.features, meaning_centre=unit(embed(generic_requests())).mean(axis=0))
-        return replace(self, meaning=unit(embed(self.texts)), features=features)
+        """Return the same rows, embedded by another encoder that has the same token embeddings."""
+        features = replace(self.features, embedding_centre=unit(embed(generic_requests())).mean(axis=0))
+        return replace(self, embeddings=unit(embed(self.texts)), features=features)
 
     def full(self, rows: Indices, letters_share: float) -> Vectors:
-        return self.features.full(self.meaning[rows], self.words[rows], [self.texts[at] for at in rows], letters_share)
+        return self.features.full(
+            self.embeddings[rows], self.words[rows], [self.texts[at] for at in rows], letters_share
+        )
 
     def quick(self, rows: Indices) -> Vectors:
         return self.features.quick(self.words[rows], [self.tokens[at] for at in rows])
 
     def examples(self, rows: Indices, quick: bool = False) -> Examples:
         starts = np.searchsorted(self.labels[rows], np.arange(len(self.scenes) + 1))
-        centre = self.features.meaning_centre
+        centre = self.features.embedding_centre
         return (
             Examples(self.words[rows], starts)
             if quick
-            else Examples(self.meaning[rows], starts, float(centre @ centre))
+            else Examples(self.embeddings[rows], starts, float(centre @ centre))
         )
 
 
@@ -87,8 +91,8 @@ def blocks(rows: Indices) -> list[Indices]:
     return [rows[start : start + _BLOCK] for start in range(0, len(rows) or 1, _BLOCK)]
 
 
-def hints(scene: Scene) -> list[str]:
-    """A scene's name, as words, and its description: two more examples of it."""
+def descriptions(scene: Scene) -> list[str]:
+    """Return a scene's name, split into words, and its description. Both are trained on like examples."""
     name = re.sub(r"(?<=[a-z])(?=[A-Z])|[_/.-]+", " ", scene.name).lower()
     return [text for text in map(clean, (name, scene.description)) if text]
 
@@ -96,34 +100,34 @@ def hints(scene: Scene) -> list[str]:
 def build_training_set(catalog: Catalog, encoder: Encoder, embed: Embed) -> TrainingSet:
     scenes = [scene.name for scene in catalog.scenes]
     labels, texts, origins = map(list, zip(*_rows(catalog), strict=True))
-    meaning, small_talk = unit(embed(texts)), generic_requests()
-    idle = unit(embed(small_talk))
-    centre = idle.mean(axis=0)
-    unowned = _unowned(unit(idle - centre), meaning, np.array(labels) < len(scenes), centre)
-    texts += [small_talk[at] for at in unowned]
+    embeddings, generic = unit(embed(texts)), generic_requests()
+    generic_vectors = unit(embed(generic))
+    centre = generic_vectors.mean(axis=0)
+    unrelated = _unrelated(unit(generic_vectors - centre), embeddings, np.array(labels) < len(scenes), centre)
+    texts += [generic[at] for at in unrelated]
 
     table, tokens = _token_table(encoder), encoder.tokenize(texts)
     features = Features(
         table,
         centre,
-        sum_tokens(table, encoder.tokenize(small_talk)).mean(axis=0) if table.size else np.zeros(0, np.float32),
-        _rarity(token_grams, tokens),
-        _rarity(letter_grams, texts),
+        sum_tokens(table, encoder.tokenize(generic)).mean(axis=0) if table.size else np.zeros(0, np.float32),
+        _idf(token_grams, tokens),
+        _idf(letter_grams, texts),
     )
     return TrainingSet(
         scenes,
         texts,
-        np.array(labels + [len(scenes)] * len(unowned)),
-        np.array(origins + [WRITTEN] * len(unowned)),
+        np.array(labels + [len(scenes)] * len(unrelated)),
+        np.array(origins + [WRITTEN] * len(unrelated)),
         tokens,
-        np.concatenate([meaning, idle[unowned]]),
+        np.concatenate([embeddings, generic_vectors[unrelated]]),
         features.words(tokens),
         features,
     )
 
 
 def _rows(catalog: Catalog) -> list[tuple[int, str, int]]:
-    """A repeated text would be tested against itself, so each is kept once."""
+    """Return (label, text, origin) for each distinct row. A repeat would leak across folds."""
     rows: dict[tuple[int, str], tuple[int, str, int]] = {}
     for label, text, origin in _all_rows(catalog):
         rows.setdefault((label, fold(text)), (label, clean(text), origin))
@@ -134,29 +138,33 @@ def _all_rows(catalog: Catalog) -> Iterator[tuple[int, str, int]]:
     labels = {name: label for label, name in enumerate([*catalog.by_name, None])}
     for scene in catalog.scenes:
         yield from ((labels[scene.name], text, WRITTEN) for text in scene.examples)
-        yield from ((labels[scene.name], text, HINT) for text in hints(scene) or [scene.name])
+        yield from ((labels[scene.name], text, DESCRIPTION) for text in descriptions(scene) or [scene.name])
     yield from ((labels[None], text, WRITTEN) for text in catalog.rejects)
     yield from ((labels[row.scene], row.text, LEARNED) for row in catalog.learned if row.scene in labels)
 
 
-def _unowned(idle: Vectors, meaning: Vectors, owned: Mask, centre: Vectors) -> Indices:
-    closest = [(unit(meaning[rows] - centre) @ idle.T).max(axis=0) for rows in blocks(np.flatnonzero(owned))]
-    return np.flatnonzero(np.max(closest, axis=0) < _CHATTER_OVERLAP)
+def _unrelated(generic_vectors: Vectors, embeddings: Vectors, in_scope: Mask, centre: Vectors) -> Indices:
+    """Return the indices of the generic requests that are far from every in-scope row."""
+    closest = [
+        (unit(embeddings[rows] - centre) @ generic_vectors.T).max(axis=0) for rows in blocks(np.flatnonzero(in_scope))
+    ]
+    return np.flatnonzero(np.max(closest, axis=0) < _GENERIC_OVERLAP)
 
 
-def _rarity(grams: Callable[[Any], Grams], rows: list[Any]) -> Vectors:
-    """Inverse frequency. What never occurred weighs most, so unfamiliar text is far from every example."""
+def _idf(grams: Callable[[Any], Grams], rows: list[Any]) -> Vectors:
+    """Return each bucket's inverse frequency. Unseen n-grams weigh most, which puts unfamiliar text far away."""
     counts = sum(np.bincount(grams(rows[at : at + _BLOCK])[1], minlength=BUCKETS) for at in range(0, len(rows), _BLOCK))
-    rarity: Vectors = np.log1p((len(rows) + 1) / (counts + 1)).astype(np.float32)
-    return rarity
+    idf: Vectors = np.log1p((len(rows) + 1) / (counts + 1)).astype(np.float32)
+    return idf
 
 
 @lru_cache(maxsize=1)
 def _token_table(encoder: Encoder) -> NDArray[np.int8]:
+    """Return the encoder's token embeddings as int8, or an empty table if it has none."""
     table = encoder.token_table()
     if table is None:
         return np.zeros((0, 0), np.int8)
-    # The tokens that frame every text say nothing about it.
+    # Special tokens such as [CLS] occur in every text, so they are left out.
     table[encoder.tokenize([""])[0]] = 0
     table *= 127 / (_TABLE_SPAN * table[::16].std())
     return np.rint(table.clip(-127, 127, out=table), out=table).astype(np.int8)

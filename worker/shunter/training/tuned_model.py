@@ -11,29 +11,37 @@ from shunter.encoders.tuned import FOLDER, FORMAT, NOTE, Tuning, damaged, tuned_
 from shunter.messages import to_json
 from shunter.training.cross_validation import HeldOutScores
 
-# How the heads did on examples that tuning had not yet seen.
-TRIALS = "trials.npz"
+# The heads' scores on the examples that tuning held out, and the key under which each field is stored there.
+HELD_OUT_FILE = "trials.npz"
+_KEYS = {
+    "kinds": "kinds",
+    "confidence_inputs": "clues",
+    "right": "right",
+    "quick_inputs": "quick_clues",
+    "quick_right": "quick_right",
+}
 
 
-def load_trials(catalog: Catalog) -> tuple[float, HeldOutScores] | None:
-    """The share of character n-grams that tuning used, and its trials."""
+def load_held_out(catalog: Catalog) -> tuple[float, HeldOutScores] | None:
+    """Return the share of character n-grams and the held-out scores that tuning saved, or None if it is untuned."""
     folder = tuned_folder(catalog)
     if folder is None:
         return None
     try:
-        arrays = unpack_arrays((folder / TRIALS).read_bytes())
-        return float(arrays.pop("letters_share")), HeldOutScores(**arrays)
+        arrays = unpack_arrays((folder / HELD_OUT_FILE).read_bytes())
+        return float(arrays["letters_share"]), HeldOutScores(**{field: arrays[key] for field, key in _KEYS.items()})
     except (OSError, EOFError, ValueError, KeyError, TypeError, BadZipFile):
-        raise damaged(folder / TRIALS) from None
+        raise damaged(folder / HELD_OUT_FILE) from None
 
 
-def save_tuned(catalog: Catalog, model: Any, trials: HeldOutScores, letters_share: float) -> Path:
-    """Written aside and then moved in, so that an interrupted save leaves the earlier model whole."""
+def save_tuned(catalog: Catalog, model: Any, held_out: HeldOutScores, letters_share: float) -> Path:
+    """Save the model and return its folder. It is renamed into place, so an interruption keeps the earlier one."""
     target = catalog.folder / FOLDER
     with tempfile.TemporaryDirectory(prefix=".tuning-", dir=catalog.folder) as scratch:
         fresh = Path(scratch, FOLDER)
         model.save(str(fresh), create_model_card=False)
-        (fresh / TRIALS).write_bytes(pack_arrays(letters_share=letters_share, **vars(trials)))
+        arrays = {key: getattr(held_out, field) for field, key in _KEYS.items()}
+        (fresh / HELD_OUT_FILE).write_bytes(pack_arrays(letters_share=letters_share, **arrays))
         (fresh / NOTE).write_bytes(to_json(Tuning(FORMAT, catalog.config.encoder)))
         if target.exists():
             target.rename(Path(scratch, "earlier"))

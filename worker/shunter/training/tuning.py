@@ -1,4 +1,4 @@
-"""Fine-tunes a catalogue's encoder, and keeps the result only if examples that it has not seen fare better."""
+"""Fine-tunes a catalogue's encoder, and keeps the result only if held-out examples score better."""
 
 import logging
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ from shunter.encoders.vector_store import example_vectors
 from shunter.errors import CatalogError
 from shunter.progress import progress
 from shunter.settings import Settings
-from shunter.training.cross_validation import IN_SCOPE, QUICK_TIER_ROWS, HeldOutScores, lone_fold, try_fold
+from shunter.training.cross_validation import IN_SCOPE, QUICK_TIER_ROWS, HeldOutScores, score_fold, single_fold
 from shunter.training.estimate import average_precision
 from shunter.training.fit_heads import choose_letters_share
 from shunter.training.training_set import Embed, build_training_set
@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 
 # A sixth is held out, and fewer than ten rows can show no improvement.
 _FEWEST_EXAMPLES = 60
-# Less average precision than this is not worth a second model to keep.
+# A smaller gain in average precision does not justify keeping a second model.
 _LEAST_GAIN = 0.002
 _EPOCHS = 4
 # These bound the time: a large catalogue gets fewer epochs.
@@ -35,14 +35,14 @@ _TEXTS_PER_CALL = 256
 
 @dataclass(frozen=True)
 class TuningScores:
-    """`precision` also counts how well right answers are told from wrong ones, which is what a gate needs."""
+    """Top-1 accuracy and average precision. The latter also measures how well confidence ranks right above wrong."""
 
     top1: float
     precision: float
 
     @classmethod
-    def of(cls, trials: HeldOutScores) -> "TuningScores":
-        return cls(float(trials.right[trials.kinds == IN_SCOPE].mean()), average_precision(trials))
+    def of(cls, held_out: HeldOutScores) -> "TuningScores":
+        return cls(float(held_out.right[held_out.kinds == IN_SCOPE].mean()), average_precision(held_out))
 
     def beat(self, other: "TuningScores") -> bool:
         return self.top1 >= other.top1 and self.precision >= other.precision + _LEAST_GAIN
@@ -50,7 +50,7 @@ class TuningScores:
 
 @dataclass(frozen=True)
 class TuningResult:
-    """`folder` holds the tuned model, if it was kept."""
+    """The number of held-out examples, their scores, and the tuned model's `folder` if it was kept."""
 
     held_out: int
     before: TuningScores
@@ -59,32 +59,32 @@ class TuningResult:
 
 
 def tune(catalog: Catalog, settings: Settings) -> TuningResult:
-    """Always starts from the catalogue's own encoder, since an earlier tuning has seen the held-out examples."""
+    """Fine-tune the encoder. It starts from the untuned one, since an earlier tuning saw the held-out examples."""
     _check(catalog)
     from shunter.training.gradient_descent import train
 
     encoder = prepare_encoder(untuned(catalog), settings)
-    sample = build_training_set(catalog, encoder, example_vectors(catalog, encoder, settings).embed)
-    fold, letters_share = lone_fold(sample), choose_letters_share(sample)
-    held_out = int(np.sum(fold.kinds == IN_SCOPE))
-    if not held_out:
+    training = build_training_set(catalog, encoder, example_vectors(catalog, encoder, settings).embed)
+    fold, letters_share = single_fold(training), choose_letters_share(training)
+    count = int(np.sum(fold.kinds == IN_SCOPE))
+    if not count:
         raise CatalogError("tuning has no example to hold out; give each scene five or more that differ")
-    before = TuningScores.of(try_fold(sample, fold, letters_share, quick=False))
+    before = TuningScores.of(score_fold(training, fold, letters_share, quick=False))
 
-    log.info(f"Tuning with {held_out:,} examples held out. This takes minutes.")
+    log.info(f"Tuning with {count:,} examples held out. This takes minutes.")
     model = load_reference(encoder_source(untuned(catalog))).to(catalog.config.device)
-    train(model, sample, fold.fitted, _EPOCHS, _MOST_STEPS)
-    sample = sample.embedded_by(_embedder(model))
-    trials = try_fold(sample, fold, letters_share, quick=held_out >= QUICK_TIER_ROWS)
-    after = TuningScores.of(trials)
+    train(model, training, fold.fitted, _EPOCHS, _MOST_STEPS)
+    training = training.embedded_by(_embedder(model))
+    held_out = score_fold(training, fold, letters_share, quick=count >= QUICK_TIER_ROWS)
+    after = TuningScores.of(held_out)
     if not after.beat(before):
-        return TuningResult(held_out, before, after, None)
+        return TuningResult(count, before, after, None)
 
     log.info("They improved. Tuning on them too.")
-    unseen = np.setdiff1d(np.arange(len(sample.texts)), fold.fitted)
-    # The held-out rows catch up with the rest, which come once more so that they are not forgotten.
-    train(model, sample, np.concatenate([fold.fitted, np.tile(unseen, _EPOCHS - 1)]), 1, _MOST_CLOSING_STEPS)
-    return TuningResult(held_out, before, after, save_tuned(catalog, model, trials, letters_share))
+    unseen = np.setdiff1d(np.arange(len(training.texts)), fold.fitted)
+    # The held-out rows get several epochs, and the others one more so that the model does not forget them.
+    train(model, training, np.concatenate([fold.fitted, np.tile(unseen, _EPOCHS - 1)]), 1, _MOST_CLOSING_STEPS)
+    return TuningResult(count, before, after, save_tuned(catalog, model, held_out, letters_share))
 
 
 def _check(catalog: Catalog) -> None:

@@ -1,7 +1,7 @@
-"""What the fuzzy layer's heads read: four views of a text, each a unit vector.
+"""The features that the fuzzy layer's heads read: four unit vectors for each text.
 
-`meaning` is the encoder's vector, `words` the sum of its token embeddings, `pairs` the tokens and their pairs, and
-`letters` the character n-grams. Only `meaning` needs the transformer.
+`embeddings` are the encoder's vectors, `words` the sum of the token embeddings, `pairs` the hashed TF-IDF of tokens
+and token pairs, and `letters` that of character n-grams. Only `embeddings` need the transformer.
 """
 
 from collections.abc import Sequence
@@ -35,6 +35,7 @@ PAIRS_SHARE = 0.15
 
 
 def unit(vectors: NDArray[Any]) -> Vectors:
+    """Return the rows scaled to length 1 and rounded to a grid on which their dot products are exact."""
     vectors = np.ascontiguousarray(vectors, np.float32)
     lengths = np.sqrt((vectors * vectors).sum(axis=1, keepdims=True))
     snapped: Vectors = np.rint(vectors * (_GRID / np.maximum(lengths, 1e-6))) / _GRID
@@ -42,47 +43,57 @@ def unit(vectors: NDArray[Any]) -> Vectors:
 
 
 def token_grams(tokens: Tokens) -> Grams:
+    """Return the hashed tokens and token pairs of each text."""
     codes = np.fromiter(chain.from_iterable(tokens), np.uint64)
     return _grams(codes, [len(ids) for ids in tokens], range(1, 3))
 
 
 def letter_grams(texts: Sequence[str]) -> Grams:
+    """Return the hashed character 2- to 4-grams of each text."""
     padded = [f" {fold(text)} " for text in texts]
     codes = np.fromiter(map(ord, "".join(padded)), np.uint64)
     return _grams(codes, [len(text) for text in padded], range(2, 5))
 
 
 def sum_tokens(table: NDArray[np.int8], tokens: Tokens) -> Vectors:
+    """Return the normalised sum of each text's token embeddings."""
     return unit(np.array([table.take(ids, axis=0).sum(axis=0, dtype=np.float32) for ids in tokens]))
 
 
 @dataclass(frozen=True)
 class Features:
-    """The centres are what all texts share, which would hide their differences. The rarities weigh each bucket."""
+    """Computes the heads' features from statistics that were fitted on a catalogue.
+
+    `table` holds the token embeddings. The centres are the mean vectors of generic requests, and are subtracted because
+    what all texts share hides their differences. The IDF arrays have a weight for each hash bucket.
+    """
 
     table: NDArray[np.int8]
-    meaning_centre: Vectors
+    embedding_centre: Vectors
     words_centre: Vectors
-    pair_rarity: Vectors
-    letter_rarity: Vectors
+    pair_idf: Vectors
+    letter_idf: Vectors
 
     def words(self, tokens: Tokens) -> Vectors:
+        """Return the centred sum of each text's token embeddings."""
         if not self.table.size:
             return np.zeros((len(tokens), 0), np.float32)
         return unit(sum_tokens(self.table, tokens) - self.words_centre)
 
     def quick(self, words: Vectors, tokens: Tokens) -> Vectors:
-        pairs = _hashed(token_grams(tokens), self.pair_rarity, len(tokens))
+        """Return the quick head's features, which need no transformer."""
+        pairs = _hashed(token_grams(tokens), self.pair_idf, len(tokens))
         return _blend((words, 1 - PAIRS_SHARE), (pairs, PAIRS_SHARE))
 
-    def full(self, meaning: Vectors, words: Vectors, texts: Sequence[str], letters_share: float) -> Vectors:
-        letters = _hashed(letter_grams(texts), self.letter_rarity, len(texts))
+    def full(self, embeddings: Vectors, words: Vectors, texts: Sequence[str], letters_share: float) -> Vectors:
+        """Return the full head's features. `letters_share` is the weight of the character n-grams."""
+        letters = _hashed(letter_grams(texts), self.letter_idf, len(texts))
         rest = 1 - WORDS_SHARE - letters_share
-        return _blend((unit(meaning - self.meaning_centre), rest), (words, WORDS_SHARE), (letters, letters_share))
+        return _blend((unit(embeddings - self.embedding_centre), rest), (words, WORDS_SHARE), (letters, letters_share))
 
 
 def _blend(*views: tuple[Vectors, float]) -> Vectors:
-    """One vector whose cosine with another is the weighted mean of the views' cosines."""
+    """Concatenate weighted unit vectors, so that the cosine of two results is the weighted mean of their parts'."""
     return unit(np.concatenate([view * share**0.5 for view, share in views], axis=1))
 
 
@@ -101,8 +112,9 @@ def _grams(codes: NDArray[np.uint64], lengths: list[int], sizes: range) -> Grams
     return np.concatenate(owners), (np.concatenate(found) >> (64 - _BUCKET_BITS)).astype(np.intp)
 
 
-def _hashed(grams: Grams, rarity: Vectors, count: int) -> Vectors:
+def _hashed(grams: Grams, idf: Vectors, count: int) -> Vectors:
+    """Return TF-IDF vectors, shortened by the hashing trick."""
     rows, buckets = grams
-    signed = rarity[buckets] * np.where(buckets < BUCKETS // 2, 1, -1)
+    signed = idf[buckets] * np.where(buckets < BUCKETS // 2, 1, -1)
     sums = np.bincount(rows * _HASHED_WIDTH + buckets % _HASHED_WIDTH, signed, count * _HASHED_WIDTH)
     return unit(sums.reshape(count, _HASHED_WIDTH))

@@ -23,11 +23,13 @@ _FINE_GRID = 2.0**18
 
 
 def snap(values: NDArray[Any]) -> Numbers:
+    """Return the values rounded to a grid on which sums of products are exact."""
     snapped: Numbers = (np.rint(values * _FINE_GRID) / _FINE_GRID).astype(np.float64)
     return snapped
 
 
 def kernel(features: Vectors, landmarks: Vectors) -> Numbers:
+    """Return the Gaussian kernel between each text's features and each landmark."""
     return snap(np.exp((features @ landmarks.T - 1) * _KERNEL_SHARPNESS))
 
 
@@ -37,8 +39,9 @@ def softmax(logits: NDArray[Any]) -> NDArray[Any]:
     return shares
 
 
-def probability(clues: Numbers, calibration: Numbers) -> Numbers:
-    odds_against: Numbers = np.exp(-(clues * calibration).sum(axis=1))
+def probability(confidence_inputs: Numbers, coefficients: Numbers) -> Numbers:
+    """Return the logistic regression's probability that each text's best scene is right."""
+    odds_against: Numbers = np.exp(-(confidence_inputs * coefficients).sum(axis=1))
     return 1 / (1 + odds_against)
 
 
@@ -55,7 +58,7 @@ class Head:
 
 @dataclass(frozen=True)
 class Examples:
-    """Unit vectors, scene by scene: those of scene `i` are rows `starts[i]` to `starts[i + 1]`.
+    """The examples' unit vectors, sorted by scene: those of scene `i` are rows `starts[i]` to `starts[i + 1]`.
 
     `baseline` is the similarity of unrelated texts, which is 0.1 for some encoders and 0.8 for others.
     """
@@ -65,6 +68,7 @@ class Examples:
     baseline: float = 0.0
 
     def nearest(self, vector: Vectors, scene: int) -> tuple[int, float]:
+        """Return the row and the similarity of the scene's example that is closest to `vector`."""
         start = self.starts[scene]
         similarity = self.vectors[start : self.starts[scene + 1]] @ vector
         best = similarity.argmax()
@@ -73,28 +77,29 @@ class Examples:
 
 @dataclass(frozen=True)
 class Ranking:
-    """Per text: the best scenes, their probabilities, the first one's nearest example, and the clues to trust it by.
+    """For each text: its best scenes, their softmax shares, and the best scene's nearest example.
 
-    The clues are 1, the scores of the best scene, the next and "no scene", the nearest example's similarity, and how
-    clearly "no scene" wins.
+    `confidence_inputs` are the inputs of `probability`: a constant, the scores of the best scene, of the second and of
+    "no scene", the nearest example's similarity, and the lead of "no scene" over the best scene.
     """
 
     scenes: Indices
     shares: Numbers
     nearest: list[tuple[int, float]]
-    clues: Numbers
+    confidence_inputs: Numbers
 
 
 def rank(scores: Numbers, examples: Examples, vectors: Vectors) -> Ranking:
+    """Return the ranking for a head's `scores`. The texts' `vectors` are compared with the `examples`."""
     rows = np.arange(len(scores))[:, None]
     scenes = np.argsort(-scores[:, :-1], axis=1)[:, :CANDIDATES]
     best = scores[rows, scenes]
     nearest = [examples.nearest(vector, scene) for vector, scene in zip(vectors, scenes[:, 0].tolist(), strict=True)]
-    clues = np.zeros((len(scores), 6))
-    clues[:, 0] = 1
-    clues[:, 1] = best[:, 0]
-    clues[:, 2] = best[:, 1:2].sum(axis=1).clip(0)
-    clues[:, 3] = scores[:, -1]
-    clues[:, 4] = [(similarity - examples.baseline) / (1 - examples.baseline) for _, similarity in nearest]
-    clues[:, 5] = (scores[:, -1] - best[:, 0] - _CLEAR_REJECT).clip(0)
-    return Ranking(scenes, softmax(scores * SCORE_SCALE)[rows, scenes], nearest, clues)
+    confidence_inputs = np.zeros((len(scores), 6))
+    confidence_inputs[:, 0] = 1
+    confidence_inputs[:, 1] = best[:, 0]
+    confidence_inputs[:, 2] = best[:, 1:2].sum(axis=1).clip(0)
+    confidence_inputs[:, 3] = scores[:, -1]
+    confidence_inputs[:, 4] = [(similarity - examples.baseline) / (1 - examples.baseline) for _, similarity in nearest]
+    confidence_inputs[:, 5] = (scores[:, -1] - best[:, 0] - _CLEAR_REJECT).clip(0)
+    return Ranking(scenes, softmax(scores * SCORE_SCALE)[rows, scenes], nearest, confidence_inputs)

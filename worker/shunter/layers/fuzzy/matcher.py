@@ -1,4 +1,4 @@
-"""The fuzzy layer: ranks the scenes for a text. A quick tier answers what it safely can without the transformer."""
+"""Ranks the scenes for a text. A quick head answers the clear cases without running the transformer."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -18,12 +18,19 @@ from shunter.messages import Candidate
 NAMES, EXAMPLES, FEATURES, TOKENS, FULL, QUICK = (
     f"fuzzy/{name}" for name in ("names.json", "examples", "features", "tokens", "full", "quick")
 )
+# The key under which a bundle stores each field of `Features`.
+FEATURE_KEYS = {
+    "embedding_centre": "meaning_centre",
+    "words_centre": "words_centre",
+    "pair_idf": "pair_rarity",
+    "letter_idf": "letter_rarity",
+}
 # Texts are scored in blocks of this many, which bounds memory.
 _BLOCK = 512
 
 
 class FuzzyMatcher:
-    """Serves the parts that there are: examples alone under a fixed gate, else one head or two."""
+    """Ranks scenes with a bundle's fitted heads or, under a fixed gate, by each scene's nearest example."""
 
     def __init__(self, parts: Parts, catalog: Catalog, encoder: Encoder) -> None:
         self._encoder = encoder
@@ -32,11 +39,12 @@ class FuzzyMatcher:
         if self._scenes:
             self._examples = Examples(**_unpack(parts, EXAMPLES))
         if self._full:
-            features = _unpack(parts, FEATURES)
-            table = np.frombuffer(parts[TOKENS], np.int8).reshape(features.pop("shape"))
-            self._features = Features(table, **features)
+            arrays = _unpack(parts, FEATURES)
+            table = np.frombuffer(parts[TOKENS], np.int8).reshape(arrays["shape"])
+            self._features = Features(table, **{field: arrays[key] for field, key in FEATURE_KEYS.items()})
 
     def match(self, texts: Sequence[str]) -> list[FuzzyMatch]:
+        """Return the ranking of the scenes for each text."""
         if not self._scenes:
             return [FuzzyMatch() for _ in texts]
         match = self._fitted if self._full else self._closest
@@ -61,9 +69,9 @@ class FuzzyMatcher:
         return [found[row] for row in range(len(texts))]
 
     def _ask_quick(self, words: Vectors, tokens: list[list[int]]) -> dict[int, FuzzyMatch]:
-        """The rows that it is sure of, either way. To save time, only the best scene gets its nearest example."""
+        """Return, by row, the quick head's clear matches and misses. Only the best scene gets a nearest example."""
         examples = Examples(self._quick["examples"], self._examples.starts)
-        ranking, confidence = _judge(self._quick, self._features.quick(words, tokens), examples, words)
+        ranking, confidence = _rank_with(self._quick, self._features.quick(words, tokens), examples, words)
         low, high = self._quick["unsure"]
         found = {}
         for row in np.flatnonzero((confidence < low) | (confidence > high)).tolist():
@@ -75,7 +83,7 @@ class FuzzyMatcher:
     def _ask_full(self, texts: list[str], tokens: list[list[int]], words: Vectors) -> list[FuzzyMatch]:
         vectors = unit(self._encoder.encode(texts, tokens))
         features = self._features.full(vectors, words, texts, float(self._full["letters_share"]))
-        ranking, confidence = _judge(self._full, features, self._examples, vectors)
+        ranking, confidence = _rank_with(self._full, features, self._examples, vectors)
         found = []
         for row, vector in enumerate(vectors):
             pairs = zip(ranking.scenes[row, 1:].tolist(), ranking.shares[row, 1:].tolist(), strict=True)
@@ -93,9 +101,11 @@ class FuzzyMatcher:
         return Candidate(self._scenes[scene], score, self._texts[example], similarity)
 
 
-def _judge(tier: dict[str, Any], features: Vectors, examples: Examples, vectors: Vectors) -> tuple[Ranking, Numbers]:
+def _rank_with(
+    tier: dict[str, Any], features: Vectors, examples: Examples, vectors: Vectors
+) -> tuple[Ranking, Numbers]:
     ranking = rank(Head(tier["landmarks"], tier["weights"]).scores(features), examples, vectors)
-    return ranking, probability(ranking.clues, tier["calibration"])
+    return ranking, probability(ranking.confidence_inputs, tier["calibration"])
 
 
 def _unpack(parts: Parts, name: str) -> dict[str, Any]:
