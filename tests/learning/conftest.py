@@ -8,16 +8,16 @@ from shunter.transport.traffic_sample import TrafficSample
 
 
 @pytest.fixture(scope="session")
-def place(tmp_path_factory):
+def catalog_path(tmp_path_factory):
     """One path for every test's catalogue, so that Chroma embeds its examples once."""
     return tmp_path_factory.mktemp("learning") / "logistics"
 
 
 @pytest.fixture
-def folder(place, home):
-    for leftover in (place, home / "review"):
+def folder(catalog_path, home):
+    for leftover in (catalog_path, home / "review"):
         shutil.rmtree(leftover, ignore_errors=True)
-    return shutil.copytree(sample_folder("logistics"), place)
+    return shutil.copytree(sample_folder("logistics"), catalog_path)
 
 
 @pytest.fixture

@@ -43,15 +43,15 @@ def test_verdicts_and_corrections_are_learned_with_their_source(learn, see, samp
     assert learned == {(SLANG[0], "finance", "correction"), *((text, "finance", "llm") for text in SLANG[1:])}
     decision = json.loads(cli("route", UNSEEN[0], "--catalog", folder, "--json").out)
     assert decision["candidates"][0]["scene"] == "finance"
-    assert [note.text for note in sample.read()] == ["merely unsure"]
+    assert [request.text for request in sample.read()] == ["merely unsure"]
     assert "Nothing new" in learn().out
 
 
-def test_lessons_that_make_labelled_traffic_worse_change_nothing(learn, see, sample, folder, labelled):
+def test_rows_that_make_labelled_traffic_worse_change_nothing(learn, see, sample, folder, labelled):
     poison(see)
-    before, notes = files(folder), sample.read()
+    before, sampled = files(folder), sample.read()
     assert "Nothing was learned" in learn().out
-    assert (files(folder), sample.read()) == (before, notes)
+    assert (files(folder), sample.read()) == (before, sampled)
 
 
 def test_a_poor_llm_does_not_hold_corrections_back(learn, see, sample, folder, labelled):

@@ -34,7 +34,7 @@ def traffic(see):
 
 
 def waiting(folder, settings):
-    return {note.text for note in ReviewQueue(folder, settings).read()}
+    return {request.text for request in ReviewQueue(folder, settings).read()}
 
 
 def test_clusters_come_largest_first_with_their_size_and_nearest_scene(review, traffic, sample):
@@ -72,11 +72,11 @@ def test_a_review_that_breaks_off_keeps_its_choices_and_the_rest(review, traffic
 
 
 def test_a_crash_before_redis_forgets_loses_and_doubles_nothing(folder, settings, sample, traffic, monkeypatch):
-    inbox, notes = ReviewQueue(folder, settings), sample.read()
+    queue, sampled = ReviewQueue(folder, settings), sample.read()
     with monkeypatch.context() as patch:
         patch.setattr(TrafficSample, "forget", lambda *_: None)
-        inbox.collect(sample)
-    assert inbox.collect(sample) == notes
+        queue.collect(sample)
+    assert queue.collect(sample) == sampled
 
 
 def test_traffic_under_review_still_expires_and_corrections_do_not(folder, settings, sample, traffic, monkeypatch):

@@ -22,13 +22,13 @@ _PAUSE_SECONDS = 0.4
 @commands.command()
 def demo(keep: Annotated[bool, typer.Option("--keep", help="Keep running, to try your own requests.")] = False) -> None:
     """Route sample requests through a private Redis, two workers and example agents."""
-    from shunter.demo.deployment import REQUESTS, stage
+    from shunter.demo.deployment import REQUESTS, run_deployment
 
     for ending in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(ending, signal.default_int_handler)
     # The example agents fail on purpose, and the plans show it.
     logging.getLogger("shunter.agents").setLevel(logging.CRITICAL)
-    with stage() as settings, Client(settings.redis_url) as client:
+    with run_deployment() as settings, Client(settings.redis_url) as client:
         decisions: list[Decision] = []
         with Live(console=out) as live:
             for request in REQUESTS:

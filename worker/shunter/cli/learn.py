@@ -26,7 +26,7 @@ def review(
 ) -> None:
     """Cluster unmatched traffic, and accept it into scenes or reject it."""
     from shunter.catalog.loader import load_catalog
-    from shunter.cli.review_prompt import converse, list_clusters, print_result
+    from shunter.cli.review_prompt import ask_for_labels, list_clusters, print_result
     from shunter.learning.review import Review
     from shunter.learning.sheet import check_target, read_sheet, write_sheet
     from shunter.transport.connection import connect
@@ -37,7 +37,7 @@ def review(
     settings = load_settings(redis_url=redis_url)
     session = Review(load_catalog(catalog), settings)
     if apply:
-        session.settle(read_sheet(apply))
+        session.apply(read_sheet(apply))
         print_result(session)
         return
     if export:
@@ -51,7 +51,7 @@ def review(
     elif listing:
         list_clusters(clusters)
     else:
-        converse(session, clusters)
+        ask_for_labels(session, clusters)
         print_result(session)
 
 

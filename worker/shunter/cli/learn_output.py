@@ -1,4 +1,4 @@
-"""What `shunter learn` tells the user."""
+"""The output of `shunter learn`."""
 
 from collections import Counter
 
@@ -6,21 +6,21 @@ from rich.table import Table
 
 from shunter.cli.console import out
 from shunter.learning.baseline import BaselineScores
-from shunter.learning.distil import Attempt, Distillation
+from shunter.learning.distil import Attempt, LearningResult
 from shunter.text import counted
 
 
-def print_distillation(result: Distillation) -> None:
+def print_distillation(result: LearningResult) -> None:
     rows = "labelled traffic" if result.on_traffic else "cross-validated examples"
     table = Table(f"On {rows}", "Top-1", "Routed within max_error", "", box=None, pad_edge=False)
     table.add_row("as it was", *_shares(result.before))
     for attempt in result.attempts:
-        table.add_row(f"with {_lessons(attempt)}", *_shares(attempt.marks), "kept" if attempt.kept else "worse")
+        table.add_row(f"with {_row_counts(attempt)}", *_shares(attempt.scores), "kept" if attempt.kept else "worse")
     out.print(table)
     out.print(_outcome(result), soft_wrap=True)
 
 
-def _outcome(result: Distillation) -> str:
+def _outcome(result: LearningResult) -> str:
     if not result.attempts[-1].kept:
         return "Nothing was learned or changed. The requests still wait: `shunter review` lets you pick among them."
     gate = (
@@ -28,13 +28,13 @@ def _outcome(result: Distillation) -> str:
         if result.on_traffic
         else "Examples are a weak check. Once `shunter calibrate` has labelled traffic, that judges instead."
     )
-    return f"Learned {_lessons(result.attempts[-1])}. `shunter publish` serves the result.\n{gate}"
+    return f"Learned {_row_counts(result.attempts[-1])}. `shunter publish` serves the result.\n{gate}"
 
 
-def _lessons(attempt: Attempt) -> str:
-    sources = Counter("LLM verdict" if row.source == "llm" else "correction" for row in attempt.lessons)
+def _row_counts(attempt: Attempt) -> str:
+    sources = Counter("LLM verdict" if row.source == "llm" else "correction" for row in attempt.rows)
     return " and ".join(counted(count, source) for source, count in sorted(sources.items()))
 
 
-def _shares(marks: BaselineScores) -> list[str]:
-    return [f"{count:,} ({count / max(marks.in_scope, 1):.1%})" for count in (marks.first, marks.routed)]
+def _shares(scores: BaselineScores) -> list[str]:
+    return [f"{count:,} ({count / max(scores.in_scope, 1):.1%})" for count in (scores.first, scores.routed)]

@@ -1,4 +1,4 @@
-"""A review in the terminal."""
+"""The interactive prompt of `shunter review`."""
 
 import sys
 from collections.abc import Sequence
@@ -40,8 +40,8 @@ def show(cluster: Cluster, number: int, total: int, limit: int | None = MEMBERS_
         out.print(f"        and {hidden} more")
 
 
-def converse(review: Review, clusters: Sequence[Cluster]) -> None:
-    """Each choice is saved as it is made, so stopping at any point loses nothing."""
+def ask_for_labels(review: Review, clusters: Sequence[Cluster]) -> None:
+    """Ask what to do with each cluster. Each answer is saved at once, so stopping loses nothing."""
     with suppress(KeyboardInterrupt):
         for number, cluster in enumerate(clusters, 1):
             show(cluster, number, len(clusters))
@@ -50,12 +50,12 @@ def converse(review: Review, clusters: Sequence[Cluster]) -> None:
                     return
                 if answer == "l":
                     show(cluster, number, len(clusters), limit=None)
-                elif _settle(review, cluster, answer):
+                elif _apply_answer(review, cluster, answer):
                     break
 
 
 def _next_answer() -> str:
-    """A pipe that has run dry skips, so that `shunter review < /dev/null` still shows every cluster."""
+    """Read one answer. The end of piped input means skip, so `shunter review < /dev/null` shows every cluster."""
     if not sys.stdin.isatty():
         return sys.stdin.readline().strip()
     try:
@@ -64,10 +64,10 @@ def _next_answer() -> str:
         return "q"
 
 
-def _settle(review: Review, cluster: Cluster, answer: str) -> bool:
+def _apply_answer(review: Review, cluster: Cluster, answer: str) -> bool:
     try:
         scene = _chosen_scene(review, cluster, answer)
-        review.settle([Row(text=member.text, scene=scene) for member in cluster.members])
+        review.apply([Row(text=member.text, scene=scene) for member in cluster.members])
     except CatalogError as error:
         warn(printable(str(error)))
         return False

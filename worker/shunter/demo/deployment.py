@@ -1,4 +1,4 @@
-"""Everything that the demo runs, started together and cleaned up together."""
+"""Starting and stopping the demo's Redis, workers and agents."""
 
 import logging
 import os
@@ -40,8 +40,8 @@ _WORKERS = 2
 
 
 @contextmanager
-def stage() -> Iterator[Settings]:
-    """A private Redis, workers and agents. Gives the settings that reach them."""
+def run_deployment() -> Iterator[Settings]:
+    """Run a private Redis, workers and agents, and yield the settings that connect to them."""
     with ExitStack() as running:
         settings = load_settings(redis_url=running.enter_context(PrivateRedis()).url)
         log.info("Compiling the logistics sample.")
@@ -57,7 +57,7 @@ def stage() -> Iterator[Settings]:
 
 
 def _catalog(shop: Path) -> Catalog:
-    """The logistics sample with agents that report, and a repository."""
+    """Return the logistics sample, with agents that report results and a small repository written to `shop`."""
     for name, source in _SAMPLE["shop"].items():
         (shop / name).parent.mkdir(parents=True, exist_ok=True)
         (shop / name).write_text(source, encoding="utf-8")
@@ -86,7 +86,7 @@ def _start_workers(settings: Settings, running: ExitStack) -> None:
 
 
 def _pretend_to_work(job: Job) -> None:
-    """An example agent. It fails once on a part of a longer message, and finds one small job larger than planned."""
+    """Act as an agent. To show retries and escalation, fail a second step once and escalate a FASTPATH step."""
     assert job.step
     job.spend(calls=1, tokens=400)
     if job.step.id == "part-2" and job.step.attempt == 1:

@@ -1,1 +1,1 @@
-"""Review of unmatched traffic, and distillation into the local model."""
+"""Reviewing sampled traffic, and training the router on labelled requests."""

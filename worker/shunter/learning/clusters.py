@@ -1,4 +1,4 @@
-"""Requests that say much the same, grouped so that one choice settles them all."""
+"""Grouping similar requests, so that a reviewer can label a whole group at once."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -14,13 +14,16 @@ from shunter.learning.review_queue import DistinctRequest
 from shunter.settings import Settings
 from shunter.text import clean
 
-# Enough to tell a request in a crowd from a lone one, and to get past the rejects around a scene's example.
+# Enough neighbours to estimate how dense a region is, and to find an example among nearby rejects.
 NEIGHBOURS = 20
 
 
 @dataclass(frozen=True, slots=True)
 class Cluster:
-    """The most typical member comes first. `similarity` is that of the nearest example of the scene `nearest`."""
+    """Similar requests, the most typical first.
+
+    `nearest` is the scene of the example closest to the cluster's centre, and `similarity` is how close that is.
+    """
 
     members: tuple[DistinctRequest, ...]
     nearest: str | None
@@ -32,45 +35,47 @@ class Cluster:
 
 
 def cluster(
-    sightings: Sequence[DistinctRequest], catalog: Catalog, settings: Settings, similarity: float
+    requests: Sequence[DistinctRequest], catalog: Catalog, settings: Settings, similarity: float
 ) -> list[Cluster]:
-    """Largest first. Every member is within `similarity` of its cluster's first, so a cluster cannot drift."""
+    """Return clusters of the requests, largest first. Each member is within `similarity` of its cluster's first."""
     encoder = prepare_encoder(catalog, settings)
     traffic = VectorStore(settings).collection("traffic", str(catalog.folder.resolve()), encoder)
-    texts = [clean(sighting.text) for sighting in sightings]
+    texts = [clean(request.text) for request in requests]
     traffic.keep_only(texts)
     if not texts:
         return []
     vectors = traffic.embed(texts)
-    counts = Counter({text: sighting.count for text, sighting in zip(texts, sightings, strict=True)})
-    crowds = [
+    counts = Counter({text: request.count for text, request in zip(texts, requests, strict=True)})
+    densities = [
         sum(counts[text] * score for text, score in neighbours if score >= similarity)
         for neighbours in traffic.nearest(vectors, NEIGHBOURS)
     ]
-    groups = _group(vectors, sorted(range(len(texts)), key=lambda place: -crowds[place]), similarity)
+    groups = _group(vectors, sorted(range(len(texts)), key=lambda index: -densities[index]), similarity)
     centres = np.array([vectors[group].mean(axis=0) for group in groups])
     nearest = _nearest_scenes(centres / np.linalg.norm(centres, axis=1, keepdims=True), catalog, encoder, settings)
     found = [
-        Cluster(tuple(sightings[place] for place in group), *scene)
-        for group, scene in zip(groups, nearest, strict=True)
+        Cluster(tuple(requests[index] for index in group), *scene) for group, scene in zip(groups, nearest, strict=True)
     ]
     return sorted(found, key=lambda one: -one.size)
 
 
 def _group(vectors: Vectors, order: list[int], similarity: float) -> list[list[int]]:
-    """In `order`, a vector that is close to no leader becomes one. Then each joins its closest leader."""
+    """Return groups of indexes into `vectors`, by leader clustering.
+
+    Taken in `order`, a vector that is close to no leader becomes a leader. Each vector then joins its closest leader.
+    """
     covered = np.zeros(len(vectors), bool)
     closeness = np.full(len(vectors), -1.0)
     leaders = np.arange(len(vectors))
-    for place in order:
-        if not covered[place]:
-            scores = vectors @ vectors[place]
+    for index in order:
+        if not covered[index]:
+            scores = vectors @ vectors[index]
             covered |= scores >= similarity
-            leaders[scores > closeness] = place
+            leaders[scores > closeness] = index
             closeness = np.maximum(closeness, scores)
     groups: dict[int, list[int]] = {}
-    for place in np.argsort(-closeness, kind="stable").tolist():
-        groups.setdefault(leaders[place], []).append(place)
+    for index in np.argsort(-closeness, kind="stable").tolist():
+        groups.setdefault(leaders[index], []).append(index)
     return list(groups.values())
 
 

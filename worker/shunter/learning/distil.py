@@ -1,4 +1,4 @@
-"""`shunter learn`: teach the local model what the LLM and people said, unless that does harm."""
+"""`shunter learn`: train on the LLM's verdicts and users' corrections, unless that makes routing worse."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -10,8 +10,8 @@ from shunter.evaluation.calibration import calibrate
 from shunter.evaluation.traffic import load_traffic
 from shunter.layers.gate import Gate
 from shunter.learning.baseline import Baseline, BaselineScores
-from shunter.learning.learned_rows import new_lessons, with_lessons
-from shunter.learning.review_queue import ReviewQueue, gather, request_key
+from shunter.learning.learned_rows import rows_to_learn, with_learned
+from shunter.learning.review_queue import ReviewQueue, distinct_requests, request_key
 from shunter.messages import from_json
 from shunter.router import GATE
 from shunter.settings import Settings
@@ -25,59 +25,64 @@ UNCERTIFIED = (
 
 @dataclass(frozen=True, slots=True)
 class Attempt:
-    lessons: Sequence[Row]
-    marks: BaselineScores
+    """Rows that were tried as training data, the scores with them, and whether they were kept."""
+
+    rows: Sequence[Row]
+    scores: BaselineScores
     kept: bool
 
 
 @dataclass(frozen=True, slots=True)
-class Distillation:
-    """Only the last attempt can have been kept."""
+class LearningResult:
+    """The scores before learning, and each attempt. Only the last attempt can have been kept."""
 
     on_traffic: bool
     before: BaselineScores
     attempts: Sequence[Attempt]
 
 
-def distil(catalog: Catalog, sample: TrafficSample, settings: Settings) -> Distillation | None:
-    """None if there is nothing new to learn. What is not learned stays where it was."""
-    inbox, traffic = ReviewQueue(catalog.folder, settings), load_traffic(catalog.folder)
-    notes = [*inbox.read(), *sample.read()]
-    labels = [seen.label for seen in gather(notes, catalog) if seen.label]
-    lessons = new_lessons(labels, catalog, traffic)
-    result = _try(catalog, lessons, Baseline(catalog, traffic, settings)) if lessons else None
-    taught = catalog
+def distil(catalog: Catalog, sample: TrafficSample, settings: Settings) -> LearningResult | None:
+    """Learn the waiting labels, or return None if none is new. Requests that are not learned keep waiting."""
+    queue, traffic = ReviewQueue(catalog.folder, settings), load_traffic(catalog.folder)
+    sampled = [*queue.read(), *sample.read()]
+    labels = [request.label for request in distinct_requests(sampled, catalog) if request.label]
+    new_rows = rows_to_learn(labels, catalog, traffic)
+    result = _try(catalog, new_rows, Baseline(catalog, traffic, settings)) if new_rows else None
+    updated = catalog
     if result and result.attempts[-1].kept:
-        taught = with_lessons(catalog, result.attempts[-1].lessons)
-        _save(catalog, taught, traffic, settings)
-    known = {(request_key(row.text), row.scene) for row in taught.rows()}
-    spent = {key for row in labels if (key := request_key(row.text), row.scene) in known}
-    sample.forget(note for note in notes if request_key(note.text) in spent)
-    inbox.drop(spent)
+        updated = with_learned(catalog, result.attempts[-1].rows)
+        _save(catalog, updated, traffic, settings)
+    known = {(request_key(row.text), row.scene) for row in updated.rows()}
+    learned_keys = {key for row in labels if (key := request_key(row.text), row.scene) in known}
+    sample.forget(request for request in sampled if request_key(request.text) in learned_keys)
+    queue.drop(learned_keys)
     return result
 
 
-def _try(catalog: Catalog, lessons: list[Row], yardstick: Baseline) -> Distillation:
-    """All the lessons, and then the corrections alone, so that a poor LLM does not hold people's work back."""
-    before = yardstick.mark(catalog)
-    corrections = [row for row in lessons if row.source == "correction"]
+def _try(catalog: Catalog, new_rows: list[Row], baseline: Baseline) -> LearningResult:
+    """Try all the rows, and then the corrections alone, so that a poor LLM cannot block people's corrections."""
+    before = baseline.score(catalog)
+    corrections = [row for row in new_rows if row.source == "correction"]
     attempts = []
-    for tried in [lessons, corrections] if 0 < len(corrections) < len(lessons) else [lessons]:
-        marks = yardstick.mark(with_lessons(catalog, tried))
-        attempts.append(Attempt(tried, marks, kept=not yardstick.is_worse(marks, before)))
+    for tried in [new_rows, corrections] if 0 < len(corrections) < len(new_rows) else [new_rows]:
+        scores = baseline.score(with_learned(catalog, tried))
+        attempts.append(Attempt(tried, scores, kept=not baseline.is_worse(scores, before)))
         if attempts[-1].kept:
             break
-    return Distillation(yardstick.is_traffic, before, attempts)
+    return LearningResult(baseline.is_traffic, before, attempts)
 
 
-def _save(catalog: Catalog, taught: Catalog, traffic: Sequence[Row], settings: Settings) -> None:
-    """A new fit needs a new cut-off. The traffic gives one, but it chose to keep this fit, so it does not certify."""
+def _save(catalog: Catalog, updated: Catalog, traffic: Sequence[Row], settings: Settings) -> None:
+    """Save the learned rows, and a cut-off fitted on the labelled traffic.
+
+    That traffic was also used to accept the rows, so the gate is marked as estimated and not certified.
+    """
     if not traffic or catalog.config.gate != "calibrated":
-        save_learned(catalog.folder, taught.learned)
+        save_learned(catalog.folder, updated.learned)
         return
-    # The LLM is not paid to be measured again: a ban on it stands, and so does the floor under which it is not asked.
+    # Measuring the LLM again would cost calls, so its saved policy (whether and when it is asked) is kept.
     llm = from_json(Gate, compile_catalog(catalog, settings).parts[GATE]).llm
-    calibration = calibrate(taught, traffic, settings)
+    calibration = calibrate(updated, traffic, settings)
     llm = llm and replace(llm, fallback_rate=llm.fallback_rate if llm.decides else calibration.gate.fallback_rate)
-    save_learned(catalog.folder, taught.learned)
+    save_learned(catalog.folder, updated.learned)
     replace(calibration, gate=replace(calibration.gate, status="estimated", llm=llm, warning=UNCERTIFIED)).save()

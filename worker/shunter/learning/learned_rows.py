@@ -1,4 +1,4 @@
-"""From the LLM's verdicts and users' corrections to a catalogue's learned rows."""
+"""Turning the LLM's verdicts and users' corrections into a catalogue's learned rows."""
 
 import logging
 from collections import Counter
@@ -14,14 +14,17 @@ log = logging.getLogger(__name__)
 MAX_VERDICTS_PER_SCENE = 200
 
 
-def written_labels(catalog: Catalog) -> dict[str, str | None]:
-    """The scene of each text that a person put in the catalogue."""
+def example_labels(catalog: Catalog) -> dict[str, str | None]:
+    """Return the scene of each example and reject of the catalogue, by `request_key`."""
     return {request_key(row.text): row.scene for row in catalog.model_copy(update={"learned": ()}).rows()}
 
 
-def new_lessons(labels: Sequence[Row], catalog: Catalog, traffic: Iterable[Row]) -> list[Row]:
-    """The labels that teach something. The LLM never overrules a person, or gets to label a row that judges it."""
-    written = written_labels(catalog)
+def rows_to_learn(labels: Sequence[Row], catalog: Catalog, traffic: Iterable[Row]) -> list[Row]:
+    """Return the labelled rows that the catalogue does not have yet.
+
+    An LLM verdict is dropped if a person labelled the same request, in the catalogue or in its labelled `traffic`.
+    """
+    examples = example_labels(catalog)
     learned = {request_key(row.text): row for row in catalog.learned}
     by_people = {request_key(row.text) for row in (*traffic, *(row for row in catalog.learned if row.source != "llm"))}
     unknown = Counter(row.scene for row in labels if row.scene and row.scene not in catalog.by_name)
@@ -29,25 +32,25 @@ def new_lessons(labels: Sequence[Row], catalog: Catalog, traffic: Iterable[Row])
         log.warning(
             f"leaving {counted(count, 'request')} for `shunter review`: the catalogue has no scene {quoted(scene)}"
         )
-    lessons = []
+    new_rows = []
     for row in labels:
         key = request_key(row.text)
-        if row.source == "correction" and written.get(key, row.scene) != row.scene:
+        if row.source == "correction" and examples.get(key, row.scene) != row.scene:
             log.warning(
-                f"{quoted(row.text)} is an example of {written[key] or 'what to reject'}; move it to correct it"
+                f"{quoted(row.text)} is an example of {examples[key] or 'what to reject'}; move it to correct it"
             )
-        if row.scene in unknown or key in written or (row.source == "llm" and key in by_people):
+        if row.scene in unknown or key in examples or (row.source == "llm" and key in by_people):
             continue
         if key not in learned or (learned[key].scene, learned[key].source) != (row.scene, row.source):
-            lessons.append(row)
-    return lessons
+            new_rows.append(row)
+    return new_rows
 
 
-def with_lessons(catalog: Catalog, lessons: Sequence[Row]) -> Catalog:
-    """The catalogue once it has learned them. A lesson replaces what was learned of the same request."""
+def with_learned(catalog: Catalog, new_rows: Sequence[Row]) -> Catalog:
+    """Return the catalogue with these rows learned. Each replaces any learned row for the same request."""
     newest_first: dict[str, Row] = {}
     verdicts: Counter[str | None] = Counter()
-    for row in reversed([*catalog.learned, *lessons]):
+    for row in reversed([*catalog.learned, *new_rows]):
         newest_first.setdefault(request_key(row.text), row)
     kept = []
     for row in newest_first.values():

@@ -1,4 +1,4 @@
-"""A review: what waits in a catalogue's inbox, and people's choices written into the catalogue."""
+"""Reviewing traffic: clustering the waiting requests, and writing a reviewer's labels into the catalogue."""
 
 import logging
 from collections.abc import Sequence
@@ -10,8 +10,8 @@ from shunter.catalog.writer import add_rows, save_learned
 from shunter.compile.saved_gate import lapse_warning
 from shunter.encoders.prepare import prepare_encoder
 from shunter.learning.clusters import Cluster, cluster
-from shunter.learning.learned_rows import written_labels
-from shunter.learning.review_queue import ReviewQueue, gather, request_key
+from shunter.learning.learned_rows import example_labels
+from shunter.learning.review_queue import ReviewQueue, distinct_requests, request_key
 from shunter.settings import Settings
 from shunter.text import counted, quoted
 from shunter.transport.traffic_sample import TrafficSample
@@ -20,37 +20,39 @@ log = logging.getLogger(__name__)
 
 
 class Review:
+    """One review of a catalogue's traffic. `added` counts the examples and rejects that it has added."""
+
     def __init__(self, catalog: Catalog, settings: Settings) -> None:
         self.catalog = catalog
         self.added = 0
         self._settings = settings
-        self._inbox = ReviewQueue(catalog.folder, settings)
+        self._queue = ReviewQueue(catalog.folder, settings)
 
     def clusters(self, sample: TrafficSample, similarity: float) -> list[Cluster]:
-        """Move the sample out of Redis, and group all that waits and is not an example by now."""
-        written = written_labels(self.catalog)
-        notes = [one for one in self._inbox.collect(sample) if request_key(one.text) not in written]
-        return cluster(gather(notes, self.catalog), self.catalog, self._settings, similarity)
+        """Move the sample from Redis to the review queue, and cluster the queued requests that are not examples."""
+        examples = example_labels(self.catalog)
+        waiting = [one for one in self._queue.collect(sample) if request_key(one.text) not in examples]
+        return cluster(distinct_requests(waiting, self.catalog), self.catalog, self._settings, similarity)
 
     def lapse_warning(self) -> str | None:
-        """What the added examples did to the catalogue's calibration."""
+        """Return a warning if the added examples invalidated the catalogue's calibration."""
         return lapse_warning(self.catalog, prepare_encoder(self.catalog, self._settings).id) if self.added else None
 
-    def settle(self, rows: Sequence[Row]) -> None:
-        """Make each row an example, or a reject. The inbox lets go of it only once the catalogue has it."""
+    def apply(self, rows: Sequence[Row]) -> None:
+        """Add each row to the catalogue as an example or a reject, and only then remove it from the review queue."""
         before = self.catalog
         chosen = {request_key(row.text): row for row in resolve_labels(rows, before)}
-        written = written_labels(before)
+        examples = example_labels(before)
         for key, row in chosen.items():
-            if written.get(key, row.scene) != row.scene:
+            if examples.get(key, row.scene) != row.scene:
                 log.warning(
-                    f"{quoted(row.text)} is already an example of {written[key] or 'what to reject'}; it stays there"
+                    f"{quoted(row.text)} is already an example of {examples[key] or 'what to reject'}; it stays there"
                 )
-        added = add_rows(before.folder, [row for key, row in chosen.items() if key not in written])
-        standing = [row for row in before.learned if chosen.get(request_key(row.text), row).scene == row.scene]
-        if len(standing) < len(before.learned):
-            save_learned(before.folder, standing)
-        self._inbox.drop(chosen)
+        added = add_rows(before.folder, [row for key, row in chosen.items() if key not in examples])
+        still_valid = [row for row in before.learned if chosen.get(request_key(row.text), row).scene == row.scene]
+        if len(still_valid) < len(before.learned):
+            save_learned(before.folder, still_valid)
+        self._queue.drop(chosen)
         self.catalog = load_catalog(before.folder)
         self.added += added
         for name in sorted(self.catalog.by_name.keys() - before.by_name.keys()):

@@ -1,4 +1,4 @@
-"""Traffic under review: the notes taken out of Redis, until someone decides them or they expire."""
+"""The review queue: sampled requests moved from Redis to disk, until someone labels them or they expire."""
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
@@ -20,20 +20,20 @@ from shunter.transport.traffic_sample import SampledRequest, TrafficSample
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class _Saved:
+class _QueueFile:
     format: Literal[1] = 1
     notes: list[SampledRequest]
 
 
 def request_key(text: str) -> str:
-    """The same for every spelling of a request, and for the one line that a review shows of it."""
+    """Return a key that is equal for all spellings of a request, including the one-line form that a review shows."""
     return fold(printable(text))
 
 
 class ReviewQueue:
-    """Chroma keeps vectors by encoder, so the notes are in a file that outlives a change of encoder.
+    """The requests that wait for review for one catalogue, in a file that does not depend on the encoder.
 
-    It is under SHUNTER_HOME: raw traffic does not belong in a catalogue's folder, which people commit.
+    The file is under SHUNTER_HOME: raw traffic does not belong in a catalogue's folder, which people commit.
     """
 
     def __init__(self, folder: Path, settings: Settings) -> None:
@@ -43,25 +43,25 @@ class ReviewQueue:
         if not self._path.exists():
             return []
         try:
-            saved = from_json(_Saved, self._path.read_bytes(), str(self._path))
+            saved = from_json(_QueueFile, self._path.read_bytes(), str(self._path))
         except InvalidMessage as error:
             raise ShunterError(f"{error}. Upgrade Shunter, or delete the file to drop the traffic in it.") from None
-        return [note for note in saved.notes if not note.expired]
+        return [request for request in saved.notes if not request.expired]
 
     def collect(self, sample: TrafficSample) -> list[SampledRequest]:
-        """Move the sample here, and give all that waits. Redis forgets a note only once it is on disk."""
+        """Move the sample into the queue and return the whole queue. Redis deletes a request once it is on disk."""
         arrived = sample.read()
-        self._update(lambda notes: list({note.id: note for note in (*notes, *arrived)}.values()))
+        self._update(lambda sampled: list({request.id: request for request in (*sampled, *arrived)}.values()))
         sample.forget(arrived)
         return self.read()
 
     def drop(self, keys: Collection[str]) -> None:
-        self._update(lambda notes: [note for note in notes if request_key(note.text) not in keys])
+        self._update(lambda sampled: [request for request in sampled if request_key(request.text) not in keys])
 
     def _update(self, change: Callable[[Sequence[SampledRequest]], list[SampledRequest]]) -> None:
         self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         with FileLock(self._path.with_suffix(".lock")):
-            write_together({self._path: to_json(_Saved(notes=change(self.read()))).decode()})
+            write_together({self._path: to_json(_QueueFile(notes=change(self.read()))).decode()})
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,20 +73,22 @@ class DistinctRequest:
     label: Row | None
 
 
-def gather(notes: Iterable[SampledRequest], catalog: Catalog) -> list[DistinctRequest]:
-    """One sighting for each request of the notes, which come oldest first."""
+def distinct_requests(sampled: Iterable[SampledRequest], catalog: Catalog) -> list[DistinctRequest]:
+    """Merge repeats of a request into one, with their count and label. `sampled` must be oldest first."""
     by_request = defaultdict(list)
-    for note in notes:
-        by_request[request_key(note.text)].append(note)
-    last_words = {key: max(reversed(own), key=_authority) for key, own in by_request.items() if key}
+    for request in sampled:
+        by_request[request_key(request.text)].append(request)
+    deciding = {key: max(reversed(repeats), key=_authority) for key, repeats in by_request.items() if key}
     rows = [
-        Row(text=printable(note.text), scene=scene_of(note.scene), source=note.source) for note in last_words.values()
+        Row(text=printable(request.text), scene=scene_of(request.scene), source=request.source)
+        for request in deciding.values()
     ]
     return [
         DistinctRequest(row.text, len(by_request[key]), None if row.source == "fallback" else row)
-        for key, row in zip(last_words, resolve_labels(rows, catalog), strict=True)
+        for key, row in zip(deciding, resolve_labels(rows, catalog), strict=True)
     ]
 
 
-def _authority(note: SampledRequest) -> int:
-    return ("fallback", "llm", "correction").index(note.source)
+def _authority(request: SampledRequest) -> int:
+    """Return the rank of a label's source. The highest wins."""
+    return ("fallback", "llm", "correction").index(request.source)

@@ -1,4 +1,4 @@
-"""The file of a review: a row for each request, and a `scene` column for a person to fill in."""
+"""The exported review sheet: a row for each request, and a `scene` column for a person to fill in."""
 
 import csv
 from collections.abc import Iterator, Sequence
@@ -15,7 +15,7 @@ from shunter.learning.clusters import Cluster
 from shunter.text import printable
 
 COLUMNS = ("cluster", "size", "nearest", "similarity", "count", "source", "suggested", "scene", "text")
-# CSV has no types, so a spreadsheet would run `=1+1` and turn `007` into 7. Behind this mark they stay text.
+# CSV has no types, so a spreadsheet would run `=1+1` and turn `007` into 7. With this prefix they stay text.
 _TEXT_MARK = "'"
 
 
@@ -40,7 +40,7 @@ def write_sheet(path: Path, clusters: Sequence[Cluster]) -> None:
 
 
 def read_sheet(path: Path) -> list[Row]:
-    """The rows whose `scene` was filled in."""
+    """Return the rows whose `scene` was filled in."""
     mark = _TEXT_MARK if path.suffix.lower() == ".csv" else ""
     return [
         Row(text=row.text.removeprefix(mark), scene=row.scene and row.scene.removeprefix(mark))
