@@ -72,7 +72,7 @@ def measure_size(size: int, cache: Path, texts: list[str]) -> list[str]:
         one_file = seconds(refresh_structure, root, home)
         packed = refresh_structure(root, home).packed
     search = Search(CodeIndex.unpack(packed), SelectorConfig(), None)
-    calls = [(text, default_weights().clues) for text in texts]
+    calls = [(text, default_weights().ranking) for text in texts]
     vectors = [1000 * seconds(measure_retrieval, search.index, search.retrieve(*call)) for call in calls]
     return [
         *(f"{size:,}", f"{first:.2f} s", f"{1000 * first / size:.1f} ms", f"{memory:.0f} MB"),

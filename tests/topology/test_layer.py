@@ -17,7 +17,7 @@ from shunter.topology.indexing.repos import index_parts
 from tests.checkouts import SHOP, catalog_with, write_files
 
 
-def layer_of(root, encoder=None, **selector):
+def chooser_of(root, encoder=None, **selector):
     catalog = catalog_with(root, **selector)
     return TopologyChooser(index_parts(catalog, encoder, Settings()), catalog, encoder)
 
@@ -26,14 +26,14 @@ def layer_of(root, encoder=None, **selector):
 def shop(tmp_path_factory):
     """The checkout is gone by the time anything is decided, as it is on a worker."""
     root = write_files(tmp_path_factory.mktemp("shop"), SHOP)
-    layer = layer_of(root)
+    layer = chooser_of(root)
     shutil.rmtree(root)
     return layer
 
 
 @pytest.fixture(scope="module")
 def real():
-    return layer_of(Path(celery.__file__).parent)
+    return chooser_of(Path(celery.__file__).parent)
 
 
 @pytest.mark.parametrize(
@@ -104,7 +104,7 @@ def test_the_request_at_the_end_of_a_long_log_is_still_searched(shop):
 
 
 def test_thresholds_come_from_the_catalogue(tmp_path):
-    layer = layer_of(write_files(tmp_path / "repo", SHOP), subagent_files=4, confusion_cost=100)
+    layer = chooser_of(write_files(tmp_path / "repo", SHOP), subagent_files=4, confusion_cost=100)
     assert layer.choose("rename round_price", "shop").name == "SUBAGENT"
     assert layer.choose("fix the crash in Cart.total", "shop").name == "SUBAGENT"
 
@@ -122,7 +122,7 @@ def test_an_unknown_repository_is_refused_with_the_known_ones(shop):
 
 
 def test_an_empty_repository_has_nothing_firm(tmp_path):
-    layer = layer_of(tmp_path, search=["names", "tree", "reformulations", "expansion", "centrality"])
+    layer = chooser_of(tmp_path, search=["names", "tree", "reformulations", "expansion", "centrality"])
     assert layer.choose("fix the cart total", "shop").name == "DEEPRESEARCH"
 
 
@@ -158,13 +158,14 @@ def test_any_text_gets_a_whole_and_repeatable_answer(shop, pieces, glue):
 def test_embeddings_find_code_by_meaning_and_the_store_keeps_only_current_symbols(tmp_path):
     root = write_files(tmp_path / "repo", SHOP)
     encoder = prepare_encoder(catalog_with(root), Settings())
-    assert not layer_of(root).choose("verify credentials", "shop").files
+    assert not chooser_of(root).choose("verify credentials", "shop").files
     assert (
-        layer_of(root, encoder, search=["embeddings"]).choose("verify credentials", "shop").files[0] == "shop/login.py"
+        chooser_of(root, encoder, search=["embeddings"]).choose("verify credentials", "shop").files[0]
+        == "shop/login.py"
     )
 
     (root / "shop/login.py").unlink()
-    layer_of(root, encoder, search=["embeddings"])
+    chooser_of(root, encoder, search=["embeddings"])
     stored = VectorStore(Settings()).collection("symbols", str(root), encoder).texts()
     assert stored
     assert not any("check_password" in text for text in stored)

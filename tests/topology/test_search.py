@@ -21,8 +21,8 @@ def index(tmp_path_factory):
     return index_of(tmp_path_factory.mktemp("shop"), SHOP)
 
 
-def retrieve(index, text, guide=None, **config):
-    found = Search(index, SelectorConfig(**config), None).retrieve(text, default_weights().clues, guide)
+def retrieve(index, text, ask_llm=None, **config):
+    found = Search(index, SelectorConfig(**config), None).retrieve(text, default_weights().ranking, ask_llm)
     return found, [index.paths[file].removeprefix("shop/") for file in found.ranked]
 
 

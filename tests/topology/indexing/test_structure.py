@@ -81,13 +81,13 @@ PROJECTS = {
         {
             "api/src/com/x/Api.java": "import com.x.db.Store;\nimport com.x.log.*;\nclass Api { Route r; Log l; }",
             "api/src/com/x/Route.java": "class Route {}",
-            "db/src/com/x/db/VectorStore.java": "class VectorStore {}",
+            "db/src/com/x/db/Store.java": "class Store {}",
             "db/src/com/x/log/Log.java": "class Log {}",
         },
         {
             "api/src/com/x/Api.java": [
                 "api/src/com/x/Route.java",
-                "db/src/com/x/db/VectorStore.java",
+                "db/src/com/x/db/Store.java",
                 "db/src/com/x/log/Log.java",
             ]
         },

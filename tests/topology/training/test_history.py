@@ -83,7 +83,7 @@ def test_a_fit_that_does_worse_on_the_newest_changes_is_not_saved(tmp_path):
     assert not (tmp_path / SELECTOR_FILE).exists()
 
 
-def test_history_teaches_retrieval_which_clues_to_trust(tmp_path):
+def test_history_teaches_retrieval_which_features_to_trust(tmp_path):
     """Here a change always goes into the short file, where the default weights expect the long one."""
     root = clone_with(tmp_path / "repo", [("adjust the tax", {"short.py": f"tax = {n}"}) for n in range(60)])
     write_files(root, {"short.py": "tax = 1", "long.py": "tax = 1" + "\n" * 500})
@@ -102,6 +102,6 @@ def test_a_short_history_or_none_is_refused_and_nothing_is_saved(tmp_path):
 
 
 def test_a_selector_file_of_a_later_format_is_refused(tmp_path):
-    (tmp_path / SELECTOR_FILE).write_text('{"format": 2, "repos": {}}')
+    (tmp_path / SELECTOR_FILE).write_text('{"format": 99, "repos": {}}')
     with pytest.raises(ShunterError, match="calibrate --repo"):
         choose(catalog_with(write_files(tmp_path / "repo", SHOP)), "fix it")

@@ -1,1 +1,1 @@
-"""From a code request and its repository to an orchestration topology."""
+"""Choosing a topology for a code request from an index of its repository."""

@@ -20,10 +20,11 @@ Scores = NDArray[np.floating[Any]]
 
 @dataclass(frozen=True, eq=False)
 class CodeIndex:
-    """Files are numbered in the order of `paths`, and symbols in the order of `names`, file by file.
+    """A repository's files, symbols, dependencies and inverted index.
 
-    `imports[i]` lists the files that file i imports or refers to. A symbol's parent is -1 at the top of its file.
-    The postings of `keys[i]` are `postings[offsets[i]:offsets[i + 1]]`, with their BM25 `weights` beside them.
+    Files are numbered in the order of `paths`, and symbols in the order of `names`, file by file. `imports[i]` lists
+    the files that file i imports or refers to. A top-level symbol's parent is -1. The files that contain `keys[i]` are
+    `postings[offsets[i]:offsets[i + 1]]`, and `weights` has their BM25 weights at the same positions.
     """
 
     paths: list[str]
@@ -50,28 +51,32 @@ class CodeIndex:
         return cls(**orjson.loads(arrays.pop("lists").tobytes()), **arrays)
 
     def files_with(self, key: int) -> list[int]:
+        """Return the files that contain a search key."""
         (start,), (end,) = self._spans([key])
         files: list[int] = self.postings[start:end].tolist()
         return files
 
     def has_any(self, keys: Sequence[int]) -> bool:
+        """Return whether any file contains any of the search keys."""
         starts, ends = self._spans(keys)
         return bool((ends > starts).any())
 
     def bm25(self, keys: Sequence[int]) -> Scores:
+        """Return each file's BM25 score for the search keys."""
         starts, ends = self._spans(keys)
         sizes = ends - starts
-        places = np.arange(sizes.sum()) + np.repeat(ends - sizes.cumsum(), sizes)
-        return np.bincount(self.postings[places], self.weights[places], len(self.paths)).astype(np.float64)
+        positions = np.arange(sizes.sum()) + np.repeat(ends - sizes.cumsum(), sizes)
+        return np.bincount(self.postings[positions], self.weights[positions], len(self.paths)).astype(np.float64)
 
     def _spans(self, keys: Sequence[int]) -> tuple[Ints, Ints]:
-        """Where the postings of each key start and end; at the same place for a key that no file has."""
+        """Return where the postings of each key start and end. A key that no file has gets an empty span."""
         wanted = np.array(keys, np.uint32)
         starts, ends = self.keys.searchsorted(wanted, "left"), self.keys.searchsorted(wanted, "right")
         return self.offsets[starts].astype(np.int64), self.offsets[ends].astype(np.int64)
 
     @cached_property
     def importers(self) -> list[list[int]]:
+        """For each file, the files that import it."""
         importers: list[list[int]] = [[] for _ in self.paths]
         for file, targets in enumerate(self.imports):
             for target in targets:
@@ -80,6 +85,7 @@ class CodeIndex:
 
     @cached_property
     def symbols_named(self) -> dict[str, list[int]]:
+        """The symbols that have each name."""
         symbols = defaultdict(list)
         for symbol, name in enumerate(self.names):
             symbols[name].append(symbol)

@@ -15,7 +15,7 @@ _NAMES_A_REPO = Verdict("exact", CODE_SCENE, detail="the request names a reposit
 
 
 class TopologyLayer(Layer):
-    """A code request is one that names a repository, or whose scene has `kind: code`."""
+    """Chooses a topology for each request that names a repository, or whose scene has `kind: code`."""
 
     name = "topology"
     slow_task = "topology"
@@ -30,9 +30,9 @@ class TopologyLayer(Layer):
     def run(self, states: Sequence[RequestState], options: RunOptions) -> None:
         for state in states:
             deadline = deadline_or_default(options.deadline)
-            guide = partial(self._chat.ask, deadline=deadline) if self._chat and deadline > time.time() else None
+            ask_llm = partial(self._chat.ask, deadline=deadline) if self._chat and deadline > time.time() else None
             state.repo = self._repo_of(state)
-            state.topology = self._chooser.choose(state.request.text, state.repo, guide)
+            state.topology = self._chooser.choose(state.request.text, state.repo, ask_llm)
             if state.verdict.scene is None:
                 state.verdict = _NAMES_A_REPO
 

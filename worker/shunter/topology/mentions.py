@@ -1,4 +1,4 @@
-"""Resolving the paths, identifiers and quoted messages in a request to the files that they mean."""
+"""Resolve the paths, identifiers and quoted messages in a request to files."""
 
 import re
 from collections import Counter, defaultdict
@@ -10,7 +10,7 @@ from shunter.topology import wording
 from shunter.topology.code_index import CodeIndex
 from shunter.topology.search_keys import WORD, import_key, phrase_keys, spelling_key
 
-# This bounds the time of a decision.
+# The most mentions of each kind that are resolved, which bounds the time of a decision.
 MAX_MENTIONS = 24
 
 _NEVER_CUED = wording.STOP_WORDS | wording.DESCRIPTIONS
@@ -25,7 +25,10 @@ _QUOTE = re.compile(r""""([^"\n]+)"|“([^”\n]+)”|`([^`\n]+)`|(?<!\w)'([^'\n
 
 @dataclass(frozen=True, slots=True)
 class Mention:
-    """`files` are where the thing is. For a name that the repository does not define, they `import` or `use` it."""
+    """Something in a request that the index knows.
+
+    `files` are where it is defined or, for the kinds `import` and `use`, the files that import or contain the name.
+    """
 
     text: str
     kind: Literal["file", "folder", "symbol", "import", "use", "quote"]
@@ -34,6 +37,8 @@ class Mention:
 
 
 class Resolver:
+    """Finds a request's mentions in one repository."""
+
     def __init__(self, index: CodeIndex) -> None:
         self._index = index
         self._files: defaultdict[str, list[int]] = defaultdict(list)
@@ -52,11 +57,11 @@ class Resolver:
         return tuple(dict.fromkeys(mention for mention in found if mention))
 
     def _written_as_code(self, text: str) -> list[str]:
-        """Many plain words happen to be names too. Those are left to BM25, unless the sentence marks them out."""
+        """Return the tokens that look like code or that their sentence marks as names."""
         marked = {name for groups in _MARKED.findall(text) for name in groups}
         cued = {name for groups in wording.NAME_CUE.findall(text) for name in groups}
         cued.update(wording.RENAMED.findall(text))
-        cued.update(word for word in wording.DISPLACED.findall(text) if self._is_shared(word))
+        cued.update(word for word in wording.MOVED_OR_REMOVED.findall(text) if self._is_shared(word))
         cued.update(word for word in _CAPITALISED.findall(text) if word in self._index.symbols_named)
         cued.update(word for word in _listed_words(text) if len(self._files.get(word.lower(), ())) == 1)
         marked.update(word for word in cued if word.lower() not in _NEVER_CUED)
@@ -90,7 +95,7 @@ class Resolver:
         return Mention(token, "use", tuple(users)) if users else None
 
     def _file(self, token: str, parts: list[str]) -> list[int] | None:
-        """By path, from any root (as in a traceback), or as a module, perhaps followed by a name inside it."""
+        """Return the files that a token names, as a path from any root or as a module with an optional member."""
         spellings = _endings(token.replace("\\", "/")) if "." in token else []
         modules = ["/".join(parts[:end]).lower() for end in range(len(parts), min(len(parts) - 1, 1), -1)]
         name = next((name for name in (*spellings, *modules) if name in self._files), None)
@@ -99,7 +104,7 @@ class Resolver:
         return [file for file in self._files[name] if self._index.paths[file].lower() == name] or self._files[name]
 
     def _symbols(self, parts: list[str], within: list[int] | None) -> tuple[int, ...]:
-        """`Signature.clone` is the clone inside Signature; failing that, Signature itself, or any clone."""
+        """Return the symbols that a dotted name means: for `A.b`, the b in A, else A itself, else any b."""
         index = self._index
         last = index.symbols_named.get(parts[-1], [])
         outer = index.symbols_named.get(parts[-2], []) if len(parts) > 1 and parts[-2][0].isupper() else []
@@ -110,7 +115,7 @@ class Resolver:
         return tuple(dict.fromkeys(int(self._index.symbol_file[symbol]) for symbol in symbols))
 
     def _quote(self, quote: str) -> Mention | None:
-        """The files whose strings hold most of the quote's word pairs. Values in a message break the others."""
+        """Return the files whose strings hold most of the quote's word pairs. Values filled into a message vary."""
         pairs = phrase_keys(quote)[:MAX_MENTIONS] if " " in quote else []
         votes = Counter(file for pair in pairs for file in self._index.files_with(pair))
         if not votes or (most := max(votes.values())) < max(2, len(pairs) / 2):
@@ -123,13 +128,13 @@ def is_code_shaped(token: str) -> bool:
 
 
 def _listed_words(text: str) -> list[str]:
-    """The words of an opening sentence that lists three things or more, which are often modules."""
+    """Return the words of the first sentence if it lists three things or more, which are often modules."""
     sentence = re.split(r"[.?!] |\n", text, maxsplit=1)[0]
     return WORD.findall(sentence) if len(wording.LIST.findall(sentence)) > 1 else []
 
 
 def _folder_words(line: str) -> list[str]:
-    """A directory of like things has a plural name, which tells "all backends" from "all workers" in worker/."""
+    """Return the words that may name a directory. After "all" or "every", only a plural name counts."""
     members = [word for words in wording.FAMILY_CUE.findall(line) for word in words.split()]
     named = ["".join(groups) for groups in wording.FOLDER_CUE.findall(line)]
     return [*named, *(word.removesuffix("s") + "s" for word in members)]
@@ -140,6 +145,6 @@ def _looks_like_path(token: str) -> bool:
 
 
 def _endings(path: str) -> list[str]:
-    """`a/b/c`, `b/c` and `c`, in lower case."""
+    """Return the suffixes of a path in lower case: `a/b/c`, `b/c` and `c`."""
     parts = path.lower().split("/")
     return ["/".join(parts[start:]) for start in range(len(parts))]

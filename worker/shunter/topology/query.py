@@ -1,4 +1,4 @@
-"""A request, read as a search: its words, the code that it names, and what kind of search suits it."""
+"""Read a request as a search query: its words, the code that it names, and the kind of search that suits it."""
 
 import re
 from dataclasses import dataclass, replace
@@ -21,7 +21,7 @@ _SCOPE = re.compile(r"^\S+: ")
 
 @dataclass(frozen=True, slots=True)
 class Query:
-    """`headline` is the first line in lower case. `words` leave out those that say nothing about where to look."""
+    """A parsed request. `headline` is its first line in lower case, and `words` are its words less stop words."""
 
     text: str
     headline: str
@@ -31,23 +31,23 @@ class Query:
 
     @property
     def subjects(self) -> tuple[Mention, ...]:
-        """The files and names in the first line, in its order, but for the scope in "fix(scope): ..."."""
+        """The files and names that the headline mentions, in order, without the scope in "fix(scope): ..."."""
         sentence = _SCOPE.sub("", self.headline)
         return tuple(m for m in self.mentions if m.kind not in ("quote", "folder") and m.text.lower() in sentence)
 
     @property
     def target(self) -> Mention:
-        """What a dependency query follows."""
-        return self.acts_on(wording.RENAMED) or self.acts_on(wording.DISPLACED) or self.subjects[0]
+        """The mention whose users or dependencies a dependency query asks about."""
+        return self.acts_on(wording.RENAMED) or self.acts_on(wording.MOVED_OR_REMOVED) or self.subjects[0]
 
     @property
     def definitions(self) -> list[int]:
-        """The files that hold the first line's subjects, beyond doubt."""
+        """The files that define the headline's subjects, for subjects that resolve to exactly one file."""
         return sorted({m.files[0] for m in self.subjects if m.kind in ("file", "symbol") and len(m.files) == 1})
 
     @property
     def is_trivial(self) -> bool:
-        """One small thing, and nothing else beside it."""
+        """Whether the headline asks for one trivial edit, such as a typo, and nothing else."""
         if not wording.TRIVIAL.search(self.headline):
             return False
         wide = wording.EVERYWHERE.search(self.headline) or wording.ALL.search(self.headline)
@@ -57,17 +57,17 @@ class Query:
 
     @property
     def missing(self) -> str | None:
-        """A name that is to be renamed, but is nowhere in the code."""
+        """The name that the request asks to rename, if the repository does not have it."""
         renamed = wording.RENAMED.search(first_line(self.text))
         lost = renamed and is_code_shaped(renamed[1]) and not self.acts_on(wording.RENAMED)
         return renamed[1] if renamed and lost else None
 
     def acts_on(self, edit: re.Pattern[str]) -> Mention | None:
-        """The subject that is the object of this edit's verb."""
+        """Return the subject that is the object of the verb which `edit` matches."""
         names = edit.findall(self.headline)
         return next((mention for mention in self.subjects if mention.text.lower() in names), None)
 
-    def leads_with(self, mention: Mention) -> bool:
+    def in_headline(self, mention: Mention) -> bool:
         return mention.text.lower() in self.headline
 
 
@@ -79,7 +79,7 @@ def read_query(text: str, resolver: Resolver | None) -> Query:
 
 
 def first_line(text: str) -> str:
-    """The line that says what to do: the first past any greeting or, after pasted output, the last."""
+    """Return the line that says what to do: the first after any greeting, or the last after pasted output."""
     lines = _GREETING.sub("", text).split("\n")
     return lines[-1] if _PASTED.match(lines[0]) and not _PASTED.match(lines[-1]) else lines[0]
 
@@ -103,9 +103,9 @@ def _shorten(text: str) -> str:
     return text if len(text) <= MAX_CHARACTERS else f"{text[:half]}\n{text[-half:]}"
 
 
-def _displaces(query: Query) -> bool:
-    """Whether a definition goes away from under its users. "Remove deprecated signals" spares signals.py."""
-    gone = query.acts_on(wording.DISPLACED)
+def _moves_or_removes(query: Query) -> bool:
+    """Return whether the request moves or removes a definition. "Remove old signals" does not remove signals.py."""
+    gone = query.acts_on(wording.MOVED_OR_REMOVED)
     if not gone or gone.kind == "use" or wording.UNUSED.search(query.headline):
         return False
     return gone.kind != "file" or bool(gone.symbols) or is_code_shaped(gone.text) or "module" in query.headline
@@ -113,9 +113,9 @@ def _displaces(query: Query) -> bool:
 
 def _classify(query: Query) -> Kind:
     headline, kinds = query.headline, {mention.kind for mention in query.mentions}
-    if query.acts_on(wording.RENAMED) or _displaces(query):
+    if query.acts_on(wording.RENAMED) or _moves_or_removes(query):
         return "dependency"
-    if query.subjects and (wording.REACHING.search(headline) or wording.USERS.search(headline)):
+    if query.subjects and (wording.AFFECTS_USERS.search(headline) or wording.USERS.search(headline)):
         return "dependency"
     if "quote" in kinds:
         return "exact"

@@ -1,4 +1,4 @@
-"""Following names and edges from the code that a request mentions to the other files that it touches."""
+"""Follow the code graph from what a request mentions to the other files that it affects."""
 
 from dataclasses import replace
 
@@ -13,11 +13,11 @@ from shunter.topology.search_keys import import_key, spelling_key
 
 # Expansion starts from this many of the best files.
 SEEDS = 3
-_AT = ("in", "inside", "within", "from")
+_PREPOSITIONS = ("in", "inside", "within", "from")
 
 
 def users(index: CodeIndex, mention: Mention) -> set[int]:
-    """The files that would have to follow a change to the thing mentioned, its own included."""
+    """Return the files that define or use the thing mentioned."""
     if not mention.symbols and mention.kind != "file":
         return set(mention.files)
     importers = {importer for file in mention.files for importer in index.importers[file]}
@@ -32,28 +32,30 @@ def users(index: CodeIndex, mention: Mention) -> set[int]:
 
 
 def reached(index: CodeIndex, query: Query) -> set[int]:
-    """The files that a dependency query is about."""
+    """Return the files that a dependency query is about."""
     subject = query.target
     others = [mention for mention in query.subjects if mention != subject]
     if wording.DEPENDENCIES.search(query.headline):
         return {target for file in subject.files for target in index.imports[file]}.union(subject.files)
-    places = {file for other in others if _is_place(other, query) for file in other.files}
-    if not places or wording.EVERYWHERE.search(query.headline):
+    within = {file for other in others if _is_location(other, query) for file in other.files}
+    if not within or wording.EVERYWHERE.search(query.headline):
         return users(index, subject)
     # "Rename total in cart.py" means the `total` that cart.py defines or, if it defines none, a local one.
-    own = tuple(symbol for symbol in subject.symbols if index.symbol_file[symbol] in places)
+    own = tuple(symbol for symbol in subject.symbols if index.symbol_file[symbol] in within)
     return (
-        users(index, replace(subject, files=tuple(places.intersection(subject.files)), symbols=own)) if own else places
+        users(index, replace(subject, files=tuple(within.intersection(subject.files)), symbols=own)) if own else within
     )
 
 
-def _is_place(mention: Mention, query: Query) -> bool:
+def _is_location(mention: Mention, query: Query) -> bool:
     headline = query.headline.replace("`", "")
-    return mention.kind in ("file", "symbol") and any(f" {at} {mention.text.lower()}" in headline for at in _AT)
+    return mention.kind in ("file", "symbol") and any(
+        f" {at} {mention.text.lower()}" in headline for at in _PREPOSITIONS
+    )
 
 
 def neighbours(index: CodeIndex, scores: Scores) -> Scores:
-    """One hop along edges, both ways, from the best files (after RepoGraph). A hub gives each neighbour little."""
+    """Score the files one edge away from the best files (after RepoGraph). A hub gives each one less."""
     shares = np.zeros(len(scores))
     for rank, seed in enumerate(best(scores, SEEDS), 1):
         for linked in (index.imports[seed], index.importers[seed]):

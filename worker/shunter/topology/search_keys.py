@@ -23,20 +23,20 @@ def key(term: str) -> int:
 
 @lru_cache(maxsize=1 << 16)
 def spelling_key(word: str) -> int:
-    """The key of a word exactly as it is written."""
+    """Return the key of a word exactly as it is written."""
     return key(f"={word}")
 
 
 def import_key(word: str) -> int:
-    """The key of a library, or of a name taken from one, in the files that import it."""
+    """Return the key under which files that import this library or name are listed."""
     return key(f"<{word}")
 
 
 @lru_cache(maxsize=1 << 16)
 def word_keys(word: str) -> tuple[int, ...]:
-    """The stemmed parts of `parseHTTPHeaders`, its pairs of parts, and last the whole, as `parse_http_headers` has it.
+    """Return the keys of a word: its stemmed parts, its pairs of parts, and last the whole word.
 
-    So a word in the very form that the request uses counts for more than its relatives or its scattered parts.
+    `parseHTTPHeaders` and `parse_http_headers` get the same keys. An exact match shares more keys than a partial one.
     """
     parts = _parts(word)
     stems = [_stem_key(part) for part in parts if len(part) > 1]
@@ -45,12 +45,12 @@ def word_keys(word: str) -> tuple[int, ...]:
 
 
 def pair_keys(text: str) -> list[int]:
-    """Neighbouring words as one, which is how "rate limit" finds `rate_limit` and `RateLimitError`."""
+    """Return a key for each pair of adjacent word parts, so that "rate limit" finds `RateLimitError`."""
     return _pair_keys(_parts(text))
 
 
 def phrase_keys(text: str) -> list[int]:
-    """A key for each pair of neighbouring words."""
+    """Return a key for each pair of adjacent words, for matching quoted messages."""
     return [key(f"{first} {second}") for first, second in pairwise(WORD.findall(text.casefold()))]
 
 
@@ -65,5 +65,5 @@ def _parts(text: str) -> list[str]:
 
 @lru_cache(maxsize=1 << 14)
 def _stem_key(word: str) -> int:
-    """Crude on purpose: "retries", "retried" and "retry" meet at "retr"."""
+    """Return the key of a word's rough stem: "retries", "retried" and "retry" all become "retr"."""
     return key(_DOUBLED.sub("", _INFLECTION.sub("", word)))

@@ -10,13 +10,17 @@ from shunter.text import printable
 from shunter.topology import wording
 from shunter.topology.query import Query
 from shunter.topology.search import MAX_FILES, Retrieval
-from shunter.topology.size_features import FEW_WORDS, Signs
+from shunter.topology.size_features import FEW_WORDS, SizeFeatures
 from shunter.topology.weights import SIZES, Weights, size_of
 
 # Set by judgement, not fitted: too few real changes fall under any one rule to measure it.
 RULE_CONFIDENCE = 0.8
 
-_LOOKS = {"FASTPATH": "a small edit to one file", "SUBAGENT": "work for one specialist", "MULTIAGENT": "a wide change"}
+_SIZE_DESCRIPTIONS = {
+    "FASTPATH": "a small edit to one file",
+    "SUBAGENT": "work for one specialist",
+    "MULTIAGENT": "a wide change",
+}
 
 
 class Choice(NamedTuple):
@@ -26,12 +30,12 @@ class Choice(NamedTuple):
 
 
 def choose_by_rule(query: Query, found: Retrieval | None, config: SelectorConfig) -> Choice | None:
-    """`found` is None where there is no repository to look in."""
+    """Return the choice of the first rule that applies, if any. `found` is None without a repository."""
     if found and query.missing:
         return Choice("DEEPRESEARCH", f"Retrieval found nothing firm: {_quoted(query.missing)} is not in the code.")
     if found and query.kind == "dependency":
         return _by_reach(found, config)
-    if doubt := _doubt(query, found, config):
+    if doubt := _reason_to_research(query, found, config):
         return Choice("DEEPRESEARCH", doubt)
     if wording.LOOKUP.search(query.headline):
         return Choice("SUBAGENT", "It asks where something is, and changes nothing.")
@@ -47,13 +51,17 @@ def choose_by_rule(query: Query, found: Retrieval | None, config: SelectorConfig
     return None
 
 
-def choose_by_weights(signs: Signs, weights: Weights, config: SelectorConfig) -> Choice:
-    """The size with the least expected cost. Confusing the smallest and the largest may cost more than a near miss."""
-    chances = weights.chances(signs)
+def choose_by_weights(features: SizeFeatures, weights: Weights, config: SelectorConfig) -> Choice:
+    """Return the size with the least expected cost under the fitted probabilities."""
+    probabilities = weights.probabilities(features)
     far = config.confusion_cost
-    size = int((np.array([[0, 1, far], [1, 0, 1], [far, 1, 0]]) @ chances).argmin())
-    reasons = "; ".join(weights.reasons(signs, size)[:3]) or "nothing points to another size"
-    return Choice(SIZES[size], f"It looks like {_LOOKS[SIZES[size]]}: {reasons}.", round(float(chances[size]), 3))
+    size = int((np.array([[0, 1, far], [1, 0, 1], [far, 1, 0]]) @ probabilities).argmin())
+    reasons = "; ".join(weights.reasons(features, size)[:3]) or "nothing points to another size"
+    return Choice(
+        SIZES[size],
+        f"It looks like {_SIZE_DESCRIPTIONS[SIZES[size]]}: {reasons}.",
+        round(float(probabilities[size]), 3),
+    )
 
 
 def _by_reach(found: Retrieval, config: SelectorConfig) -> Choice:
@@ -64,14 +72,14 @@ def _by_reach(found: Retrieval, config: SelectorConfig) -> Choice:
         return Choice("SUBAGENT", f"It is a question, and following the edges of {subject} leads to {count}.")
     name = size_of(found.relevant, 1, config)
     # Moving, replacing or taking out a definition is more than the line or two of a rename.
-    if name == "FASTPATH" and query.acts_on(wording.DISPLACED):
+    if name == "FASTPATH" and query.acts_on(wording.MOVED_OR_REMOVED):
         name = "SUBAGENT"
     return Choice(name, f"The change reaches every use of {subject}, in {count}.")
 
 
-def _doubt(query: Query, found: Retrieval | None, config: SelectorConfig) -> str | None:
-    """Why the request cannot be sized yet, if it cannot."""
-    asks, puzzled = wording.INQUIRY.search(query.headline), wording.MYSTERY.search(query.headline)
+def _reason_to_research(query: Query, found: Retrieval | None, config: SelectorConfig) -> str | None:
+    """Return why the request needs research before it can be sized, or None."""
+    asks, puzzled = wording.INQUIRY.search(query.headline), wording.UNKNOWN_CAUSE.search(query.headline)
     if query.mentions:
         return "It asks for the cause of a fault that comes and goes." if asks and puzzled else None
     if asks or query.kind == "structural":

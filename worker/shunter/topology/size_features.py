@@ -1,4 +1,4 @@
-"""What the selector weighs: a few general signs of a change's size, each named by the words that explain it."""
+"""The features from which the size of a change is predicted."""
 
 from math import log, log1p
 
@@ -7,31 +7,53 @@ from shunter.topology import wording
 from shunter.topology.query import Query, sentences
 from shunter.topology.search import Retrieval
 
-Signs = dict[str, float]
+SizeFeatures = dict[str, float]
 
-# "Update the dependencies" leaves more open than a request with several telling words.
+# Each feature's name, and what a decision's `why` says when the feature is above its mean.
+DESCRIPTIONS = {
+    "cosmetic": "it reads as a cosmetic edit",
+    "oversight": "it reads as a small oversight",
+    "fix": "it reads as a fix",
+    "feature": "it reads as a new feature",
+    "restructuring": "it reads as a restructuring",
+    "removal": "it reads as a removal",
+    "sweep": "it reads as a sweep",
+    "list": "it lists several things",
+    "plural": "it speaks in the plural",
+    "few_words": "it says little about what to change",
+    "names_code": "it names the code to change",
+    "one_file": "its first line points to one file",
+    "named_files": "it names code in several files",
+    "named_directory": "it names a directory",
+    "focus": "the best matches stand out",
+    "n_f": "many files match about as well",
+    "d_dep": "the matching files depend on each other",
+}
+
+# A request with at most this many words beside stop words, such as "update the dependencies", is vague.
 FEW_WORDS = 2
 
 
-def wording_signs(query: Query) -> Signs:
+def wording_features(query: Query) -> SizeFeatures:
+    """Return the features that need no repository."""
     opening = sentences(query.headline)[0]
-    signs = {f"it reads as {edit}": bool(words.search(query.headline)) for edit, words in wording.EDITS.items()}
-    signs["it lists several things"] = bool(wording.LIST.search(opening))
-    signs["it speaks in the plural"] = bool(wording.PLURAL.search(opening))
-    signs["it says little about what to change"] = len(query.words) <= FEW_WORDS
-    return {sign: float(value) for sign, value in signs.items()}
+    features = {edit: bool(words.search(query.headline)) for edit, words in wording.EDITS.items()}
+    features["list"] = bool(wording.LIST.search(opening))
+    features["plural"] = bool(wording.PLURAL.search(opening))
+    features["few_words"] = len(query.words) <= FEW_WORDS
+    return {name: float(value) for name, value in features.items()}
 
 
-def all_signs(found: Retrieval, vector: ComplexityVector) -> Signs:
-    """`n_s`, `h_t` and `rho_x` are left out: they follow a project's style more than the size of a change."""
+def size_features(found: Retrieval, vector: ComplexityVector) -> SizeFeatures:
+    """Return all features. `n_s`, `h_t` and `rho_x` are left out, as they mostly reflect a project's style."""
     named = found.query.mentions
-    places = {mention.files for mention in named if len(mention.files) == 1}
-    return wording_signs(found.query) | {
-        "it names the code to change": float(bool(named)),
-        "its first line points to one file": float(len(found.query.definitions) == 1),
-        "it names code in several files": log(max(len(places), 1)),
-        "it names a directory": log1p(max((len(m.files) for m in named if m.kind == "folder"), default=0)),
-        "the best matches stand out": found.focus,
-        "many files match about as well": log(max(vector.n_f, 1)),
-        "the matching files depend on each other": log1p(vector.d_dep),
+    single_files = {mention.files for mention in named if len(mention.files) == 1}
+    return wording_features(found.query) | {
+        "names_code": float(bool(named)),
+        "one_file": float(len(found.query.definitions) == 1),
+        "named_files": log(max(len(single_files), 1)),
+        "named_directory": log1p(max((len(m.files) for m in named if m.kind == "folder"), default=0)),
+        "focus": found.focus,
+        "n_f": log(max(vector.n_f, 1)),
+        "d_dep": log1p(vector.d_dep),
     }

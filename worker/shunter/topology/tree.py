@@ -11,7 +11,7 @@ MOMENTUM = 0.5
 
 
 class Tree:
-    """Nodes are the files, in the index's numbering, then the directories, whose `labels` end in a slash."""
+    """A tree whose nodes are the files, in the index's numbering, then the directories, whose labels end in `/`."""
 
     def __init__(self, index: CodeIndex) -> None:
         folders = {path[: end + 1] for path in index.paths for end, letter in enumerate(path) if letter == "/"}
@@ -29,16 +29,16 @@ class Tree:
                 levels[label.removesuffix("/").count("/")].append(node)
         self._levels = [np.array(levels[depth]) for depth in sorted(levels)]
 
-    def own_scores(self, file_scores: Scores) -> Scores:
-        """A score for every node: a directory is as good as the best file under it."""
+    def node_scores(self, file_scores: Scores) -> Scores:
+        """Return a score for every node. A directory gets the best score of the files under it."""
         scores = np.concatenate([file_scores, np.zeros(len(self.labels) - self.files)])
         for level in reversed(self._levels):
             np.maximum.at(scores, self._parents[level], scores[level])
         return scores
 
     def descend(self, file_scores: Scores) -> Scores:
-        """Each matching file's path score: its own, blended with the path score of its directory."""
-        scores = self.own_scores(file_scores)
+        """Return each matching file's score blended with those of the directories above it."""
+        scores = self.node_scores(file_scores)
         for level in self._levels:
             scores[level] = MOMENTUM * scores[self._parents[level]] + (1 - MOMENTUM) * scores[level]
         return np.where(file_scores > 0, scores[: self.files], 0)

@@ -1,4 +1,4 @@
-"""The shape of the retrieved subgraph: its complexity vector, and its division into units of work."""
+"""Measure the complexity vector of a set of files, and divide them into groups for a plan."""
 
 from collections.abc import Sequence
 from math import ceil
@@ -14,7 +14,7 @@ Graph = dict[int, list[int]]
 
 
 def measure(index: CodeIndex, files: Sequence[int], symbols: Sequence[int]) -> ComplexityVector:
-    """A file in which no symbol is singled out counts with all of its own. A module is a directory."""
+    """Return the complexity vector of `files`. A file that has none of `symbols` counts with all of its symbols."""
     if not files:
         return ComplexityVector()
     graph = _subgraph(index, files)
@@ -36,7 +36,7 @@ def measure(index: CodeIndex, files: Sequence[int], symbols: Sequence[int]) -> C
 
 
 def divide(index: CodeIndex, files: Sequence[int]) -> tuple[list[list[int]], Literal["pipeline", "swarm"]]:
-    """Groups of files, dependencies first. A cycle stays in one group, as neither end of it can go first."""
+    """Return groups of files, dependencies first, and whether they depend on each other. A cycle is one group."""
     graph = _subgraph(index, files)
     units = _components(graph)
     size = ceil(len(files) / MAX_GROUPS)
@@ -64,7 +64,7 @@ def _nesting(index: CodeIndex, symbol: int) -> int:
 
 
 def _chains(graph: Graph) -> dict[int, int]:
-    """The edges on the longest chain from each file. A cycle counts as one pass through all of its files."""
+    """Return the length of the longest dependency chain from each file. A cycle counts as one pass through it."""
     lengths: dict[int, int] = {}
     for component in _components(graph):
         onward = max(
@@ -75,9 +75,9 @@ def _chains(graph: Graph) -> dict[int, int]:
 
 
 def _components(graph: Graph) -> list[list[int]]:
-    """Strongly connected components, each after those that it depends on (Tarjan).
+    """Return the strongly connected components, each after those that it depends on (Tarjan's algorithm).
 
-    The recursion is no deeper than the subgraph is large, and retrieval bounds that.
+    The recursion is at most as deep as the subgraph is large, which retrieval limits.
     """
     components: list[list[int]] = []
     stack: list[int] = []

@@ -1,4 +1,4 @@
-"""What is fitted: a weight for each clue of retrieval, and a logistic regression from signs to sizes of change."""
+"""The fitted weights: one for each ranking feature, and a logistic regression from size features to sizes."""
 
 from dataclasses import dataclass
 from functools import cache
@@ -10,15 +10,17 @@ import numpy as np
 from shunter.catalog.model import SelectorConfig
 from shunter.messages import TopologyName, from_json
 from shunter.topology.code_index import Scores
-from shunter.topology.size_features import Signs
+from shunter.topology.size_features import DESCRIPTIONS, SizeFeatures
 
 SIZES: tuple[TopologyName, ...] = ("FASTPATH", "SUBAGENT", "MULTIAGENT")
 Triple = tuple[float, float, float]
+# A feature that adds less than this to a logit moves a probability by about a point, and is not given as a reason.
+_MIN_CONTRIBUTION = 0.05
 
 
 @dataclass(frozen=True, slots=True)
-class Sign:
-    """The sign's mean over the changes fitted on, and its weight for each size."""
+class Column:
+    """A size feature's mean over the training changes, and its weight for each size."""
 
     mean: float
     weights: Triple
@@ -26,41 +28,42 @@ class Sign:
 
 @dataclass(frozen=True, slots=True)
 class Weights:
-    """A sign that was not measured, as without a repository, counts as average."""
+    """Everything that is fitted for a repository. A size feature that was not measured counts as its mean."""
 
     fitted_on: str
-    clues: dict[str, float]
+    ranking: dict[str, float]
     bias: Triple
-    signs: dict[str, Sign]
-    format: Literal[1] = 1
+    sizes: dict[str, Column]
+    format: Literal[2] = 2
 
-    def chances(self, signs: Signs) -> Scores:
-        odds = np.exp(sum(self._pulls(signs).values(), np.array(self.bias)))
-        chances: Scores = odds / odds.sum()
-        return chances
+    def probabilities(self, features: SizeFeatures) -> Scores:
+        """Return the probability of each of SIZES."""
+        odds = np.exp(sum(self._contributions(features).values(), np.array(self.bias)))
+        probabilities: Scores = odds / odds.sum()
+        return probabilities
 
-    def reasons(self, signs: Signs, size: int) -> list[str]:
-        """The signs that are present and favour this size, strongest first."""
-        pulls = {name: pull[size] for name, pull in self._pulls(signs).items() if signs[name] > self.signs[name].mean}
-        return sorted((name for name in pulls if pulls[name] > _WORTH_SAYING), key=lambda name: -pulls[name])
+    def reasons(self, features: SizeFeatures, size: int) -> list[str]:
+        """Describe the features that are above their mean and favour this size, strongest first."""
+        logits = {name: added[size] for name, added in self._contributions(features).items()}
+        names = [n for n in logits if logits[n] > _MIN_CONTRIBUTION and features[n] > self.sizes[n].mean]
+        return [DESCRIPTIONS[name] for name in sorted(names, key=lambda name: -logits[name])]
 
-    def _pulls(self, signs: Signs) -> dict[str, Scores]:
-        known = self.signs.items()
-        return {name: (signs[name] - sign.mean) * np.array(sign.weights) for name, sign in known if name in signs}
-
-
-# A smaller pull moves a chance by about a point.
-_WORTH_SAYING = 0.05
+    def _contributions(self, features: SizeFeatures) -> dict[str, Scores]:
+        return {
+            name: (features[name] - column.mean) * np.array(column.weights)
+            for name, column in self.sizes.items()
+            if name in features
+        }
 
 
 @cache
 def default_weights() -> Weights:
-    """`python -m benchmarks.topology --data DIR --refit` writes this file."""
+    """Return the shipped weights, which `python -m benchmarks.topology --data DIR --refit` writes."""
     return from_json(Weights, (resources.files(__package__) / "weights.json").read_bytes())
 
 
 def size_of(files: int, lines: int, config: SelectorConfig) -> TopologyName:
-    """The topology that a change of a known size needs."""
+    """Return the topology that a change of this many files and lines needs."""
     if files > config.subagent_files:
         return "MULTIAGENT"
     return "FASTPATH" if files == 1 and lines <= config.fastpath_lines else "SUBAGENT"

@@ -1,31 +1,31 @@
-"""What English wording says about a request before any code is looked at."""
+"""English patterns that recognise kinds of request."""
 
 import re
 
 
 def _any_of(words: str) -> re.Pattern[str]:
-    """Matches, in lower-case text, any of these patterns as a whole word, inflected or not."""
+    """Return a pattern that matches any of these words in lower-case text, inflected or not."""
     return re.compile(rf"\b(?:{'|'.join(words.split())})(?:e|e?s|e?d|ing)?\b")
 
 
-# Kinds of edit, each with the words that a person reads in `why`.
+# The words that suggest each kind of edit, by the name of its feature.
 EDITS = {
-    "a cosmetic edit": _any_of(
+    "cosmetic": _any_of(
         r"typo misspel+ spelling grammar wording reword clarif(?:y|i) comment docstring doc document documentation "
         r"javadoc jsdoc readme whitespace indentation minor bump"
     ),
-    "a small oversight": _any_of(r"missing unused unnecessary redundant obsolete duplicat extra stray"),
-    "a fix": _any_of(
+    "oversight": _any_of(r"missing unused unnecessary redundant obsolete duplicat extra stray"),
+    "fix": _any_of(
         r"fix bugfix hotfix bug crash regression broken incorrect wrong fail prevent avoid correct handl guard "
         r"do\snot don't doesn't"
     ),
-    "a new feature": _any_of(r"feat featur add implement introduc support allow new creat enabl expos"),
-    "a restructuring": _any_of(
+    "feature": _any_of(r"feat featur add implement introduc support allow new creat enabl expos"),
+    "restructuring": _any_of(
         r"refactor restructur reorgani[sz] rework rewrit redesign mov split+ extract merg unif(?:y|i) consolidat "
         r"replac migrat convert port switch renam"
     ),
-    "a removal": _any_of(r"remov delet drop+ deprecat deprecation"),
-    "a sweep": _any_of(
+    "removal": _any_of(r"remov delet drop+ deprecat deprecation"),
+    "sweep": _any_of(
         r"all every everywhere across throughout codebase whole entire various several consistent(?:ly)? "
         r"clean-?up lint linter typing type\s(?:hint|annotation|check) annotat moderni[sz] upgrad"
     ),
@@ -47,26 +47,26 @@ EVERYWHERE = re.compile(
     r"\b(?:everywhere|(?:across|throughout) (?:the|all|our)|(?:whole|entire) (?:code|project|repo|app|package)\w*"
     r"|(?:all|every) (?:\S+ ){0,2}(?:modules?|files?|packages?|endpoints?|services?)|\w+-wide)\b"
 )
-# Where a verb is the request's own, as it is not in "mend the message about renaming".
+# The start of a clause. It keeps "fix the message about renaming" from being read as a rename.
 _CLAUSE = r"(?:^\W*|[:,.;] |\b(?:please|and|then|to|you|we|should|must|let's) )"
 # Words that stand between a verb and the name that it acts on.
-_SORTS = "function|method|class|variable|constant|module|helper|decorator"
+_SYMBOL_KINDS = "function|method|class|variable|constant|module|helper|decorator"
 _DESCRIPTIONS = (
-    f"{_SORTS}|parameter|argument|field|attribute|property|type|interface|struct|enum|trait|file|option|setting"
+    f"{_SYMBOL_KINDS}|parameter|argument|field|attribute|property|type|interface|struct|enum|trait|file|option|setting"
     "|the|our|local|global|private|public|internal|static|unused|deprecated|obsolete|old|legacy"
 )
 DESCRIPTIONS = frozenset(_DESCRIPTIONS.split("|"))
 _OBJECT = rf" (?:(?:{_DESCRIPTIONS}) )*[`'\"]?(\w+(?:(?:[./#-]|::)\w+)*)(?:\(\))?[`'\"]?"
 RENAMED = re.compile(rf"{_CLAUSE}renam(?:e|es|ed){_OBJECT}", re.IGNORECASE)
 # The name must be all of the object: "remove retry" takes away a name, and "remove retry delays" does not.
-DISPLACED = re.compile(
-    rf"{_CLAUSE}(?:remov|delet|mov|replac|inlin)e[sd]?{_OBJECT}(?: (?:{_SORTS}))?"
+MOVED_OR_REMOVED = re.compile(
+    rf"{_CLAUSE}(?:remov|delet|mov|replac|inlin)e[sd]?{_OBJECT}(?: (?:{_SYMBOL_KINDS}))?"
     r"(?=\.?$|[,.] | (?:to|into|out|with|by|from|in|and|everywhere)\b)",
     re.IGNORECASE | re.MULTILINE,
 )
 UNUSED = re.compile(r"\b(?:unused|dead|no longer (?:used|needed))\b")
 # Other edits that every user of a name has to follow.
-REACHING = re.compile(
+AFFECTS_USERS = re.compile(
     r"\b(?:be|get) renamed\b|\b(?:change|update|alter)\w* (?:\S+ ){0,4}(?:signature|return type)\b"
     r"|\b(?:reorder|swap) the (?:argument|parameter)s\b"
     r"|\badd (?:\S+ ){0,2}(?:required|mandatory) (?:\S+ ){0,2}(?:argument|parameter)"
@@ -98,7 +98,7 @@ INQUIRY = re.compile(
     r"|pros and cons|trade-?offs|and recommend)\b"
 )
 # A symptom whose cause is not known.
-MYSTERY = re.compile(
+UNKNOWN_CAUSE = re.compile(
     r"\b(?:sometimes|occasionally|randomly|intermittent(?:ly)?|sporadic(?:ally)?|for some reason|no idea|not sure"
     r"|(?:don'?t|do not) know|(?:take|have) a look|any ideas?|root cause|something(?:'s| is| seems| feels))\b"
 )
@@ -111,7 +111,7 @@ COMPLAINT = re.compile(
 # The word beside a plain word that makes it a name: "the function uuid", "the retry decorator", "who calls uuid".
 NAME_CUE = re.compile(
     rf"\b(?:(?:callers|usages|uses|signature|docstring) of|(?:calls|references) to|(?:who|what) calls){_OBJECT}"
-    rf"|\b(?:{_SORTS}) (?=(\w+))|\b(\w+)(?= (?:{_SORTS})\b)",
+    rf"|\b(?:{_SYMBOL_KINDS}) (?=(\w+))|\b(\w+)(?= (?:{_SYMBOL_KINDS})\b)",
     re.IGNORECASE,
 )
 # Plain words that may be a directory: "all backends", "every result backend", "rewrite the worker", "the cli package".
@@ -130,11 +130,11 @@ should since so some still such than that the their them then there these they t
 want was we were what when where whether which while who why will with without would you your
 """
 # Words that say what to do, or how things feel, and nothing about where.
-_UNPLACED = """
+_GENERIC = """
 add added adds adding better bit broken bug bugs change changed changes chore clean cleanup cleanups code codebase
 everything everywhere faster feat few fix fixed fixes fixing improve improved improvement improvements issue issues
 little look make makes minor new nicer occasionally performance problem problems properly quality refactor refactored
 refactoring remove removed removes seems slow small something sometimes stuff thing things typo typos update updated
 updates use used uses using various weird work working works wrong
 """
-STOP_WORDS = frozenset((_GRAMMAR + _UNPLACED).split())
+STOP_WORDS = frozenset((_GRAMMAR + _GENERIC).split())

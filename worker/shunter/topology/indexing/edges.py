@@ -1,4 +1,4 @@
-"""Which files depend on which: imports resolved to files, and names resolved to the files that define them."""
+"""Find which files depend on which, by resolving imports and references to files."""
 
 import posixpath
 import re
@@ -15,21 +15,21 @@ _SCRIPT_EXTENSION = re.compile(r"\.[cm]?[jt]sx?$")
 
 
 def find_edges(root_name: str, paths: Sequence[str], outlines: Sequence[Outline]) -> list[list[int]]:
-    """For each file, the files that it depends on. The root's name counts, as the root may itself be a package."""
+    """Return, for each file, the files that it depends on. `root_name` matters when the root is itself a package."""
     families: defaultdict[str, dict[int, str]] = defaultdict(dict)
     for file, path in enumerate(paths):
         if grammar := grammar_of(path):
             families[grammar.family][file] = f"{root_name}/{path}"
     edges: list[list[int]] = [[] for _ in paths]
     for family, files in families.items():
-        linker = _Linker(family, files, outlines)
+        linker = _ImportResolver(family, files, outlines)
         for file, path in files.items():
             edges[file] = sorted(linker.targets(path, outlines[file]) - {file})
     return edges
 
 
-class _Linker:
-    """The files of one language. A module is a file's path without its extension, or a directory."""
+class _ImportResolver:
+    """Resolves imports among the files of one language. A module is a path without its extension, or a directory."""
 
     def __init__(self, family: str, files: dict[int, str], outlines: Sequence[Outline]) -> None:
         self._family = family
@@ -56,7 +56,7 @@ class _Linker:
         return next(filter(self._modules.__contains__, self._candidates(path, roots, spelt, member)), None)
 
     def _candidates(self, path: str, roots: list[str], spelt: str, member: str) -> Iterator[str]:
-        """What an import may mean, likeliest first. `roots` are the directories that it may be spelt from."""
+        """Yield the modules that an import may mean, likeliest first. `roots` are the source roots to try."""
         for target in _spellings(self._family, path, spelt, member):
             if target.startswith("/"):
                 yield posixpath.normpath(target)[1:]
@@ -65,7 +65,7 @@ class _Linker:
             yield self._by_ending.get(target, "")
 
     def _endings(self, module: str) -> Iterator[str]:
-        """How a module is spelt from under another source root. A lone file's name is too often a library's."""
+        """Yield the names of a module as seen from other source roots. A bare file name is too often a library's."""
         for root in _ancestors(module):
             ending = module[len(root) :].lstrip("/")
             if ("/" in ending or module in self._packages) and root not in self._packages:
@@ -86,7 +86,7 @@ def _ancestors(path: str) -> Iterator[str]:
 
 
 def _spellings(family: str, path: str, spelt: str, member: str) -> list[str]:
-    """An import as paths: from the repository's parent if they start with a slash, else from some source root."""
+    """Return an import as paths: from the root's parent if they start with a slash, else from a source root."""
     folder = posixpath.dirname(path)
     if family == "javascript":
         target = _SCRIPT_EXTENSION.sub("", spelt).removesuffix("/index")

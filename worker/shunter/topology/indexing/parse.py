@@ -12,7 +12,7 @@ SUMMARY_BYTES = 160
 
 
 class Grammar(NamedTuple):
-    """Files of one `family` can import each other. `queries` name files in queries/."""
+    """A tree-sitter grammar. Files of one `family` can import each other, and `queries` name files in queries/."""
 
     family: str
     module: str
@@ -37,7 +37,7 @@ _GRAMMARS = {
 
 
 class Symbol(NamedTuple):
-    """`parent` is the place, in the same outline, of the symbol that holds this one, or -1."""
+    """A definition. `parent` is the index in the same outline of the symbol that contains it, or -1."""
 
     name: str
     parent: int
@@ -46,7 +46,7 @@ class Symbol(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Outline:
-    """An import is a module as the source spells it, and the member taken from it or ""."""
+    """What one file defines, imports and refers to. An import is a module as written, and a member of it or ""."""
 
     lines: int
     symbols: tuple[Symbol, ...] = ()
@@ -60,7 +60,7 @@ def grammar_of(path: str) -> Grammar | None:
 
 
 def outline(path: str, source: bytes) -> Outline:
-    """Whatever parses is kept, so a syntax error costs only the definitions that it swallows."""
+    """Parse a file and return its outline. A syntax error loses only the definitions that it covers."""
     lines = source.count(b"\n") + 1
     if (grammar := grammar_of(path)) is None:
         return Outline(lines)

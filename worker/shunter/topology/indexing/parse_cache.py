@@ -1,4 +1,4 @@
-"""What was read from each file of a checkout, kept so that only changed files are parsed again."""
+"""A cache of each file's outline and word counts, so that only changed files are parsed again."""
 
 import os
 import sqlite3
@@ -16,7 +16,7 @@ from shunter.messages import from_json, to_json
 from shunter.progress import progress
 from shunter.topology.indexing.parse import Outline, outline
 from shunter.topology.indexing.postings import COUNTS, Counts, count_words
-from shunter.topology.indexing.walk import is_written, walk
+from shunter.topology.indexing.walk import is_source_text, walk
 
 # Raise it with any change to what is parsed, counted or weighed: old caches are then left unread.
 FORMAT = 2
@@ -34,15 +34,15 @@ class ParsedFile:
     counts: Counts
 
 
-class FileCache:
-    """A file that proved binary or generated has a row without an outline, so it is not read again either."""
+class ParseCache:
+    """The parsed files of one checkout. A binary or generated file has an empty row, so it is read only once."""
 
     def __init__(self, root: Path, database: sqlite3.Connection) -> None:
         self._root = root
         self._database = database
 
     def refresh(self) -> int:
-        """Catch up with the checkout, and count the files that had to be parsed."""
+        """Update the cache from the checkout, and return how many files were parsed."""
         present = {path: _stamp(stat) for path, stat in walk(self._root)}
         known = dict(self._database.execute("SELECT path, stamp FROM files"))
         changed = [path for path, stamp in present.items() if known.get(path) != stamp]
@@ -63,7 +63,7 @@ class FileCache:
         ]
 
     def packed(self) -> bytes | None:
-        """The index that `keep` was given, unless a file has changed since."""
+        """Return the index that was given to `keep`, unless a file has changed since."""
         row = self._database.execute("SELECT data FROM packed").fetchone()
         return row[0] if row else None
 
@@ -72,7 +72,7 @@ class FileCache:
 
     def _read(self, path: str) -> tuple[bytes | None, bytes | None]:
         source = (self._root / path).read_bytes()
-        if not is_written(source):
+        if not is_source_text(source):
             return None, None
         found = outline(path, source)
         counts = count_words(path, found, source.decode(errors="replace"))
@@ -80,19 +80,19 @@ class FileCache:
 
 
 @contextmanager
-def open_cache(root: Path, home: Path) -> Iterator[FileCache]:
-    """One process at a time, in one transaction: an interrupted run leaves the cache as it was."""
+def open_cache(root: Path, home: Path) -> Iterator[ParseCache]:
+    """Open a checkout's cache under a lock and in one transaction, so an interrupted run changes nothing."""
     file = home / "indexes" / f"{digest(os.fsencode(root))[:16]}.v{FORMAT}.sqlite"
     file.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(file.with_suffix(".lock")), closing(sqlite3.connect(file)) as database:
         try:
             with database:
                 database.executescript(_SCHEMA)
-                yield FileCache(root, database)
+                yield ParseCache(root, database)
         except sqlite3.DatabaseError as error:
             raise ShunterError(f"{file}: {error}. It is only a cache: delete it and try again") from None
 
 
 def _stamp(stat: os.stat_result) -> str:
-    """The change time catches an edit that keeps the size and sets the modification time back."""
+    """Return a value that changes with the file. The ctime catches an edit that keeps the size and the mtime."""
     return f"{stat.st_size}:{stat.st_mtime_ns}:{stat.st_ctime_ns}"

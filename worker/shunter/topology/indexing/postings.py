@@ -1,4 +1,4 @@
-"""Counting a file's words, and weighing all the counts as BM25 over three fields: path, defined names and text."""
+"""Count a file's words, and build BM25 postings over three fields: path, defined names and text."""
 
 import re
 from collections import Counter
@@ -24,11 +24,11 @@ _MESSAGE = re.compile(r""""[^"\n]{8,200}"|'[^'\n]{8,200}'|`[^`\n]{8,200}`""")
 
 
 def count_words(path: str, outline: Outline, text: str) -> Counts:
-    """Exact spellings, imports and word pairs inside quotes have no count: they are looked up but never scored."""
+    """Return a file's count of each key in each field. Spellings, imports and quoted phrases get a count of 0."""
     words = Counter(WORD.findall(text))
     names = (symbol.name for symbol in outline.symbols)
     imported = [name for module, member in outline.imports for name in (*WORD.findall(module)[:1], member) if name]
-    fields = [_spread(Counter(WORD.findall(path))), _spread(Counter(names)), _spread(words)]
+    fields = [_keys_and_counts(Counter(WORD.findall(path))), _keys_and_counts(Counter(names)), _keys_and_counts(words)]
     phrases = [key for message in set(_MESSAGE.findall(text)) for key in phrase_keys(message)]
     unscored = np.array([*map(spelling_key, words), *map(import_key, imported), *phrases], np.uint32)
     keys = np.unique(np.concatenate([unscored, *(found for found, _ in fields)]))
@@ -39,8 +39,8 @@ def count_words(path: str, outline: Outline, text: str) -> Counts:
     return counts
 
 
-def weigh(files: Sequence[Counts]) -> tuple[Ints, Ints, Ints, Scores]:
-    """The keys, offsets, postings and weights of a CodeIndex."""
+def build_postings(files: Sequence[Counts]) -> tuple[Ints, Ints, Ints, Scores]:
+    """Return the keys, offsets, postings and weights of a CodeIndex."""
     counts = np.concatenate([np.zeros(0, COUNTS), *files])
     owners = np.repeat(np.arange(len(files), dtype=np.int32), [len(file) for file in files])
     frequency = np.zeros(len(counts), np.float32)
@@ -49,14 +49,19 @@ def weigh(files: Sequence[Counts]) -> tuple[Ints, Ints, Ints, Scores]:
         relative = lengths / max(lengths.sum() / max(len(files), 1), 1)
         frequency += counts[field] * (weight / (1 - slope + slope * relative))[owners]
     order = np.argsort(counts["key"], kind="stable")
-    keys, spread = np.unique(counts["key"], return_counts=True)
-    rarity = np.log1p((len(files) - spread + 0.5) / (spread + 0.5)).astype(np.float32)
-    weights = (frequency / (frequency + SATURATION))[order] * np.repeat(rarity, spread)
-    return keys, np.concatenate([[0], spread.cumsum()]).astype(np.uint32), owners[order], weights.astype(np.float16)
+    keys, file_counts = np.unique(counts["key"], return_counts=True)
+    idf = np.log1p((len(files) - file_counts + 0.5) / (file_counts + 0.5)).astype(np.float32)
+    weights = (frequency / (frequency + SATURATION))[order] * np.repeat(idf, file_counts)
+    return (
+        keys,
+        np.concatenate([[0], file_counts.cumsum()]).astype(np.uint32),
+        owners[order],
+        weights.astype(np.float16),
+    )
 
 
-def _spread(words: Counter[str]) -> tuple[Ints, Ints]:
-    """The keys of all the words, and beside each how often its word occurs."""
+def _keys_and_counts(words: Counter[str]) -> tuple[Ints, Ints]:
+    """Return the keys of all the words, and for each key how often its word occurs."""
     keys = list(map(word_keys, words))
     times = np.fromiter(words.values(), int).repeat(np.fromiter(map(len, keys), int))
     return np.fromiter(chain.from_iterable(keys), np.uint32), times

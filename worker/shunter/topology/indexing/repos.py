@@ -1,4 +1,4 @@
-"""Repositories, indexed as parts of a bundle, so that workers need no checkout and no parser."""
+"""Index a catalogue's repositories as parts of a bundle, so that workers need no checkout and no parser."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,6 +22,8 @@ from shunter.topology.weights import default_weights
 
 @dataclass(frozen=True, slots=True)
 class Refreshed:
+    """The size of a repository's index, and how many files were parsed to update it."""
+
     files: int
     parsed: int
     symbols: int
@@ -29,7 +31,7 @@ class Refreshed:
 
 
 def index_parts(catalog: Catalog, encoder: Encoder, settings: Settings) -> dict[str, bytes]:
-    """Every repository's index, brought up to date."""
+    """Return the up-to-date bundle parts of all the catalogue's repositories."""
     repos = catalog.config.repos
     return {name: part for repo in repos for name, part in repo_parts(catalog, repo, encoder, settings).items()}
 
@@ -46,7 +48,7 @@ def repo_parts(catalog: Catalog, repo: str, encoder: Encoder, settings: Settings
 
 
 def refresh_repo(catalog: Catalog, repo: str, settings: Settings) -> Refreshed:
-    """Do the slow work of `repo_parts` ahead of time. Without embeddings it needs no encoder."""
+    """Update the caches that `repo_parts` reads. Without embeddings this needs no encoder."""
     root = checkout(catalog, repo)
     structure = refresh_structure(root, settings.home)
     if "embeddings" in catalog.config.selector.search:
@@ -56,6 +58,7 @@ def refresh_repo(catalog: Catalog, repo: str, settings: Settings) -> Refreshed:
 
 
 def checkout(catalog: Catalog, repo: str) -> Path:
+    """Return the folder of a repository. Raises CatalogError if it is unknown or missing."""
     repos = catalog.config.repos
     if repo not in repos:
         raise CatalogError(

@@ -1,4 +1,4 @@
-"""A checkout's structure, assembled from its parsed files."""
+"""Assemble a checkout's CodeIndex from its parsed files."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ import numpy as np
 from shunter.topology.code_index import CodeIndex
 from shunter.topology.indexing.edges import find_edges
 from shunter.topology.indexing.parse_cache import ParsedFile, open_cache
-from shunter.topology.indexing.postings import weigh
+from shunter.topology.indexing.postings import build_postings
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,6 +21,7 @@ class Structure:
 
 
 def refresh_structure(root: Path, home: Path) -> Structure:
+    """Return the checkout's index, parsing only the files that changed."""
     with open_cache(root, home) as cache:
         parsed = cache.refresh()
         if (packed := cache.packed()) is None:
@@ -30,7 +31,7 @@ def refresh_structure(root: Path, home: Path) -> Structure:
 
 
 def symbol_texts(root: Path, home: Path) -> list[str]:
-    """What to embed for each symbol of the index, in its order."""
+    """Return the text to embed for each symbol, in the index's order."""
     with open_cache(root, home) as cache:
         return [f"{file.path}: {symbol.summary}" for file in cache.files() for symbol in file.outline.symbols]
 
@@ -50,5 +51,5 @@ def _assemble(root_name: str, files: Sequence[ParsedFile]) -> CodeIndex:
         np.array([outline.lines for outline in outlines], np.int32),
         np.repeat(np.arange(len(files), dtype=np.int32), [len(outline.symbols) for outline in outlines]),
         np.array(parents, np.int32),
-        *weigh([file.counts for file in files]),
+        *build_postings([file.counts for file in files]),
     )

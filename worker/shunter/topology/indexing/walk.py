@@ -1,4 +1,4 @@
-"""Which files of a checkout are worth indexing. Nothing here follows a link or runs a program."""
+"""List the files of a checkout that are worth indexing, without following links or running programs."""
 
 import os
 import re
@@ -11,7 +11,7 @@ from pathspec import GitIgnoreSpec
 MAX_BYTES = 1 << 20
 MAX_MEAN_LINE = 500
 
-_NEVER = GitIgnoreSpec.from_lines(
+_ALWAYS_IGNORED = GitIgnoreSpec.from_lines(
     [
         *(".git", ".hg", ".svn", "node_modules/", "__pycache__/", ".venv/", ".tox/", "*.egg-info/", "*.dist-info/"),
         *("*.lock", "*-lock.json", "*-lock.yaml", "go.sum", "*.min.js", "*.min.css", "*.map", "*.svg", "*.snap"),
@@ -28,9 +28,9 @@ Rules = tuple[tuple[str, GitIgnoreSpec], ...]
 
 
 def walk(root: Path) -> Iterator[tuple[str, os.stat_result]]:
-    """Each regular file that git would not ignore, by its path from the root."""
+    """Yield the relative path and status of each regular file that git would not ignore."""
     top = next((folder for folder in (root, *root.parents) if (folder / ".git").exists()), root)
-    prefix, outer = _way_down(top, root)
+    prefix, outer = _rules_above(top, root)
     pending = [(prefix, outer)]
     while pending:
         folder, inherited = pending.pop()
@@ -38,7 +38,7 @@ def walk(root: Path) -> Iterator[tuple[str, os.stat_result]]:
         for entry in _entries(top / folder):
             is_folder = entry.is_dir(follow_symlinks=False)
             path = folder + entry.name + "/" * is_folder
-            if _NEVER.match_file(path.removeprefix(prefix)) or _ignored(path, rules):
+            if _ALWAYS_IGNORED.match_file(path.removeprefix(prefix)) or _ignored(path, rules):
                 continue
             if is_folder:
                 pending.append((path, rules))
@@ -46,14 +46,14 @@ def walk(root: Path) -> Iterator[tuple[str, os.stat_result]]:
                 yield path.removeprefix(prefix), stat
 
 
-def is_written(content: bytes) -> bool:
-    """Whether this is text that a person wrote, and neither binary nor generated."""
+def is_source_text(content: bytes) -> bool:
+    """Return whether the content is text that is neither binary, minified nor generated."""
     dense = len(content) > MAX_MEAN_LINE * (content.count(b"\n") + 2)
     return not (dense or b"\0" in content or _GENERATED.search(content[:400]))
 
 
-def _way_down(top: Path, root: Path) -> tuple[str, Rules]:
-    """The path from the top of the clone to the root, and the rules met on the way.
+def _rules_above(top: Path, root: Path) -> tuple[str, Rules]:
+    """Return the root's path within its git clone, and the ignore rules of the folders above it.
 
     Rules that ignore the root itself are dropped, as the catalogue asks for it by name.
     """
@@ -66,7 +66,7 @@ def _way_down(top: Path, root: Path) -> tuple[str, Rules]:
 
 
 def _entries(folder: Path) -> list[os.DirEntry[str]]:
-    """A name with a control character or undecodable bytes could not travel in a message."""
+    """Return a folder's readable entries, except those whose names are not printable and cannot go in a message."""
     with os.scandir(folder) as entries:
         return [entry for entry in entries if entry.name.isprintable() and os.access(entry, os.R_OK)]
 
@@ -79,7 +79,7 @@ def _rules(file: Path, folder: str) -> Rules:
 
 
 def _is_pattern(line: str) -> bool:
-    """Git passes over a malformed pattern, where pathspec raises."""
+    """Return whether a .gitignore line is well formed. Git skips one that is not, whereas pathspec raises."""
     try:
         GitIgnoreSpec.from_lines([line], backend="simple")
     except (ValueError, re.error):
@@ -88,7 +88,7 @@ def _is_pattern(line: str) -> bool:
 
 
 def _ignored(path: str, rules: Rules) -> bool:
-    """The deepest .gitignore with an opinion decides."""
+    """Return whether a path is ignored. The deepest .gitignore that matches it decides."""
     for folder, spec in reversed(rules):
         if (verdict := spec.check_file(path[len(folder) :]).include) is not None:
             return verdict

@@ -1,4 +1,4 @@
-"""Fitting the weights of retrieval's clues to changes whose files are known: a conditional logit."""
+"""Fit the weights of the ranking features to changes whose files are known, as a conditional logit."""
 
 from collections.abc import Collection, Iterable
 
@@ -15,18 +15,18 @@ MAX_MATCHES = 300
 
 
 def fit_ranking(changes: Iterable[tuple[Search, str, Collection[str]]], start: dict[str, float]) -> dict[str, float]:
-    """Each change is where to search, its message and its files. All count alike, however many files they touch."""
+    """Return weights fitted to `changes`, each a search, a text and the files changed. All changes count equally."""
     from scipy.optimize import minimize
 
     names: list[str] = []
     tables, truths = [], []
     for search, text, changed in changes:
-        files, clues = search.matcher.match(search.read(text))
-        kept = best(clues["text"] + clues["defines"] + clues["uses"] + 1, MAX_MATCHES)
+        files, features = search.matcher.match(search.read(text))
+        kept = best(features["text"] + features["defines"] + features["uses"] + 1, MAX_MATCHES)
         hits = np.array([search.index.paths[file] in changed for file in files[kept]], float)
         if hits.any():
-            names = list(clues)
-            tables.append(np.column_stack([*clues.values()])[kept])
+            names = list(features)
+            tables.append(np.column_stack([*features.values()])[kept])
             truths.append(hits / hits.sum())
     if not tables:
         return start
@@ -37,8 +37,10 @@ def fit_ranking(changes: Iterable[tuple[Search, str, Collection[str]]], start: d
     def loss(shift: Scores) -> tuple[float, Scores]:
         scores = values @ (origin + shift)
         odds = np.exp(scores - scores.max())
-        chances = odds / np.bincount(owners, odds)[owners]
-        return PENALTY / 2 * shift @ shift - truth @ np.log(chances), values.T @ (chances - truth) + PENALTY * shift
+        probabilities = odds / np.bincount(owners, odds)[owners]
+        return PENALTY / 2 * shift @ shift - truth @ np.log(probabilities), values.T @ (
+            probabilities - truth
+        ) + PENALTY * shift
 
     fitted = origin + minimize(loss, np.zeros(len(names)), jac=True, method="L-BFGS-B").x
     return start | dict(zip(names, fitted.round(3).tolist(), strict=True))

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Literal, cast
 
 import numpy as np
 
@@ -13,9 +13,10 @@ from shunter.messages import Topology, TopologyName, adapter, from_json
 from shunter.topology.chooser import measure_retrieval
 from shunter.topology.code_index import Scores
 from shunter.topology.search import Search
-from shunter.topology.size_features import Signs, all_signs
+from shunter.topology.size_features import SizeFeatures, size_features
 from shunter.topology.training.fit_ranking import fit_ranking
-from shunter.topology.weights import SIZES, Sign, Triple, Weights
+from shunter.topology.weights import SIZES, Column, Triple, Weights
+from shunter.topology.weights_v1 import StoredWeights
 
 SELECTOR_FILE = "selector.json"
 # How hard weights are held to their starting point. Chosen on the benchmark's projects, where 3 to 8 did alike.
@@ -32,41 +33,41 @@ class Change:
     size: TopologyName
 
     def recall(self, answer: Topology) -> float:
-        """The share of its files that are among the answer's first five."""
+        """Return the share of the change's files that are among the answer's first five."""
         return len(set(answer.files[:5]).intersection(self.files)) / len(self.files)
 
 
 @dataclass(frozen=True, slots=True)
 class _Saved:
-    format: Literal[1]
-    repos: dict[str, Weights]
+    format: Literal[1, 2]
+    repos: dict[str, StoredWeights]
 
 
 def fit_weights(
     searches: Mapping[str, Search], changes: Sequence[Change], fitted_on: str, start: Weights | None = None
 ) -> Weights:
-    """Retrieval first, then the selector on what that retrieval finds.
+    """Fit the ranking, then the size model on what that ranking finds.
 
-    Weights are drawn towards `start`, so that a short history moves them only as far as it has evidence to.
+    Weights are regularised towards `start`, so a short history moves them little.
     """
-    clues = fit_ranking(((searches[c.repo], c.text, c.files) for c in changes), start.clues if start else {})
-    retrievals = ((searches[c.repo].index, searches[c.repo].retrieve(c.text, clues)) for c in changes)
-    signs = [all_signs(found, measure_retrieval(index, found)) for index, found in retrievals]
-    return Weights(fitted_on, clues, *_fit_signs(signs, [change.size for change in changes], start))
+    ranking = fit_ranking(((searches[c.repo], c.text, c.files) for c in changes), start.ranking if start else {})
+    retrievals = ((searches[c.repo].index, searches[c.repo].retrieve(c.text, ranking)) for c in changes)
+    columns = [size_features(found, measure_retrieval(index, found)) for index, found in retrievals]
+    return Weights(fitted_on, ranking, *_fit_sizes(columns, [change.size for change in changes], start))
 
 
-def _fit_signs(
-    cases: Sequence[Signs], sizes: Sequence[TopologyName], start: Weights | None
-) -> tuple[Triple, dict[str, Sign]]:
+def _fit_sizes(
+    cases: Sequence[SizeFeatures], sizes: Sequence[TopologyName], start: Weights | None
+) -> tuple[Triple, dict[str, Column]]:
     from scipy.optimize import minimize
     from scipy.special import log_softmax
 
     names = list(cases[0])
     values = np.array([[case[name] for name in names] for case in cases])
-    means = np.array([start.signs[name].mean for name in names]) if start else values.mean(axis=0)
+    means = np.array([start.sizes[name].mean for name in names]) if start else values.mean(axis=0)
     inputs = np.column_stack([np.ones(len(cases)), values - means])
     truth = np.eye(len(SIZES))[[SIZES.index(size) for size in sizes]]
-    rows = [start.bias, *(start.signs[name].weights for name in names)] if start else [(0, 0, 0)] * (len(names) + 1)
+    rows = [start.bias, *(start.sizes[name].weights for name in names)] if start else [(0, 0, 0)] * (len(names) + 1)
     origin = np.array(rows, float)
 
     def loss(flat: Scores) -> tuple[float, Scores]:
@@ -76,23 +77,24 @@ def _fit_signs(
         return PENALTY / 2 * flat @ flat - (truth * logs).sum(), gradient.ravel()
 
     fitted = origin + minimize(loss, np.zeros(origin.size), jac=True, method="L-BFGS-B").x.reshape(origin.shape)
-    signs = {
-        name: Sign(round(float(mean), 3), _triple(row))
+    columns = {
+        name: Column(round(float(mean), 3), _triple(row))
         for name, mean, row in zip(names, means, fitted[1:], strict=True)
     }
-    return _triple(fitted[0]), signs
+    return _triple(fitted[0]), columns
 
 
 def saved_weights(folder: Path) -> dict[str, Weights]:
     file = folder / SELECTOR_FILE
     try:
-        return from_json(_Saved, file.read_bytes(), str(file)).repos if file.exists() else {}
+        repos = from_json(_Saved, file.read_bytes(), str(file)).repos if file.exists() else {}
     except InvalidMessage as error:
         raise CatalogError(f"{error}; delete the file and run `shunter calibrate --repo NAME` again") from None
+    return cast(dict[str, Weights], repos)
 
 
 def save_weights(folder: Path, repo: str, weights: Weights) -> None:
-    saved = _Saved(1, {**saved_weights(folder), repo: weights})
+    saved = _Saved(2, {**saved_weights(folder), repo: weights})
     write_together({folder / SELECTOR_FILE: adapter(_Saved).dump_json(saved, indent=1).decode() + "\n"})
 
 

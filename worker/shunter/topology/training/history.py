@@ -18,7 +18,7 @@ from shunter.messages import to_json
 from shunter.settings import Settings
 from shunter.text import printable
 from shunter.topology.chooser import WEIGHTS, TopologyChooser, open_search
-from shunter.topology.file_features import is_supporting
+from shunter.topology.file_features import is_test_or_doc
 from shunter.topology.indexing.parse import grammar_of
 from shunter.topology.indexing.repos import checkout, repo_parts
 from shunter.topology.search import Search
@@ -45,7 +45,7 @@ _NOT_THE_REQUEST = re.compile(r"^[\w-]+-(?:by|id): .*$|\(?#\d+\)?", re.IGNORECAS
 
 @dataclass(frozen=True, slots=True)
 class Commit:
-    """`lines` has the lines added and removed in each text file."""
+    """A commit's message, and the number of lines added and removed in each text file."""
 
     message: str
     lines: dict[str, int]
@@ -61,7 +61,7 @@ class _Score:
 
 
 def calibrate_selector(catalog: Catalog, repo: str, settings: Settings) -> str:
-    """Fit, say how the fit does on changes that it has not seen, and save it unless the defaults do better."""
+    """Fit the selector, save it unless the defaults do better on the newest changes, and return a summary."""
     commits = read_history(checkout(catalog, repo))
     encoder = prepare_encoder(catalog, settings)
     parts = repo_parts(catalog, repo, encoder, settings)
@@ -98,7 +98,7 @@ def calibrate_selector(catalog: Catalog, repo: str, settings: Settings) -> str:
 
 
 def read_history(root: Path) -> list[Commit]:
-    """The latest commits under `root`, newest first."""
+    """Return the latest commits that touch `root`, newest first."""
     if not shutil.which("git"):
         raise ShunterError("reading a repository's history needs git; install it, or put it on PATH")
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
@@ -116,11 +116,11 @@ def read_history(root: Path) -> list[Commit]:
 
 
 def _changes(commits: Sequence[Commit], repo: str, search: Search) -> list[Change]:
-    """Tests and documents come along with a change of any size, so they are not counted."""
+    """Return the commits as changes to source files. Tests and documents do not count towards a change's size."""
     indexed = set(search.index.paths)
     changes = []
     for commit in commits:
-        source = [path for path in commit.lines if (path in indexed or grammar_of(path)) and not is_supporting(path)]
+        source = [path for path in commit.lines if (path in indexed or grammar_of(path)) and not is_test_or_doc(path)]
         if source:
             size = size_of(len(source), sum(commit.lines[path] for path in source), search.config)
             changes.append(Change(repo, commit.message, tuple(source), size))

@@ -13,12 +13,12 @@ from shunter.topology.code_index import CodeIndex, Scores
 from shunter.topology.tree import Tree
 
 # Takes a system prompt, a user's message and a JSON schema. Raises LlmFailure.
-Guide = Callable[[str, str, dict[str, Any]], dict[str, Any]]
+AskLlm = Callable[[str, str, dict[str, Any]], dict[str, Any]]
 
 # These bound a request's cost at three calls of about 2,000 tokens.
 MAX_CALLS, MAX_ENTRIES, BEAM, NAMES_SHOWN = 3, 40, 5, 8
 
-_PROMPT = (resources.files(__package__) / "guide.txt").read_text()
+_PROMPT = (resources.files(__package__) / "llm_search.txt").read_text()
 _SCHEMA = {
     "type": "object",
     "properties": {"choices": {"type": "array", "items": {"type": "integer"}}},
@@ -27,16 +27,16 @@ _SCHEMA = {
 }
 
 
-def guided_search(guide: Guide, text: str, index: CodeIndex, tree: Tree, lexical: Scores) -> Scores:
-    """Scores for the files that the LLM chose. If it fails on the way, what it chose until then stands."""
-    promise = tree.own_scores(lexical)
+def search_with_llm(ask_llm: AskLlm, text: str, index: CodeIndex, tree: Tree, lexical: Scores) -> Scores:
+    """Return scores for the files that the LLM chose. If a call fails, the choices made until then are used."""
+    node_scores = tree.node_scores(lexical)
     beam = [tree.root]
     with suppress(LlmFailure):
         for _ in range(MAX_CALLS):
             if all(node < tree.files for node in beam):
                 break
-            entries = sorted(_open(tree, beam), key=lambda node: -promise[node])[:MAX_ENTRIES]
-            beam = _ask(guide, text, {node: _describe(index, tree, node) for node in entries})
+            entries = sorted(_open(tree, beam), key=lambda node: -node_scores[node])[:MAX_ENTRIES]
+            beam = _ask(ask_llm, text, {node: _describe(index, tree, node) for node in entries})
     scores = np.zeros(tree.files)
     files = [node for node in beam if node < tree.files]
     scores[files] = np.arange(len(files), 0, -1)
@@ -44,7 +44,7 @@ def guided_search(guide: Guide, text: str, index: CodeIndex, tree: Tree, lexical
 
 
 def _open(tree: Tree, nodes: list[int]) -> list[int]:
-    """Replace directories with their contents, and go on while all still fit, so that src/main/java costs no call."""
+    """Replace directories with their contents, repeatedly while they fit in one prompt, to save calls."""
 
     def opened(nodes: list[int]) -> list[int]:
         return [child for node in nodes for child in tree.children.get(node, [node])]
@@ -64,10 +64,10 @@ def _describe(index: CodeIndex, tree: Tree, node: int) -> str:
     return f"{tree.labels[node]}: {', '.join(names)}"[:300]
 
 
-def _ask(guide: Guide, text: str, entries: dict[int, str]) -> list[int]:
-    """Only an entry that was offered can be chosen."""
+def _ask(ask_llm: AskLlm, text: str, entries: dict[int, str]) -> list[int]:
+    """Return the nodes that the LLM chose, ignoring any that it was not offered."""
     nodes = list(entries)
     message = {"request": text, "entries": {str(number): entries[node] for number, node in enumerate(nodes)}}
-    choices = guide(_PROMPT, orjson.dumps(message).decode(), _SCHEMA).get("choices")
+    choices = ask_llm(_PROMPT, orjson.dumps(message).decode(), _SCHEMA).get("choices")
     numbers = [n for n in choices if type(n) is int and 0 <= n < len(nodes)] if isinstance(choices, list) else []
     return [nodes[number] for number in dict.fromkeys(numbers)][:BEAM]
