@@ -13,7 +13,7 @@ from threadpoolctl import threadpool_limits
 from benchmarks.data import catalog_of, read_split
 from benchmarks.rival import rival_python
 from shunter.compile.build import compile_catalog
-from shunter.encoders.runtime import Encoder
+from shunter.encoders.runtime import open_encoder
 from shunter.router import Router
 from shunter.settings import Settings
 
@@ -50,7 +50,7 @@ def main():
         bundle = compile_catalog(catalog, Settings())
         with threadpool_limits(1):
             ours = per_second(Router(bundle).route_many, texts)
-            encoder = per_second(Encoder(bundle.parts).encode, texts[:SAMPLE])
+            encoder = per_second(open_encoder(bundle.parts).encode, texts[:SAMPLE])
         theirs, their_encoder = rival_per_second(catalog, texts[:SAMPLE])
         print(f"{split:10}{theirs:17.0f}{ours:9.0f}{ours / theirs:7.1f}{their_encoder:13.0f}{encoder:7.0f}", flush=True)
 

@@ -29,7 +29,7 @@ class Call:
 
     @property
     def request(self):
-        """The text being routed, in a call from the analyst."""
+        """Return the text being routed, in a call from the LLM layer."""
         return json.loads(self.user)["request"]
 
     @property
@@ -62,7 +62,7 @@ HANG = Response(delay=3600)
 
 
 def choose(scene, **fields):
-    """The analyst's answer that picks `scene`, or none for None."""
+    """Return the answer that picks `scene`, or none for None."""
     empty = {"tied": [], "intent": "query", "entities": [], "domains": [], "keywords": []}
     return {"scene": scene or "none", **empty, **fields}
 

@@ -11,7 +11,7 @@ from shunter.errors import BundleError
 BUNDLE = Bundle.of({"a": b"first", "b": b"second"})
 
 
-def test_a_shelved_bundle_comes_back_whole(tmp_path):
+def test_a_cached_bundle_comes_back_whole(tmp_path):
     BundleCache(tmp_path).put(BUNDLE, "mine")
     found = BundleCache(tmp_path).get("mine")
     assert (found.version, dict(found.parts)) == (BUNDLE.version, BUNDLE.parts)
@@ -24,13 +24,13 @@ def test_a_damaged_part_counts_as_missing(tmp_path):
 
 
 def test_what_has_long_been_unused_is_deleted(tmp_path):
-    shelf = BundleCache(tmp_path)
-    shelf.put(BUNDLE, "old")
+    cache = BundleCache(tmp_path)
+    cache.put(BUNDLE, "old")
     for path in tmp_path.iterdir():
         os.utime(path, (0, 0))
-    shelf.put(Bundle.of({"a": b"first"}), "new")
-    assert shelf.get("new")
-    assert not shelf.holds(digest(b"second"))
+    cache.put(Bundle.of({"a": b"first"}), "new")
+    assert cache.get("new")
+    assert not cache.holds(digest(b"second"))
 
 
 def test_a_later_format_is_refused_with_the_fix():

@@ -9,7 +9,6 @@ from shunter.catalog.model import Row
 from shunter.catalog.writer import add_rows
 from shunter.compile.build import compile_catalog
 from shunter.encoders.prepare import prepare_encoder
-from shunter.encoders.runtime import Encoder
 from shunter.encoders.vector_store import VectorStore, example_vectors
 from shunter.errors import ShunterError
 from shunter.serving.private_redis import free_port
@@ -24,8 +23,8 @@ def encoder(logistics, settings):
 def test_only_new_texts_are_embedded(encoder, settings, monkeypatch):
     collection = VectorStore(settings).collection("prototypes", "only-new", encoder)
     before = collection.embed(["one", "two"])
-    embedded, encode = [], Encoder.encode
-    monkeypatch.setattr(Encoder, "encode", lambda self, texts: embedded.extend(texts) or encode(self, texts))
+    embedded, encode = [], encoder.encode
+    monkeypatch.setattr(encoder, "encode", lambda texts: embedded.extend(texts) or encode(texts))
     after = collection.embed(["three", "two", "one"])
     assert embedded == ["three"]
     assert (after[[2, 1]] == before).all()

@@ -4,10 +4,12 @@ import pytest
 
 from shunter.catalog.model import Catalog, Config, FixedGate, Row, Scene
 from shunter.catalog.section import Destination
-from shunter.compile import saved_gate as gates
+from shunter.compile import saved_gate
 from shunter.compile.saved_gate import CALIBRATION_FILE, calibration_json, choose_gate, lapse_warning
 from shunter.errors import CatalogError
 from shunter.layers.gate import Gate, LlmPolicy
+from shunter.layers.protocol import RunOptions, run_layers
+from shunter.messages import Request
 from shunter.training.fit import FittedFuzzy
 
 FITTED = FittedFuzzy({}, cutoff=0.8, fallback_rate=0.3)
@@ -53,7 +55,7 @@ def test_a_change_that_can_move_a_request_voids_the_certificate(catalog, change)
 
 def test_another_encoder_or_scoring_version_voids_it_too(catalog, monkeypatch):
     assert "encoder changed" in choose_gate(catalog, FITTED, "another", saved=True).warning
-    monkeypatch.setattr(gates, "SCORING_VERSION", gates.SCORING_VERSION + 1)
+    monkeypatch.setattr(saved_gate, "SCORING_VERSION", saved_gate.SCORING_VERSION + 1)
     assert "scoring code changed" in choose_gate(catalog, FITTED, "encoder", saved=True).warning
 
 
@@ -84,7 +86,8 @@ def test_the_scoring_version_stands_for_these_decisions(router):
         "send the paperwork": ("email", 0.97),
         "how heavy can a pallet be": ("quoting", 0.07),
     }
-    assert gates.SCORING_VERSION == 1
-    found = {one.text: (one.match.candidates[0].scene, one.match.confidence) for one in router.read(list(pinned))}
+    assert saved_gate.SCORING_VERSION == 1
+    states = run_layers(router.layers, [Request(text, text) for text in pinned], RunOptions(router.gate))
+    found = {state.text: (state.fuzzy.candidates[0].scene, state.fuzzy.confidence) for state in states}
     # Processors round the int8 encoder differently.
     assert found == {text: (scene, pytest.approx(sure, abs=0.07)) for text, (scene, sure) in pinned.items()}

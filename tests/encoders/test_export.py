@@ -4,8 +4,9 @@ import pytest
 
 from shunter.catalog.model import DEFAULT_ENCODER, Catalog, Config
 from shunter.encoders.export import export
+from shunter.encoders.onnx_encoder import GRAPH
 from shunter.encoders.prepare import load_reference, prepare_encoder
-from shunter.encoders.runtime import GRAPH, Encoder
+from shunter.encoders.runtime import open_encoder
 from shunter.errors import CatalogError
 
 TEXTS = [
@@ -22,17 +23,17 @@ def reference():
     return load_reference(DEFAULT_ENCODER)
 
 
-def assert_faithful_and_blind(encoder, model):
+def assert_faithful_in_any_batch(encoder, model):
     vectors = encoder.encode(TEXTS * 5)[: len(TEXTS)]
     assert (vectors * model.encode(TEXTS, normalize_embeddings=True)).sum(axis=1).min() > 0.98
     assert np.array_equal(vectors, np.concatenate([encoder.encode([text]) for text in TEXTS]))
 
 
-def test_the_export_is_faithful_and_blind_to_batch_mates(reference):
-    encoder = Encoder(export(reference, "cpu"))
+def test_the_export_is_faithful_whatever_else_is_in_the_batch(reference):
+    encoder = open_encoder(export(reference, "cpu"))
     operators = [node.op_type for node in onnx.load_from_string(encoder.parts[GRAPH]).graph.node]
     assert [operators.count(kind) for kind in ("Attention", "GatherND", "MatMul")] == [6, 7, 0]
-    assert_faithful_and_blind(encoder, reference)
+    assert_faithful_in_any_batch(encoder, reference)
 
 
 def test_a_model_whose_attention_is_not_fused_is_exported_without_padding(reference, tmp_path):
@@ -44,16 +45,16 @@ def test_a_model_whose_attention_is_not_fused_is_exported_without_padding(refere
     MPNetModel(MPNetConfig(**sizes)).save_pretrained(tmp_path)
     reference.tokenizer.save_pretrained(tmp_path)
     model = load_reference(str(tmp_path))
-    encoder = Encoder(export(model, "cpu"))
+    encoder = open_encoder(export(model, "cpu"))
     assert b"GatherND" not in encoder.parts[GRAPH]
-    assert_faithful_and_blind(encoder, model)
+    assert_faithful_in_any_batch(encoder, model)
 
 
 def test_a_model_that_exports_wrongly_is_served_by_sentence_transformers(reference, monkeypatch, caplog):
     monkeypatch.setattr(
         reference[0], "preprocess", lambda texts, real=reference[0].preprocess, **_: real(["x"] * len(texts))
     )
-    encoder = Encoder(export(reference, "cpu"))
+    encoder = open_encoder(export(reference, "cpu"))
     monkeypatch.undo()
     assert "no faithful ONNX form" in caplog.text
     assert GRAPH not in encoder.parts

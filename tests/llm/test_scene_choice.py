@@ -34,12 +34,12 @@ def llm():
 
 @pytest.fixture(scope="module")
 def ask(llm):
-    analyst = SceneChooser(CATALOG, open_chat(Settings(llm_url=llm.url, llm_model="scripted")))
+    chooser = SceneChooser(CATALOG, open_chat(Settings(llm_url=llm.url, llm_model="scripted")))
 
     def ask(reply, text="my cart is empty"):
         llm.script = lambda call: reply
         match = FuzzyMatch((Candidate("order/cart", 0.4, "d"), Candidate("payment", 0.3)))
-        return analyst.ask(RequestState(Request("r", text), text, fuzzy=match, analysis=BY_KEYWORDS), time.time() + 30)
+        return chooser.ask(RequestState(Request("r", text), text, fuzzy=match, analysis=BY_KEYWORDS), time.time() + 30)
 
     return ask
 
@@ -60,8 +60,8 @@ def ask(llm):
     ],
 )
 def test_the_answer_is_found_in_whatever_surrounds_it(ask, reply):
-    opinion = ask(reply)
-    assert (opinion.scene, opinion.analysis.entities) == ("order/cart", ("user's cart",))
+    choice = ask(reply)
+    assert (choice.scene, choice.analysis.entities) == ("order/cart", ("user's cart",))
 
 
 @pytest.mark.parametrize(
@@ -92,8 +92,8 @@ def test_a_reply_without_an_offered_scene_is_invalid(ask, reply):
 
 @pytest.mark.parametrize("spelling", ["none", "None", None])
 def test_none_is_final_whatever_the_analysis_scores(ask, spelling):
-    opinion = ask({**choose(None, tied=["payment"], domains=["payment"]), "scene": spelling})
-    assert (opinion.scene, opinion.tied) == (None, False)
+    choice = ask({**choose(None, tied=["payment"], domains=["payment"]), "scene": spelling})
+    assert (choice.scene, choice.tied) == (None, False)
 
 
 def test_the_scene_score_breaks_a_tie(ask):
@@ -107,8 +107,8 @@ def test_the_scene_score_does_not_overrule_a_clear_pick(ask):
 
 
 def test_a_tie_that_the_score_cannot_break_has_no_owner(ask):
-    opinion = ask(choose("order/cart", tied=["payment"], domains=["order", "payment"]))
-    assert (opinion.scene, opinion.tied, opinion.analysis.complexity) == (None, True, "medium")
+    choice = ask(choose("order/cart", tied=["payment"], domains=["order", "payment"]))
+    assert (choice.scene, choice.tied, choice.analysis.complexity) == (None, True, "medium")
 
 
 def test_malformed_fields_keep_the_keyword_analysis(ask):

@@ -118,7 +118,7 @@ def test_repeats_cost_one_call_and_their_verdict_is_sampled(fleet):
     assert {fleet.client.wait(id).layer for id in ids} == {"llm"}
     assert len(fleet.llm.calls) == 1
     sample = TrafficSample(fleet.redis, fleet.settings)
-    eventually(lambda: [note.source for note in sample.read()] == ["llm"] * 12)
+    eventually(lambda: [row.source for row in sample.read()] == ["llm"] * 12)
 
 
 def test_sure_requests_are_decided_while_every_thread_hangs_on_the_llm(fleet):

@@ -17,11 +17,13 @@ _KEEP_SECONDS = 7 * 24 * 3600
 
 
 class BundleCache:
+    """A folder of bundles that several processes may share. A bundle is found by a label that the caller chooses."""
+
     def __init__(self, folder: Path) -> None:
         self._folder = folder
 
     def put(self, bundle: Bundle, label: str) -> Bundle:
-        """Store a bundle under a label, and return it reading from disk."""
+        """Store a bundle under a label, and return a copy that reads its parts from disk."""
         for name, key in bundle.digests.items():
             if not self.holds(key):
                 self.put_part(bundle.parts[name])
@@ -30,6 +32,7 @@ class BundleCache:
         return self.open(bundle.digests)
 
     def get(self, label: str) -> Bundle | None:
+        """Return the bundle under a label, or None if it is missing or one of its parts is damaged."""
         try:
             manifest = self._read(f"label-{label}")
         except FileNotFoundError:
@@ -38,15 +41,16 @@ class BundleCache:
         return self.open(digests) if all(map(self.holds, digests.values())) else None
 
     def once(self, label: str, make: Callable[[], Parts]) -> Bundle:
-        """What is under the label, made if it is missing. Of workers that start together, only one makes it."""
+        """Return the bundle under a label, making it if it is missing. Other processes wait while one makes it."""
         with FileLock(self._folder / f"lock-{label}"):
             return self.get(label) or self.put(Bundle.of(make()), label)
 
     def open(self, digests: Mapping[str, str]) -> Bundle:
+        """Return a bundle that reads these parts from the cache when they are needed."""
         return Bundle(digests, _CachedParts(self, digests))
 
     def holds(self, key: str) -> bool:
-        """Whether the part is here and whole."""
+        """Return whether the part with this digest is stored and undamaged."""
         try:
             return digest(self._read(key)) == key
         except FileNotFoundError:
@@ -77,11 +81,11 @@ class BundleCache:
 
 
 class _CachedParts(Mapping[str, bytes]):
-    def __init__(self, shelf: BundleCache, digests: Mapping[str, str]) -> None:
-        self._shelf, self._digests = shelf, digests
+    def __init__(self, cache: BundleCache, digests: Mapping[str, str]) -> None:
+        self._cache, self._digests = cache, digests
 
     def __getitem__(self, name: str) -> bytes:
-        return self._shelf._read(self._digests[name])
+        return self._cache._read(self._digests[name])
 
     def __contains__(self, name: object) -> bool:
         return name in self._digests

@@ -22,6 +22,8 @@ def digest(data: bytes) -> str:
 
 @dataclass(frozen=True)
 class Bundle:
+    """The content of each part by name, and its SHA-256 digest."""
+
     digests: Mapping[str, str]
     parts: Parts
 
@@ -39,7 +41,7 @@ class Bundle:
 
 
 def read_manifest(version: str, manifest: bytes) -> dict[str, str]:
-    """The digest of each part, once the manifest proves to be the one that `version` names."""
+    """Return the digest of each part. Raises BundleError if the manifest's hash is not `version`."""
     if digest(manifest)[:12] != version:
         raise BundleError(f"the manifest of bundle {version} is damaged; publish the catalogue again")
     content = orjson.loads(manifest)
@@ -49,6 +51,7 @@ def read_manifest(version: str, manifest: bytes) -> dict[str, str]:
 
 
 def pack_arrays(**arrays: Any) -> bytes:
+    """Return the arrays as the bytes of an .npz file, which holds no pickle."""
     buffer = io.BytesIO()
     np.savez(buffer, allow_pickle=False, **arrays)
     return buffer.getvalue()

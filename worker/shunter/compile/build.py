@@ -1,4 +1,4 @@
-"""From a catalogue to a bundle."""
+"""Compiling a catalogue into a bundle: its encoder, fitted classifiers, code indexes and gate."""
 
 import logging
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ from shunter.catalog.loader import load_catalog
 from shunter.catalog.model import Catalog
 from shunter.compile.saved_gate import choose_gate
 from shunter.encoders.prepare import prepare_encoder
-from shunter.encoders.runtime import Encoder, Vectors
+from shunter.encoders.protocol import Encoder, Vectors
 from shunter.encoders.vector_store import example_vectors
 from shunter.llm.http_client import open_chat
 from shunter.messages import from_json, to_json
@@ -27,7 +27,20 @@ _FITTING_PACKAGES = ("compile", "training", "encoders", "layers/fuzzy")
 
 
 def load_router(folder: str | Path) -> Router:
-    """A router in this process for the catalogue in a folder. It needs no Redis."""
+    """Compile a catalogue and return a router for it that runs in this process. It needs no Redis.
+
+    The `SHUNTER_*` variables apply, such as those that name an LLM.
+
+    Args:
+        folder: The folder that holds catalog.yaml.
+
+    Returns:
+        The router.
+
+    Raises:
+        CatalogError: The catalogue has a mistake, or its encoder cannot be loaded.
+        ShunterError: A setting is invalid.
+    """
     settings = load_settings()
     router = Router(compile_catalog(load_catalog(Path(folder)), settings), open_chat(settings))
     if router.gate.warning:
@@ -36,14 +49,14 @@ def load_router(folder: str | Path) -> Router:
 
 
 def compile_catalog(catalog: Catalog, settings: Settings) -> Bundle:
-    """The bundle to serve. Only what changed since the last time is embedded, fitted or indexed again."""
+    """Return the bundle to serve. Only what changed since the last time is embedded, fitted or indexed again."""
     encoder = prepare_encoder(catalog, settings)
     fitted = _fit_once(catalog, encoder, settings)
     return _assemble(catalog, encoder, fitted, index_parts(catalog, encoder, settings), saved=True)
 
 
 def compile_trial(catalog: Catalog, settings: Settings) -> Bundle:
-    """A bundle of a changed copy of a catalogue, such as one fold: no repositories and no saved calibration."""
+    """Compile a catalogue for an experiment, such as one fold. Repositories and the saved calibration are left out."""
     encoder = prepare_encoder(catalog, settings)
     fitted = fit_fuzzy(catalog, encoder, example_vectors(catalog, encoder, settings).embed)
     return _assemble(catalog, encoder, fitted, {}, saved=False)
@@ -57,6 +70,7 @@ def _assemble(
 
 
 def _fit_once(catalog: Catalog, encoder: Encoder, settings: Settings) -> FittedFuzzy:
+    """Return the fitted fuzzy layer, from the cache if the catalogue, the encoder and the code are unchanged."""
     label = digest(to_json(catalog) + encoder.id.encode() + _source_digest())
     parts = dict(BundleCache(settings.home / "fits").once(label, lambda: _fit(catalog, encoder, settings)).parts)
     estimate = from_json(dict, parts.pop(_ESTIMATE))
@@ -79,7 +93,7 @@ def _fit(catalog: Catalog, encoder: Encoder, settings: Settings) -> Parts:
 
 @cache
 def _source_digest() -> bytes:
-    """A fit is reused only by the code that made it."""
+    """Return a hash of the source code that fitting depends on, so that changed code never reuses a cached fit."""
     package = Path(__file__).parents[1]
     files = sorted([*(path for name in _FITTING_PACKAGES for path in package.glob(f"{name}/*.*")), package / "text.py"])
     return digest(b"".join(path.read_bytes() for path in files if "__pycache__" not in path.parts)).encode()

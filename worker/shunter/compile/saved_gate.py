@@ -17,9 +17,9 @@ if TYPE_CHECKING:
 
 CALIBRATION_FILE = "calibration.json"
 # Raise it with any change that can send a request to another scene: it voids the certificates of earlier releases.
-# tests/compile/test_gate.py pins some decisions, so that such a change does not pass unnoticed.
+# tests/compile/test_saved_gate.py pins some decisions, so that such a change does not pass unnoticed.
 SCORING_VERSION = 1
-# Agreeing keywords may lower the cut-off to this share of itself.
+# When keyword analysis names the same scene as the fuzzy layer, the cut-off is multiplied by this.
 AGREEMENT_SHARE = 0.9
 
 
@@ -34,13 +34,18 @@ class Basis:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class SavedCalibration:
+    """The content of calibration.json: the gate that `calibrate` fitted, and what it was measured on."""
+
     format: Literal[1] = 1
     basis: Basis
     gate: Gate
 
 
 def choose_gate(catalog: Catalog, fitted: "FittedFuzzy", encoder_id: str, saved: bool) -> Gate:
-    """The fixed gate if the catalogue sets one, else its calibration while that stands, else an estimate."""
+    """Return the catalogue's fixed gate, else its calibrated gate if that is still valid, else an estimated one.
+
+    Unless `saved`, calibration.json is ignored.
+    """
     config = catalog.config
     if isinstance(config.gate, FixedGate):
         return Gate("fixed", config.max_error, config.gate.threshold, config.gate.margin)
@@ -53,7 +58,7 @@ def choose_gate(catalog: Catalog, fitted: "FittedFuzzy", encoder_id: str, saved:
     warning = _lapse(calibration, catalog, encoder_id)
     if warning is None:
         return calibration.gate
-    # What traffic taught is still the best warning there is: a strict cut-off stays, and so does a ban on an LLM.
+    # A lapsed calibration still shows where caution is needed: keep a stricter cut-off, and a ban on an LLM.
     if calibration.gate.cutoff > estimated.cutoff and calibration.gate.max_error >= config.max_error:
         return replace(calibration.gate, status="estimated", max_error=config.max_error, warning=warning)
     ban = calibration.gate.llm if calibration.gate.llm and not calibration.gate.llm.decides else None
@@ -61,18 +66,19 @@ def choose_gate(catalog: Catalog, fitted: "FittedFuzzy", encoder_id: str, saved:
 
 
 def lapse_warning(catalog: Catalog, encoder_id: str) -> str | None:
-    """Why the calibration in the catalogue's folder no longer stands, if there is one."""
+    """Return why the catalogue's saved calibration is no longer valid, or None if it is valid or there is none."""
     calibration = _load(catalog.folder) if catalog.config.gate == "calibrated" else None
     return _lapse(calibration, catalog, encoder_id) if calibration else None
 
 
 def calibration_json(catalog: Catalog, encoder_id: str, gate: Gate) -> str:
+    """Return the text of a calibration.json that ties the gate to this catalogue and encoder."""
     calibration = SavedCalibration(basis=_basis(catalog, encoder_id), gate=gate)
     return adapter(SavedCalibration).dump_json(calibration, indent=2).decode() + "\n"
 
 
 def _basis(catalog: Catalog, encoder_id: str) -> Basis:
-    """Queues, budgets of plans and the like say what happens after a scene is chosen, so they are left out."""
+    """Hash the settings that affect which scene is chosen. Queues, budgets and the like do not, and are left out."""
     # Keys that the first release lacked count only where they are set, so that its calibrations stay valid.
     added = {key for key in ("layers",) if getattr(catalog.config, key)}
     deciding = catalog.model_dump(

@@ -1,5 +1,6 @@
-"""Rewrite a traced transformer's attention as one fused operator, a pattern that ONNX Runtime's own matcher misses.
+"""Speed up a traced transformer: fuse its attention into one operator, and skip the work on padding.
 
+ONNX Runtime's own optimiser does not recognise this form of attention.
 Nothing else is fused: the runtime's fused residual normalisation and its GELU with a bias are slower than the parts.
 """
 
@@ -9,30 +10,30 @@ from onnx import GraphProto, ModelProto, NodeProto, TensorProto, helper, numpy_h
 # From the last node back: softmax(Q Kᵀ × scale) V with its heads merged, and how Q, K and V are split into heads.
 _ATTENTION = ("Reshape", "Transpose", "MatMul", "Softmax", "Mul", "MatMul")
 _SPLIT = ("Transpose", "Reshape", "Add")
-# Later than tracing can write. The operators that it does write mean the same there.
+# The first opset that has Attention. Tracing writes opset 20, whose operators mean the same in this one.
 _ATTENTION_OPSET = 23
 
 
 def fuse_attention(model: ModelProto, heads: int) -> None:
-    """Attention of any other form, such as one with a position bias, is left as it is."""
+    """Replace each plain attention block with one Attention node. One with a position bias is left as it is."""
     graph = model.graph
-    makers = {output: node for node in graph.node for output in node.output}
+    producers = {output: node for node in graph.node for output in node.output}
     needed = {output.name for output in graph.output}
     kept = []
     for node in reversed(graph.node):
         if needed.intersection(node.output):
-            kept.append(_attention(node, makers, heads) or node)
+            kept.append(_attention(node, producers, heads) or node)
             needed.update(kept[-1].input)
     graph.CopyFrom(helper.make_graph(kept[::-1], graph.name, graph.input, graph.output, graph.initializer))
     next(opset for opset in model.opset_import if not opset.domain).version = _ATTENTION_OPSET
 
 
-def _attention(last: NodeProto, makers: dict[str, NodeProto], heads: int) -> NodeProto | None:
-    if not (found := _chain(last.output[0], makers, _ATTENTION)):
+def _attention(last: NodeProto, producers: dict[str, NodeProto], heads: int) -> NodeProto | None:
+    if not (found := _chain(last.output[0], producers, _ATTENTION)):
         return None
     _, _, mixing, _, scaling, scoring = found
-    constant = _chain(scaling.input[1], makers, ("Constant",))
-    splits = [_chain(name, makers, _SPLIT) for name in (*scoring.input, mixing.input[1])]
+    constant = _chain(scaling.input[1], producers, ("Constant",))
+    splits = [_chain(name, producers, _SPLIT) for name in (*scoring.input, mixing.input[1])]
     if not (constant and all(splits)):
         return None
     inputs = [projection.output[0] for *_, projection in splits]
@@ -40,11 +41,11 @@ def _attention(last: NodeProto, makers: dict[str, NodeProto], heads: int) -> Nod
     return helper.make_node("Attention", inputs, last.output, q_num_heads=heads, kv_num_heads=heads, scale=scale)
 
 
-def _chain(name: str, makers: dict[str, NodeProto], kinds: tuple[str, ...]) -> list[NodeProto]:
-    """The nodes that lead to a value, each through its first input, if they are of these kinds."""
+def _chain(name: str, producers: dict[str, NodeProto], kinds: tuple[str, ...]) -> list[NodeProto]:
+    """Follow first inputs back from the value `name`. Return the nodes passed, or [] unless they are of `kinds`."""
     nodes = []
     for kind in kinds:
-        node = makers.get(name)
+        node = producers.get(name)
         if node is None or node.op_type != kind:
             return []
         nodes.append(node)
@@ -57,12 +58,17 @@ _PER_TOKEN = {"Add", "Div", "Erf", "Gelu", "LayerNormalization", "MatMul", "Mul"
 
 
 def pack_tokens(graph: GraphProto) -> bool:
-    """Keep padding out of all but the embeddings, attention and pooling. False if the graph is of another form."""
+    """Rewrite the graph so that only the embeddings, attention and pooling see padding.
+
+    Return False, and change nothing, if the graph has an operator for which that is not safe.
+    """
     attention = next((node for node in graph.node if node.op_type == "Attention"), None)
     if attention is None:
         return False
-    makers = {output: node for node in graph.node for output in node.output}
-    product = next(makers[name] for name in makers[attention.input[0]].input if _is(makers.get(name), "MatMul"))
+    producers = {output: node for node in graph.node for output in node.output}
+    product = next(
+        producers[name] for name in producers[attention.input[0]].input if _is(producers.get(name), "MatMul")
+    )
     embedded = product.input[0]
     nodes, varying, packed = _indices(), {"tokens"}, {embedded}
     for node in graph.node:
@@ -94,14 +100,14 @@ def _starts_pooling(node: NodeProto) -> bool:
 
 
 def _indices() -> list[NodeProto]:
-    """Where the real tokens are, which of them fills each padded place, and the bias that hides padding."""
+    """Return nodes that compute the indices for removing and restoring padding, and attention's mask for it."""
     constants = {"pack.0": 0, "pack.1": 1, "pack.flat": [-1], "pack.middle": [1, 2], "pack.hidden": np.float32(-1e4)}
     make = helper.make_node
     return [
         *(make("Constant", [], [name], value=numpy_helper.from_array(np.array(x))) for name, x in constants.items()),
         make("NonZero", ["mask"], ["pack.found"]),
         make("Transpose", ["pack.found"], ["pack.real"]),
-        # Padding repeats its own text's last token, so nothing of another text takes part.
+        # Padding repeats its own text's last token, so that no text affects another.
         make("Reshape", ["mask", "pack.flat"], ["pack.row"]),
         make("CumSum", ["pack.row", "pack.0"], ["pack.count"]),
         make("Sub", ["pack.count", "pack.1"], ["pack.place"]),

@@ -1,7 +1,6 @@
-"""From a sentence-transformers model to the encoder parts of a bundle."""
+"""Exporting a sentence-transformers model as the encoder parts of a bundle."""
 
 import copy
-import hashlib
 import io
 import logging
 import tempfile
@@ -15,14 +14,18 @@ import onnx
 import torch
 
 from shunter.encoders.attention import fuse_attention, pack_tokens
+from shunter.encoders.exported import SPEC, TOKENIZER, EncoderSpec, open_tokenizer
+from shunter.encoders.identity import weights_id
+from shunter.encoders.onnx_encoder import GRAPH, OnnxEncoder
+from shunter.encoders.protocol import Encoder
 from shunter.encoders.quantize import quantize, varied_tokens
-from shunter.encoders.runtime import GRAPH, MODEL_FOLDER, SPEC, TOKENIZER, Encoder, EncoderSpec, open_tokenizer
+from shunter.encoders.torch_encoder import MODEL_FOLDER
 from shunter.errors import CatalogError
 from shunter.messages import to_json
 
 log = logging.getLogger(__name__)
 
-# Lengths, cases and scripts differ from the traced input, so a shape or branch frozen by tracing shows.
+# Texts for checking an export. They vary in length, case and script, to reveal a shape or branch that tracing froze.
 _PROBES = (
     "Hi",
     "How much is air freight from Hong Kong to Los Angeles?",
@@ -32,12 +35,12 @@ _PROBES = (
 )
 # Sound int8 exports of the MiniLM and MPNet models stay above 0.97 on every probe.
 _MIN_COSINE = 0.95
-# Most requests fit in this many tokens, and so share a run. More would only make attention slower.
+# Most requests fit in this many tokens, and so share a batch. More would only make attention slower.
 _PAD_TO = 16
 
 
 def export(model: Any, device: str) -> dict[str, bytes]:
-    """An int8 graph that is faithful to the model or, failing that or on a GPU, the model's own files."""
+    """Return the model as an int8 ONNX graph. For a GPU, or if the graph's vectors differ, return its own files."""
     spec = _describe(model, device)
     parts = {SPEC: to_json(spec), TOKENIZER: _tokenizer(model)}
     if device == "cpu":
@@ -48,7 +51,7 @@ def export(model: Any, device: str) -> dict[str, bytes]:
             padded = replace(spec, pad_to=_PAD_TO if pack_tokens(graph.graph) else 1)
             quantize(graph, samples)
             exported = {**parts, SPEC: to_json(padded), GRAPH: graph.SerializeToString()}
-            _check(Encoder(exported), model)
+            _check(OnnxEncoder(exported, threads=1), model)
             return exported
         except Exception as error:  # Tracing runs the model's own code, which may fail in any way.
             log.warning(f"the encoder has no faithful ONNX form ({error}), so workers will load torch to serve it")
@@ -56,11 +59,8 @@ def export(model: Any, device: str) -> dict[str, bytes]:
 
 
 def _describe(model: Any, device: str) -> EncoderSpec:
-    weights = hashlib.sha256(device.encode())
-    for tensor in model.state_dict().values():
-        weights.update(tensor.float().numpy().tobytes())
     return EncoderSpec(
-        id=weights.hexdigest()[:16],
+        id=weights_id(model, device),
         dimension=len(model.encode(_PROBES[0])),
         max_tokens=int(min(model.max_seq_length or 512, 512)),
         prompt=model.prompts.get(model.default_prompt_name) or "",
@@ -76,7 +76,7 @@ def _tokenizer(model: Any) -> bytes:
 
 
 class _Pipeline(torch.nn.Module):  # type: ignore[misc]
-    """Tokens to unit vectors. Pooling is in float64, where the order of a sum cannot show in the float32 result."""
+    """Maps tokens to unit vectors. It pools in float64, so that the order of a sum cannot change the result."""
 
     def __init__(self, model: Any) -> None:
         super().__init__()
@@ -108,12 +108,13 @@ def _trace(model: Any) -> onnx.ModelProto:
 
 
 def _check(encoder: Encoder, model: Any) -> None:
+    """Raise CatalogError unless the export gives the model's vectors, whatever else is in the batch."""
     vectors = encoder.encode(_PROBES)
     cosine = float((vectors * model.encode(list(_PROBES), normalize_embeddings=True)).sum(axis=1).min())
     if not cosine >= _MIN_COSINE:
         raise CatalogError(f"its vectors have a cosine of {cosine:.3f} to the model's")
     if not np.allclose(encoder.encode(_PROBES * 3)[: len(_PROBES)], vectors, atol=1e-6):
-        raise CatalogError("its vectors depend on their batch mates")
+        raise CatalogError("its vectors depend on the other texts of their batch")
 
 
 def _model_files(model: Any) -> dict[str, bytes]:

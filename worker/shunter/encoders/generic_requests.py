@@ -1,4 +1,4 @@
-"""Everyday requests that belong to no business. They measure an encoder's ranges and serve as rejects in training."""
+"""Everyday requests that belong to no business: samples for quantisation, and out-of-scope rows for training."""
 
 from importlib.resources import files
 

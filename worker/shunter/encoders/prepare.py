@@ -7,31 +7,32 @@ from pathlib import Path
 from typing import Any
 
 from shunter.bundle.cache import BundleCache
-from shunter.bundle.parts import Parts, digest
+from shunter.bundle.parts import Parts
 from shunter.catalog.model import Catalog
-from shunter.encoders.runtime import Encoder
+from shunter.encoders.identity import source_key
+from shunter.encoders.protocol import Encoder
+from shunter.encoders.runtime import open_encoder
 from shunter.encoders.tuned import tuned_folder
 from shunter.errors import CatalogError
 from shunter.settings import Settings
 
 log = logging.getLogger(__name__)
 
-# Raise it when the exported graph changes, so that cached exports are made again.
-_EXPORT_FORMAT = 2
-
 
 def prepare_encoder(catalog: Catalog, settings: Settings) -> Encoder:
+    """Return the catalogue's encoder. Its export is cached under SHUNTER_HOME."""
     source = encoder_source(catalog)
-    return _prepare(source, _label(source, catalog.config.device), catalog.config.device, settings.home)
+    return _prepare(source, source_key(source, catalog.config.device), catalog.config.device, settings.home)
 
 
 def encoder_source(catalog: Catalog) -> str:
-    """The tuned weights, else the folder that `encoder` names, else the hub model of that name."""
+    """Return where the model comes from: the tuned/ folder, else the folder that `encoder` names, else the hub."""
     folder = tuned_folder(catalog) or catalog.folder / Path(catalog.config.encoder).expanduser()
     return str(folder.resolve()) if folder.is_dir() else catalog.config.encoder
 
 
 def load_reference(name: str) -> Any:
+    """Load the original sentence-transformers model of a hub name or a folder."""
     from sentence_transformers import SentenceTransformer
     from transformers.utils import logging
 
@@ -54,10 +55,4 @@ def _prepare(source: str, label: str, device: str, home: Path) -> Encoder:
         return export(load_reference(source), device)
 
     exported = BundleCache(home / "encoders").once(label, make)
-    return Encoder(exported.parts, threads=int(os.environ.get("OMP_NUM_THREADS", 0)))
-
-
-def _label(source: str, device: str) -> str:
-    files = sorted(Path(source).rglob("*")) if Path(source).is_dir() else []
-    stamps = [(str(path), path.stat().st_size, path.stat().st_mtime_ns) for path in files]
-    return digest(repr((_EXPORT_FORMAT, source, device, stamps)).encode())
+    return open_encoder(exported.parts, threads=int(os.environ.get("OMP_NUM_THREADS", 0)))

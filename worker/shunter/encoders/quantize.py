@@ -1,6 +1,6 @@
 """Rewrite an ONNX graph to int8, with activation scales that are fixed or belong to one token.
 
-ONNX Runtime's own dynamic quantisation takes one scale per batch, which makes a vector depend on its batch mates.
+ONNX Runtime's own dynamic quantisation takes one scale per batch, so a vector would depend on the rest of its batch.
 """
 
 import random
@@ -13,7 +13,7 @@ from onnx import GraphProto, ModelProto, NodeProto, TensorProto, helper, numpy_h
 from tokenizers import Tokenizer
 
 from shunter.encoders.generic_requests import generic_requests
-from shunter.encoders.runtime import TOKEN_SCALES, TOKEN_TABLE, graph_inputs, open_session
+from shunter.encoders.onnx_encoder import TOKEN_SCALES, TOKEN_TABLE, graph_inputs, open_session
 
 # Without VNNI, x86 adds two uint8 × int8 products in 16 bits. Weights within ±63 cannot overflow that.
 _WEIGHT_RANGE = 63
@@ -26,13 +26,13 @@ _GELU_DEPTH = 0.17
 def quantize(model: ModelProto, samples: Sequence[list[int]]) -> None:
     """Replace, in place, every product with a weight matrix and the vocabulary's lookup.
 
-    Fixed scales are measured on the token `samples`. What leaves the wide middle of a feed-forward block has rare, huge
+    Fixed scales are measured on the token `samples`. The input of a feed-forward block's second product has rare, huge
     values that no fixed scale suits, so it is scaled token by token, which is slower.
     """
     graph = model.graph
     rewrite = _Rewrite(graph)
-    steady = {node.input[0] for node in graph.node if rewrite.is_product(node) and not rewrite.narrows(node)}
-    rewrite.run(channel_ranges(model, sorted(steady), samples))
+    fixed = {node.input[0] for node in graph.node if rewrite.is_product(node) and not rewrite.narrows(node)}
+    rewrite.run(channel_ranges(model, sorted(fixed), samples))
     used = {name for node in rewrite.nodes for name in node.input}
     initializers = [numpy_helper.from_array(array, name) for name, array in rewrite.arrays.items() if name in used]
     graph.CopyFrom(helper.make_graph(rewrite.nodes, graph.name, graph.input, graph.output, initializers))
@@ -41,12 +41,14 @@ def quantize(model: ModelProto, samples: Sequence[list[int]]) -> None:
 
 
 def _to_int8(weights: NDArray[Any], axis: int, limit: int) -> tuple[NDArray[np.int8], NDArray[np.float32]]:
-    """Integers within ±`limit`, and the scale that each slice along `axis` is multiplied by."""
+    """Return the weights as integers within ±`limit`, and the scale of each slice along `axis`."""
     scale = np.maximum(np.abs(weights).max(axis, keepdims=True), 1e-12) / limit
     return np.round(weights / scale).astype(np.int8), scale.astype(np.float32)
 
 
 class _Rewrite:
+    """Builds the `nodes` and constant `arrays` of the int8 graph from those of the float graph."""
+
     def __init__(self, graph: GraphProto) -> None:
         self.arrays = {tensor.name: numpy_helper.to_array(tensor) for tensor in graph.initializer}
         self.nodes: list[NodeProto] = []
@@ -83,7 +85,7 @@ class _Rewrite:
         self._op("Mul", rows, self._op("Gather", scales, ids), output=output)
 
     def _multiply_in_range(self, node: NodeProto, ranges: NDArray[np.float32]) -> None:
-        """Each channel is divided by its range, and the weights make up for that. The product adds its own bias."""
+        """Add an int8 product with fixed scales. The weights absorb each channel's range, and a bias is fused in."""
         activation, weights = node.input
         if activation not in self._integers:
             self._integers[activation] = self._round(activation, self._constant(1 / ranges))
@@ -96,6 +98,7 @@ class _Rewrite:
         self._op("MatMulIntegerToFloat", *inputs, output=node.output[0], domain="com.microsoft")
 
     def _multiply_by_token(self, node: NodeProto) -> None:
+        """Add an int8 product that scales each token by its own largest value."""
         activation, weights = node.input
         from_gelu = any(other.op_type == "Gelu" and activation in other.output for other in self._source)
         sizes, least = (activation, _GELU_DEPTH) if from_gelu else (self._op("Abs", activation), 1e-12)
@@ -113,7 +116,7 @@ class _Rewrite:
         return [activation, self._constant(integers), step, self._constant(scale[0]), zero]
 
     def _grid(self) -> tuple[str, str]:
-        """The step and zero point that map -1 … 1 onto uint8."""
+        """Return the step and zero point that map -1 … 1 onto uint8."""
         return self._constant(np.array(1 / 127, np.float32)), self._constant(np.array(128, np.uint8))
 
     def _constant(self, array: NDArray[Any]) -> str:
@@ -127,11 +130,11 @@ class _Rewrite:
         return output
 
 
-# A few channels are far larger than the rest. At 1 the weights would bear all of that, and at 0 the activations.
-# With the room for unseen text, it was chosen for fidelity in the MiniLM, MPNet and E5 models.
-_SMOOTHING, _ROOM = 0.6, 1.3
-# A channel that stayed quiet on the samples may not on other text, so none counts as smaller than this quantile.
-_QUIET = 0.1
+# A few channels are far larger than the rest. Smoothing moves that spread from the activations (0) to the weights (1),
+# and headroom widens each range for unseen text. Both were chosen for fidelity in the MiniLM, MPNet and E5 models.
+_SMOOTHING, _HEADROOM = 0.6, 1.3
+# A channel that is small on the samples may be larger on other text, so no range is below this quantile of them all.
+_MIN_QUANTILE = 0.1
 # The start of the letters of Latin, its accented forms, Greek, Cyrillic, Hebrew, Arabic, Devanagari, Thai, Kana,
 # Han and Hangul, and of digits and signs.
 _SCRIPTS = "aàαаאاकกぁ一가!"
@@ -139,21 +142,22 @@ _SCRIPT_LETTERS = 26
 
 
 def varied_tokens(tokenizer: Tokenizer, longest: int) -> list[list[int]]:
-    """Everyday requests, gibberish in many scripts, and random tokens at every scale of length."""
-    chance = random.Random(0)
+    """Return samples for measuring ranges: everyday requests, gibberish in many scripts, and random tokens."""
+    rng = random.Random(0)
 
     def gibberish(script: str) -> str:
-        return "".join(chr(ord(script) + chance.randrange(_SCRIPT_LETTERS)) for _ in range(chance.randint(1, 7)))
+        return "".join(chr(ord(script) + rng.randrange(_SCRIPT_LETTERS)) for _ in range(rng.randint(1, 7)))
 
     texts = [" ".join(gibberish(script) for _ in range(words)) for script in _SCRIPTS for words in (1, 3, 9)]
     first, *_, last = tokenizer.encode("a a").ids
     vocabulary = tokenizer.get_vocab_size(with_added_tokens=False)
     lengths = np.geomspace(1, longest - 2, 24).astype(int).tolist()
-    noise = [[first, *chance.choices(range(vocabulary), k=length), last] for length in lengths]
+    noise = [[first, *rng.choices(range(vocabulary), k=length), last] for length in lengths]
     return [found.ids for found in tokenizer.encode_batch(generic_requests() + texts)] + noise
 
 
 def channel_ranges(model: ModelProto, names: list[str], samples: Sequence[list[int]]) -> dict[str, NDArray[np.float32]]:
+    """Run the samples through the graph, and return the range of each channel of the named activations."""
     outputs = model.graph.output
     outputs.extend(helper.make_empty_tensor_value_info(name) for name in names)
     session = open_session(model.SerializeToString(), threads=0)
@@ -166,6 +170,6 @@ def channel_ranges(model: ModelProto, names: list[str], samples: Sequence[list[i
 
 
 def _ranges(peaks: NDArray[np.float32]) -> NDArray[np.float32]:
-    peaks = peaks.clip(max(float(np.quantile(peaks, _QUIET)), 1e-6))
-    ranges: NDArray[np.float32] = peaks**_SMOOTHING * peaks.max() ** (1 - _SMOOTHING) * _ROOM
+    peaks = peaks.clip(max(float(np.quantile(peaks, _MIN_QUANTILE)), 1e-6))
+    ranges: NDArray[np.float32] = peaks**_SMOOTHING * peaks.max() ** (1 - _SMOOTHING) * _HEADROOM
     return ranges

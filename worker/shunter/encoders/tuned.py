@@ -1,4 +1,4 @@
-"""A catalogue's tuned/ folder: a saved sentence-transformers model, and a note of where it came from."""
+"""A catalogue's tuned/ folder: a saved sentence-transformers model, and a record of what it was tuned from."""
 
 import logging
 from dataclasses import dataclass
@@ -18,14 +18,14 @@ NOTE = "tuning.json"
 
 @dataclass(frozen=True)
 class Tuning:
-    """`base` is the encoder that was tuned."""
+    """The content of tuning.json. `base` names the encoder that was tuned."""
 
     format: int
     base: str
 
 
 def tuned_folder(catalog: Catalog) -> Path | None:
-    """The tuned model to serve in place of the catalogue's encoder, if there is one and it was tuned from that."""
+    """Return the tuned model's folder, or None if there is none or it was tuned from another encoder."""
     folder = catalog.folder / FOLDER
     if not (folder / NOTE).exists():
         return None
@@ -44,11 +44,12 @@ def tuned_folder(catalog: Catalog) -> Path | None:
 
 
 def untuned(catalog: Catalog) -> Catalog:
-    """The catalogue as if it had no tuned/ folder."""
+    """Return the catalogue as if it had no tuned/ folder."""
     local = catalog.folder / Path(catalog.config.encoder).expanduser()
     config = catalog.config.model_copy(update={"encoder": str(local.resolve())} if local.is_dir() else {})
     return catalog.model_copy(update={"config": config, "folder": catalog.folder / "untuned"})
 
 
 def damaged(file: Path) -> CatalogError:
+    """Return the error to raise for an unreadable file in tuned/."""
     return CatalogError(f"{file} is damaged; run `shunter tune` again or delete {file.parent}")

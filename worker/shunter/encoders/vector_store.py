@@ -10,7 +10,7 @@ from filelock import FileLock
 
 from shunter.bundle.parts import digest
 from shunter.catalog.model import Catalog
-from shunter.encoders.runtime import Encoder, Vectors
+from shunter.encoders.protocol import Encoder, Vectors
 from shunter.errors import ShunterError
 from shunter.progress import progress
 from shunter.settings import Settings
@@ -23,16 +23,18 @@ _ROWS_PER_CALL = 500
 
 
 class VectorStore:
+    """The Chroma database: the server at SHUNTER_CHROMA_URL, or else one embedded under SHUNTER_HOME."""
+
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
 
     def collection(self, kind: str, owner: str, encoder: Encoder) -> "Collection":
-        """The vectors that one encoder gives the `kind` of text of one `owner`, such as a catalogue's folder."""
+        """Return the collection for one encoder, one `kind` of text and one `owner`, such as a catalogue's folder."""
         return Collection(self, f"shunter{FORMAT}-{kind}-{digest(owner.encode())[:16]}-{encoder.id}", encoder)
 
     @contextmanager
     def open(self, name: str) -> Iterator[Any]:
-        """Embedded Chroma misses another process's writes, so it is opened afresh under a lock for each use."""
+        """Open a Chroma collection under a lock. Embedded Chroma misses other processes' writes if it stays open."""
         self._settings.home.mkdir(parents=True, exist_ok=True)
         with FileLock(self._settings.home / "chroma.lock"), self._client() as client:
             # Vectors have unit length, so the inner product is the cosine, and Chroma stores them unchanged.
@@ -55,11 +57,13 @@ class VectorStore:
 
 
 class Collection:
+    """A set of texts with their vectors from one encoder."""
+
     def __init__(self, store: VectorStore, name: str, encoder: Encoder) -> None:
         self._store, self._name, self._encoder = store, name, encoder
 
     def embed(self, texts: Sequence[str]) -> Vectors:
-        """The vector of each text, from the store if it is there and else from the encoder."""
+        """Return the vector of each text. Those that the store lacks are encoded and stored."""
         wanted = {_id(text): text for text in texts}
         known: dict[str, Any] = {}
         with self._store.open(self._name) as rows:
@@ -75,17 +79,19 @@ class Collection:
         return np.array([known[_id(text)] for text in texts], np.float32).reshape(-1, self._encoder.dimension)
 
     def keep_only(self, texts: Iterable[str]) -> None:
+        """Delete every stored text that is not among these."""
         kept = set(map(_id, texts))
         with self._store.open(self._name) as rows:
             for ids in _chunks([id_ for id_ in _column(rows, "ids") if id_ not in kept]):
                 rows.delete(ids)
 
     def texts(self) -> list[str]:
+        """Return every stored text."""
         with self._store.open(self._name) as rows:
             return _column(rows, "documents")
 
     def nearest(self, vectors: Vectors, k: int) -> list[list[tuple[str, float]]]:
-        """For each vector, the `k` closest texts and their similarity, closest first."""
+        """Return, for each vector, the `k` closest texts and their similarity, closest first."""
         neighbours = []
         with self._store.open(self._name) as rows:
             for chunk in _chunks(list(vectors)):

@@ -1,4 +1,4 @@
-"""A question to an LLM, answered with a JSON object before a deadline or not at all."""
+"""The `Chat` protocol, which asks an LLM for a JSON object before a deadline, and its retrying implementation."""
 
 import random
 import time
@@ -13,7 +13,7 @@ Schema = dict[str, Any]
 
 # Three tries about a second apart in all ride out a dropped connection. A longer outage is the breaker's job.
 BACKOFF_SECONDS = (0.25, 0.75)
-# No model answers faster, so with less time left a call would only be paid for.
+# No model answers faster, so a call with less time left would cost money and still fail.
 SHORTEST_CALL_SECONDS = 0.1
 # Rate limits are by the minute. A server that asks for longer is out of quota, even for a caller with no deadline.
 LONGEST_PAUSE_SECONDS = 65
@@ -22,18 +22,20 @@ DEFAULT_SECONDS = 30
 
 
 class Chat(Protocol):
+    """An LLM that answers questions with JSON objects."""
+
     @property
     def model(self) -> str: ...
 
     def ask(self, system: str, user: str, schema: Schema, deadline: float, usable: Check | None = None) -> Answer:
-        """The answer, or LlmFailure by `deadline`, a `time.time()`.
+        """Return the LLM's answer, or raise LlmFailure by `deadline`, which is a `time.time()`.
 
         An answer must pass `usable`, which by default wants the schema's required fields.
         """
 
 
 class TransientFailure(LlmFailure):
-    """A failure that another try may mend, after `retry_after` seconds if the server said so."""
+    """A failure that is worth retrying, after `retry_after` seconds if the server said so."""
 
     def __init__(self, kind: str, message: str, retry_after: float = 0) -> None:
         super().__init__(kind, message)
@@ -42,7 +44,7 @@ class TransientFailure(LlmFailure):
 
 @dataclass(frozen=True)
 class RetryingChat:
-    """`complete(system, user, schema, deadline)` makes one call and gives the text of the reply."""
+    """A `Chat` that retries transient failures. `complete` makes one call and returns the text of the reply."""
 
     model: str
     complete: Callable[[str, str, Schema, float], str]

@@ -1,4 +1,4 @@
-"""One call to an OpenAI-compatible server.
+"""The HTTP client of an OpenAI-compatible chat completions server.
 
 This is plain HTTP: the OpenAI SDK would add the account and headers of `OPENAI_*` variables to calls to any server.
 Error messages never quote a response, since servers echo keys and prompts.
@@ -27,6 +27,8 @@ logging.getLogger("httpx").setLevel(logging.WARNING)
 
 @dataclass(frozen=True, slots=True)
 class Completion:
+    """The text of a reply, and the tokens that the server counted for it."""
+
     text: str
     prompt_tokens: int = 0
     completion_tokens: int = 0
@@ -41,6 +43,8 @@ def open_chat(settings: Settings) -> Chat | None:
 
 
 class LlmClient:
+    """Makes single calls to the server that the settings name. Threads may share it."""
+
     def __init__(self, settings: Settings) -> None:
         if not settings.llm_model:
             raise ShunterError("SHUNTER_LLM_URL is set but SHUNTER_LLM_MODEL is not; name the model to ask")
@@ -101,13 +105,13 @@ class LlmClient:
 
 
 def _endpoint(base: str) -> httpx.URL:
-    mistake = ShunterError("SHUNTER_LLM_URL must be an http or https address, such as http://127.0.0.1:11434/v1")
+    invalid = ShunterError("SHUNTER_LLM_URL must be an http or https address, such as http://127.0.0.1:11434/v1")
     try:
         url = httpx.URL(base)
     except httpx.InvalidURL:
-        raise mistake from None
+        raise invalid from None
     if url.scheme not in ("http", "https") or not url.host:
-        raise mistake
+        raise invalid
     return url.copy_with(path=url.path.rstrip("/").removesuffix("/chat/completions") + "/chat/completions")
 
 
@@ -143,7 +147,7 @@ def _failure(response: httpx.Response) -> LlmFailure:
 
 
 def _retry_after(header: str) -> float:
-    """The header gives seconds or a date."""
+    """Return the seconds to wait for a Retry-After header, which gives either seconds or a date."""
     try:
         date = parsedate_tz(header)
         return max(0.0, mktime_tz(date) - time.time() if date else float(header))

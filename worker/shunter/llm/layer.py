@@ -17,6 +17,8 @@ _THREADS = 4
 
 
 class LlmLayer(Layer):
+    """Asks about several requests at once. If the LLM fails, the gate decides from the keyword analysis."""
+
     name = "llm"
     slow_task = "analysis"
 

@@ -1,4 +1,4 @@
-"""The JSON object in an LLM's reply, which may hold much else."""
+"""Finding the JSON answer in an LLM's reply, among thinking, prose and code fences."""
 
 import json
 import re
@@ -17,7 +17,7 @@ _DECODER = json.JSONDecoder(strict=False)
 
 
 def find_answer(reply: str, usable: Check) -> Answer:
-    """The first usable object after the model's thinking, whatever fences or prose surround it."""
+    """Return the first usable object after the model's thinking, whatever fences or prose surround it."""
     text = _THINKING.sub("", reply)
     if not text.strip():
         raise LlmFailure("invalid", "the LLM's reply is empty")

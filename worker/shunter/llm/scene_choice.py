@@ -24,7 +24,7 @@ MAX_WORD_LENGTH = 60
 
 
 def answer_schema(offered: Sequence[str]) -> Schema:
-    """Complexity is not asked for, since it follows from the domains."""
+    """Return the JSON schema of an answer. Complexity is not asked for, since it follows from the domains."""
     words = _array({"type": "string"})
     return _strict(
         scene={"type": "string", "enum": [*offered, NONE]},
@@ -37,7 +37,7 @@ def answer_schema(offered: Sequence[str]) -> Schema:
 
 
 def chosen_scenes(answer: Answer, offered: Sequence[str]) -> list[str] | None:
-    """The scene picked and any tied with it: empty for "none", and None if the pick was not on offer."""
+    """Return the chosen scene and those tied with it: [] for "none", and None if the choice was not offered."""
     spellings = {name.casefold(): name for name in offered} | {name: name for name in offered}
 
     def resolve(pick: Any) -> str | None:
@@ -50,7 +50,7 @@ def chosen_scenes(answer: Answer, offered: Sequence[str]) -> list[str] | None:
 
 
 def read_analysis(answer: Answer, fallback: Analysis) -> Analysis:
-    """A field that is missing or malformed keeps its value from `fallback`, the keyword analysis."""
+    """Return the analysis in an answer. A missing or malformed field takes its value from `fallback`."""
     intent: Any = str(answer.get("intent")).strip().lower()
     domains = _words(answer.get("domains")) or fallback.domains
     return Analysis(
@@ -63,7 +63,7 @@ def read_analysis(answer: Answer, fallback: Analysis) -> Analysis:
 
 
 def _strict(**properties: Schema) -> Schema:
-    """Strict servers want every field required and no others allowed, which rules out a free-form map."""
+    """Return an object's schema with every field required and no others allowed, as strict servers demand."""
     return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
 
 
@@ -76,7 +76,7 @@ def _listed(value: Any) -> list[Any]:
 
 
 def _word(value: Any) -> str:
-    """JSON can spell half a surrogate pair, which no decision could be encoded with."""
+    """Return a short, printable word in lower case. Lone surrogates, which JSON allows and UTF-8 does not, go."""
     return printable(value.encode(errors="ignore").decode().lower(), MAX_WORD_LENGTH) if isinstance(value, str) else ""
 
 
@@ -85,7 +85,7 @@ def _words(value: Any) -> tuple[str, ...]:
 
 
 def _weights(value: Any) -> dict[str, float]:
-    """Models that ignore the schema tend to write a map from word to weight."""
+    """Return keyword weights from the schema's list, or from the map that models write if they ignore the schema."""
     listed = [(item.get("word"), item.get("weight")) for item in _listed(value) if isinstance(item, dict)]
     pairs = list(value.items()) if isinstance(value, dict) else listed
     return {
@@ -110,13 +110,15 @@ def llm_fingerprint(chat: Chat | None) -> str | None:
 
 
 class SceneChooser:
+    """Asks the LLM which of the fuzzy layer's candidates a request belongs to."""
+
     def __init__(self, catalog: Catalog, chat: Chat) -> None:
         self._catalog = catalog
         self._chat = chat
         self._scorer = SceneScorer(catalog)
 
     def ask(self, state: RequestState, deadline: float) -> LlmChoice:
-        """Raises LlmFailure unless the LLM names an offered scene, or none, by `deadline`."""
+        """Return the LLM's choice. Raises LlmFailure unless it names an offered scene, or none, by `deadline`."""
         candidates = state.fuzzy.candidates
         offered = [candidate.scene for candidate in candidates]
         if not offered:

@@ -1,0 +1,88 @@
+"""What both forms of an exported model share: their names in a bundle, the spec, the tokenizer and batching."""
+
+import os
+from abc import abstractmethod
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from shunter.bundle.parts import Parts
+from shunter.encoders.protocol import Encoder, Vectors
+from shunter.messages import from_json
+
+if TYPE_CHECKING:
+    from tokenizers import Tokenizer
+
+SPEC = "encoder/spec.json"
+TOKENIZER = "encoder/tokenizer.json"
+# Larger batches are no faster, and ONNX Runtime keeps the memory of the largest that it has run.
+_TOKENS_PER_BATCH = 512
+
+
+@dataclass(frozen=True)
+class EncoderSpec:
+    """How to run an exported model.
+
+    Attributes:
+        id: A hash of the original model's weights, so it is the same on every machine.
+        dimension: The length of a vector.
+        max_tokens: How many tokens of a text the model reads.
+        prompt: Is put before every text.
+        device: Where the model runs, "cpu" or "cuda".
+        pad_to: Texts are padded to a multiple of this many tokens.
+    """
+
+    id: str
+    dimension: int
+    max_tokens: int
+    prompt: str
+    device: str
+    pad_to: int = 1
+
+
+class ExportedEncoder(Encoder):
+    """The base of the encoders that run a model stored in a bundle. A subclass implements `_encode_batch`."""
+
+    def __init__(self, parts: Parts) -> None:
+        self._spec = from_json(EncoderSpec, parts[SPEC])
+        self.id, self.dimension = self._spec.id, self._spec.dimension
+        self.parts = parts
+        self._tokenizer = open_tokenizer(parts[TOKENIZER], self._spec.max_tokens)
+
+    def tokenize(self, texts: Sequence[str]) -> list[list[int]]:
+        return [found.ids for found in self._tokenizer.encode_batch_fast([self._spec.prompt + text for text in texts])]
+
+    def fits(self, text: str) -> bool:
+        return len(text) < self._spec.max_tokens // 4 or len(self.tokenize([text])[0]) < self._spec.max_tokens
+
+    def encode(self, texts: Sequence[str], tokens: Sequence[list[int]] | None = None) -> Vectors:
+        """Encode the texts in batches of equal padded length, so that no text's padding depends on another text."""
+        tokens = tokens or self.tokenize(texts)
+        by_length = defaultdict(list)
+        for row, ids in enumerate(tokens):
+            by_length[min(len(ids) + -len(ids) % self._spec.pad_to, self._spec.max_tokens)].append(row)
+        vectors = np.empty((len(texts), self.dimension), np.float32)
+        for length, rows in by_length.items():
+            size = max(1, _TOKENS_PER_BATCH // max(length, 1))
+            for start in range(0, len(rows), size):
+                batch = rows[start : start + size]
+                vectors[batch] = self._encode_batch([texts[at] for at in batch], [tokens[at] for at in batch], length)
+        return vectors
+
+    @abstractmethod
+    def _encode_batch(self, texts: list[str], tokens: list[list[int]], length: int) -> Vectors:
+        """Return the vectors of texts that are all padded to `length` tokens."""
+
+
+def open_tokenizer(definition: bytes, max_tokens: int) -> "Tokenizer":
+    """Load a tokenizer.json, set to cut texts off at `max_tokens` and not to pad them."""
+    os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")
+    from tokenizers import Tokenizer
+
+    tokenizer: Tokenizer = Tokenizer.from_buffer(definition)
+    tokenizer.no_padding()
+    tokenizer.enable_truncation(max_tokens)
+    return tokenizer
