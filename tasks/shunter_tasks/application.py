@@ -10,7 +10,7 @@ from shunter.errors import ShunterError
 from shunter.serving.logs import configure_logs
 from shunter.settings import load_settings
 from shunter_tasks.config import celery_config
-from shunter_tasks.consumer import SteadyConsumer
+from shunter_tasks.consumer import ConsumerWatchdog
 
 settings = load_settings()
 app = Celery("shunter", set_as_current=False)
@@ -18,6 +18,8 @@ app.conf.update(celery_config(settings))
 
 
 class RoutingStep(bootsteps.StartStopStep):  # type: ignore[misc]
+    """Starts and stops a `WorkerProcess` with the Celery worker, and keeps it in `app.node` for the tasks."""
+
     requires = ("celery.worker.components:Pool",)
 
     def __init__(self, worker: Any, **options: Any) -> None:
@@ -26,7 +28,7 @@ class RoutingStep(bootsteps.StartStopStep):  # type: ignore[misc]
         super().__init__(worker, **options)
         if worker.pool_cls.__module__ != "celery.concurrency.thread":
             raise ShunterError("Shunter needs Celery's threads pool; leave out --pool and start one worker per core")
-        # Workers share nothing but the stream, so they need not greet or watch each other.
+        # Workers share nothing but the stream, so Celery's messages between workers are switched off.
         worker.options.update(without_mingle=True, without_gossip=True, without_heartbeat=True)
         app.node = WorkerProcess(settings)
         if settings.catalog:
@@ -36,11 +38,11 @@ class RoutingStep(bootsteps.StartStopStep):  # type: ignore[misc]
         return app.node
 
     def terminate(self, worker: Any) -> None:
-        """A cold shutdown waits for nothing: what is pending will be reclaimed."""
+        """Do nothing on a cold shutdown. Other workers will reclaim the pending entries."""
 
 
 def _offer_catalog() -> None:
-    """In another process, so that torch and Chroma never enter this one."""
+    """Publish SHUNTER_CATALOG in a subprocess, so that the worker never imports torch or Chroma."""
     command = [sys.executable, "-m", "shunter", "publish", "--catalog", str(settings.catalog), "--unless-overruled"]
     if status := subprocess.run(command, stdout=sys.stderr, check=False).returncode:
         sys.exit(status)
@@ -51,7 +53,7 @@ def _set_up_logs(**_: Any) -> None:
 
 
 app.steps["worker"].add(RoutingStep)
-app.steps["consumer"].add(SteadyConsumer)
-# The first comes before Celery's own warnings. Celery leaves logging alone if anything listens to the second.
+app.steps["consumer"].add(ConsumerWatchdog)
+# `celeryd_init` fires before Celery's first warnings. A listener on `setup_logging` stops Celery from changing logging.
 signals.celeryd_init.connect(_set_up_logs)
 signals.setup_logging.connect(_set_up_logs)

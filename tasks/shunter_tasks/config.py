@@ -10,7 +10,7 @@ from shunter.settings import Settings
 from shunter.transport.connection import SOCKET_TIMEOUT, SentinelUrl
 from shunter.transport.keys import Keys
 
-# In the order in which a free thread looks at them, so that a slow LLM holds up the others least.
+# A free thread checks the tasks' queues in this order. The LLM's comes last, so that it delays the others least.
 TASKS = ("route", "topology", "analysis")
 
 
@@ -45,7 +45,7 @@ def celery_config(settings: Settings) -> dict[str, Any]:
         "worker_pool": "threads",
         "worker_concurrency": settings.llm_concurrency,
         "worker_prefetch_multiplier": 1,
-        # A count that was lowered after a lost connection is not always raised again.
+        # Celery lowers the prefetch count after a lost connection, and does not always raise it again.
         "worker_enable_prefetch_count_reduction": False,
         "worker_enable_remote_control": False,
         "worker_cancel_long_running_tasks_on_connection_loss": False,
@@ -54,7 +54,7 @@ def celery_config(settings: Settings) -> dict[str, Any]:
 
 
 def _server(url: str) -> tuple[str, dict[str, Any] | None, dict[str, Any]]:
-    """The URL in Celery's spelling, its TLS options, and its Sentinel options."""
+    """Return the Redis URL in Celery's format, with its TLS options and its Sentinel options."""
     parts, sentinel = urlsplit(url), SentinelUrl.parse(url)
     options = sentinel.options if sentinel else parse_url(url)  # type: ignore[no-untyped-call]
     login = ":".join(quote(options.get(name, ""), safe="") for name in ("username", "password"))

@@ -105,14 +105,14 @@ def test_an_entry_within_its_deadline_is_left_to_its_owner(redis):
     assert StreamReader(redis, STREAM, "other").claim(30, 10) == []
 
 
-@pytest.mark.parametrize(("deaths", "decided"), [(1, 2), (2, 1)])
-def test_two_strikes_make_a_dead_letter_of_that_entry_alone(router, settings, redis, deaths, decided):
+@pytest.mark.parametrize(("crashes", "decided"), [(1, 2), (2, 1)])
+def test_two_crashes_make_a_dead_letter_of_that_entry_alone(router, settings, redis, crashes, decided):
     suspect = redis.xadd(STREAM, {"text": QUOTE}).decode()
     redis.xadd(STREAM, {"text": QUOTE})
     taken_by("first", redis)
-    never_ended = [CrashCounter(redis, Keys("shunter"), f"dead-{n}").risk(STREAM, suspect) for n in range(deaths)]
-    for strike in never_ended:
-        strike.__enter__()
+    never_ended = [CrashCounter(redis, Keys("shunter"), f"dead-{n}").attempt(STREAM, suspect) for n in range(crashes)]
+    for attempt in never_ended:
+        attempt.__enter__()
     drain(router, settings, deadline=0.1)
     assert redis.llen("agents.quoting") == decided
     assert [(letter.cause, letter.entry.id) for letter in dead_letters(redis)] == [("poison", suspect)] * (2 - decided)

@@ -22,7 +22,7 @@ def settings(settings, server):
 
 
 def interrupted(bundle, *faults):
-    """A router that lets each fault strike while it has a batch in hand."""
+    """Return a router that triggers one of the faults in the middle of each batch."""
     faults = list(faults)
 
     class Interrupted(Router):

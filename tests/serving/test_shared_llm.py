@@ -8,7 +8,7 @@ from prometheus_client import REGISTRY
 
 from shunter.errors import LlmFailure
 from shunter.serving.shared_llm import open_shared_chat
-from shunter.transport import llm_breaker as llm_guard
+from shunter.transport import llm_breaker
 from shunter.transport import llm_cache
 from tests.scripted_llm import Response, ScriptedLlm, in_turn
 
@@ -96,7 +96,7 @@ def test_the_cap_holds_for_the_fleet_and_spares_cached_answers(worker, llm):
 
 
 def test_an_outage_opens_the_breaker_and_one_probe_closes_it(worker, llm, monkeypatch):
-    monkeypatch.setattr(llm_guard, "COOL_DOWN_SECONDS", 1)
+    monkeypatch.setattr(llm_breaker, "COOL_DOWN_SECONDS", 1)
     llm.script = lambda call: DOWN
     first, second = worker(), worker()
     assert [ask(first, text) for text in "abcde"] == ["misconfigured"] * 5

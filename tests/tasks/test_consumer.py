@@ -2,8 +2,8 @@
 
 from celery import Celery
 
+from shunter.deliveries.celery_task import task_message
 from shunter.transport.bundle_registry import BundleRegistry
-from shunter.transport.celery_message import task_message
 from shunter.transport.keys import Keys
 from tests.scripted_llm import Response, ScriptedLlm, choose
 from tests.serving.inline import QUOTE

@@ -32,7 +32,7 @@ def status(
 ) -> None:
     """Show the backlog, workers and dead letters, or one request's steps and spending."""
     if id is None:
-        _show_router(redis_url, as_json)
+        _show_deployment(redis_url, as_json)
     else:
         _show_request(id, redis_url, as_json)
 
@@ -71,7 +71,7 @@ def replay(
     everything: Annotated[bool, typer.Option("--all", help="Replay every dead letter.")] = False,
     redis_url: RedisUrl = None,
 ) -> None:
-    """Put dead letters back on the queue, oldest first, once their cause is mended."""
+    """Put dead letters back on the queue, oldest first, once their cause is fixed."""
     if not (ids or cause or everything):
         raise ShunterError("say which dead letters to replay: give their ids, --cause or --all")
     letters = _dead_letters(redis_url)
@@ -81,25 +81,25 @@ def replay(
     out.print(f"Replayed {replayed:,}.")
 
 
-def _show_router(redis_url: str | None, as_json: bool) -> None:
+def _show_deployment(redis_url: str | None, as_json: bool) -> None:
     from shunter.serving.status import read_status
 
     settings = load_settings(redis_url=redis_url)
-    overview = read_status(connect(settings), Keys(settings.prefix))
+    state = read_status(connect(settings), Keys(settings.prefix))
     if as_json:
-        return print_json(overview)
-    levels, rate = overview.levels, overview.fallback_rate
-    out.print(f"Bundle         {overview.bundle or 'none'}")
-    out.print(f"Backlog        {levels.backlog:,}" + (f", oldest {levels.backlog_age:.1f} s" if levels.backlog else ""))
+        return print_json(state)
+    stats, rate = state.levels, state.fallback_rate
+    out.print(f"Bundle         {state.bundle or 'none'}")
+    out.print(f"Backlog        {stats.backlog:,}" + (f", oldest {stats.backlog_age:.1f} s" if stats.backlog else ""))
     out.print(f"Fallback rate  {'no recent decisions' if rate is None else format(rate, '.1%')}")
-    out.print(f"Running plans  {levels.running_plans:,}")
-    out.print(f"Dead letters   {levels.dead_letters:,}")
-    out.print(f"Workers        {len(overview.workers)}")
-    for worker in overview.workers:
-        state = worker.trouble or ("shadowing" if worker.shadow else "ready")
-        line = f"{worker.name}: {state}, bundle {worker.bundle}, {worker.gate} gate, metrics on {worker.metrics_port}"
+    out.print(f"Running plans  {stats.running_plans:,}")
+    out.print(f"Dead letters   {stats.dead_letters:,}")
+    out.print(f"Workers        {len(state.workers)}")
+    for worker in state.workers:
+        health = worker.trouble or ("shadowing" if worker.shadow else "ready")
+        line = f"{worker.name}: {health}, bundle {worker.bundle}, {worker.gate} gate, metrics on {worker.metrics_port}"
         out.print(f"  {printable(line)}", soft_wrap=True)
-    for warning in overview.warnings:
+    for warning in state.warnings:
         warn(printable(warning))
     return None
 

@@ -16,7 +16,7 @@ from shunter.transport.keys import Keys
 
 commands = typer.Typer()
 
-# Long enough that a worker which has just died is no longer awaited.
+# How long to wait for workers to switch bundles. The heartbeat of one that has just died expires within it.
 _SWITCH_SECONDS = 2 * SILENCE_SECONDS
 
 

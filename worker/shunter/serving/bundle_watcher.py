@@ -7,7 +7,9 @@ from redis import Redis, RedisError
 
 from shunter.bundle.cache import BundleCache
 from shunter.bundle.parts import Bundle
-from shunter.catalog.model import CODE_SCENE
+from shunter.catalog.model import CODE_SCENE, Catalog
+from shunter.catalog.section import Destination
+from shunter.deliveries.registry import find_delivery
 from shunter.errors import BundleError
 from shunter.router import Router
 from shunter.serving import metrics
@@ -17,17 +19,24 @@ from shunter.settings import Settings
 from shunter.transport.bundle_registry import BundleRegistry
 from shunter.transport.keys import Keys
 
-# A refused bundle may have been published again whole, or the disk may have room again.
+# A bundle that failed to load is tried again this often: it may have been repaired, or the disk may have room now.
 _RETRY_REFUSED_SECONDS = 10
-# The shelf deletes what nobody has used for days.
+# The cache deletes bundles that go unused for days, so the one in service is marked as used this often.
 _TOUCH_SECONDS = 3600
 
 
 class BundleWatcher:
+    """Loads the published bundle whenever it changes.
+
+    Attributes:
+        router: The router in service, or None until a bundle has loaded.
+        refused: The version of the published bundle, if it failed to load.
+    """
+
     def __init__(self, redis: Redis, settings: Settings) -> None:
         self._redis, self._settings = redis, settings
         self._registry = BundleRegistry(redis, Keys(settings.prefix))
-        self._shelf = BundleCache(settings.home / "bundles")
+        self._cache = BundleCache(settings.home / "bundles")
         self._bundle: Bundle | None = None
         self._retry_at = self._touch_at = 0.0
         self.router: Router | None = None
@@ -39,6 +48,7 @@ class BundleWatcher:
         return self.router
 
     def poll(self) -> None:
+        """Switch to the published bundle if it has changed. If Redis has lost it, publish the one in service."""
         version = self._registry.current()
         if version is None:
             if self._bundle:
@@ -47,13 +57,13 @@ class BundleWatcher:
         elif self.router and self.router.version == version:
             self.refused = None
         elif version != self.refused or time.monotonic() >= self._retry_at:
-            self._follow(version)
+            self._switch_to(version)
         if self._bundle and time.monotonic() >= self._touch_at:
             self._touch_at = time.monotonic() + _TOUCH_SECONDS
-            self._shelf.get(self._bundle.version)
+            self._cache.get(self._bundle.version)
 
-    def _follow(self, version: str) -> None:
-        """A worker that starts under a broken bundle serves an earlier one, as its peers do."""
+    def _switch_to(self, version: str) -> None:
+        """Load a bundle. If that fails and none is in service yet, load an earlier one, which other workers serve."""
         self.refused = None if self._load(version) else version
         self._retry_at = time.monotonic() + _RETRY_REFUSED_SECONDS
         if self.router is None:
@@ -61,10 +71,12 @@ class BundleWatcher:
 
     def _load(self, version: str) -> bool:
         try:
-            bundle = self._registry.fetch(version, self._shelf)
+            bundle = self._registry.fetch(version, self._cache)
             chat = open_shared_chat(self._redis, self._settings, version)
             router = Router(bundle, chat, stopwatch=metrics.time_layer)
             router.warm_up()
+            for destination in all_destinations(router.catalog):
+                find_delivery(destination.deliver)
         except RedisError:
             raise
         except Exception as error:  # Whatever is wrong with the new bundle, the old one keeps serving.
@@ -79,3 +91,9 @@ class BundleWatcher:
         if router.gate.warning:
             log(logging.WARNING, "calibration_lapsed", bundle=version, error=router.gate.warning)
         return True
+
+
+def all_destinations(catalog: Catalog) -> list[Destination]:
+    """Return every destination that the catalogue can deliver to."""
+    code = [catalog.destination(CODE_SCENE)] if catalog.config.repos else []
+    return [*catalog.scenes, *code, *catalog.config.topologies.values(), catalog.config.fallback]

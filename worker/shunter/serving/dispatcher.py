@@ -1,10 +1,11 @@
-"""From requests to published decisions: at once where the cheap layers are sure, through a task where not."""
+"""Decides and publishes requests. Those that need a slow layer, such as the LLM, are passed to a Celery task."""
 
 import time
 from collections.abc import Callable, Sequence
 
 from redis import Redis
 
+from shunter.deliveries.celery_task import task_message
 from shunter.errors import DeadLettered, InvalidMessage
 from shunter.layers.findings import SlowWork
 from shunter.messages import Decision, Request, from_json
@@ -12,8 +13,7 @@ from shunter.router import Router
 from shunter.serving import metrics
 from shunter.serving.publisher import Decided, Publisher
 from shunter.settings import Settings
-from shunter.transport.celery_message import task_message
-from shunter.transport.crash_counter import LIMIT, CrashCounter
+from shunter.transport.crash_counter import MAX_CRASHES, CrashCounter
 from shunter.transport.keys import Keys
 from shunter.transport.stream_reader import Entry, find_entry
 from shunter.transport.wire import as_received, read_request
@@ -23,13 +23,16 @@ _PUBLISHING_SHARE = 0.05
 
 
 class Dispatcher:
-    """`router` gives the router in service. It is asked once a batch, so that every decision names one bundle."""
+    """The handler of the request stream.
+
+    `router` returns the router in service. It is called once for each batch, so a batch is decided by one bundle.
+    """
 
     def __init__(self, redis: Redis, settings: Settings, consumer: str, router: Callable[[], Router]) -> None:
         self._redis, self._router = redis, router
         self._keys = Keys(settings.prefix)
         self._publisher = Publisher(redis, settings)
-        self._strikes = CrashCounter(redis, self._keys, consumer)
+        self._crashes = CrashCounter(redis, self._keys, consumer)
         self._working_seconds = settings.deadline * (1 - _PUBLISHING_SHARE)
 
     def handle(self, entries: Sequence[Entry], overdue: bool) -> None:
@@ -51,10 +54,10 @@ class Dispatcher:
                 metrics.QUEUE_WAIT.observe(max(now - entry.created, 0))
 
     def tick(self) -> None:
-        self._strikes.clear()
+        self._crashes.clear()
 
     def finish(self, entry_id: str, deadline: float) -> None:
-        """The slow work for an entry that is still pending. Too late for that, it is left to be reclaimed."""
+        """Decide a deferred entry with all layers and publish it. Past `deadline`, leave it to be reclaimed."""
         if time.time() >= deadline or not (entry := find_entry(self._redis, self._keys.requests, entry_id)):
             return
         router = self._router()
@@ -62,13 +65,13 @@ class Dispatcher:
             self._publisher.publish([Decided(entry, request, *router.decide([request], deadline))], router.catalog)
 
     def route(self, raw: Request, task_id: str) -> Decision:
-        """The whole cascade for a request that came as a Celery task. A repeated id gets its first decision."""
+        """Decide and publish a request that came as a Celery task. For a repeated id, return its first decision."""
         router = self._router()
         request = as_received(raw)
         router.check_repo(request.repo)
-        with self._strikes.risk("task", task_id) as poison:
+        with self._crashes.attempt("task", task_id) as poison:
             if poison:
-                self._publisher.bury(request, "poison", f"{LIMIT} workers died while handling it")
+                self._publisher.dead_letter(request, "poison", f"{MAX_CRASHES} workers died while handling it")
                 raise DeadLettered(f"request {request.id!r} is a dead letter (poison)")
             [decision] = router.decide([request], time.time() + self._working_seconds)
         [receipt] = self._publisher.publish([Decided(None, request, decision)], router.catalog)
@@ -82,12 +85,12 @@ class Dispatcher:
             request = read_request(entry.fields, entry.id)
             router.check_repo(request.repo)
         except InvalidMessage as error:
-            self._publisher.bury(entry, "invalid", str(error))
+            self._publisher.dead_letter(entry, "invalid", str(error))
             return None
         return request
 
     def _defer(self, slow: Sequence[tuple[Entry, SlowWork]], deadline: float) -> None:
-        """The entries stay pending, so a task that is lost or refused costs only time."""
+        """Queue a Celery task for each entry. The entries stay pending, so they are reclaimed if a task is lost."""
         tasks = self._redis.pipeline(transaction=False)
         for entry, work in slow:
             queue = self._keys.task_queue(work)

@@ -9,7 +9,7 @@ from prometheus_client import MetricsHandler
 from shunter.errors import ShunterError
 from shunter.settings import Settings
 
-# A check gives what is wrong, or None.
+# A check returns what is wrong, or None if all is well.
 Check = Callable[[], str | None]
 
 # Workers that are given no port take the first free one of this many, from the default up.
@@ -17,6 +17,8 @@ _PORTS_TRIED = 64
 
 
 def serve_endpoints(settings: Settings, checks: Mapping[str, Check]) -> ThreadingHTTPServer:
+    """Serve /metrics, and each check at its path, on a thread. Raises ShunterError if no port is free."""
+
     class Handler(MetricsHandler):
         def do_GET(self) -> None:
             path = self.path.partition("?")[0]

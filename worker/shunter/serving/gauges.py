@@ -7,11 +7,9 @@ from prometheus_client.core import GaugeMetricFamily as Gauge
 from prometheus_client.registry import Collector
 from redis import Redis, RedisError
 
-from shunter.catalog.model import CODE_SCENE, Catalog
-from shunter.catalog.section import Destination
 from shunter.router import Router
 from shunter.serving import metrics
-from shunter.serving.bundle_watcher import BundleWatcher
+from shunter.serving.bundle_watcher import BundleWatcher, all_destinations
 from shunter.transport.keys import Keys
 from shunter.transport.server_stats import queue_depths, read_queue_stats
 
@@ -20,24 +18,26 @@ _DRIFT_SAMPLE = 100
 
 
 class Gauges(Collector):
-    def __init__(self, redis: Redis, keys: Keys, follower: BundleWatcher, ready: Callable[[], bool]) -> None:
-        self._redis, self._keys, self._follower, self._ready = redis, keys, follower, ready
+    """Reports the worker's readiness, its bundle and gate, and the lengths of the queues."""
+
+    def __init__(self, redis: Redis, keys: Keys, watcher: BundleWatcher, ready: Callable[[], bool]) -> None:
+        self._redis, self._keys, self._watcher, self._ready = redis, keys, watcher, ready
 
     def describe(self) -> list[Gauge]:
         return []
 
     def collect(self) -> Iterator[Gauge]:
         yield Gauge("shunter_ready", "1 while the worker is consuming", self._ready())
-        router = self._follower.router
+        router = self._watcher.router
         if router:
             yield from _router_gauges(router)
-        with suppress(RedisError):  # The worker's own figures matter most when Redis is away.
-            levels = read_queue_stats(self._redis, self._keys)
-            yield Gauge("shunter_backlog", "Requests not yet decided", levels.backlog)
-            yield Gauge("shunter_backlog_age_seconds", "Age of the oldest request not yet decided", levels.backlog_age)
-            yield Gauge("shunter_dead_letters_stored", "Dead letters that await a replay", levels.dead_letters)
-            yield Gauge("shunter_plans_running", "Plans that await an agent's result", levels.running_plans)
-            depths = queue_depths(self._redis, _destinations(router.catalog)) if router else {}
+        with suppress(RedisError):  # If Redis is down, the gauges above are still served.
+            stats = read_queue_stats(self._redis, self._keys)
+            yield Gauge("shunter_backlog", "Requests not yet decided", stats.backlog)
+            yield Gauge("shunter_backlog_age_seconds", "Age of the oldest request not yet decided", stats.backlog_age)
+            yield Gauge("shunter_dead_letters_stored", "Dead letters that await a replay", stats.dead_letters)
+            yield Gauge("shunter_plans_running", "Plans that await an agent's result", stats.running_plans)
+            depths = queue_depths(self._redis, all_destinations(router.catalog)) if router else {}
             yield _labelled("shunter_agent_queue_depth", "Messages on an agent's queue", "queue", depths)
 
 
@@ -53,11 +53,6 @@ def _router_gauges(router: Router) -> Iterator[Gauge]:
         if len(recent) >= _DRIFT_SAMPLE:
             drift = sum(recent) / len(recent) - gate.fallback_rate
             yield Gauge("shunter_drift", "The recent fallback rate less the expected one", drift)
-
-
-def _destinations(catalog: Catalog) -> list[Destination]:
-    code = [catalog.destination(CODE_SCENE)] if catalog.config.repos else []
-    return [*catalog.scenes, *code, *catalog.config.topologies.values(), catalog.config.fallback]
 
 
 def _labelled(name: str, documentation: str, label: str, values: dict[str, int]) -> Gauge:

@@ -14,7 +14,7 @@ def log(level: int, action: str, *, exc_info: bool = False, **fields: Any) -> No
 
 
 def configure_logs(level: str) -> None:
-    """Libraries log warnings only: below that, Celery prints tasks' results and httpx prints URLs."""
+    """Send JSON logs to stderr. Libraries log only warnings, since Celery would log results and httpx URLs."""
     handler = logging.StreamHandler()
     handler.setFormatter(_JsonFormatter())
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)

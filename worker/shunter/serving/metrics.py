@@ -1,4 +1,4 @@
-"""What a worker counts. A label's values come from a fixed set or from the catalogue, never from a request."""
+"""A worker's counters and histograms. A label's values come from a fixed set or from the catalogue, never from a request."""
 
 import time
 from collections import deque
@@ -78,7 +78,7 @@ def time_layer(layer: str, seconds: float) -> None:
 
 
 def keep_scenes(scenes: Collection[str]) -> None:
-    """Drop the series of all other scenes, so that swapping catalogues does not add labels for ever."""
+    """Drop the series of all other scenes, so that swapping catalogues does not make the series grow without limit."""
     for labels in [labels for labels in tuple(_scene_labels) if labels[1] and labels[1] not in scenes]:
         _scene_labels.discard(labels)
         DECISIONS.remove(*labels)

@@ -1,4 +1,4 @@
-"""A Redis server of one's own on a free loopback port, for the demo, tests and benchmarks."""
+"""Starts a temporary Redis server on a free loopback port, for the demo, tests and benchmarks."""
 
 import logging
 import os
@@ -30,7 +30,7 @@ def free_port() -> int:
 
 
 def redis_server() -> str:
-    """The server on the PATH, after installing it with the system's package manager if it is missing."""
+    """Return the path of redis-server. If it is missing, install it with the system's package manager."""
     installer = next(filter(shutil.which, _INSTALLERS), None)
     if installer and not shutil.which("redis-server"):
         sudo = ["sudo"] if installer != "brew" and os.geteuid() != 0 else []
@@ -44,7 +44,7 @@ def redis_server() -> str:
 
 
 class PrivateRedis:
-    """`config` holds lines of redis.conf. The data outlives `kill`, and is deleted at the end of the `with`."""
+    """A Redis server for a `with` block. `config` holds lines of redis.conf. Its files survive `kill` and `start`."""
 
     def __init__(self, *config: str, sentinel: bool = False) -> None:
         self.port = free_port()

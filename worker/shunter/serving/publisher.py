@@ -1,4 +1,4 @@
-"""Ending messages as decisions or dead letters, and counting what really happened."""
+"""Publishes decisions and dead letters, and updates the metrics for those that Redis accepted."""
 
 import logging
 import time
@@ -20,7 +20,7 @@ from shunter.transport.traffic_sample import TrafficSample
 
 @dataclass(frozen=True, slots=True)
 class Decided:
-    """`entry` is None for a request that came as a Celery task."""
+    """A request with its decision. `entry` is None if the request came as a Celery task."""
 
     entry: Entry | None
     request: Request
@@ -28,8 +28,10 @@ class Decided:
 
 
 class Publisher:
+    """Turns decisions and failures into settlements, runs them and counts the outcome."""
+
     def __init__(self, redis: Redis, settings: Settings) -> None:
-        self.outbox = Settler(redis, settings)
+        self.settler = Settler(redis, settings)
         self._sample = TrafficSample(redis, settings)
         self._shadow = settings.shadow
 
@@ -37,9 +39,9 @@ class Publisher:
         """Deliver decisions in one call. One that Redis refuses becomes a dead letter, and the others carry on."""
         now = time.time()
         plans = [begin(item.decision, catalog, now) if item.decision.plan else None for item in batch]
-        receipts = self.outbox.settle(
+        receipts = self.settler.settle(
             [
-                self.outbox.decided(
+                self.settler.decided(
                     item.entry, item.request, item.decision, plan or catalog.destination(item.decision.scene)
                 )
                 for item, plan in zip(batch, plans, strict=True)
@@ -54,18 +56,20 @@ class Publisher:
                 metrics.DUPLICATES.inc()
         for item, receipt in zip(batch, receipts, strict=True):
             if receipt.refused:
-                self.bury(item.entry or item.request, receipt.status, receipt.error)
+                self.dead_letter(item.entry or item.request, receipt.status, receipt.error)
         self._sample.record(published)
         return receipts
 
-    def bury(self, message: Entry | Request, cause: str, error: str) -> None:
-        [receipt] = self.outbox.settle([self.outbox.dead(message, cause, error)])
+    def dead_letter(self, message: Entry | Request, cause: str, error: str) -> None:
+        """Make a dead letter of a message, unless another worker has finished it."""
+        [receipt] = self.settler.settle([self.settler.dead(message, cause, error)])
         if receipt.status == "ok":
             metrics.DEAD_LETTERS.labels(cause).inc()
             request_id = message.request_id if isinstance(message, Entry) else message.id
             log(logging.WARNING, "dead_letter", id=request_id, cause=cause, error=error)
 
     def count_transition(self, transition: Transition) -> None:
+        """Count the steps that a stored transition released, and the plan if it has ended."""
         for release in transition.releases:
             retried = release.decision.step and release.decision.step.attempt > 1
             metrics.STEPS.labels("retry" if retried else "first").inc()

@@ -1,4 +1,4 @@
-"""The LLM as workers use it: behind the fleet's cache, breaker and cap, and measured."""
+"""Wraps the LLM client in the cache, circuit breaker and rate limit that all workers share, and adds metrics."""
 
 from typing import TYPE_CHECKING
 
@@ -25,7 +25,7 @@ SECONDS = Histogram("shunter_llm_seconds", "Duration of a call", buckets=(0.1, 0
 
 
 def open_shared_chat(redis: Redis, settings: Settings, bundle_version: str) -> Chat | None:
-    """The LLM of the settings, or None if they name no server."""
+    """Return the LLM that the settings name, or None if they name no server."""
     if not settings.llm_url:
         return None
     from shunter.llm.http_client import LlmClient
@@ -36,11 +36,13 @@ def open_shared_chat(redis: Redis, settings: Settings, bundle_version: str) -> C
 
 
 class SharedChat:
-    def __init__(self, server: "LlmClient", cache: AnswerCache, guard: CircuitBreaker, bundle_version: str) -> None:
+    """A `Chat` that looks in the shared cache first, and calls the server only if the breaker allows it."""
+
+    def __init__(self, server: "LlmClient", cache: AnswerCache, breaker: CircuitBreaker, bundle_version: str) -> None:
         self.model = server.model
         self._server = server
         self._cache = cache
-        self._guard = guard
+        self._breaker = breaker
         self._bundle_version = bundle_version
 
     def ask(self, system: str, user: str, schema: Schema, deadline: float, usable: Check | None = None) -> Answer:
@@ -61,16 +63,16 @@ class SharedChat:
         return answer
 
     def _complete(self, system: str, user: str, schema: Schema, deadline: float) -> str:
-        self._guard.admit()
+        self._breaker.admit()
         try:
             with SECONDS.time():
                 completion = self._server.complete(system, user, schema, deadline)
         except LlmFailure as failure:
             CALLS.labels(failure.kind).inc()
-            self._guard.report(failure)
+            self._breaker.report(failure)
             raise
         CALLS.labels("ok").inc()
         TOKENS.labels("prompt").inc(completion.prompt_tokens)
         TOKENS.labels("completion").inc(completion.completion_tokens)
-        self._guard.report(None)
+        self._breaker.report(None)
         return completion.text

@@ -12,7 +12,7 @@ from shunter.transport.server_stats import QueueStats, read_queue_stats, server_
 
 @dataclass(frozen=True)
 class DeploymentStatus:
-    """`fallback_rate` is over each living worker's last thousand decisions."""
+    """What `shunter status` shows. `fallback_rate` covers each running worker's last thousand decisions."""
 
     bundle: str | None
     levels: QueueStats

@@ -1,4 +1,4 @@
-"""Advances stored plans on agents' results and on time. Any worker may advance any plan."""
+"""Advances stored plans when an agent reports a result or a step times out. Any worker may advance any plan."""
 
 import logging
 import time
@@ -22,27 +22,29 @@ _EXPIRED_AT_ONCE = 200
 
 
 class Supervisor:
+    """The handler of the result stream."""
+
     def __init__(self, redis: Redis, settings: Settings) -> None:
         self._redis = redis
         self._keys = Keys(settings.prefix)
         self._publisher = Publisher(redis, settings)
-        self._outbox = self._publisher.outbox
+        self._settler = self._publisher.settler
 
     def handle(self, entries: Sequence[Entry], overdue: bool) -> None:
         for entry in entries:
             try:
                 result = read_result(entry.fields)
             except InvalidMessage as error:
-                self._publisher.bury(entry, "invalid", str(error))
+                self._publisher.dead_letter(entry, "invalid", str(error))
                 continue
             plan = plan_id(result.delivery_id)
             if plan and self._advance(plan, partial(report, result=result, now=time.time()), entry):
                 metrics.RESULTS.labels(result.status).inc()
-            elif self._outbox.settle([self._outbox.dropped(entry)])[0].status == "ok":
+            elif self._settler.settle([self._settler.dropped(entry)])[0].status == "ok":
                 metrics.RESULTS.labels("ignored").inc()
 
     def tick(self) -> None:
-        """A step whose answer is still waiting on the stream has not been silent, so time stops at that answer."""
+        """Time out overdue steps, but none that fell due after the oldest unread result, which may be its answer."""
         waiting = oldest_entry(self._redis, self._keys.results)
         now = min(time.time(), waiting.created) if waiting else time.time()
         for plan in due_plans(self._redis, self._keys, now, _EXPIRED_AT_ONCE):
@@ -53,14 +55,14 @@ class Supervisor:
                 forget_timer(self._redis, self._keys, plan)
 
     def _advance(self, plan: str, event: Callable[..., Transition], entry: Entry | None) -> bool:
-        """Apply an event to the stored state, again if another worker was first. Says whether it changed anything."""
+        """Apply an event to a stored plan, retrying if another worker changes it. Return whether it had effect."""
         closed: dict[str, str] = {}
         while stored := load_plan(self._redis, self._keys, plan):
             run, revision = stored
             transition = event(run, closed=closed)
             if transition.run == run:
                 return False
-            [receipt] = self._outbox.settle([self._outbox.advanced(entry, transition, revision)])
+            [receipt] = self._settler.settle([self._settler.advanced(entry, transition, revision)])
             if receipt.queue:
                 closed[receipt.queue] = f"{receipt.status}: {receipt.error}"
             elif receipt.status == "ok":

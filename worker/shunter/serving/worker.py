@@ -32,8 +32,10 @@ _BEAT_SECONDS = 1
 
 
 class WorkerProcess:
+    """Runs a consumer loop for each stream, and a thread that sends heartbeats and loads new bundles."""
+
     def __init__(self, settings: Settings) -> None:
-        """Raises at once on what the user must mend: Redis, the LLM's settings or the metrics port."""
+        """Connect and check the setup. Raises ShunterError for an unusable Redis, LLM setting or metrics port."""
         self.name = f"{socket.gethostname()}-{os.getpid()}-{uuid4().hex[:4]}"
         self._settings = settings
         self._redis = redis = connect(settings, retries=1)
@@ -41,29 +43,29 @@ class WorkerProcess:
         self._fleet = Fleet(redis, keys)
         self._preflight()
         self._stopping = threading.Event()
-        self._follower = BundleWatcher(redis, settings)
-        self.dispatcher = Dispatcher(redis, settings, self.name, self._follower.require_router)
+        self._watcher = BundleWatcher(redis, settings)
+        self.dispatcher = Dispatcher(redis, settings, self.name, self._watcher.require_router)
         self._loops = [
             ConsumerLoop(keys.requests, self.dispatcher, self.name, settings, self._stopping),
             ConsumerLoop(keys.results, Supervisor(redis, settings), self.name, settings, self._stopping),
         ]
-        self._keeper = threading.Thread(target=self._keep, name="keeper", daemon=True)
+        self._monitor = threading.Thread(target=self._report_and_poll, name="monitor", daemon=True)
         self._consuming = False
         self._write_trouble: str | None = None
         self._endpoints = serve_endpoints(settings, {"/healthz": self.stall, "/readyz": self.trouble})
-        REGISTRY.register(Gauges(redis, keys, self._follower, lambda: self.trouble() is None))
+        REGISTRY.register(Gauges(redis, keys, self._watcher, lambda: self.trouble() is None))
 
     def start(self) -> None:
         log(logging.INFO, "worker_started", worker=self.name, metrics_port=self._endpoints.server_port)
-        self._follow()
-        if self._follower.router is None:
+        self._poll_bundle()
+        if self._watcher.router is None:
             log(logging.WARNING, "no_bundle", error="waiting for `shunter publish --catalog DIR`")
-        self._keeper.start()
+        self._monitor.start()
 
     def stop(self) -> None:
-        """Finish the batches in hand, and read no more."""
+        """Stop reading, and wait for the current batches to finish."""
         self._stopping.set()
-        for thread in (self._keeper, *self._loops):
+        for thread in (self._monitor, *self._loops):
             if thread.is_alive():
                 thread.join()
         with suppress(RedisError):
@@ -71,7 +73,7 @@ class WorkerProcess:
         log(logging.INFO, "worker_stopped", worker=self.name)
 
     def route(self, request: Request, task_id: str) -> Decision:
-        """A request that came as a task is held, as an entry is, until there is a bundle and Redis takes writes."""
+        """Decide and publish a request that came as a Celery task. Wait while there is no bundle or Redis is down."""
         while True:
             try:
                 return self.dispatcher.route(request, task_id)
@@ -80,17 +82,17 @@ class WorkerProcess:
                     raise
 
     def stall(self) -> str | None:
-        """What only a restart can mend: a loop that has died or hangs."""
+        """Return which thread has died or hangs, or None. Only a restart repairs that."""
         if not self._consuming or self._stopping.is_set():
             return None
-        patience = self._settings.deadline + 2 * SOCKET_TIMEOUT
+        limit = self._settings.deadline + 2 * SOCKET_TIMEOUT
         for loop in self._loops:
-            if not loop.is_alive() or time.monotonic() - loop.progressed > patience:
+            if not loop.is_alive() or time.monotonic() - loop.progressed > limit:
                 return f"no longer consuming {loop.name}"
-        return None if self._keeper.is_alive() or not self._keeper.ident else "no longer following bundles"
+        return None if self._monitor.is_alive() or not self._monitor.ident else "no longer following bundles"
 
     def trouble(self) -> str | None:
-        """Why the worker is not consuming now."""
+        """Return why the worker is not ready, or None if it is."""
         if self._stopping.is_set():
             return "stopping"
         if not self._consuming:
@@ -107,7 +109,7 @@ class WorkerProcess:
         for warning in server_warnings(self._redis):
             log(logging.WARNING, "redis_unsafe", error=warning)
 
-    def _keep(self) -> None:
+    def _report_and_poll(self) -> None:
         while not self._stopping.is_set():
             try:
                 self._fleet.report(self._heartbeat())
@@ -116,19 +118,19 @@ class WorkerProcess:
             except RedisError as error:  # An idle loop writes nothing, so it would not notice a full Redis.
                 self._write_trouble = f"Redis: {type(error).__name__}"
             if not self._stopping.wait(_BEAT_SECONDS):
-                self._follow()
+                self._poll_bundle()
 
-    def _follow(self) -> None:
+    def _poll_bundle(self) -> None:
         with suppress(RedisError):
-            self._follower.poll()
-        if self._follower.router and not self._consuming:
+            self._watcher.poll()
+        if self._watcher.router and not self._consuming:
             for loop in self._loops:
                 loop.progressed = time.monotonic()
                 loop.start()
             self._consuming = True
 
     def _heartbeat(self) -> Heartbeat:
-        router, recent = self._follower.router, metrics.recent_fallbacks.copy()
+        router, recent = self._watcher.router, metrics.recent_fallbacks.copy()
         return Heartbeat(
             name=self.name,
             metrics_port=self._endpoints.server_port,
@@ -138,5 +140,5 @@ class WorkerProcess:
             recent=len(recent),
             fallbacks=sum(recent),
             trouble=self.trouble(),
-            refused=self._follower.refused,
+            refused=self._watcher.refused,
         )

@@ -1,4 +1,4 @@
-"""Published bundles. Redis holds the last few, and the first of the history is the one to serve."""
+"""Stores published bundles in Redis. It keeps the last few, and workers serve the newest."""
 
 from typing import Any
 
@@ -14,12 +14,14 @@ from shunter.transport.keys import Keys
 KEPT = 5
 # Small enough to cross a slow link within the socket's timeout, and not to stall Redis.
 _CHUNK_BYTES = 2 << 20
-# A part that no kept bundle uses lives this long, for a worker that is still fetching it.
+# A part that no kept bundle uses expires after this long, so that a worker that is fetching it can finish.
 _GRACE_SECONDS = 120
 _UPLOAD_SECONDS = 3600
 
 
 class BundleRegistry:
+    """Publishes, fetches and rolls back bundles."""
+
     def __init__(self, redis: Redis, keys: Keys) -> None:
         self._redis: Any = redis
         self._keys = [keys.key("bundle", name) for name in ("history", "manifests", "seen", "pinned", "switched")]
@@ -28,39 +30,44 @@ class BundleRegistry:
         self._script = load_script(redis, "switch")
 
     def current(self) -> str | None:
+        """Return the version that workers should serve, or None if none is published."""
         version = self._redis.lindex(self._history, 0)
         return version.decode() if version else None
 
     def earlier(self) -> list[str]:
-        """The kept versions before the current one, newest first."""
+        """Return the kept versions before the current one, newest first."""
         return [version.decode() for version in self._redis.lrange(self._history, 1, -1)]
 
     def publish(self, bundle: Bundle) -> None:
-        """Serve this bundle. Its parts are sent afresh, which mends a damaged one."""
+        """Make this bundle the current one. All its parts are uploaded again, which repairs a damaged one."""
         self._switch_to(bundle, "publish")
 
     def offer(self, bundle: Bundle, edited: float) -> str:
-        """Publish for a starting worker, unless that would undo a later publish or rollback. Gives what is current."""
+        """Publish a starting worker's bundle, unless that would undo a later publish or rollback.
+
+        `edited` is when its catalogue last changed. Return the version that is then current.
+        """
         return self._switch_to(bundle, "offer", edited=edited)
 
     def restore(self, bundle: Bundle) -> None:
-        """Publish again after Redis has lost its data, unless another worker has."""
+        """Publish the bundle only if none is published, as happens when Redis has lost its data."""
         self._switch_to(bundle, "restore")
 
     def rollback(self) -> str:
+        """Go back to the previous bundle and return its version. Raises BundleError if there is none."""
         abandoned = self.current()
         version = self._run(action="rollback", version=abandoned)
         if version is None or version == abandoned:
             raise BundleError("there is no earlier bundle to return to; use `shunter publish`")
         return version
 
-    def fetch(self, version: str, shelf: BundleCache) -> Bundle:
-        """Copy to the shelf whichever parts it lacks, checking each."""
+    def fetch(self, version: str, cache: BundleCache) -> Bundle:
+        """Return a bundle, after downloading and verifying the parts that the local cache lacks."""
         digests = read_manifest(version, self._redis.hget(self._manifests, version) or b"")
         for name, key in digests.items():
-            if not shelf.holds(key):
-                shelf.put_part(self._download(name, key))
-        return shelf.put(shelf.open(digests), version)
+            if not cache.holds(key):
+                cache.put_part(self._download(name, key))
+        return cache.put(cache.open(digests), version)
 
     def _switch_to(self, bundle: Bundle, action: str, **details: float) -> str:
         for name, key in bundle.digests.items():
@@ -71,13 +78,13 @@ class BundleRegistry:
             raise BundleError("a part of the bundle vanished from Redis while it was being published; try again")
         return version
 
-    def _run(self, **order: Any) -> str | None:
-        order |= {"part_prefix": self._part_prefix, "kept": KEPT, "grace": _GRACE_SECONDS}
-        version: Any = self._script(self._keys, [orjson.dumps(order)])
+    def _run(self, **arguments: Any) -> str | None:
+        arguments |= {"part_prefix": self._part_prefix, "kept": KEPT, "grace": _GRACE_SECONDS}
+        version: Any = self._script(self._keys, [orjson.dumps(arguments)])
         return version.decode() if version else None
 
     def _upload(self, key: str, data: bytes) -> None:
-        """`chunks` is written last and marks the part as whole. An upload that is never published expires."""
+        """Store a part in chunks. The count is written last, to mark it complete. It expires unless published."""
         in_use = self._redis.ttl(key) == -1
         chunks = [data[start : start + _CHUNK_BYTES] for start in range(0, len(data), _CHUNK_BYTES)]
         for field, value in [*enumerate(chunks), ("chunks", len(chunks))]:

@@ -1,4 +1,4 @@
-"""From SHUNTER_REDIS_URL to a client: one server, or a master that Sentinel names."""
+"""Connects to the Redis of SHUNTER_REDIS_URL, directly or through Sentinel, and loads Lua scripts."""
 
 from dataclasses import dataclass
 from importlib.resources import files
@@ -20,7 +20,7 @@ SOCKET_TIMEOUT = 5
 
 @dataclass(frozen=True)
 class SentinelUrl:
-    """`sentinel://[user:password@]host:port[,host:port…]/master[/db][?options]`, or `sentinels://` for TLS."""
+    """The parts of `sentinel://[user:password@]host:port[,host:port…]/master[/db][?options]`. `sentinels` is TLS."""
 
     sentinels: list[tuple[str, int]]
     master: str
@@ -29,6 +29,7 @@ class SentinelUrl:
 
     @classmethod
     def parse(cls, url: str) -> "SentinelUrl | None":
+        """Return the URL's parts, or None if it is not a Sentinel URL."""
         parts = urlsplit(url)
         if parts.scheme not in ("sentinel", "sentinels"):
             return None
@@ -47,12 +48,12 @@ class SentinelUrl:
 
 
 def connect(settings: Settings, retries: int = 3) -> Redis:
-    """A client that repeats a command after a connection error, so every command must be safe to repeat."""
+    """Return a Redis client. It retries a command after a connection error, so commands must be safe to repeat."""
     options: dict[str, Any] = {
         "socket_timeout": SOCKET_TIMEOUT,
         "socket_connect_timeout": SOCKET_TIMEOUT,
         "retry": Retry(ExponentialWithJitterBackoff(base=0.05, cap=0.5), retries),
-        # This drops the connection too. After a failover, the same address may lead to the new master.
+        # A retry also reconnects. After a failover, the same address may lead to the new master.
         "retry_on_error": [ReadOnlyError],
         "protocol": 2,
     }
@@ -71,4 +72,5 @@ def connect(settings: Settings, retries: int = 3) -> Redis:
 
 
 def load_script(redis: Redis, name: str) -> Script:
+    """Return the script `name`.lua of this package, ready to call."""
     return redis.register_script(files(__package__).joinpath(f"{name}.lua").read_text(encoding="utf-8"))

@@ -1,4 +1,4 @@
-"""Which processes died with a message in hand."""
+"""Counts the workers that crashed while handling a message, to find poison messages."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,14 +8,14 @@ from redis import Redis, RedisError
 
 from shunter.transport.keys import Keys
 
-# This many deaths make a message poison.
-LIMIT = 2
+# A message is poison once this many workers have crashed on it.
+MAX_CRASHES = 2
 # Far longer than a crashed fleet takes to come back.
 _TTL = 24 * 3600
 
 
 class CrashCounter:
-    """A strike is a member of a set, so recording it twice counts once."""
+    """Keeps, for each message, the set of workers that began to handle it and have not finished."""
 
     def __init__(self, redis: Redis, keys: Keys, consumer: str) -> None:
         self._redis: Any = redis
@@ -23,20 +23,23 @@ class CrashCounter:
         self._uncleared: set[str] = set()
 
     @contextmanager
-    def risk(self, *message: str) -> Iterator[bool]:
-        """Record a strike that only a crash leaves standing, and say whether the message is poison already."""
+    def attempt(self, *message: str) -> Iterator[bool]:
+        """Record this worker against a message while the block runs, and yield whether the message is poison.
+
+        The record is removed when the block ends, so only a crash leaves it behind.
+        """
         key = self._keys.key("strikes", *message)
         self._uncleared.add(key)
-        *_, strikes = self._redis.pipeline().sadd(key, self._consumer).expire(key, _TTL).scard(key).execute()
+        *_, workers = self._redis.pipeline().sadd(key, self._consumer).expire(key, _TTL).scard(key).execute()
         self._uncleared.discard(key)
         try:
-            yield strikes > LIMIT
+            yield workers > MAX_CRASHES
         finally:
             self._uncleared.add(key)
             self.clear()
 
     def clear(self) -> None:
-        """Take back our strikes. If Redis is away, the next call does."""
+        """Remove the records of this worker's finished attempts. If Redis is down, the next call tries again."""
         for key in list(self._uncleared):
             try:
                 self._redis.srem(key, self._consumer)

@@ -16,7 +16,7 @@ _PAGE = 200
 
 @dataclass(frozen=True, slots=True)
 class DeadLetter:
-    """`id` is the letter's own, and `entry` is the message as it came."""
+    """A message that failed. `id` identifies the dead letter, and `entry` is the original message."""
 
     id: str
     cause: str
@@ -25,6 +25,8 @@ class DeadLetter:
 
 
 class DeadLetters:
+    """Reads and replays the stream of dead letters."""
+
     def __init__(self, redis: Redis, keys: Keys) -> None:
         self._redis: Any = redis
         self._keys = keys
@@ -37,14 +39,14 @@ class DeadLetters:
             before = f"({page[-1][0].decode()}"
 
     def oldest_first(self) -> Iterator[DeadLetter]:
-        """Letters that arrive meanwhile, such as replayed ones that die again, are left out."""
+        """Yield the dead letters that exist now. Later ones, such as replayed ones that fail again, are left out."""
         after, newest = "-", self._redis.xrevrange(self._keys.dead, count=1)
         while newest and (page := self._redis.xrange(self._keys.dead, after, newest[0][0], _PAGE)):
             yield from starmap(self._read, page)
             after = f"({page[-1][0].decode()}"
 
     def replay(self, letter: DeadLetter) -> bool:
-        """Put the message back on its stream, under the id that it had. False if someone else has."""
+        """Put the message back on its stream under its original id. Return False if it was replayed already."""
         entry = letter.entry
         fields = {**entry.fields, b"id": entry.fields.get(b"id") or entry.request_id.encode()}
         keys = [self._keys.dead, entry.stream, self._keys.death(entry.request_id)]

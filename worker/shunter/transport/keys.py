@@ -8,6 +8,8 @@ GROUP = "workers"
 
 @dataclass(frozen=True, slots=True)
 class Keys:
+    """Builds the Redis keys under one prefix."""
+
     prefix: str
 
     def key(self, *names: str) -> str:
@@ -43,13 +45,15 @@ class Keys:
         return self.key("plans", "due")
 
     def claim(self, request_id: str) -> str:
+        """Return the key that records that an id has been used, and the hash of that request's content."""
         return f"{self.prefix}:id:{request_id}"
 
     def outcome(self, request_id: str) -> str:
+        """Return the key that holds a request's decision for `wait`."""
         return f"{self.prefix}:outcome:{request_id}"
 
     def death(self, request_id: str) -> str:
-        """Where `wait` learns that a request became a dead letter."""
+        """Return the key that tells `wait` that a request became a dead letter."""
         return f"{self.prefix}:death:{request_id}"
 
     def task_queue(self, name: str) -> str:

@@ -6,7 +6,7 @@ local id, cap, threshold, probe_ms = ARGV[1], tonumber(ARGV[2]), tonumber(ARGV[3
 local clock = redis.call('TIME')
 local now = clock[1] * 1000 + math.floor(clock[2] / 1000)
 
--- The client may send a script twice.
+-- redis-py may retry the script, and a call must be counted only once.
 if redis.call('ZSCORE', calls, id) then return {'admitted', 0} end
 
 local state = redis.call('HMGET', breaker, 'failures', 'probe_at')
@@ -21,6 +21,6 @@ if redis.call('ZCARD', calls) >= cap then return {'capped', 0} end
 redis.call('ZADD', calls, now, id)
 redis.call('PEXPIRE', calls, 60000)
 
--- This call is the probe: the others stay out until it reports, or would have timed out.
+-- This is the open breaker's one trial call. Others are refused until it ends or would have timed out.
 if tripped then redis.call('HSET', breaker, 'probe_at', now + probe_ms) end
 return {'admitted', 0}

@@ -1,4 +1,4 @@
-"""Whether any worker may call the LLM now: one breaker, one Retry-After and one cap a minute for the whole fleet."""
+"""Limits calls to the LLM across all workers: a circuit breaker, the server's Retry-After and a cap per minute."""
 
 import hashlib
 import uuid
@@ -13,17 +13,19 @@ from shunter.transport.connection import load_script
 from shunter.transport.keys import Keys
 
 FORMAT = "1"
-# More than the three tries of one request, so that one request alone cannot shut the others out.
+# More than the three tries of one request, so that a single request cannot open the breaker.
 FAILURES_TO_OPEN = 5
-# One probe in this time costs a struggling server nothing, and a restarted one is back in use at once.
+# An open breaker lets one trial call through this often: little load for the server, and a quick recovery.
 COOL_DOWN_SECONDS = 5
-# Failures further apart than this are not an outage. It is also the longest Retry-After that is believed.
+# Failures further apart than this are not an outage. A longer Retry-After is cut to this too.
 MEMORY_SECONDS = 600
-# A request that the server rejects, or answers badly, says nothing about the next one.
+# The kinds of failure that count towards opening the breaker. The others concern only one request.
 OUTAGES = ("timeout", "connection", "busy", "misconfigured")
 
 
 class CircuitBreaker:
+    """Decides whether a call to the LLM may start. Its state is in Redis, so all workers share it."""
+
     def __init__(self, redis: Redis, settings: Settings) -> None:
         server = hashlib.sha256(f"{settings.llm_url} {settings.llm_model}".encode()).hexdigest()[:12]
         self._pause, self._breaker, self._calls = (
@@ -49,7 +51,7 @@ class CircuitBreaker:
             raise LlmFailure("capped", f"the cap of {cap} calls a minute is reached; see SHUNTER_LLM_CALLS_PER_MINUTE")
 
     def report(self, failure: LlmFailure | None) -> None:
-        """Say how an admitted call ended. Its answer is paid for, so trouble with Redis does not get to void it."""
+        """Record how a call ended: None for success. Redis errors are ignored, so that the answer is not lost."""
         with suppress(RedisError):
             if failure is None or failure.kind not in OUTAGES:
                 self._redis.delete(self._breaker)

@@ -1,6 +1,7 @@
-"""The LLM's answers, shared by all workers.
+"""Caches the LLM's answers in Redis, for all workers.
 
-A question has one key. It holds the claim of the worker that is asking, and then the answer or the failure.
+Each question has one key. While a worker is asking, the key holds that worker's claim, and other workers wait. Then it
+holds the answer or the failure.
 """
 
 import hashlib
@@ -21,22 +22,24 @@ from shunter.transport.keys import Keys
 Source = Literal["llm", "cache", "in_flight"]
 
 FORMAT = "1"
-# Small beside the time that a model takes.
+# How often a waiting worker looks for the answer. It is short compared with a model's reply.
 POLL_SECONDS = 0.025
-# Long enough for every waiting worker to poll, and too short to pass for a cached result.
+# A failure is kept just long enough for every waiting worker to see it.
 FAILURE_SECONDS = 0.5
-# For a caller with no deadline: twice the default one.
+# The longest that a claim lasts if the caller has no deadline. It is twice the default deadline.
 LONGEST_CLAIM_SECONDS = 60
 
 
 class AnswerCache:
+    """Makes sure that the workers ask the LLM each question only once."""
+
     def __init__(self, redis: Redis, settings: Settings) -> None:
         self._redis = redis
         self._keys = Keys(settings.prefix)
         self._ttl = settings.llm_cache_ttl
 
     def answer(self, question: bytes, deadline: float, ask: Callable[[], Answer]) -> tuple[Answer, Source]:
-        """The answer and where it came from. `ask` runs only if no worker has answered `question` or is doing so."""
+        """Return the answer and its source. `ask` runs only if no worker has asked `question` or is asking it."""
         key = self._keys.key("llm", FORMAT, "answer", hashlib.sha256(question).hexdigest()[:32])
         claim = {"claim": uuid.uuid4().hex}
         source: Source = "cache"
@@ -47,7 +50,7 @@ class AnswerCache:
             pipeline.get(key)
             state = json.loads(pipeline.execute()[1] or "{}")
             if state == claim:
-                return self._lead(key, ask), "llm"
+                return self._ask_and_store(key, ask), "llm"
             if "answer" in state:
                 return state["answer"], source
             if "failure" in state:
@@ -56,7 +59,7 @@ class AnswerCache:
             time.sleep(POLL_SECONDS)
         raise LlmFailure("deadline", "no time was left to wait for the LLM")
 
-    def _lead(self, key: str, ask: Callable[[], Answer]) -> Answer:
+    def _ask_and_store(self, key: str, ask: Callable[[], Answer]) -> Answer:
         try:
             answer = ask()
         except LlmFailure as failure:
@@ -66,7 +69,7 @@ class AnswerCache:
         return answer
 
     def _store(self, key: str, state: dict[str, Any], seconds: float) -> None:
-        # The answer is paid for, so a full Redis does not get to void it.
+        # The caller can still use the answer if Redis is full or down.
         with suppress(RedisError):
             self._redis.set(key, json.dumps(state), px=_ms(seconds))
 

@@ -5,7 +5,7 @@ local retry_after_ms, cool_down_ms = tonumber(ARGV[1]), tonumber(ARGV[2])
 local clock = redis.call('TIME')
 local now = clock[1] * 1000 + math.floor(clock[2] / 1000)
 
--- A server that says when to come back is not down.
+-- A reply with Retry-After pauses calls, and does not count towards opening the breaker.
 if retry_after_ms > 0 then
   if retry_after_ms > redis.call('PTTL', pause) then redis.call('SET', pause, 1, 'PX', retry_after_ms) end
   return

@@ -1,6 +1,6 @@
 #!lua
--- Move the dead letter ARGV[1] from KEYS[1] back to the stream KEYS[2], as the fields that follow. KEYS[3] is the notice
--- that `wait` would find.
+-- Move a dead letter back to its stream. Returns 1, or 0 if the dead letter no longer exists.
+-- KEYS: the dead letters, the stream, the key that tells `wait` of the failure. ARGV: the letter's id, then its fields.
 if #redis.call('XRANGE', KEYS[1], ARGV[1], ARGV[1]) == 0 then return 0 end
 redis.call('XADD', KEYS[2], '*', unpack(ARGV, 2))
 redis.call('DEL', KEYS[3])

@@ -1,4 +1,4 @@
-"""How full the streams and queues are, and whether the server can keep the delivery promise."""
+"""Reads the lengths of the streams and queues, and checks that Redis is configured not to lose requests."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -7,6 +7,7 @@ from typing import Any
 from redis import Redis, ResponseError
 
 from shunter.catalog.section import Destination
+from shunter.deliveries.registry import find_delivery
 from shunter.errors import ShunterError
 from shunter.transport.keys import Keys
 from shunter.transport.stream_reader import oldest_entry
@@ -14,6 +15,8 @@ from shunter.transport.stream_reader import oldest_entry
 
 @dataclass(frozen=True, slots=True)
 class QueueStats:
+    """The numbers of waiting requests, dead letters and running plans. `backlog_age` is in seconds."""
+
     backlog: int
     backlog_age: float
     dead_letters: int
@@ -21,26 +24,27 @@ class QueueStats:
 
 
 def read_queue_stats(redis: Redis, keys: Keys) -> QueueStats:
-    """Ended entries are deleted, so the backlog is the stream's length. The group's `lag` is unreliable."""
+    """Return the current counts. The backlog is the stream's length, because finished entries are deleted."""
     oldest = oldest_entry(redis, keys.requests)
-    asked: Any = redis.pipeline(transaction=False)
-    asked.time().xlen(keys.requests).xlen(keys.dead).zcard(keys.due_plans)
-    (seconds, micros), backlog, dead, plans = asked.execute()
+    pipeline: Any = redis.pipeline(transaction=False)
+    pipeline.time().xlen(keys.requests).xlen(keys.dead).zcard(keys.due_plans)
+    (seconds, micros), backlog, dead, plans = pipeline.execute()
     age = seconds + micros / 1e6 - oldest.created if oldest else 0.0
     return QueueStats(backlog, max(age, 0.0), dead, plans)
 
 
 def queue_depths(redis: Redis, destinations: Iterable[Destination]) -> dict[str, int]:
-    """A queue of the wrong type is left out."""
-    forms = {destination.queue: destination.deliver for destination in destinations}
-    asked = redis.pipeline(transaction=False)
-    for queue, form in forms.items():
-        (asked.xlen if form == "stream" else asked.llen)(queue)
-    depths = zip(forms, asked.execute(raise_on_error=False), strict=True)
+    """Return the number of messages on each destination's queue. A key of the wrong Redis type is left out."""
+    queues = {each.queue: find_delivery(each.deliver).queue(each) for each in destinations}
+    pipeline: Any = redis.pipeline(transaction=False)
+    for queue in queues.values():
+        pipeline.execute_command(queue.length_command, queue.key)
+    depths = zip(queues, pipeline.execute(raise_on_error=False), strict=True)
     return {queue: depth for queue, depth in depths if isinstance(depth, int)}
 
 
 def require_supported(redis: Redis) -> None:
+    """Raise ShunterError if the server is older than Redis 7 or is a cluster."""
     info: Any = redis.info()
     if int(str(info["redis_version"]).partition(".")[0]) < 7:
         raise ShunterError(f"Redis {info['redis_version']} is too old; Shunter needs 7.0 or later")
@@ -49,6 +53,7 @@ def require_supported(redis: Redis) -> None:
 
 
 def server_warnings(redis: Redis) -> list[str]:
+    """Return a warning for each setting of the server under which it can lose requests."""
     info: Any = redis.info()
     warnings = []
     if not info.get("aof_enabled"):

@@ -1,105 +1,121 @@
 #!lua
--- The one script that ends an entry. ARGV[1] holds keys and settings, and ARGV[2] the settlements (see outbox.py).
+-- Run settlements: deliver a decision, store a plan or make a dead letter, and delete the stream entry that caused it.
+-- ARGV[1] is the JSON of keys and settings, and ARGV[2] a JSON list of `Settlement` (see settlement.py).
+-- Returns {status, error, queue} for each.
 -- Lua does not roll back, so all that can fail is checked before a settlement's first write. The first line makes
 -- Redis refuse the whole script when it is full or a replica.
-local own, settlements = cjson.decode(ARGV[1]), cjson.decode(ARGV[2])
-local watched = redis.pcall('PUBSUB', 'NUMSUB', own.channel)[2] or 0
+local config, settlements = cjson.decode(ARGV[1]), cjson.decode(ARGV[2])
+local watchers = redis.pcall('PUBSUB', 'NUMSUB', config.channel)[2] or 0
 
-local FORMS = {list = {push = 'LPUSH', depth = 'LLEN'}, stream = {push = 'XADD', depth = 'XLEN'}}
-local DEAD_FIELDS = {v = true, cause = true, error = true, source = true, entry = true}
+-- A message's own fields with these names are not copied to its dead letter.
+local DEAD_LETTER_FIELDS = {v = true, cause = true, error = true, source = true, entry = true}
 -- Lua unpacks at most 8,000 values.
 local MAX_COPIED = 200
 
-local function undeliverable(job)
-  for _, push in ipairs(job.pushes or {}) do
-    local form = FORMS[push.form]
-    if not redis.acl_check_cmd(form.push, push.queue, '*', 'decision', '') then
-      return {'undeliverable', 'the Redis user may not write to ' .. push.queue, push.queue}
-    end
-    local found = redis.call('TYPE', push.queue).ok
-    if found ~= 'none' and found ~= push.form then
-      return {'undeliverable', push.queue .. ' is a ' .. found .. ', not a ' .. push.form, push.queue}
-    end
-    local cap = push.max_length and 0 or own.max_queue_depth
-    if cap > 0 and redis.call(form.depth, push.queue) >= cap then
-      return {'queue_full', push.queue .. ' holds ' .. cap .. ' messages or more', push.queue}
-    end
+-- Replace each JSON null in a table, since cjson decodes it to a value that counts as true.
+local function replace_nulls(object, replacement)
+  for name, value in pairs(object or {}) do
+    if value == cjson.null then object[name] = replacement end
   end
 end
 
-local function plan_obstacle(plan)
+local function normalise(job)
+  replace_nulls(job)
+  replace_nulls(job.plan)
+  replace_nulls(job.dead)
+  for _, push in ipairs(job.pushes) do
+    replace_nulls(push)
+    replace_nulls(push.command, job.decision)
+  end
+end
+
+local function queue_refusal(push)
+  local known, allowed = pcall(redis.acl_check_cmd, unpack(push.command))
+  if not known then return {'undeliverable', 'Redis does not accept this ' .. push.command[1], push.queue} end
+  if not allowed then return {'undeliverable', 'the Redis user may not write to ' .. push.key, push.queue} end
+  local found = redis.call('TYPE', push.key).ok
+  if found ~= 'none' and found ~= push.type then
+    return {'undeliverable', push.key .. ' is a ' .. found .. ', not a ' .. push.type, push.queue}
+  end
+  local cap = push.length_command and config.max_queue_depth or 0
+  if cap > 0 and redis.call(push.length_command, push.key) >= cap then
+    return {'queue_full', push.queue .. ' holds ' .. cap .. ' messages or more', push.queue}
+  end
+end
+
+local function plan_refusal(plan)
   if plan.previous then
     if redis.sha1hex(redis.call('GET', plan.key) or '') ~= plan.previous then return {'stale', ''} end
-  elseif redis.call('ZSCORE', own.due_plans, plan.id) then
+  elseif redis.call('ZSCORE', config.due_plans, plan.id) then
     return {'id_conflict', 'a plan with this id is still running'}
   end
 end
 
-local function deliver(push, decision)
-  local payload = push.payload or decision
-  if push.form == 'list' then
-    redis.call('LPUSH', push.queue, payload)
-  elseif push.max_length then
-    redis.call('XADD', push.queue, 'MAXLEN', push.max_length, '*', 'decision', payload)
-  else
-    redis.call('XADD', push.queue, '*', 'decision', payload)
+-- Deliver the pushes, or return why one is refused.
+local function deliver(pushes)
+  for _, push in ipairs(pushes) do
+    local refusal = queue_refusal(push)
+    if refusal then return refusal end
+  end
+  for _, push in ipairs(pushes) do
+    -- Only the command of another package's delivery can still fail here. It must not stop the rest of the batch.
+    local reply = redis.pcall(unpack(push.command))
+    if type(reply) == 'table' and reply.err then return {'undeliverable', reply.err, push.queue} end
   end
 end
 
 local function store_plan(plan)
   if plan.due then
     redis.call('SET', plan.key, plan.run)
-    redis.call('ZADD', own.due_plans, plan.due, plan.id)
+    redis.call('ZADD', config.due_plans, plan.due, plan.id)
   else
-    redis.call('SET', plan.key, plan.run, 'EX', own.plan_ttl)
-    redis.call('ZREM', own.due_plans, plan.id)
-    redis.call('XADD', own.ended_plans, 'MAXLEN', '~', own.max_ended, '*', unpack(plan.announcement))
+    redis.call('SET', plan.key, plan.run, 'EX', config.plan_ttl)
+    redis.call('ZREM', config.due_plans, plan.id)
+    redis.call('XADD', config.ended_plans, 'MAXLEN', '~', config.max_ended, '*', unpack(plan.announcement))
   end
 end
 
-local function bury(job, fields)
+local function add_dead_letter(job, fields)
   local dead = job.dead
   local letter = {'v', 1, 'cause', dead.cause, 'error', dead.error, 'source', dead.source, 'entry', job.entry or ''}
   for i = 1, math.min(#fields, MAX_COPIED), 2 do
-    if not DEAD_FIELDS[fields[i]] then
+    if not DEAD_LETTER_FIELDS[fields[i]] then
       table.insert(letter, fields[i])
       table.insert(letter, fields[i + 1])
     end
   end
-  redis.call('XADD', own.dead, 'MAXLEN', '~', own.max_dead, '*', unpack(letter))
-  if dead.notice then redis.call('SET', dead.notice, dead.cause .. ': ' .. dead.error, 'EX', own.decision_ttl) end
+  redis.call('XADD', config.dead, 'MAXLEN', '~', config.max_dead, '*', unpack(letter))
+  if dead.notice then redis.call('SET', dead.notice, dead.cause .. ': ' .. dead.error, 'EX', config.decision_ttl) end
 end
 
 local function finish(job, status)
   if job.entry then
-    redis.call('XACK', job.stream, own.group, job.entry)
+    redis.call('XACK', job.stream, config.group, job.entry)
     redis.call('XDEL', job.stream, job.entry)
   end
   return {status, ''}
 end
 
 local function settle(job)
-  local fields = job.fields
-  if job.entry then
-    local entry = redis.call('XRANGE', job.stream, job.entry, job.entry)[1]
-    if not entry then return {'gone', ''} end
-    fields = entry[2]
-  end
+  local entry = job.entry and redis.call('XRANGE', job.stream, job.entry, job.entry)[1]
+  if job.entry and not entry then return {'gone', ''} end
   local claimed = job.claim and redis.call('GET', job.claim)
   if claimed and claimed == job.digest then return finish(job, 'duplicate') end
   if claimed then return {'id_conflict', 'this id was used for a request with other content'} end
-  local obstacle = (job.plan and plan_obstacle(job.plan)) or undeliverable(job)
-  if obstacle then return obstacle end
+  local refusal = (job.plan and plan_refusal(job.plan)) or deliver(job.pushes)
+  if refusal then return refusal end
 
-  for _, push in ipairs(job.pushes or {}) do deliver(push, job.decision) end
   if job.plan then store_plan(job.plan) end
-  if job.dead then bury(job, fields) end
-  if job.claim then redis.call('SET', job.claim, job.digest, 'EX', own.id_ttl) end
-  if job.outcome then redis.call('SET', job.outcome, job.decision, 'EX', own.decision_ttl) end
-  if job.decision and watched > 0 then redis.pcall('PUBLISH', own.channel, job.decision) end
+  if job.dead then add_dead_letter(job, entry and entry[2] or job.dead.fields) end
+  if job.claim then redis.call('SET', job.claim, job.digest, 'EX', config.id_ttl) end
+  if job.outcome then redis.call('SET', job.outcome, job.decision, 'EX', config.decision_ttl) end
+  if job.decision and watchers > 0 then redis.pcall('PUBLISH', config.channel, job.decision) end
   return finish(job, 'ok')
 end
 
 local receipts = {}
-for i, job in ipairs(settlements) do receipts[i] = settle(job) end
+for i, job in ipairs(settlements) do
+  normalise(job)
+  receipts[i] = settle(job)
+end
 return receipts

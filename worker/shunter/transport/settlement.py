@@ -1,24 +1,23 @@
-"""Settlements: all that must happen at once for an entry to end. settle.lua carries them out."""
+"""Settlements. A settlement is all the writes that finish one message, and settle.lua makes them atomically."""
 
-import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, NewType
+from typing import Any, Literal
 
 import orjson
 from redis import Redis
 
 from shunter.catalog.section import Destination
+from shunter.deliveries.protocol import Command
+from shunter.deliveries.registry import find_delivery
 from shunter.messages import Decision, Request, to_json
-from shunter.plans.run import Release, Transition
+from shunter.plans.run import PlanRun, Transition
 from shunter.settings import Settings
-from shunter.transport.celery_message import task_message
 from shunter.transport.connection import load_script
 from shunter.transport.keys import GROUP, Keys
 from shunter.transport.stream_reader import Entry
 from shunter.transport.wire import content_digest, flat_fields
 
-Settlement = NewType("Settlement", dict[str, Any])
 Status = Literal["ok", "duplicate", "gone", "stale", "id_conflict", "undeliverable", "queue_full"]
 
 # Enough for a reader that is minutes behind, at a few tens of megabytes.
@@ -26,11 +25,101 @@ SHADOW_LENGTH = 50_000
 ENDED_PLANS_LENGTH = 100_000
 
 
+@dataclass(slots=True)
+class Push:
+    """One message for one queue.
+
+    Attributes:
+        queue: The queue's name, as the catalogue gives it.
+        key: The Redis key that `command` writes to.
+        type: The Redis type that the key must have, if it exists.
+        length_command: The command that counts the queue's messages, or None if no limit applies to it.
+        command: The command to run. None stands for the settlement's `decision`, so that it is sent only once.
+    """
+
+    queue: str
+    key: str
+    type: str
+    length_command: str | None
+    command: Sequence[str | None]
+
+
+@dataclass(slots=True)
+class PlanUpdate:
+    """A plan's next state.
+
+    Attributes:
+        id: The plan's id.
+        key: Where the state is stored.
+        run: The state, as JSON.
+        previous: The hash that the stored state must still have, or None for a new plan.
+        due: When the plan next times out, or None if it has ended.
+        announcement: For a plan that has ended, the fields of its entry on the stream of ended plans.
+    """
+
+    id: str
+    key: str
+    run: str
+    previous: str | None
+    due: str | None = None
+    announcement: Sequence[str] = ()
+
+
+@dataclass(slots=True)
+class Failure:
+    """Why a message becomes a dead letter.
+
+    Attributes:
+        cause: One of a fixed set of causes.
+        error: The details, for a person to read.
+        source: The stream that a replay returns the message to, without the prefix.
+        notice: The key that tells a waiting client of the failure.
+        fields: The message's field names and values in turn, if it has no stream entry to copy them from.
+    """
+
+    cause: str
+    error: str
+    source: str
+    notice: str | None = None
+    fields: Sequence[str] = ()
+
+
+@dataclass(slots=True)
+class Settlement:
+    """The writes that finish one message. Either all are made or none is.
+
+    Attributes:
+        stream: The stream that the message came from, if it came from one.
+        entry: The id of its entry, which is deleted. If it no longer exists, nothing is written.
+        decision: The decision, as JSON.
+        outcome: The key under which the decision is kept for `wait`.
+        claim: The key that records that the request's id has been used.
+        digest: The hash of the request's content, which is stored under `claim`.
+        pushes: The messages for agents.
+        plan: The plan to store.
+        dead: The dead letter to make.
+    """
+
+    stream: str | None = None
+    entry: str | None = None
+    decision: str | None = None
+    outcome: str | None = None
+    claim: str | None = None
+    digest: str | None = None
+    pushes: Sequence[Push] = ()
+    plan: PlanUpdate | None = None
+    dead: Failure | None = None
+
+
 @dataclass(frozen=True, slots=True)
 class Receipt:
-    """`gone`: someone else ended the entry. `stale`: someone else advanced the plan. Only `ok` wrote anything.
+    """What became of a settlement.
 
-    `queue` is the one that refused a message, if any did.
+    Attributes:
+        status: `ok` if it was written. `gone` means that another worker finished the entry first, and `stale` that
+            another advanced the plan first. `duplicate` means that the same request was decided before.
+        error: The reason for a refusal.
+        queue: The queue that refused a message, if one did.
     """
 
     status: Status
@@ -39,89 +128,90 @@ class Receipt:
 
     @property
     def refused(self) -> bool:
-        """The entry is still pending, and trying again would not help."""
+        """Whether the message cannot be delivered, so that the caller should make it a dead letter."""
         return self.status in ("id_conflict", "undeliverable", "queue_full")
 
 
 class Settler:
+    """Builds settlements and runs them."""
+
     def __init__(self, redis: Redis, settings: Settings) -> None:
         self._settings = settings
         self._keys = keys = Keys(settings.prefix)
         self._script = load_script(redis, "settle")
-        self._own = orjson.dumps(
+        self._config = orjson.dumps(
             settings.model_dump(include={"id_ttl", "decision_ttl", "plan_ttl", "max_dead", "max_queue_depth"})
             | {"group": GROUP, "channel": keys.decisions, "dead": keys.dead, "due_plans": keys.due_plans}
             | {"ended_plans": keys.ended_plans, "max_ended": ENDED_PLANS_LENGTH}
         )
 
     def settle(self, settlements: Sequence[Settlement]) -> list[Receipt]:
-        replies: Any = self._script(args=[self._own, orjson.dumps(settlements)]) if settlements else []
+        """Run the settlements in order, in one round trip, and return a receipt for each."""
+        replies: Any = self._script(args=[self._config, orjson.dumps(settlements)]) if settlements else []
         return [Receipt(*(word.decode() for word in reply)) for reply in replies]
 
     def decided(
-        self, entry: Entry | None, request: Request, decision: Decision, delivery: Destination | Transition
+        self, entry: Entry | None, request: Request, decision: Decision, target: Destination | Transition
     ) -> Settlement:
-        """Deliver a decision whole to a destination, or as the first steps of its plan."""
-        job = _ending(entry) | {"decision": to_json(decision).decode()}
+        """Return the settlement that delivers a decision to a destination, or starts its plan."""
+        settlement = _finishing(entry)
+        settlement.decision = payload = to_json(decision).decode()
         if self._settings.decision_ttl:
-            job["outcome"] = self._keys.outcome(request.id)
+            settlement.outcome = self._keys.outcome(request.id)
         if self._settings.shadow:
-            return Settlement(
-                job | {"pushes": [{"form": "stream", "queue": self._keys.shadow, "max_length": SHADOW_LENGTH}]}
-            )
-        job |= {"claim": self._keys.claim(request.id), "digest": content_digest(request)}
-        if isinstance(delivery, Transition):
-            return Settlement(job | self._plan(delivery, None))
-        return Settlement(job | {"pushes": [_push(delivery, job["decision"], shared=True)]})
+            log = self._keys.shadow
+            command = ("XADD", log, "MAXLEN", str(SHADOW_LENGTH), "*", "decision", None)
+            settlement.pushes = [Push(log, log, "stream", None, command)]
+            return settlement
+        settlement.claim, settlement.digest = self._keys.claim(request.id), content_digest(request)
+        if isinstance(target, Transition):
+            return self._with_plan(settlement, target, None)
+        settlement.pushes = [self._push(target, decision, payload)]
+        return settlement
 
     def advanced(self, entry: Entry | None, transition: Transition, previous: str) -> Settlement:
-        """Store a plan's next state and release its steps, if its stored state still has the hash `previous`."""
-        return Settlement(_ending(entry) | self._plan(transition, previous))
+        """Return the settlement that advances a plan, provided that its stored state still has the hash `previous`."""
+        return self._with_plan(_finishing(entry), transition, previous)
 
     def dropped(self, entry: Entry) -> Settlement:
-        return Settlement(_ending(entry))
+        """Return the settlement that only deletes an entry."""
+        return _finishing(entry)
 
     def dead(self, message: Entry | Request, cause: str, error: str) -> Settlement:
-        """A dead letter. A bare request came as a Celery task, and has no entry to copy."""
+        """Return the settlement that makes a dead letter of an entry, or of a request that came as a Celery task."""
         if isinstance(message, Request):
-            job: dict[str, Any] = {"fields": flat_fields(message)}
-            source, request_id = "requests", message.id
+            settlement, request_id = Settlement(), message.id
+            settlement.dead = Failure(cause, error, "requests", fields=flat_fields(message))
         else:
-            job = _ending(message)
-            source, request_id = message.stream.rpartition(":")[2], message.request_id
-        job["dead"] = {"cause": cause, "error": error, "source": source}
-        if source == "requests" and self._settings.decision_ttl:
-            job["dead"]["notice"] = self._keys.death(request_id)
-        return Settlement(job)
+            settlement, request_id = _finishing(message), message.request_id
+            settlement.dead = Failure(cause, error, message.stream.rpartition(":")[2])
+        if settlement.dead.source == "requests" and self._settings.decision_ttl:
+            settlement.dead.notice = self._keys.death(request_id)
+        return settlement
 
-    def _plan(self, transition: Transition, previous: str | None) -> dict[str, Any]:
-        run = transition.run
-        plan: dict[str, Any] = {"id": run.id, "key": self._keys.plan(run.id), "run": to_json(run).decode()}
-        if previous:
-            plan["previous"] = previous
+    def _with_plan(self, settlement: Settlement, transition: Transition, previous: str | None) -> Settlement:
+        settlement.plan = self._plan_update(transition.run, previous)
+        settlement.pushes = [self._push(release.destination, release.decision) for release in transition.releases]
+        return settlement
+
+    def _plan_update(self, run: PlanRun, previous: str | None) -> PlanUpdate:
+        update = PlanUpdate(run.id, self._keys.plan(run.id), to_json(run).decode(), previous)
         if run.due is None:
-            ending = {"v": "1", "id": run.id, "status": run.status, "cause": run.cause or ""}
-            plan["announcement"] = [*(x for pair in ending.items() for x in pair), "spent", to_json(run.spent).decode()]
+            spent = to_json(run.spent).decode()
+            fields = {"v": "1", "id": run.id, "status": run.status, "cause": run.cause or "", "spent": spent}
+            update.announcement = [word for pair in fields.items() for word in pair]
         else:
-            plan["due"] = repr(run.due)
-        return {"plan": plan, "pushes": _pushes(transition.releases)}
+            update.due = repr(run.due)
+        return update
+
+    def _push(self, destination: Destination, decision: Decision, shared: str | None = None) -> Push:
+        """Return the push that delivers a decision. `shared` is its JSON, if the settlement holds that already."""
+        delivery = find_delivery(destination.deliver)
+        queue = delivery.queue(destination)
+        command: Command = delivery.command(destination, decision, shared or to_json(decision).decode())
+        words = [None if word is shared else word for word in command]
+        return Push(destination.queue, queue.key, queue.type, queue.length_command, words)
 
 
-def _ending(entry: Entry | None) -> dict[str, Any]:
-    return {"stream": entry.stream, "entry": entry.id} if entry else {}
-
-
-def _pushes(releases: Iterable[Release]) -> list[dict[str, str]]:
-    return [_push(release.destination, to_json(release.decision).decode(), shared=False) for release in releases]
-
-
-def _push(destination: Destination, decision: str, shared: bool) -> dict[str, str]:
-    """A `shared` decision is in the settlement already, and is not sent to Redis twice."""
-    if destination.deliver != "celery":
-        push = {"form": destination.deliver, "queue": destination.queue}
-        return push if shared else push | {"payload": decision}
-    assert destination.task
-    fields = json.loads(decision)
-    kwargs = {name: fields[field] for name, field in (destination.kwargs or {}).items()}
-    message = task_message(destination.task, destination.queue, [] if kwargs else [fields], kwargs)
-    return {"form": "list", "queue": destination.queue, "payload": message}
+def _finishing(entry: Entry | None) -> Settlement:
+    return Settlement(entry.stream, entry.id) if entry else Settlement()

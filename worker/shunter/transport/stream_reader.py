@@ -1,4 +1,4 @@
-"""One worker's share of a stream, through the consumer group."""
+"""Reads a stream's entries for one worker, through the consumer group that all workers share."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -9,12 +9,14 @@ from shunter.transport.connection import load_script
 from shunter.transport.keys import GROUP
 from shunter.transport.wire import MAX_BYTES, Fields
 
-# Short, so that a worker stops and keeps its timers promptly. An entry ends the wait at once.
+# How long a read waits for an entry. It is short, so that an idle worker stops and runs its timers promptly.
 _BLOCK_MS = 250
 
 
 @dataclass(frozen=True, slots=True)
 class Entry:
+    """An entry of a Redis stream, not yet validated."""
+
     stream: str
     id: str
     fields: Fields
@@ -26,7 +28,7 @@ class Entry:
 
     @property
     def request_id(self) -> str:
-        """What to call the entry, even if it is invalid."""
+        """The id that the sender gave, or else the entry's own. It is available even if the entry is invalid."""
         given = self.fields.get(b"id") or self.fields.get(b"delivery_id") or b""
         return given[: MAX_BYTES["delivery_id"]].decode(errors="replace") or self.id
 
@@ -42,15 +44,17 @@ def oldest_entry(redis: Redis, stream: str) -> Entry | None:
 
 
 class StreamReader:
+    """One consumer of a stream. An entry that it reads stays pending until a settlement deletes it."""
+
     def __init__(self, redis: Redis, stream: str, consumer: str) -> None:
         self._redis, self._stream, self._consumer = redis, stream, consumer
         self._prune = load_script(redis, "prune")
         self._group_exists = False
-        # Where rereading our own pending entries has got to, or None once it is done.
+        # After an error, the last of this consumer's pending entries that it has read again. Otherwise None.
         self._reread_from: str | None = None
 
     def read(self, count: int, wait: bool) -> list[Entry]:
-        """What is there, up to `count`. It waits briefly for a first entry, and never to fill a batch."""
+        """Return up to `count` entries. With `wait`, block briefly if there is none, but never to fill a batch."""
         if not self._group_exists:
             self._create_group()
         start = self._reread_from or ">"
@@ -63,19 +67,22 @@ class StreamReader:
         return self._entries(found)
 
     def recover(self) -> None:
-        """After any error: the server may be another, the group may be gone, and a reply may have been lost."""
+        """Reconnect, recreate the group if it is gone, and read this consumer's pending entries again.
+
+        Call it after any Redis error: there may have been a failover, or a reply with entries may have been lost.
+        """
         self._redis.connection_pool.disconnect()
         self._group_exists, self._reread_from = False, "0"
 
     def claim(self, idle_seconds: float, count: int) -> list[Entry]:
-        """Take over entries that have been with any consumer for too long."""
+        """Take over and return up to `count` entries that have been pending for `idle_seconds`, with any consumer."""
         idle = int(idle_seconds * 1000)
         overdue: Any = self._redis.xpending_range(self._stream, GROUP, "-", "+", count, idle=idle)
         ids = [pending["message_id"] for pending in overdue]
         return self._entries(self._redis.xclaim(self._stream, GROUP, self._consumer, idle, ids)) if ids else []
 
     def prune(self, idle_seconds: float) -> None:
-        """Forget consumers that are silent and hold nothing."""
+        """Delete the consumers that have been idle for `idle_seconds` and have no pending entry."""
         self._prune([self._stream], [GROUP, int(idle_seconds * 1000)])
 
     def _create_group(self) -> None:
@@ -90,5 +97,5 @@ class StreamReader:
         self._group_exists = True
 
     def _entries(self, found: Any) -> list[Entry]:
-        """An entry without fields was deleted by someone else while it was pending. Claiming will drop it."""
+        """Convert a reply to entries. One without fields was deleted while it was pending, and is skipped."""
         return [Entry(self._stream, entry_id.decode(), fields) for entry_id, fields in found if fields]

@@ -1,6 +1,6 @@
 #!lua
 -- Add requests to the stream KEYS[1], unless its length is above ARGV[1] (no limit if empty). Returns the length found.
--- ARGV[2] is a JSON list of {fields, notice}, where notice is the key of an earlier death under the same id.
+-- ARGV[2] is a JSON list of {fields, notice}, where notice is the key that says that a request with this id failed.
 local backlog = redis.call('XLEN', KEYS[1])
 if ARGV[1] ~= '' and backlog > tonumber(ARGV[1]) then return {0, backlog} end
 

@@ -17,12 +17,14 @@ _PER_CALL = 500
 
 
 class Submitter:
+    """Adds requests to the stream, unless the backlog would pass `max_backlog`."""
+
     def __init__(self, redis: Redis, keys: Keys, max_backlog: int) -> None:
         self._keys, self._max_backlog = keys, max_backlog
         self._script = load_script(redis, "submit")
 
     def submit(self, requests: Sequence[Request]) -> dict[str, str]:
-        """Gives each id's digest. If one is invalid, or the backlog has no room for them all, none is submitted."""
+        """Submit the requests and return each id's content hash. If one is invalid or has no room, submit none."""
         requests = [as_received(request) for request in requests]
         entries = [{"fields": flat_fields(request), "notice": self._keys.death(request.id)} for request in requests]
         for start in range(0, len(entries), _PER_CALL):

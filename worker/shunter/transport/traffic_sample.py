@@ -1,4 +1,4 @@
-"""What there is to learn from: a bounded, expiring sample of unsure requests, and users' corrections."""
+"""Keeps traffic for `review` and `learn`: a bounded, expiring sample of unsure requests, and users' corrections."""
 
 import time
 from collections.abc import Iterable
@@ -24,7 +24,7 @@ MAX_CORRECTIONS = 100_000
 
 @dataclass(frozen=True, slots=True)
 class SampledRequest:
-    """One sighting of a request. From the LLM or a correction, a null `scene` says that no scene owns it."""
+    """A sampled request or a correction. If the LLM or a correction gave no `scene`, it is out of scope."""
 
     id: str
     text: str
@@ -38,6 +38,8 @@ class SampledRequest:
 
 
 class TrafficSample:
+    """Writes and reads the sample and the corrections in Redis."""
+
     def __init__(self, redis: Redis, settings: Settings) -> None:
         self._redis = redis
         self._settings = settings
@@ -45,21 +47,21 @@ class TrafficSample:
         self._corrections = Keys(settings.prefix).key("sample", FORMAT, "corrections")
 
     def record(self, decisions: Iterable[Decision]) -> None:
-        """Keep the fallbacks and the LLM's verdicts. A sample may have gaps, so trouble with Redis is not raised."""
+        """Add the decisions that fell back or that the LLM made. Redis errors are ignored: a gap does no harm."""
         size, ttl, now = self._settings.sample_size, self._settings.sample_ttl, time.time()
-        notes = [_note(decision, now + ttl) for decision in decisions if size and _is_unsure(decision)]
-        if not notes:
+        rows = [_sampled(decision, now + ttl) for decision in decisions if size and _is_unsure(decision)]
+        if not rows:
             return
         pipeline = self._redis.pipeline(transaction=False)
-        for note in notes:
-            pipeline.xadd(self._traffic, {"note": to_json(note)}, maxlen=size, approximate=False)
+        for row in rows:
+            pipeline.xadd(self._traffic, {"note": to_json(row)}, maxlen=size, approximate=False)
         pipeline.xtrim(self._traffic, minid=max(int((now - ttl) * 1000), 0), approximate=False)
         pipeline.expire(self._traffic, ttl)
         with suppress(RedisError):
             pipeline.execute()
 
     def correct(self, text: str, scene: str | None) -> None:
-        """Say which scene should have had `text`. None means that it is out of scope."""
+        """Record the right scene for `text`. None means that it is out of scope."""
         if is_blank(text) or len(text) > MAX_TEXT:
             raise InvalidMessage(f"a correction needs a text of 1 to {MAX_TEXT:,} characters; give the part that asks")
         if scene is not None and (is_blank(scene) or len(scene) > MAX_TEXT):
@@ -69,13 +71,14 @@ class TrafficSample:
         self._redis.xadd(self._corrections, {"note": to_json(SampledRequest(uuid4().hex, text, scene, "correction"))})
 
     def read(self) -> list[SampledRequest]:
-        """The traffic and then the corrections, each oldest first. They stay until `forget`."""
-        return [note for stream in (self._traffic, self._corrections) for _, note in self._entries(stream)]
+        """Return the sampled requests and then the corrections, each oldest first. Nothing is removed."""
+        return [row for stream in (self._traffic, self._corrections) for _, row in self._entries(stream)]
 
-    def forget(self, notes: Iterable[SampledRequest]) -> None:
-        ids = {note.id for note in notes}
+    def forget(self, rows: Iterable[SampledRequest]) -> None:
+        """Delete these rows from the sample and the corrections."""
+        ids = {row.id for row in rows}
         for stream in (self._traffic, self._corrections):
-            if entries := [entry for entry, note in self._entries(stream) if note.id in ids]:
+            if entries := [entry for entry, row in self._entries(stream) if row.id in ids]:
                 self._redis.xdel(stream, *entries)
 
     def _entries(self, stream: str) -> list[tuple[bytes, SampledRequest]]:
@@ -84,10 +87,10 @@ class TrafficSample:
 
 
 def _is_unsure(decision: Decision) -> bool:
-    """A request over its budget did find its scene."""
+    """Return whether to sample a decision. One that fell back only for its budget was not unsure."""
     return decision.layer in ("llm", "fallback") and decision.reason != "over_budget" and len(decision.text) <= MAX_TEXT
 
 
-def _note(decision: Decision, expires: float) -> SampledRequest:
+def _sampled(decision: Decision, expires: float) -> SampledRequest:
     from_llm = decision.layer == "llm" or decision.reason == "llm_none"
     return SampledRequest(uuid4().hex, decision.text, decision.scene, "llm" if from_llm else "fallback", expires)
