@@ -10,11 +10,11 @@ import chromadb
 import psutil
 
 from shunter.compile.build import compile_catalog
+from shunter.deliveries.celery_task import task_message
 from shunter.encoders.prepare import prepare_encoder
 from shunter.encoders.vector_store import example_vectors
 from shunter.text import clean
 from shunter.transport.bundle_registry import BundleRegistry
-from shunter.transport.celery_message import task_message
 from shunter.transport.connection import connect
 from shunter.transport.keys import Keys
 

@@ -5,8 +5,8 @@ import sys
 import pytest
 
 from shunter import celery_agent
+from shunter.deliveries.celery_task import task_message
 from shunter.messages import to_json
-from shunter.transport.celery_message import task_message
 from tests.plans.samples import decision
 
 TASKS = """

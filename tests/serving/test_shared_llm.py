@@ -8,8 +8,7 @@ from prometheus_client import REGISTRY
 
 from shunter.errors import LlmFailure
 from shunter.serving.shared_llm import open_shared_chat
-from shunter.transport import llm_breaker
-from shunter.transport import llm_cache
+from shunter.transport import llm_breaker, llm_cache
 from tests.scripted_llm import Response, ScriptedLlm, in_turn
 
 ANSWER = {"scene": "email"}

@@ -17,7 +17,7 @@ def sample_of(redis, settings, **changes):
 
 
 def contents(sample):
-    return [(note.text, note.scene, note.source) for note in sample.read()]
+    return [(row.text, row.scene, row.source) for row in sample.read()]
 
 
 def test_only_fallbacks_and_llm_verdicts_are_sampled(redis, settings):
@@ -62,9 +62,9 @@ def test_a_size_of_zero_stores_no_traffic_but_still_takes_corrections(redis, set
 def test_forgetting_spares_what_arrived_since_the_reading(redis, settings):
     sample = TrafficSample(redis, settings)
     sample.correct("first", "email")
-    notes = sample.read()
+    rows = sample.read()
     sample.correct("first", "finance")
-    sample.forget(notes)
+    sample.forget(rows)
     assert contents(sample) == [("first", "finance", "correction")]
 
 

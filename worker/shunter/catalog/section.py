@@ -1,8 +1,9 @@
 """The base class of the catalogue's models, and `Destination`, which several of them contain."""
 
-from typing import Literal
-
 from pydantic import BaseModel, ConfigDict
+
+# The keys of a destination that only some deliveries read.
+DELIVERY_KEYS = ("task", "kwargs")
 
 
 class Section(BaseModel):
@@ -12,14 +13,14 @@ class Section(BaseModel):
 
 
 class Destination(Section):
-    """An agent's queue and the form in which it takes messages.
+    """An agent's queue and the delivery by which it takes messages.
 
     For `celery`, `kwargs` maps the task's keyword arguments to fields of the decision. Without it the task gets the
     whole decision as its one argument.
     """
 
     queue: str
-    deliver: Literal["list", "stream", "celery"] = "list"
+    deliver: str = "list"
     task: str | None = None
     kwargs: dict[str, str] | None = None
     reports: bool = False

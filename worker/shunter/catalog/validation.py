@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import fields
 from typing import Any, TypeVar, get_args, get_type_hints
 
 import re2
@@ -11,9 +10,9 @@ from pydantic_core import ErrorDetails
 
 from shunter.catalog.labels import OUT_OF_SCOPE, label_key
 from shunter.catalog.model import Config, Scene
-from shunter.catalog.section import Destination, Section
+from shunter.catalog.section import DELIVERY_KEYS, Destination, Section
 from shunter.catalog.yaml_document import Document, KeyPath
-from shunter.messages import Decision
+from shunter.deliveries.registry import delivery_names, find_delivery
 from shunter.plugins import plugin_names
 from shunter.text import suggest
 
@@ -72,8 +71,6 @@ def _nested_types(annotation: Any) -> Iterator[Any]:
 
 
 Problems = Iterator[tuple[KeyPath, str]]
-
-_DECISION_FIELDS = [field.name for field in fields(Decision)]
 
 
 def config_problems(config: Config, deliveries: dict[str, str]) -> Problems:
@@ -137,14 +134,13 @@ def _destination_problems(key_path: KeyPath, destination: Destination, deliverie
             (*key_path, "queue"),
             f"queue {queue!r} takes {deliver} here and {deliveries[queue]} elsewhere; use one form",
         )
-    if deliver == "celery" and not (destination.task or "").strip():
-        yield (*key_path, "deliver"), "'deliver: celery' needs 'task', the name of the agent's Celery task"
-    for key in ("task", "kwargs"):
-        if deliver != "celery" and getattr(destination, key) is not None:
-            yield (*key_path, key), f"{key!r} has no effect without 'deliver: celery'"
-    for argument, field in (destination.kwargs or {}).items():
-        if field not in _DECISION_FIELDS:
-            yield (
-                (*key_path, "kwargs", argument),
-                f"a decision has no field {field!r}; {suggest(field, _DECISION_FIELDS)}",
-            )
+    if deliver not in (names := delivery_names()):
+        yield (*key_path, "deliver"), f"no installed package has the delivery {deliver!r}; {suggest(deliver, names)}"
+        return
+    delivery = find_delivery(deliver)
+    for key in DELIVERY_KEYS:
+        if key not in delivery.keys and getattr(destination, key) is not None:
+            users = " or ".join(f"'deliver: {name}'" for name in names if key in find_delivery(name).keys)
+            yield (*key_path, key), f"{key!r} has no effect without {users}"
+    for path, problem in delivery.problems(destination):
+        yield (*key_path, *path), problem

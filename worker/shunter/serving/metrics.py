@@ -1,4 +1,4 @@
-"""A worker's counters and histograms. A label's values come from a fixed set or from the catalogue, never from a request."""
+"""A worker's counters and histograms. Label values come from a fixed set or the catalogue, never from a request."""
 
 import time
 from collections import deque

@@ -1,0 +1,47 @@
+import json
+
+import pytest
+
+from shunter import Client, load_router
+from shunter.catalog.samples import create_catalog
+from shunter.transport.server_stats import queue_depths
+from tests.plugins import install_plugin
+from tests.serving.inline import FLIGHT, QUOTE, dead_letters, drain
+
+
+@pytest.fixture
+def desk(tmp_path):
+    create_catalog(tmp_path / "desk", "logistics")
+    with (tmp_path / "desk" / "scenes" / "quoting.yaml").open("a") as scene:
+        scene.write("deliver: ranked\n")
+    return tmp_path / "desk"
+
+
+@pytest.fixture
+def router(desk, tmp_path, monkeypatch):
+    install_plugin(tmp_path, monkeypatch, "shunter.deliveries", "ranked", "tests.deliveries.sorted_set:SortedSet")
+    return load_router(desk)
+
+
+def test_an_added_delivery_is_used_counted_and_capped(router, settings, redis):
+    for rank in (3, 1, 2):
+        Client().submit(QUOTE, meta={"rank": rank})
+    drain(router, settings, max_queue_depth=2)
+    assert [json.loads(member)["meta"]["rank"] for member in redis.zrange("agents.quoting", 0, -1)] == [1, 3]
+    assert queue_depths(redis, router.catalog.scenes)["agents.quoting"] == 2
+    assert [letter.cause for letter in dead_letters(redis)] == ["queue_full"]
+
+
+def test_a_command_that_redis_refuses_makes_a_dead_letter_and_the_batch_carries_on(router, settings, redis):
+    Client().submit(QUOTE, meta={"rank": "first"})
+    Client().submit(FLIGHT)
+    drain(router, settings)
+    [letter] = dead_letters(redis)
+    assert (letter.cause, "not a valid float" in letter.error) == ("undeliverable", True)
+    assert redis.llen("agents.flight_status") == 1
+
+
+def test_a_delivery_that_is_not_installed_is_refused_with_its_line(desk, cli):
+    result = cli("check", "--catalog", desk)
+    assert result.code == 2
+    assert "quoting.yaml:36: no installed package has the delivery 'ranked'" in result.err
