@@ -74,3 +74,9 @@ def test_a_request_under_a_taken_id_is_not_given_the_decision_of_the_other(route
     with pytest.raises(DeadLettered, match="id_conflict"):
         second.wait("taken")
     assert first.wait("taken").text == QUOTE
+
+
+def test_a_decision_carries_the_conversation_subject_and_priority(router, settings):
+    with Client() as client, consuming(router, settings):
+        decision = client.wait(client.submit(QUOTE, conversation="c-1", subject="Freight to Toronto", priority="high"))
+    assert (decision.conversation, decision.subject, decision.priority) == ("c-1", "Freight to Toronto", "high")

@@ -15,10 +15,19 @@ _SLOW_WORK = {"ignore_result": True, "throws": (RedisError,), "shared": False}
 
 @app.task(name="shunter.route", bind=True, throws=(ShunterError,), shared=False)  # type: ignore[untyped-decorator]
 def route(
-    task: Any, text: str, id: str | None = None, repo: str | None = None, budget: Any = None, meta: Any = None
+    task: Any,
+    text: str,
+    id: str | None = None,
+    repo: str | None = None,
+    budget: Any = None,
+    meta: Any = None,
+    **fields: Any,
 ) -> Any:
-    """Decide and publish one request, and return the decision. The task's own id is the default `id`."""
-    decision = app.node.route(Request(id or task.request.id, text, repo, budget, meta), task.request.id)
+    """Decide and publish one request, and return the decision. The task's own id is the default `id`.
+
+    `fields` are the other fields of a request, such as `conversation`.
+    """
+    decision = app.node.route(Request(id or task.request.id, text, repo, budget, meta, **fields), task.request.id)
     return json.loads(to_json(decision))
 
 

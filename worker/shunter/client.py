@@ -8,7 +8,7 @@ from typing import Any, Self, TypeVar
 from uuid import uuid4
 
 from shunter.errors import DeadLettered, ShunterError, WaitTimeout
-from shunter.messages import Decision, Limits, Request, from_json
+from shunter.messages import Decision, Limits, Priority, Request, from_json
 from shunter.plans.state import PlanRun
 from shunter.settings import load_settings
 from shunter.transport.connection import connect
@@ -66,6 +66,9 @@ class Client:
         repo: str | None = None,
         budget: Limits | Mapping[str, float] | None = None,
         meta: Any = None,
+        conversation: str | None = None,
+        subject: str | None = None,
+        priority: Priority | None = None,
     ) -> str:
         """Queue a request. Submitting the same request under the same id again is harmless.
 
@@ -75,6 +78,9 @@ class Client:
             repo: The repository that it is about: a name under the catalogue's `repos`.
             budget: Limits on its plan, such as `{"tokens": 20000}`.
             meta: Any JSON, to hand through to the agent.
+            conversation: The id of the conversation that it is a turn of.
+            subject: The subject of an e-mail, or the title of a ticket.
+            priority: `high` lets it pass a backlog.
 
         Returns:
             The request's id.
@@ -84,7 +90,7 @@ class Client:
             BacklogFull: The backlog has reached its limit.
         """
         limits: Any = dict(budget) if isinstance(budget, Mapping) else budget
-        return self.submit_many([Request(id or "", text, repo, limits, meta)])[0]
+        return self.submit_many([Request(id or "", text, repo, limits, meta, conversation, subject, priority)])[0]
 
     def submit_many(self, requests: Iterable[str | Request]) -> list[str]:
         """Queue several requests. If one is invalid, or the backlog has no room for all, none is queued.

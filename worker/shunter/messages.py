@@ -19,6 +19,7 @@ Reason = Literal["low_confidence", "ambiguous", "llm_none", "llm_invalid", "llm_
 Intent = Literal["create", "modify", "query", "debug", "integrate"]
 Complexity = Literal["simple", "medium", "complex"]
 TopologyName = Literal["FASTPATH", "SUBAGENT", "MULTIAGENT", "DEEPRESEARCH"]
+Priority = Literal["normal", "high"]
 Amount = Annotated[int, Field(ge=0, le=2**53)]
 Seconds = Annotated[float, Field(ge=0, le=1e9)]
 
@@ -81,6 +82,9 @@ class Request:
         repo: The repository that it is about: a name under the catalogue's `repos`.
         budget: Limits on its plan.
         meta: Any JSON. It is handed through to the agent.
+        conversation: The id of the conversation that it is a turn of.
+        subject: The subject of an e-mail, or the title of a ticket.
+        priority: `high` lets it pass a backlog.
     """
 
     id: str
@@ -88,6 +92,9 @@ class Request:
     repo: str | None = None
     budget: Limits | None = None
     meta: Any = field(default_factory=dict)
+    conversation: str | None = None
+    subject: str | None = None
+    priority: Priority | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -297,6 +304,9 @@ class Decision:
         elapsed_ms: Time in the layers, which a batch shares.
         original_text: On a step of a plan, the whole request.
         step: On a step of a plan, what this message asks for.
+        conversation: The request's conversation.
+        subject: The request's subject.
+        priority: The request's priority.
     """
 
     v: int = 1
@@ -320,6 +330,9 @@ class Decision:
     elapsed_ms: float = 0.0
     original_text: str | None = None
     step: Assignment | None = None
+    conversation: str | None = None
+    subject: str | None = None
+    priority: Priority | None = None
 
 
 @dataclass(frozen=True, slots=True)

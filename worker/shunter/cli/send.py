@@ -14,7 +14,7 @@ from shunter.cli.inputs import given_texts
 from shunter.cli.options import AsJson, RedisUrl, Repo, TextColumn
 from shunter.client import Client
 from shunter.errors import ShunterError
-from shunter.messages import Limits, Request, from_json
+from shunter.messages import Limits, Priority, Request, from_json
 from shunter.text import clean, printable
 
 commands = typer.Typer()
@@ -28,6 +28,9 @@ def send(
     repo: Repo = None,
     budget: Annotated[str | None, typer.Option(help='JSON, such as {"tokens": 20000}.')] = None,
     meta: Annotated[str, typer.Option(help="JSON to hand through to the agent.")] = "{}",
+    conversation: Annotated[str | None, typer.Option(help="The conversation that the request is a turn of.")] = None,
+    subject: Annotated[str | None, typer.Option(help="The subject of an e-mail, or the title of a ticket.")] = None,
+    priority: Annotated[Priority | None, typer.Option(help="`high` passes a backlog.")] = None,
     wait: Annotated[bool, typer.Option(help="Wait for the decision, or print only the id.")] = True,
     timeout: Annotated[float, typer.Option(help="Seconds to wait for each decision.")] = 60,
     as_json: AsJson = False,
@@ -41,7 +44,9 @@ def send(
     limits = from_json(Limits, budget, "--budget") if budget else None
     handed: Any = from_json(object, meta, "--meta")
     with Client(redis_url) as client:
-        ids = client.submit_many([Request(id, text, repo, limits, handed) for text in texts])
+        ids = client.submit_many(
+            [Request(id, text, repo, limits, handed, conversation, subject, priority) for text in texts]
+        )
         if not wait:
             out.print("\n".join(map(printable, ids)), soft_wrap=True)
             return

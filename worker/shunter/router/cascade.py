@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from typing import Any
 
 from shunter.bundle.parts import Bundle
 from shunter.catalog.model import Catalog
@@ -77,12 +78,23 @@ class Router:
         self.layers = build_layers(bundle, self.catalog, chat)
         self._stopwatch = stopwatch
 
-    def route(self, text: str, repo: str | None = None) -> Decision:
+    def route(
+        self,
+        text: str,
+        repo: str | None = None,
+        *,
+        conversation: str | None = None,
+        subject: str | None = None,
+        meta: Any = None,
+    ) -> Decision:
         """Decide one request. Nothing is delivered.
 
         Args:
             text: The request.
             repo: The repository that it is about: a name under the catalogue's `repos`.
+            conversation: The id of the conversation that it is a turn of.
+            subject: The subject of an e-mail, or the title of a ticket.
+            meta: Any JSON, which the decision carries.
 
         Returns:
             The decision, with the `id` "1".
@@ -90,7 +102,11 @@ class Router:
         Raises:
             InvalidMessage: The catalogue has no such repository.
         """
-        return self.route_many([text], repo)[0]
+        self.check_repo(repo)
+        request = Request(
+            "1", text, repo, meta={} if meta is None else meta, conversation=conversation, subject=subject
+        )
+        return self.decide([request])[0]
 
     def route_many(self, texts: Sequence[str], repo: str | None = None) -> list[Decision]:
         """Decide several requests. That is faster than calling `route` for each, and gives the same decisions.

@@ -4,12 +4,23 @@ import hashlib
 import json
 from collections.abc import Mapping
 from dataclasses import astuple
-from typing import Any
+from typing import Any, get_args
 
 import pydantic_core
 
 from shunter.errors import InvalidMessage
-from shunter.messages import DIMENSIONS, Artifact, Budget, Limits, Request, Result, adapter, from_json, to_json
+from shunter.messages import (
+    DIMENSIONS,
+    Artifact,
+    Budget,
+    Limits,
+    Priority,
+    Request,
+    Result,
+    adapter,
+    from_json,
+    to_json,
+)
 from shunter.text import is_blank
 
 Fields = Mapping[bytes, bytes]
@@ -19,6 +30,9 @@ MAX_BYTES = {
     "meta": 256 * 1024,
     "id": 256,
     "repo": 256,
+    "conversation": 256,
+    "subject": 4096,
+    "priority": 16,
     "budget": 1024,
     "delivery_id": 512,
     "status": 16,
@@ -28,16 +42,20 @@ MAX_BYTES = {
 }
 _MAX_META_DEPTH = 64
 # The optional fields of a request that are plain strings. Each needs a limit in MAX_BYTES.
-_STRING_FIELDS = ("repo",)
+_STRING_FIELDS = ("repo", "conversation", "subject", "priority")
+# Those whose values come from a fixed set. Their letter case does not matter.
+_CHOICES: dict[str, tuple[str, ...]] = {"priority": get_args(Priority)}
+# Those that make a request another one. Sending it again with a higher priority does not.
+_CONTENT_FIELDS = ("conversation", "subject")
 
 
 def read_request(fields: Fields, default_id: str) -> Request:
     """Validate the fields of a stream entry as a request. Raises InvalidMessage for a missing, bad or oversized one."""
-    text = _field(fields, "text")
-    if text is None or is_blank(text):
+    text = _field(fields, "text") or ""
+    strings: dict[str, Any] = {name: _string(fields, name) for name in _STRING_FIELDS}
+    if is_blank(text) and is_blank(strings["subject"] or ""):
         raise InvalidMessage("text is missing or blank")
     budget, meta = _field(fields, "budget"), _field(fields, "meta")
-    strings: dict[str, Any] = {name: _field(fields, name) for name in _STRING_FIELDS}
     return Request(
         id=_field(fields, "id") or default_id,
         text=text,
@@ -74,6 +92,8 @@ def flat_fields(request: Request) -> list[str]:
 def content_digest(request: Request) -> str:
     """Return a hash of all but the id, which tells a retry from a different request under the same id."""
     fields = [request.text, request.repo, request.budget and astuple(request.budget), request.meta]
+    # Only where they are set, so that a digest stored by the first release still matches.
+    fields += [{name: value} for name in _CONTENT_FIELDS if (value := getattr(request, name))]
     content = json.dumps(fields, sort_keys=True).encode()
     return hashlib.blake2b(content, digest_size=8).hexdigest()
 
@@ -112,6 +132,16 @@ def _field(fields: Fields, name: str) -> str | None:
         return value.decode()
     except UnicodeDecodeError as error:
         raise InvalidMessage(f"{name} is not UTF-8 (byte {error.start})") from None
+
+
+def _string(fields: Fields, name: str) -> str | None:
+    value = _field(fields, name)
+    if value is None or name not in _CHOICES:
+        return value
+    for choice in _CHOICES[name]:
+        if choice.casefold() == value.casefold():
+            return choice
+    raise InvalidMessage(f"{name} is {value!r}; it must be one of: {', '.join(_CHOICES[name])}")
 
 
 def _read_usage(text: str) -> Budget:
