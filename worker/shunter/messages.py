@@ -15,7 +15,9 @@ LayerName = Literal["exact", "fuzzy", "keyword", "llm", "composite", "fallback"]
 # Its released name.
 Layer = LayerName
 # Why a request fell back. Messages also accept other strings, since a later release or a plugin may add some.
-Reason = Literal["low_confidence", "ambiguous", "llm_none", "llm_invalid", "llm_unavailable", "deadline", "over_budget"]
+Reason = Literal[
+    "low_confidence", "ambiguous", "declined", "llm_none", "llm_invalid", "llm_unavailable", "deadline", "over_budget"
+]
 Intent = Literal["create", "modify", "query", "debug", "integrate"]
 Complexity = Literal["simple", "medium", "complex"]
 TopologyName = Literal["FASTPATH", "SUBAGENT", "MULTIAGENT", "DEEPRESEARCH"]

@@ -21,6 +21,7 @@ from shunter.llm.layer import LlmLayer
 from shunter.llm.scene_choice import llm_fingerprint
 from shunter.messages import Decision, Request, from_json
 from shunter.plugins import load_plugin
+from shunter.refusals.layer import RefusalLayer
 from shunter.router.decision import build_decision
 from shunter.splitting.layer import SplitLayer
 from shunter.topology.chooser import TopologyChooser
@@ -33,6 +34,7 @@ CATALOG, GATE = "catalog.json", "gate.json"
 def build_layers(bundle: Bundle, catalog: Catalog, chat: Chat | None, cache_size: int = CACHE_SIZE) -> list[Layer]:
     """Return the layers in the order in which they run. The fuzzy layer caches `cache_size` texts."""
     encoder = shared_encoder(bundle)
+    matcher = FuzzyMatcher(bundle.parts, catalog, encoder)
     layers: list[Layer] = []
 
     def add(place: str, layer: Layer | None) -> None:
@@ -43,9 +45,10 @@ def build_layers(bundle: Bundle, catalog: Catalog, chat: Chat | None, cache_size
 
     add("read", ExcerptLayer(encoder.fits))
     add("exact", ExactLayer(catalog))
-    add("fuzzy", FuzzyLayer(FuzzyMatcher(bundle.parts, catalog, encoder), cache_size))
+    add("fuzzy", FuzzyLayer(matcher, cache_size))
     add("keyword", KeywordLayer(catalog))
     add("split", SplitLayer(earlier_layers=tuple(layers)) if catalog.config.split else None)
+    add("refusal", RefusalLayer(tuple(layers), matcher.nearest_example))
     add("llm", LlmLayer(catalog, chat) if chat else None)
     add("topology", TopologyLayer(TopologyChooser(bundle.parts, catalog, encoder), catalog, chat))
     return layers

@@ -50,6 +50,13 @@ class FuzzyMatcher:
         match = self._fitted if self._full else self._closest
         return [found for at in range(0, len(texts), _BLOCK) for found in match(texts[at : at + _BLOCK])]
 
+    def nearest_example(self, text: str, scene: str) -> tuple[str, float] | None:
+        """Return the scene's example that is most like the text, and their similarity. None if it has no example."""
+        if scene not in self._scenes:
+            return None
+        found = self._candidate(unit(self._encoder.encode([text]))[0], self._scenes.index(scene), 0.0)
+        return (found.nearest, found.similarity or 0.0) if found.nearest else None
+
     def _closest(self, texts: Sequence[str]) -> list[FuzzyMatch]:
         vectors = unit(self._encoder.encode(texts))
         closest = np.maximum.reduceat(vectors @ self._examples.vectors.T, self._examples.starts[:-1], axis=1)

@@ -1,0 +1,118 @@
+import json
+
+import pytest
+
+from shunter.catalog.model import Catalog, Scene
+from shunter.compile.build import compile_trial
+from shunter.llm.http_client import open_chat
+from shunter.refusals.clauses import find_clauses
+from shunter.router import Router
+from shunter.settings import Settings
+from tests.scripted_llm import ScriptedLlm, choose
+
+# Model-written.
+EXAMPLES = {
+    "cancel_order": "cancel my order; please cancel order 88; I want to cancel my purchase; call off the order; "
+    "can you cancel what I ordered; how do I cancel; stop my order; I no longer want this order",
+    "track_order": "where is my order; track my package; when does my parcel arrive; has it shipped; "
+    "my package has not come; what is my tracking number; delivery status please",
+    "change_address": "change my delivery address; send it to my office; update the shipping address; "
+    "I gave the wrong street; deliver it somewhere else; I have moved, use my new address",
+    "unsubscribe": "stop sending me emails; I don't want your newsletter; no more marketing messages; "
+    "take me off the mailing list; do not email me again; unsubscribe me",
+    "login": "I can't log in; my password is not accepted; reset my password; locked out of my account; "
+    "sign-in fails; I forgot my username",
+}
+
+
+@pytest.fixture(scope="module")
+def shop_bundle(home):
+    scenes = [Scene(name=name, examples=texts.split("; ")) for name, texts in EXAMPLES.items()]
+    scenes.append(Scene(name="refund", keywords=["refund"]))
+    return compile_trial(Catalog(scenes=scenes), Settings())
+
+
+@pytest.fixture(scope="module")
+def shop(shop_bundle):
+    return Router(shop_bundle)
+
+
+def scenes_of(decision):
+    return [step.scene for step in decision.plan.steps] if decision.plan else [decision.scene]
+
+
+@pytest.mark.parametrize(
+    ("text", "scenes"),
+    [
+        ("don't cancel my order, just change the address", ["change_address"]),
+        ("dont cancel my order just change the delivery address", ["change_address"]),
+        ("I don't want to cancel my order. When will my parcel arrive?", ["track_order"]),
+        ("No need to cancel the order, where is my package?", ["track_order"]),
+        ("instead of cancelling the order, change the delivery address", ["change_address"]),
+        ("Cancel my order. Actually, never mind. Where is my parcel?", ["track_order"]),
+        ("don't change the address, cancel the order", ["cancel_order"]),
+        ("I don't want a refund, where is my package?", ["track_order"]),
+        ("Do not cancel the order. Track my parcel, and also reset my password.", ["track_order", "login"]),
+    ],
+)
+def test_the_rest_of_a_message_is_routed_without_the_declined_action(shop, text, scenes):
+    decision = shop.route(text)
+    assert (scenes_of(decision), decision.text) == (scenes, text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Please do NOT cancel order 5531",
+        "I don’t want to cancel my order",
+        "I'd rather not cancel my order",
+        "I changed my mind about cancelling the order",
+        "cancel my order, no wait, don't",
+        "don't cancel my order, I still want this order",
+        "please don't refund me",
+    ],
+)
+def test_a_message_that_only_declines_falls_back(shop, text):
+    decision = shop.route(text)
+    assert (scenes_of(decision), decision.reason, decision.flags) == ([None], "declined", ("refusal",))
+
+
+@pytest.mark.parametrize(
+    ("text", "scene"),
+    [
+        ("I can't log in to the site", "login"),
+        ("my parcel hasn't arrived", "track_order"),
+        ("I don't know where my order is", "track_order"),
+        ("I don't want this order anymore", "cancel_order"),
+        ("I don't need the order any more, please cancel it", "cancel_order"),
+        ("I don't want to receive these emails", "unsubscribe"),
+        ("don't send me any more newsletters", "unsubscribe"),
+        ("don't forget to change my delivery address", "change_address"),
+    ],
+)
+def test_complaints_and_scenes_with_negative_examples_keep_their_route(shop, text, scene):
+    assert scenes_of(shop.route(text)) == [scene]
+
+
+def test_the_llm_is_not_offered_a_declined_scene(shop_bundle):
+    with ScriptedLlm() as llm:
+        llm.script = lambda call: json.dumps(choose("cancel_order"))
+        router = Router(shop_bundle, open_chat(Settings(llm_url=llm.url, llm_model="scripted")))
+        decision = router.route("don't cancel my order, I'm away on Friday")
+    assert decision.scene is None
+    assert "cancel_order" not in [candidate.scene for candidate in decision.candidates]
+
+
+@pytest.mark.parametrize(
+    ("text", "actions"),
+    [
+        ("Não cancele o pedido, só mude o endereço", ["cancele o pedido", None]),
+        ("não quero cancelar", ["quero cancelar"]),
+        ("o pedido não chegou", [None]),
+        ("não consigo entrar", [None]),
+        ("سفارشم را لغو نکنید", ["سفارشم را لغو کنید"]),
+        ("never received my card", [None]),
+    ],
+)
+def test_a_declined_clause_is_reworded_as_a_plain_request(text, actions):
+    assert [clause.action for clause in find_clauses(text)] == actions
