@@ -1,10 +1,12 @@
 import json
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from threading import Barrier
 
 import pytest
 import yaml
 
-from shunter.catalog.importer import prepare_import, read_files
+from shunter.catalog.importer import import_rows, read_files
 from shunter.catalog.loader import load_catalog
 from shunter.catalog.rows import read_rows
 from shunter.errors import CatalogError
@@ -37,9 +39,8 @@ ROUTE = {"name": "greet", "utterances": ["hi", "olá"], "description": "Greeting
 def run(tmp_path):
     def run(content, name="rows.csv", **options):
         (tmp_path / name).write_text(content, encoding="utf-8")
-        pending = prepare_import(read_files([tmp_path / name], "text", "scene"), tmp_path / "out", **options)
-        pending.save()
-        return load_catalog(tmp_path / "out"), "\n".join(pending.notes)
+        result = import_rows(read_files([tmp_path / name], "text", "scene"), tmp_path / "out", **options)
+        return load_catalog(tmp_path / "out"), "\n".join(result.notes)
 
     return run
 
@@ -109,7 +110,9 @@ def test_a_route_without_examples_uses_its_description_or_is_reported(run):
     [
         ("a.csv", "text,scene\nhi,\n", "nothing to import"),
         ("a.csv", "text,scene\nhi,none\n", "every row is out of scope"),
-        ("a.yml", "stories: []\n", "neither 'nlu'"),
+        ("a.yml", "stories: []\n", "nothing to import.*\n.*no intents"),
+        ("a.yml", "services: []\n", "neither 'nlu'"),
+        ("a.json", '{\n"routes": [,]\n}', r"a\.json:2: not valid JSON"),
         ("a.yaml", "router_type: indexed\nindex: {type: pinecone}\n", "remote index"),
         ("a.yaml", "routes: [{utterances: [hi]}]\n", "a route's name is missing"),
         ("a.yaml", "routes: [{name: a, utterances: hi}]\n", "'utterances' must be a list"),
@@ -134,3 +137,55 @@ def test_a_holdout_takes_its_share_of_each_scene_and_stays_unseen_when_importing
     seen = {row.text.lower() for row in catalog.rows()}
     assert held > {row.text.lower() for row in first}
     assert (len(held), len(seen), held & seen) == (9, 37, set())
+
+
+@pytest.mark.parametrize(("name", "dump"), [("routes.json", json.dumps), ("routes.yaml", yaml.safe_dump)])
+@pytest.mark.parametrize("content", [[ROUTE], ROUTE])
+def test_a_bare_list_of_routes_or_one_route_is_a_route_file(run, name, dump, content):
+    assert examples(run(dump(content), name)[0]) == {"greet": ["hi", "olá"]}
+
+
+def test_a_row_file_that_mentions_routes_is_still_a_row_file(run):
+    rows = [{"text": "hi", "scene": "greet", "meta": {"routes": 2}}]
+    assert examples(run(json.dumps(rows), "rows.json")[0]) == {"greet": ["hi"]}
+
+
+def test_a_whole_rasa_project_imports_as_its_folder_or_as_its_files(tmp_path):
+    files = {
+        "data/nlu/intents.yml": RASA,
+        "data/nlu/lookups.yml": "nlu:\n- lookup: city\n  examples: |\n    - Porto\n",
+        "data/stories.yml": "version: '3.1'\nstories: []\n",
+        "domain.yml": "intents: [no]\nresponses:\n  utter_order:\n  - text: order #1\n",
+        "endpoints.yml": "# action_endpoint:\n",
+    }
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text)
+    for paths in ([tmp_path], [tmp_path / name for name in files]):
+        imported = read_files(paths, "text", "scene")
+        assert Counter(row.scene for row in imported.rows) == {"book/flight": 3, "no": 1}
+        assert "lookups.yml: skipped" in imported.notes[0]
+
+
+def test_a_catch_all_is_noted_by_the_first_part_of_its_name(run):
+    _, notes = run("text,scene\na,out_of_scope/other\nb,billing/other\nc,Off-topic\nd,N/A\n")
+    assert [note.split("'")[1] for note in notes.splitlines()] == ["N/A", "Off-topic", "out_of_scope/other"]
+
+
+def test_a_subject_is_saved_with_its_example(run):
+    catalog, _ = run("subject,text,scene\nInvoice,see above,a\nRefund,see above,a\nOnly a subject,,a\n")
+    saved = ["Subject: Invoice\n\nsee above", "Subject: Refund\n\nsee above", "Subject: Only a subject"]
+    assert examples(catalog) == {"a": saved}
+
+
+def test_imports_that_run_at_once_keep_each_others_examples(tmp_path):
+    all_have_read = Barrier(4)
+
+    def import_one(number):
+        (tmp_path / f"{number}.csv").write_text(f"text,scene\ntext {number},shared\n")
+        imported = read_files([tmp_path / f"{number}.csv"], "text", "scene")
+        return import_rows(imported, tmp_path / "out", check=lambda _: all_have_read.wait(10)).added
+
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(import_one, range(4))) == [1] * 4
+    assert sorted(load_catalog(tmp_path / "out").by_name["shared"].examples) == [f"text {n}" for n in range(4)]

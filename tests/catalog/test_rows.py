@@ -1,9 +1,12 @@
+import zipfile
+
 import openpyxl
 import pytest
 
 from shunter.catalog.model import Row
-from shunter.catalog.rows import RowFile, read_rows, read_texts, resolve_labels, write_rows
+from shunter.catalog.rows import RowFile, read_rows, read_unlabelled, resolve_labels, write_rows
 from shunter.errors import CatalogError
+from shunter.messages import Request, to_json
 
 ROWS = (Row(text="cotação, por favor", scene="quoting"), Row(text="4471", scene="7"), Row(text="hi", scene=None))
 CLEAN = 'text,scene\n"cotação, por favor",quoting\n4471,7\nhi,none\nno label,\n'
@@ -22,6 +25,10 @@ def saved(folder, name, content):
         ("windows.CSV", "\ufeff" + CLEAN.replace("\n", "\r\n")),
         ("title.csv", "Requests, March\n\n" + CLEAN + ",\n\n"),
         ("joined.csv", CLEAN + "text,scene\n"),
+        ("joined-excel.csv", CLEAN.replace("\n4471", '\n\ufeff"Text","Scene"\n4471')),
+        ("joined-without-newline.csv", CLEAN.replace("\n4471", "\ufefftext,scene\n4471")),
+        ("reordered.csv", CLEAN.replace("hi,none\nno label,", "SCENE,TEXT\nnone,hi\n,no label")),
+        ("other-separator.csv", CLEAN.replace("hi,none\nno label,", "\ufeffsep=;\ntext;scene\nhi;none\nno label;")),
         ("excel.csv", "sep=;\n Text ;SCENE\ncotação, por favor; quoting \n4471;7\n;\nhi;None\nno label; \n"),
         ("tabs.tsv", "id\tscene\ttext\n1\tquoting\tcotação, por favor\n2\t7\t4471\n3\tNONE\thi\n4\t\tno label\n"),
         (
@@ -80,6 +87,11 @@ def test_a_merged_label_covers_its_rows_and_a_number_keeps_the_zeros_that_it_sho
         ("a.jsonl", '{"text": "hi", "label": "x"}', "found 'text', 'label'"),
         ("a.csv", "text,scene\nfine,x\nhello, world,x\n", r"a\.csv:3: more cells than the header"),
         ("a.csv", 'text,scene\n"open,x\nnext,y\n', r"a\.csv:2: unbalanced quotes"),
+        ("a.csv", 'text,scene\n"where,x\nstop,y\nthe 27",y\nnext,x\n', r"a\.csv:2: a quote on this line joins 3"),
+        ("a.tsv", 'text\tscene\tnote\n"where\tx\nthe 27"\ty\tok\n', r"a\.tsv:2: a quote on this line joins 2"),
+        ("a.csv", "text,scene,note\nlate,track,\nhi, where is it,track\n", r'a\.csv:3: the label "where is it"'),
+        ("a.csv", "text,scene,note\nlate,track,\nhi,where is it,track\n", r'a\.csv:3: the label "where is it"'),
+        ("a.csv", "text,scene,meta\nhi,x,{tier: gold}\n", r"a\.csv:2: 'meta' is not valid JSON"),
         ("a.csv", "text,scene,Scene\nhi,x,y\n", "two columns are named 'scene'"),
         ("a.csv", CLEAN.encode("cp1252"), "not UTF-8"),
         ("a.csv", CLEAN.encode("utf-16"), "not UTF-8"),
@@ -116,12 +128,16 @@ def test_other_column_names_can_be_mapped_and_a_cell_may_hold_a_long_log(tmp_pat
     ("name", "content", "texts"),
     [
         ("a.txt", "one, two\r\n\r\nthree\u2028four\n", ["one, two", "three\u2028four"]),
+        ("a.txt", "call, text, or write\ntext\n", ["call, text, or write", "text"]),
+        ("a.txt", "Text\tScene\none, two\ta\n", ["one, two"]),
+        ("a.txt", "text,scene\none,a\n", ["one"]),
+        ("a.csv", "text\none\ntext\n\ufefftext\ntwo\n", ["one", "text", "two"]),
         ("a.csv", 'text\none, two\n"three; four"\n', ["one, two", "three; four"]),
         ("a.jsonl", '{"text": "one"}\n{"text": ""}\n{"text": "three"}\n', ["one", "", "three"]),
     ],
 )
 def test_unlabelled_texts_are_read_in_order(tmp_path, name, content, texts):
-    assert read_texts(saved(tmp_path, name, content)) == texts
+    assert [row.text for row in read_unlabelled(saved(tmp_path, name, content))] == texts
 
 
 def test_written_rows_read_back(tmp_path):
@@ -134,3 +150,81 @@ def test_labels_take_the_catalogues_spelling_or_else_the_commonest(logistics):
     labels = ["Flight Status", "EMAIL.", "NEW", "new", "new", "1 12", "11 2", None]
     resolved = resolve_labels([Row(text="x", scene=label) for label in labels], logistics)
     assert [row.scene for row in resolved] == ["flight_status", "email", "new", "new", "new", "1 12", "11 2", None]
+
+
+def test_stray_quotes_in_a_tsv_file_are_text_and_a_quoted_cell_is_unquoted(tmp_path):
+    content = 'text\tscene\n"where\ta\n"now" please\ta\n"say ""hi"""\ta\nthe 27"\ta\n'
+    texts = [row.text for row in read_rows(saved(tmp_path, "a.tsv", content)).rows]
+    assert texts == ['"where', '"now" please', 'say "hi"', 'the 27"']
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "warning"),
+    [
+        ("a.csv", "text,scene,note\nhi, where is my parcel,tracking\n", 'a.csv:2: the text was read as "hi"'),
+        ("a.csv", "scene,text,note\ntrack,hi, where is my parcel\n", 'a.csv:2: the text was read as "hi"'),
+        ("a.csv", 'text,scene\n"where,x\nthe 27",y\n', "a.csv:2: a quote on this line joins 2"),
+        ("a.csv", "text,scene,meta\nhi,x,tier=gold\n", "a.csv:2: 'meta' is not a JSON object"),
+        ("a.csv", "text, scene, note\nhi, greet, seen twice\n", None),
+        ("a.csv", "text,scene,was\na,x,y\nb,x,x\nc,brand new,x\n", None),
+        ("a.csv", 'text,scene\n"Hi,\nit broke, x\nThanks, Ana",x\n', None),
+        ("a.tsv", 'text\tscene\n"two\nlines"\tx\n', None),
+    ],
+)
+def test_a_row_that_may_have_been_misread_gets_a_warning_and_others_get_none(tmp_path, caplog, name, content, warning):
+    assert read_rows(saved(tmp_path, name, content)).rows
+    assert warning in caplog.text if warning else not caplog.text
+
+
+def test_tabbed_lines_without_a_header_get_a_warning(tmp_path, caplog):
+    assert len(read_unlabelled(saved(tmp_path, "a.txt", "ask\tintent\nhi\tgreet\n"))) == 2
+    assert "--text-column" in caplog.text
+
+
+def test_cells_and_merged_ranges_at_the_far_end_of_a_sheet_are_not_expanded(tmp_path):
+    book = openpyxl.Workbook()
+    for row in [["text", "scene"], ["one", "a"], ["two"]]:
+        book.active.append(row)
+    book.active["XFD1048576"].number_format = "0.00"
+    book.active.merged_cells.ranges.add(openpyxl.worksheet.cell_range.CellRange("B2:XFC1048576"))
+    book.save(tmp_path / "rows.xlsx")
+    assert read_rows(tmp_path / "rows.xlsx") == RowFile((Row(text="one", scene="a"), Row(text="two", scene="a")), 0)
+
+
+def test_a_workbook_that_unpacks_past_the_limit_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr("shunter.catalog.workbook.MAX_UNPACKED_BYTES", 1 << 20)
+    with zipfile.ZipFile(tmp_path / "a.xlsx", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("xl/sharedStrings.xml", b" " * (2 << 20))
+    with pytest.raises(CatalogError, match="unpacks to more than 1 MB"):
+        read_rows(tmp_path / "a.xlsx")
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.csv", 'Conversation,Subject,text,scene,reply,meta\n7,Late,hi,a,Sorry,"{""tier"": ""gold""}"\n,,bye,a,,\n'),
+        ("a.csv", "conversation,subject,text,scene,reply,meta.tier\n7,Late,hi,a,Sorry,gold\n,,bye,a,,\n"),
+        (
+            "a.jsonl",
+            '{"conversation": 7, "subject": "Late", "text": "hi", "scene": "a", "reply": "Sorry", '
+            '"meta": {"tier": "gold"}}\n\ufeff{"text": "bye", "scene": "a", "subject": null, "meta": {}}',
+        ),
+    ],
+)
+def test_optional_columns_reach_the_row_and_its_request_and_are_written_back(tmp_path, name, content):
+    full, plain = rows = read_rows(saved(tmp_path, name, content)).rows
+    assert full.request("1") == Request("1", "hi", meta={"tier": "gold"}, conversation="7", subject="Late")
+    assert (full.reply, plain) == ("Sorry", Row(text="bye", scene="a"))
+    write_rows(tmp_path / "again.jsonl", rows)
+    assert read_rows(tmp_path / "again.jsonl").rows == rows
+
+
+@pytest.mark.parametrize(
+    ("name", "content"), [("a.csv", "subject,reply\nhi,a\n"), ("a.jsonl", '{"subject": "hi", "reply": "a"}')]
+)
+def test_an_optional_column_that_is_named_as_the_text_or_label_is_only_that(tmp_path, name, content):
+    assert read_rows(saved(tmp_path, name, content), "Subject", "reply").rows == (Row(text="hi", scene="a"),)
+
+
+def test_a_row_without_the_optional_columns_is_serialised_as_the_first_release_did():
+    assert to_json(Row(text="hi", scene=None)) == b'{"text":"hi","scene":null,"source":null}'

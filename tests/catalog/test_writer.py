@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from shunter.catalog.loader import load_catalog, read_sources
 from shunter.catalog.model import Row
 from shunter.catalog.samples import create_catalog
-from shunter.catalog.writer import add_rows, set_option
+from shunter.catalog.writer import CatalogDraft, add_rows, set_option
 from shunter.catalog.yaml_edits import with_items
 from shunter.errors import CatalogError
 
@@ -86,12 +86,13 @@ def test_a_change_that_would_not_load_is_not_written(folder):
     assert read_sources(folder) == before
 
 
-def test_a_file_that_cannot_be_written_leaves_the_others_as_they_were(folder):
-    (folder / "scenes" / ".support.yaml.draft").mkdir()
-    before = read_sources(folder), set(folder.rglob("*"))
-    with pytest.raises(OSError, match="support"):
-        add_rows(folder, [Row(text="one", scene="billing"), Row(text="two", scene="support")])
-    assert (read_sources(folder), set(folder.rglob("*"))) == before
+def test_a_file_that_someone_edited_meanwhile_is_not_overwritten(folder):
+    draft = CatalogDraft(folder)
+    draft.add([Row(text="one", scene="billing")])
+    (folder / "scenes/billing.yaml").write_text("name: billing\nexamples: [edited]\n")
+    with pytest.raises(CatalogError, match=r"billing\.yaml changed"):
+        draft.save()
+    assert load_catalog(folder).by_name["billing"].examples == ("edited",)
 
 
 def test_a_list_shared_by_an_alias_is_refused_and_not_changed_for_both_keys():

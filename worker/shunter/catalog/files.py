@@ -1,9 +1,17 @@
-"""Reading users' files as text, and writing files so that a failure leaves the old ones intact."""
+"""Reading users' files as text, and writing files so that a failure or a second writer loses nothing."""
 
-from collections.abc import Mapping
+import fcntl
+import os
+import secrets
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 
 from shunter.errors import CatalogError
+
+_locked_folders: ContextVar[tuple[Path, ...]] = ContextVar("locked_folders", default=())
 
 
 def read_text(path: Path) -> str:
@@ -16,18 +24,68 @@ def read_text(path: Path) -> str:
         raise CatalogError(f"cannot read {path}: {error.strerror}") from None
 
 
-def write_together(contents: Mapping[Path, str]) -> None:
-    """Write each text to a temporary file, and only when all are written rename them into place, in order."""
-    drafts = {}
-    try:
-        for path, text in contents.items():
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Make other processes and threads that lock the folder wait. A thread may nest it. The folder is created.
+
+    Hold it from reading a catalogue's files until they are written back. The lock is on the folder itself, so it
+    leaves no file in a folder that is under version control.
+    """
+    folder = folder.resolve()
+    with ExitStack() as stack:
+        if folder not in _locked_folders.get():
+            folder.mkdir(parents=True, exist_ok=True)
+            descriptor = os.open(folder, os.O_RDONLY)
+            stack.callback(os.close, descriptor)
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+            stack.callback(_locked_folders.reset, _locked_folders.set((*_locked_folders.get(), folder)))
+        yield
+
+
+def write_together(contents: Mapping[Path, str | bytes]) -> None:
+    """Write all of the files or, after an error or an interrupt, none. A file that exists keeps its mode and owner.
+
+    Each is written under a temporary name, and only then are all renamed into place, in order.
+    """
+    drafts: dict[Path, Path] = {}
+    backups: dict[Path, Path] = {}
+    with ExitStack() as temporary_files:
+        for path, content in contents.items():
             target = path.resolve()
-            target.parent.mkdir(parents=True, exist_ok=True)
-            draft = target.with_name(f".{target.name}.draft")
-            drafts[draft] = target
-            draft.write_text(text, encoding="utf-8")
-        for draft, target in drafts.items():
-            draft.replace(target)
+            data = content.encode() if isinstance(content, str) else content
+            try:
+                target.parent.mkdir(parents=True, exist_ok=True)
+                drafts[target] = temporary_files.enter_context(_temporary_copy(target, data))
+                if target.exists():
+                    backups[target] = temporary_files.enter_context(_temporary_copy(target, target.read_bytes()))
+            except OSError as error:
+                raise OSError(error.errno, error.strerror, str(path)) from None
+        try:
+            for target, draft in drafts.items():
+                draft.replace(target)
+        except BaseException:
+            for target in [target for target, draft in drafts.items() if not draft.exists()]:
+                if target in backups:
+                    backups[target].replace(target)
+                else:
+                    target.unlink()
+            raise
+
+
+@contextmanager
+def _temporary_copy(target: Path, data: bytes) -> Iterator[Path]:
+    """Yield a hidden file beside `target` that holds `data` and has the target's mode and owner."""
+    path = target.with_name(f".shunter-{secrets.token_hex(8)}.tmp")
+    try:
+        with path.open("xb") as file:
+            if target.exists():
+                shutil.copymode(target, path)
+                # Only root may give a file to another user.
+                with suppress(PermissionError):
+                    os.chown(path, target.stat().st_uid, target.stat().st_gid)
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        yield path
     finally:
-        for draft in filter(Path.is_file, drafts):
-            draft.unlink()
+        path.unlink(missing_ok=True)

@@ -16,10 +16,10 @@ def hold_out(rows: Sequence[Row], fraction: float, examples: Sequence[Row], held
     Every scene keeps at least one example. Texts are chosen by their hash, so the order of the file does not matter. A
     text that is already among `examples`, or that has two labels, would be an unfair test and is never chosen.
     """
-    latest = {fold(row.text): row for row in rows}
-    ineligible = {fold(row.text) for row in examples}
-    ineligible |= {text for row in rows if latest[text := fold(row.text)].scene != row.scene}
-    chosen = {text: latest.get(text, row) for row in held if (text := fold(row.text)) not in ineligible}
+    latest = {fold(row.full_text): row for row in rows}
+    ineligible = {fold(row.full_text) for row in examples}
+    ineligible |= {text for row in rows if latest[text := fold(row.full_text)].scene != row.scene}
+    chosen = {text: latest.get(text, row) for row in held if (text := fold(row.full_text)) not in ineligible}
     scenes = defaultdict(list)
     for text, row in latest.items():
         scenes[row.scene].append(text)

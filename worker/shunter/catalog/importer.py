@@ -1,32 +1,26 @@
 """`shunter import`: turning labelled rows and other routers' files into a catalogue."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from shunter.catalog.files import locked
 from shunter.catalog.holdout import HOLDOUT, hold_out
 from shunter.catalog.labels import label_key, scene_names
 from shunter.catalog.loader import enclosing_catalog
-from shunter.catalog.model import Row
-from shunter.catalog.other_routers import holds_routes, read_routes
+from shunter.catalog.model import Catalog, Row
+from shunter.catalog.other_routers import holds_routes, rasa_files, read_routes
 from shunter.catalog.rows import json_lines, read_rows, resolve_labels, scene_of
 from shunter.catalog.writer import CatalogDraft
 from shunter.errors import CatalogError
 from shunter.text import clean, counted, fold
 
-# Label keys that often mean "no scene". Each could also be a real scene, so they get a note and are not converted.
+# Labels that often mean "no scene", as `label_key` gives them and without hyphens. Each could also be a real scene, so
+# they get a note and are not converted.
 _CATCH_ALL_LABELS = {
-    "outofscope",
-    "out-of-scope",
-    "oos",
-    "other",
-    "unknown",
-    "fallback",
-    "nlufallback",
-    "null",
-    "n/a",
-    "-",
+    *("outofscope", "oos", "outofdomain", "ood", "offtopic", "other", "others", "misc", "unknown"),
+    *("fallback", "nlufallback", "defaultfallbackintent", "nomatch", "nointent", "none", "null", "n/a", ""),
 }
 
 
@@ -40,25 +34,20 @@ class ImportedRows:
 
 
 @dataclass(frozen=True, slots=True)
-class PendingImport:
-    """An import that has been computed but not yet written, with the counts to report."""
+class ImportResult:
+    """What an import did: how many rows it added, skipped as repeats and held out, and notes for the user."""
 
-    draft: CatalogDraft
-    other_files: Mapping[Path, str]
     added: int
     repeated: int
     held: int
     new_scenes: Sequence[str]
     notes: Sequence[str]
 
-    def save(self) -> None:
-        self.draft.save(self.other_files)
-
 
 def read_files(paths: Sequence[Path], text_column: str, scene_column: str) -> ImportedRows:
-    """Read row files and other routers' files. Raise `CatalogError` if they hold no labelled row."""
+    """Read row files, other routers' files and Rasa folders. Raise `CatalogError` if they hold no labelled row."""
     imported = ImportedRows()
-    for path in paths:
+    for path in [file for given in paths for file in (given.is_dir() and rasa_files(given)) or [given]]:
         if holds_routes(path):
             _add_routes(imported, path)
         else:
@@ -70,16 +59,43 @@ def read_files(paths: Sequence[Path], text_column: str, scene_column: str) -> Im
     return imported
 
 
-def prepare_import(
-    imported: ImportedRows, folder: Path, encoder: str | None = None, holdout: float = 0
-) -> PendingImport:
-    """Work out how the imported rows change the catalogue in `folder`, which need not exist. Nothing is written."""
+def import_rows(
+    imported: ImportedRows,
+    folder: Path,
+    encoder: str | None = None,
+    holdout: float = 0,
+    check: Callable[[Catalog], object] = lambda catalog: None,
+) -> ImportResult:
+    """Add the imported rows to the catalogue in `folder`, which need not exist.
+
+    Args:
+        imported: The rows.
+        folder: The catalogue's folder.
+        encoder: The encoder to set in catalog.yaml, if any.
+        holdout: The share of each scene's rows to keep out of the catalogue.
+        check: Is called with the resulting catalogue before anything is written, and may raise to stop the import.
+
+    Raises:
+        CatalogError: An argument or the resulting catalogue is not valid.
+    """
     if parent := enclosing_catalog(folder):
         raise CatalogError(f"{folder} is part of a catalogue; give --into its folder, {parent}")
     if folder.exists() and not folder.is_dir():
         raise CatalogError(f"{folder} is a file; give --into a folder")
     if not 0 <= holdout < 1:
         raise CatalogError(f"--holdout is a fraction below 1, such as 0.2, not {holdout:g}")
+    check(_draft_import(imported, folder, encoder, holdout)[0].catalog())
+    # The check may take minutes to fetch an encoder, so it runs without the lock and the files are then read again.
+    with locked(folder):
+        draft, other_files, result = _draft_import(imported, folder, encoder, holdout)
+        draft.save(other_files)
+    return result
+
+
+def _draft_import(
+    imported: ImportedRows, folder: Path, encoder: str | None, holdout: float
+) -> tuple[CatalogDraft, dict[Path, str], ImportResult]:
+    """Return the edited catalogue, the other files to write with it, and the result. Nothing is written."""
     draft = CatalogDraft(folder)
     before = draft.catalog()
     names = scene_names((row.scene for row in imported.rows if row.scene is not None), before.by_name)
@@ -87,8 +103,8 @@ def prepare_import(
         raise CatalogError("every row is out of scope (null or 'none'), so there is no scene to make")
     rows = resolve_labels(imported.rows, before)
     held = hold_out(rows, holdout, before.rows(), _saved_holdout(folder)) if holdout else []
-    held_texts = {fold(row.text) for row in held}
-    kept = [row for row in rows if fold(row.text) not in held_texts]
+    held_texts = {fold(row.full_text) for row in held}
+    kept = [row for row in rows if fold(row.full_text) not in held_texts]
     added = draft.add(kept, {names[label]: text for label, text in imported.descriptions.items()})
     if encoder is not None:
         # The user's path is relative to the working directory, but catalog.yaml's would be relative to the catalogue.
@@ -96,7 +112,7 @@ def prepare_import(
     other_files = {folder / HOLDOUT: json_lines(held)} if holdout else {}
     new = sorted({row.scene for row in kept if row.scene is not None} - before.by_name.keys())
     notes = [*imported.notes, *_spelling_notes(names), *_catch_all_notes(new)]
-    return PendingImport(draft, other_files, added, len(kept) - added, len(held), new, notes)
+    return draft, other_files, ImportResult(added, len(kept) - added, len(held), new, notes)
 
 
 def _add_rows(imported: ImportedRows, path: Path, text_column: str, scene_column: str) -> None:
@@ -110,7 +126,10 @@ def _add_rows(imported: ImportedRows, path: Path, text_column: str, scene_column
 
 
 def _add_routes(imported: ImportedRows, path: Path) -> None:
-    for route in read_routes(path):
+    routes = read_routes(path)
+    if not routes:
+        imported.notes.append(f"{path}: skipped, since it has no intents with examples")
+    for route in routes:
         texts = list(filter(clean, route.examples))
         if not clean(route.name) or not (texts or clean(route.description)):
             imported.notes.append(f"{path}: skipped {route.name!r}, which lacks a name or examples")
@@ -132,7 +151,8 @@ def _catch_all_notes(names: Sequence[str]) -> list[str]:
         f"{name!r} became a scene with its own queue. If it means that no agent owns these texts, "
         "move them to rejects.yaml and delete its file; in a row file that label is 'none'"
         for name in names
-        if label_key(name) in _CATCH_ALL_LABELS
+        # Rasa writes a retrieval intent as `out_of_scope/other`, where the first part says what kind it is.
+        if {label_key(part).replace("-", "") for part in (name, name.strip("/").partition("/")[0])} & _CATCH_ALL_LABELS
     ]
 
 

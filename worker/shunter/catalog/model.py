@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 
 from shunter.catalog.presets import Presets
 from shunter.catalog.section import Destination, Section
-from shunter.messages import Intent, TopologyName
+from shunter.messages import Intent, Request, TopologyName
 from shunter.text import fold
 
 SearchPath = Literal["names", "embeddings", "tree", "reformulations", "llm", "expansion", "centrality"]
@@ -88,12 +88,50 @@ class Config(Section):
     lexicon: Lexicon = Lexicon()
 
 
+def _omitted_when_unset() -> Any:
+    """Return a field that is not serialised while it is None, so that digests of catalogues without it stay equal."""
+    return Field(None, exclude_if=lambda value: value is None)
+
+
 class Row(Section):
-    """A labelled text. A null scene is out of scope. `source` says where a learned row came from."""
+    """A request in a row file, with its label.
+
+    Args:
+        text: The request. It may be empty if there is a subject.
+        scene: The label, or None for out of scope.
+        source: Where a learned row came from.
+        conversation: The conversation that the request is a turn of.
+        reply: What the agent answered to it.
+        subject: The subject of an e-mail, or the title of a ticket.
+        meta: The request's `meta`.
+    """
 
     text: str
     scene: str | None
     source: str | None = None
+    conversation: str | None = _omitted_when_unset()
+    reply: str | None = _omitted_when_unset()
+    subject: str | None = _omitted_when_unset()
+    meta: Any = _omitted_when_unset()
+
+    def __hash__(self) -> int:
+        # `meta` is usually a dict, which has no hash.
+        return hash((self.text, self.scene, self.subject))
+
+    @property
+    def full_text(self) -> str:
+        """The text under its subject, written as a mail header. It identifies the row, and is saved as an example."""
+        return with_subject(self.text, self.subject)
+
+    def request(self, id: str, repo: str | None = None) -> Request:
+        """Return the request that a producer would send for this row."""
+        meta = {} if self.meta is None else self.meta
+        return Request(id, self.text, repo, meta=meta, conversation=self.conversation, subject=self.subject)
+
+
+def with_subject(text: str, subject: str | None) -> str:
+    """Return one text that the `read` layer reads as it reads `text` with this subject."""
+    return f"Subject: {' '.join(subject.split())}\n\n{text}".rstrip() if subject else text
 
 
 class Catalog(Section):
@@ -138,5 +176,5 @@ class Catalog(Section):
             config=self.config,
             scenes=tuple(scene.model_copy(update={"examples": kept(scene.examples)}) for scene in self.scenes),
             rejects=kept(self.rejects),
-            learned=tuple(row for row in self.learned if fold(row.text) not in unseen),
+            learned=tuple(row for row in self.learned if fold(row.full_text) not in unseen),
         )

@@ -6,12 +6,21 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import orjson
+
 from shunter.catalog.files import read_text
-from shunter.catalog.rows import parse_json
-from shunter.catalog.yaml_document import Document
+from shunter.catalog.json_rows import parse_json
+from shunter.catalog.yaml_document import Document, child
 from shunter.errors import CatalogError
 
-_ROUTER_KEY = re.compile(r'"(routes|routers|router_type)"\s*:')
+_YAML_SUFFIXES = (".yaml", ".yml")
+_ROUTER_KEYS = {"routes", "routers", "router_type"}
+_EXAMPLE_KEYS = ("utterances", "references")
+# Top-level keys of the files in a Rasa project that hold no examples: stories, domain, config, endpoints, credentials.
+_OTHER_RASA_KEYS = (
+    *("version", "stories", "rules", "flows", "intents", "responses"),
+    *("recipe", "pipeline", "policies", "action_endpoint", "tracker_store", "rest"),
+)
 # [Lisbon](city), [Lisbon]{"entity": "city"} and [Lisbon][{"entity": "city"}, {"entity": "port"}]
 _RASA_ENTITY = re.compile(r"\[([^\[\]]+)\](?:\([^()]+\)|\{[^{}]+\}|\[\s*\{[^\[\]]*\}\s*\])")
 
@@ -23,21 +32,55 @@ class Route:
     description: str = ""
 
 
+def rasa_files(folder: Path) -> list[Path]:
+    """Return the YAML files in a folder and below it. For a whole Rasa project, return only its training data."""
+    data = folder / "data" if (folder / "data").is_dir() else folder
+    return [
+        path
+        for path in sorted(data.rglob("*"))
+        if path.suffix.lower() in _YAML_SUFFIXES and not any(p.startswith(".") for p in path.relative_to(data).parts)
+    ]
+
+
 def holds_routes(path: Path) -> bool:
     """Return whether this is another router's file. A .json file may be a row file instead."""
-    suffix = path.suffix.lower()
-    return suffix in (".yaml", ".yml") or (suffix == ".json" and _ROUTER_KEY.search(read_text(path)) is not None)
+    if path.suffix.lower() != ".json":
+        return path.suffix.lower() in _YAML_SUFFIXES
+    text = read_text(path)
+    try:
+        return _as_router(orjson.loads(text)) is not None
+    except orjson.JSONDecodeError:
+        # JSON Lines, unless it is a damaged router's file, for which `read_routes` names the line.
+        return text.lstrip().partition("\n")[0].strip() == "{" and any(f'"{key}"' in text for key in _ROUTER_KEYS)
 
 
 def read_routes(path: Path) -> list[Route]:
+    """Return the intents or routes in a file. A Rasa file may have none, such as one of lookups or stories."""
     text = read_text(path)
-    content = parse_json(path, text) if path.suffix.lower() == ".json" else Document.parse(path, text).mapping()
-    if not isinstance(content, dict) or not content.keys() & {"nlu", "routes", "routers", "router_type"}:
+    if path.suffix.lower() == ".json":
+        content = parse_json(path, text)
+    else:
+        document = Document.parse(path, text)
+        if child(document.root, "nlu"):
+            return list(_intents(path, document.mapping()))
+        is_router = any(child(document.root, key) for key in _ROUTER_KEYS)
+        if not is_router and (document.root is None or any(child(document.root, key) for key in _OTHER_RASA_KEYS)):
+            return []
+        content = document.content()
+    if (router := _as_router(content)) is None:
         raise CatalogError(f"{path} has neither 'nlu' (Rasa) nor 'routes' (semantic-router, RedisVL) at its top")
-    routes = list(_intents(path, content) if "nlu" in content else _routes(path, content))
-    if not routes:
-        raise CatalogError(f"{path} lists no intents or routes; if a remote index holds them, export them as CSV")
+    if not (routes := list(_routes(path, router))):
+        raise CatalogError(f"{path} lists no routes; if a remote index holds them, export them as CSV")
     return routes
+
+
+def _as_router(content: Any) -> dict[str, Any] | None:
+    """Return a file's content as a router, if it is a router, a list of routes or one route."""
+    if isinstance(content, dict) and content.keys() & _ROUTER_KEYS:
+        return content
+    routes = content if isinstance(content, list) else [content]
+    is_route = (isinstance(item, dict) and "name" in item and item.keys() & _EXAMPLE_KEYS for item in routes)
+    return {"routes": routes} if any(is_route) else None
 
 
 def _intents(path: Path, content: dict[str, Any]) -> Iterator[Route]:
@@ -61,7 +104,7 @@ def _routes(path: Path, router: dict[str, Any]) -> Iterator[Route]:
     """Yield the routes of a semantic-router or RedisVL file."""
     for entry in _entries(path, router, "routes"):
         name = _text(path, entry.get("name"), "a route's name")
-        texts = [*_list(path, entry, "utterances"), *_list(path, entry, "references")]
+        texts = [text for key in _EXAMPLE_KEYS for text in _list(path, entry, key)]
         description = _text(path, entry.get("description") or "", f"the description of {name!r}")
         yield Route(name, tuple(_text(path, text, f"an example of {name!r}") for text in texts), description)
     # semantic-router 1.x chains and merges routers.

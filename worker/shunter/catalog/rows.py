@@ -1,5 +1,6 @@
 """Row files: requests, labelled or not, in JSON Lines, CSV, TSV or XLSX."""
 
+import logging
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,12 +8,17 @@ from typing import Any
 
 import orjson
 
+from shunter.catalog.delimited import is_table, read_delimited
 from shunter.catalog.files import read_text, write_together
+from shunter.catalog.json_rows import read_json_rows
 from shunter.catalog.labels import OUT_OF_SCOPE, label_key, scene_names
 from shunter.catalog.model import Catalog, Row
-from shunter.catalog.tables import Record, missing_columns, read_csv, read_xlsx
+from shunter.catalog.tables import META_PREFIX, Record
+from shunter.catalog.workbook import read_workbook
 from shunter.errors import CatalogError
-from shunter.text import clean
+from shunter.text import clean, counted, printable
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,27 +32,35 @@ class RowFile:
 
 def read_rows(path: Path, text_column: str = "text", scene_column: str = "scene") -> RowFile:
     """Return the labelled rows of a file. Raise `CatalogError` if it cannot be read faithfully."""
+    records = _records(path, (text_column, scene_column))
+    labels = [record.values.pop(scene_column, "") for record in records]
     rows = []
     unlabelled = textless = 0
-    for record in _records(path, (text_column, scene_column)):
-        text, label = (record.get(text_column) or "").strip(), record.get(scene_column, "")
-        if not clean(text):
+    for row, label in zip(_rows(records, text_column), labels, strict=True):
+        if not clean(row.full_text):
             textless += 1
         elif label is not None and not clean(label):
             unlabelled += 1
         else:
-            rows.append(Row(text=text, scene=scene_of(label), source=record.get("source")))
+            rows.append(row.model_copy(update={"text": row.text.strip(), "scene": scene_of(label)}))
     return RowFile(tuple(rows), unlabelled, textless)
 
 
-def read_texts(path: Path, text_column: str = "text") -> list[str]:
-    """Return a file's requests in order.
+def read_unlabelled(path: Path, text_column: str = "text") -> list[Row]:
+    """Return a file's requests in order, as rows without a scene. A text file without a header has one on each line.
 
     Empty lines are skipped. A row with a blank text is kept, so that the answers line up with the rows.
     """
-    if path.suffix.lower() in (".txt", ""):
-        return [line for line in read_text(path).split("\n") if line.strip()]
-    return [record.get(text_column) or "" for record in _records(path, (text_column,))]
+    if path.suffix.lower() not in (".txt", ""):
+        return _rows(_records(path, (text_column,)), text_column)
+    text = read_text(path)
+    if is_table(text, text_column):
+        return _rows(read_delimited(path, text, (text_column,)), text_column)
+    lines = [line for line in text.split("\n") if line.strip()]
+    if len(lines) > 1 and all("\t" in line.strip() for line in lines):
+        problem = f"{path} has tabs but no column named {text_column!r}, so each whole line is read as a request"
+        log.warning(printable(f"{problem}; add a header, or name yours with --text-column"))
+    return [Row(text=line, scene=None) for line in lines]
 
 
 def write_rows(path: Path, rows: Iterable[Row]) -> None:
@@ -73,47 +87,48 @@ def _records(path: Path, columns: Sequence[str]) -> list[Record]:
         raise CatalogError(f"--text-column and --scene-column both name {columns[0]!r}; give each its own column")
     match path.suffix.lower():
         case ".jsonl" | ".ndjson" | ".json":
-            return _read_json(path, columns)
+            return read_json_rows(path, read_text(path), columns)
         case ".csv" | ".tsv" | ".txt":
-            return read_csv(path, columns)
+            return read_delimited(path, read_text(path), columns)
         case ".xlsx" | ".xlsm":
-            return read_xlsx(path, columns)
+            return read_workbook(path, columns)
     if not path.is_file():
         raise CatalogError(f"{path} is a folder; name the files in it" if path.is_dir() else f"{path} does not exist")
     raise CatalogError(f"{path}: rows are read from .csv, .tsv, .xlsx and .jsonl files; save it as one of those")
 
 
-def _read_json(path: Path, columns: Sequence[str]) -> list[Record]:
-    text = read_text(path)
-    if text.lstrip().partition("\n")[0].strip() == "{":
-        raise CatalogError(f"{path}: write each row's object on one line, or put the objects in one array")
-    if text.lstrip().startswith("["):
-        objects = {f"{path}, item {at}": item for at, item in enumerate(parse_json(path, text), 1)}
-    else:
-        lines = enumerate(text.split("\n"), 1)
-        objects = {f"{path}:{at}": parse_json(path, line, at) for at, line in lines if line.strip()}
-    records = [_record(where, item, columns) for where, item in objects.items()]
-    if records and not all(any(column in record for record in records) for column in columns):
-        raise missing_columns(path, columns, map(list, objects.values()))
-    return records
+def _rows(records: Sequence[Record], text_column: str) -> list[Row]:
+    """Return a row without a scene for each record. Warn of optional values that are of the wrong kind."""
+    rows = []
+    ignored: dict[str, list[str]] = {}
+    for record in records:
+        values = dict(record.values)
+        fields = {"text": values.pop(text_column, None) or "", "source": values.get("source")}
+        for name in ("conversation", "reply", "subject"):
+            if isinstance(value := values.get(name), list | dict):
+                ignored.setdefault(f"{name!r} is not text", []).append(record.where)
+            elif value is not None and clean(str(value)):
+                fields[name] = str(value).strip()
+        meta = _parsed_meta(values.get("meta"), record.where)
+        if meta is not None and not isinstance(meta, dict):
+            ignored.setdefault('\'meta\' is not a JSON object such as {"tier": "gold"}', []).append(record.where)
+            meta = None
+        for name, value in values.items():
+            if name.startswith(META_PREFIX) and value is not None and str(value).strip():
+                meta = (meta or {}) | {name.removeprefix(META_PREFIX): value}
+        rows.append(Row(**fields, scene=None, meta=meta or None))
+    for problem, locations in ignored.items():
+        log.warning(printable(f"{locations[0]}: {problem}, so it is ignored in {counted(len(locations), 'row')}"))
+    return rows
 
 
-def parse_json(path: Path, text: str, first_line: int = 1) -> Any:
+def _parsed_meta(value: Any, where: str) -> Any:
+    """Return the object that a cell spells in JSON, None for a blank cell, and any other value as it is."""
+    if not isinstance(value, str):
+        return value
+    if not value.lstrip().startswith("{"):
+        return value.strip() or None
     try:
-        return orjson.loads(text)
+        return orjson.loads(value)
     except orjson.JSONDecodeError as error:
-        raise CatalogError(f"{path}:{first_line + error.lineno - 1}: not valid JSON: {error.msg}") from None
-
-
-def _record(where: str, item: Any, columns: Sequence[str]) -> Record:
-    if not isinstance(item, dict):
-        raise CatalogError(f'{where}: expected an object such as {{"text": "...", "scene": "..."}}')
-    values = {key.strip().casefold(): value for key, value in item.items()} | item
-    record: Record = {"source": item["source"]} if isinstance(item.get("source"), str) else {}
-    for column in columns:
-        value = values.get(column, values.get(column.casefold(), ...))
-        if isinstance(value, list | dict):
-            raise CatalogError(f"{where}: {column!r} must be one text, not a list or an object")
-        if value is not ...:
-            record[column] = value if value is None else str(value)
-    return record
+        raise CatalogError(f"{where}: 'meta' is not valid JSON: {error.msg}") from None

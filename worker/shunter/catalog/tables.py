@@ -1,53 +1,74 @@
-"""Reading CSV, TSV and XLSX files, with any usual separator, title rows above the header, or several sheets."""
+"""What CSV, TSV and XLSX files have in common: finding the header, and picking each row's cells by column name."""
 
-import csv
-import io
-import logging
-import warnings
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from shunter.catalog.files import read_text
 from shunter.catalog.labels import label_key
 from shunter.errors import CatalogError
 from shunter.text import printable
 
-log = logging.getLogger(__name__)
-
 Cells = Sequence[str]
-Record = dict[str, str | None]
 
-_SEPARATORS = ",;\t|"
 # How many rows of titles and notes may stand above the header.
-_HEADER_ROWS = 50
+HEADER_ROWS = 50
+# The columns that a row file may have besides its text and label. `meta.NAME` holds one key of `meta`.
+OPTIONAL_COLUMNS = ("conversation", "reply", "subject", "meta")
+META_PREFIX = "meta."
 
 
-def read_csv(path: Path, columns: Cells) -> list[Record]:
-    text = read_text(path)
-    # The csv module's default limit of 128 KB a cell is too small for a pasted log.
-    csv.field_size_limit(max(len(text), csv.field_size_limit()))
-    tops = {
-        separator: list(islice(csv.reader(io.StringIO(text), delimiter=separator), _HEADER_ROWS))
-        for separator in _SEPARATORS
-    }
-    headers = {separator: top[at] for separator, top in tops.items() if (at := _header_at(top, columns)) is not None}
-    if not headers:
-        raise missing_columns(path, columns, (row for top in tops.values() for row in top[:5]))
-    separator = max(headers, key=lambda separator: len(headers[separator]))
-    # With one column nothing is separated, so a comma is part of the text.
-    return list(_records(path, _split(path, text, separator if len(headers[separator]) > 1 else "\0"), columns, True))
+@dataclass(frozen=True, slots=True)
+class Record:
+    """One row of a file: its location for error messages, and its values by column name."""
+
+    where: str
+    values: dict[str, Any]
 
 
-def read_xlsx(path: Path, columns: Cells) -> list[Record]:
-    sheets = _sheets(path)
-    chosen = [name for name, rows in sheets.items() if _header_at(rows, columns) is not None]
-    if not chosen:
-        raise missing_columns(path, columns, (row for rows in sheets.values() for row in rows[:5]))
-    if len(sheets) > 1:
-        log.info(printable(f"{path}: of {len(sheets)} sheets, reading those with the columns: {', '.join(chosen)}"))
-    return [record for name in chosen for record in _records(path, list(enumerate(sheets[name], 1)), columns, False)]
+@dataclass(frozen=True, slots=True)
+class TableRow:
+    """The cells of a row, its first line in the file, and the header that it stands under."""
+
+    line: int
+    cells: Cells
+    header: Cells
+    positions: dict[str, int]
+
+    def cell(self, position: int) -> str:
+        return self.cells[position] if position < len(self.cells) else ""
+
+    def record(self, path: Path) -> Record:
+        return Record(f"{path}:{self.line}", {name: self.cell(at) for name, at in self.positions.items()})
+
+
+def header_index(rows: Sequence[Cells], columns: Cells) -> int | None:
+    """Return the index of the first row that names all of `columns`, if one near the top does."""
+    wanted = set(map(label_key, columns))
+    return next((at for at, row in enumerate(rows[:HEADER_ROWS]) if wanted <= set(map(label_key, row))), None)
+
+
+def table_rows(path: Path, rows: Sequence[tuple[int, Cells]], columns: Cells) -> Iterator[TableRow]:
+    """Yield the rows below the header that are not empty. `rows` come with their line numbers.
+
+    Joined exports repeat their header, perhaps in other letter case or order. Such a row becomes the new header.
+    """
+    start = header_index([cells for _, cells in rows[:HEADER_ROWS]], columns) or 0
+    line, header = rows[start]
+    positions = _positions(f"{path}:{line}", header, columns)
+    for line, cells in rows[start + 1 :]:
+        if _repeats_header(cells, header, columns):
+            header, positions = cells, _positions(f"{path}:{line}", cells, columns)
+        elif "".join(cells).strip():
+            yield TableRow(line, cells, header, positions)
+
+
+def optional_column(name: str) -> str | None:
+    """Return the standard spelling of a column's name if it is one of the optional columns."""
+    name = name.strip()
+    if name.casefold().startswith(META_PREFIX) and len(name) > len(META_PREFIX):
+        return META_PREFIX + name[len(META_PREFIX) :]
+    return name.casefold() if name.casefold() in OPTIONAL_COLUMNS else None
 
 
 def missing_columns(path: Path, columns: Cells, rows: Iterable[Cells]) -> CatalogError:
@@ -61,67 +82,21 @@ def missing_columns(path: Path, columns: Cells, rows: Iterable[Cells]) -> Catalo
     return CatalogError(f"{path}: no header names {wanted}; found {found}. Add a header, or name yours with {flags}")
 
 
-def _header_at(rows: Sequence[Cells], columns: Cells) -> int | None:
-    wanted = set(map(label_key, columns))
-    return next((at for at, row in enumerate(rows[:_HEADER_ROWS]) if wanted <= set(map(label_key, row))), None)
+def _positions(where: str, header: Cells, columns: Cells) -> dict[str, int]:
+    """Return the position of each of `columns`, and of each optional column that the header has."""
+    required = {label_key(column): column for column in columns}
+    positions: dict[str, int] = {}
+    for at, cell in enumerate(header):
+        if (name := required.get(label_key(cell), optional_column(cell))) is None:
+            continue
+        if positions.setdefault(name, at) != at:
+            raise CatalogError(f"{where}: two columns are named {name!r}; rename one")
+    return positions
 
 
-def _records(path: Path, rows: Sequence[tuple[int, Cells]], columns: Cells, separated: bool) -> Iterator[Record]:
-    at = _header_at([row for _, row in rows[:_HEADER_ROWS]], columns) or 0
-    header_line, header = rows[at]
-    keys = list(map(label_key, header))
-    if repeated := [column for column in columns if keys.count(label_key(column)) > 1]:
-        raise CatalogError(f"{path}:{header_line}: two columns are named {repeated[0]!r}; rename one")
-    positions = {column: keys.index(label_key(column)) for column in columns}
-    for line, row in rows[at + 1 :]:
-        if separated and "".join(row[len(header) :]).strip():
-            raise CatalogError(f"{path}:{line}: more cells than the header has; quote a text that holds the separator")
-        # Joined exports repeat their header.
-        if "".join(row).strip() and (row != header or len(header) == 1):
-            yield {column: row[index] if index < len(row) else "" for column, index in positions.items()}
-
-
-def _split(path: Path, text: str, separator: str) -> list[tuple[int, Cells]]:
-    """Return each row with its line number. Parsing is strict, or an unclosed quote would swallow later rows."""
-    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True)
-    rows: list[tuple[int, Cells]] = []
-    line = 1
-    try:
-        for row in reader:
-            rows.append((line, row))
-            line = reader.line_num + 1
-    except csv.Error:
-        raise CatalogError(f'{path}:{line}: unbalanced quotes; quote the whole cell and write "" inside it') from None
-    return rows
-
-
-def _sheets(path: Path) -> dict[str, list[Cells]]:
-    import openpyxl
-
-    try:
-        # openpyxl warns of every feature that it would drop on saving.
-        with warnings.catch_warnings(action="ignore"):
-            book = openpyxl.load_workbook(path, data_only=True)
-    except OSError as error:
-        raise CatalogError(f"cannot read {path}: {error.strerror or error}") from None
-    except Exception:  # A damaged workbook fails in the zip, the XML or the model, each with errors of its own.
-        raise CatalogError(f"{path} is not a readable workbook; save it again as XLSX, without a password") from None
-    return {sheet.title: _cells(sheet) for sheet in book.worksheets if sheet.sheet_state == "visible"}
-
-
-def _cells(sheet: Any) -> list[Cells]:
-    rows = [[_displayed_text(cell) for cell in row] for row in sheet.iter_rows()]
-    # A label merged down a column belongs to every row that it spans.
-    for merged in sheet.merged_cells.ranges:
-        for row in rows[merged.min_row : merged.max_row]:
-            row[merged.min_col - 1] = rows[merged.min_row - 1][merged.min_col - 1]
-    return list(rows)
-
-
-def _displayed_text(cell: Any) -> str:
-    """Return a cell as the spreadsheet shows it: 7 and not 7.0, or 007 under the format 000."""
-    if cell.value is None or cell.data_type == "e":
-        return ""
-    if cell.data_type == "n" and float(cell.value).is_integer():
-        return str(int(cell.value)).zfill(0 if cell.number_format.strip("0") else len(cell.number_format))
-    return str(cell.value).replace("_x000D_", "")
+def _repeats_header(cells: Cells, header: Cells, columns: Cells) -> bool:
+    """Return whether a row is a header. One matching cell is not enough, since a request may be the word "text"."""
+    keys = {label_key(cell) for cell in cells if len(cell) < 200} - {""}
+    if not keys.issuperset(map(label_key, columns)):
+        return False
+    return len(keys.intersection(map(label_key, header))) > 1

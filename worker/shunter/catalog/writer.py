@@ -6,11 +6,12 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import count
 from pathlib import Path
 
-from shunter.catalog.files import write_together
+from shunter.catalog.files import locked, write_together
 from shunter.catalog.loader import FORMAT, LEARNED, SCENES, parse_catalog, read_sources, scene_paths, yaml_file
 from shunter.catalog.model import Catalog, Row
 from shunter.catalog.rows import resolve_labels, write_rows
 from shunter.catalog.yaml_edits import with_items, with_value
+from shunter.errors import CatalogError
 from shunter.text import fold
 
 # At up to four bytes a character, this fits the 255 bytes of a file name, with room for a number and an ending.
@@ -19,7 +20,10 @@ _WINDOWS_DEVICE = re.compile(r"con|prn|aux|nul|(com|lpt)\d")
 
 
 class CatalogDraft:
-    """Edits to a catalogue, which need not exist yet, held in memory until `save`."""
+    """Edits to a catalogue, which need not exist yet, held in memory until `save`.
+
+    Create and save it under `locked(folder)`, so that two writers take turns.
+    """
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
@@ -54,41 +58,52 @@ class CatalogDraft:
             self._sources[path] = with_items(path, self._sources.get(path, ""), "examples", texts)
         return sum(map(len, new.values()))
 
-    def save(self, other_files: Mapping[Path, str] | None = None) -> None:
-        """Validate the edits, then write the changed files together with `other_files`."""
+    def save(self, other_files: Mapping[Path, str | bytes] | None = None) -> None:
+        """Validate the edits, then write the changed files together with `other_files`.
+
+        Raises:
+            CatalogError: The result is not valid, or one of the changed files was edited since it was read.
+        """
         self.catalog()
         changed = {path: text for path, text in self._sources.items() if text != self._saved.get(path)}
         # catalog.yaml is written last, so that a new folder does not load until all of it is there.
         config = {self._config: changed.pop(self._config)} if self._config in changed else {}
-        write_together({**(other_files or {}), **changed, **config})
+        with locked(self._folder):
+            current = read_sources(self._folder)
+            if stale := [path for path in changed | config if current.get(path) != self._saved.get(path)]:
+                raise CatalogError(f"{stale[0]} changed while this command ran, so nothing was written; run it again")
+            write_together({**(other_files or {}), **changed, **config})
 
 
 def add_rows(folder: Path, rows: Sequence[Row]) -> int:
     """Add each row as an example of its scene, or as a reject. Return how many were new."""
-    draft = CatalogDraft(folder)
-    added = draft.add(rows)
-    draft.save()
+    with locked(folder):
+        draft = CatalogDraft(folder)
+        added = draft.add(rows)
+        draft.save()
     return added
 
 
-def set_option(folder: Path, key: str, value: str | float) -> None:
-    """Set a top-level key of catalog.yaml."""
-    draft = CatalogDraft(folder)
-    draft.set_option(key, value)
-    draft.save()
+def set_option(folder: Path, key: str, value: str | float, other_files: Mapping[Path, str] | None = None) -> None:
+    """Set a top-level key of catalog.yaml. It is written together with `other_files`, or nothing is."""
+    with locked(folder):
+        draft = CatalogDraft(folder)
+        draft.set_option(key, value)
+        draft.save(other_files)
 
 
 def save_learned(folder: Path, rows: Iterable[Row]) -> None:
-    write_rows(folder / LEARNED, rows)
+    with locked(folder):
+        write_rows(folder / LEARNED, rows)
 
 
 def _new_texts(rows: Iterable[Row], catalog: Catalog) -> dict[str | None, list[str]]:
-    seen = {(row.scene, fold(row.text)) for row in catalog.rows()}
+    seen = {(row.scene, fold(row.full_text)) for row in catalog.rows()}
     new = defaultdict(list)
     for row in rows:
-        if (key := (row.scene, fold(row.text))) not in seen:
+        if (key := (row.scene, fold(row.full_text))) not in seen:
             seen.add(key)
-            new[row.scene].append(row.text.strip())
+            new[row.scene].append(row.full_text.strip())
     return new
 
 

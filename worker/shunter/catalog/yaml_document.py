@@ -45,13 +45,15 @@ class Document:
             raise CatalogError(f"{path}: not valid YAML: {str(error).splitlines()[0]}") from None
 
     def mapping(self) -> dict[str, Any]:
-        """Return the content as dicts, lists and strings. A key with no value is left out."""
-        if self.root is None:
-            return {}
-        if not isinstance(self.root, yaml.MappingNode):
+        """Return the content of a file that must consist of keys and values."""
+        if self.root is not None and not isinstance(self.root, yaml.MappingNode):
             raise self.error((), "expected lines of the form 'key: value'")
+        return self.content() or {}
+
+    def content(self) -> Any:
+        """Return the content as dicts, lists and strings. A key with no value is left out."""
         try:
-            return self._mapping(self.root, {})
+            return None if self.root is None else self._value(self.root, {})
         except RecursionError:
             raise self.error((), "an alias refers to itself, or the nesting is too deep") from None
 

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from shunter.catalog.holdout import HOLDOUT
-from shunter.catalog.importer import prepare_import, read_files
+from shunter.catalog.importer import import_rows, read_files
 from shunter.catalog.loader import load_catalog
 from shunter.catalog.model import Catalog
 from shunter.catalog.samples import create_catalog
@@ -36,7 +36,9 @@ def init(
 def import_(
     files: Annotated[
         list[Path],
-        typer.Argument(metavar="FILE...", help="CSV, TSV, XLSX or JSON Lines; Rasa, semantic-router or RedisVL files."),
+        typer.Argument(
+            metavar="FILE...", help="CSV, TSV, XLSX or JSON Lines; a Rasa project; semantic-router or RedisVL files."
+        ),
     ],
     into: Annotated[Path, typer.Option(metavar="DIR", help="The catalogue to make or add to.")],
     encoder: Annotated[str | None, typer.Option(help="A sentence-transformers model's name or folder.")] = None,
@@ -50,29 +52,25 @@ def import_(
     from shunter.encoders.prepare import prepare_encoder
 
     settings = load_settings()
-    pending = prepare_import(read_files(files, text_column, scene_column), into, encoder, holdout)
-    # An encoder that does not load stops the import before anything is written.
-    prepare_encoder(pending.draft.catalog(), settings)
-    pending.save()
-    repeats = f", and skipped {counted(pending.repeated, 'repeat')}" if pending.repeated else ""
-    _print(f"Imported {counted(pending.added, 'new example')}{repeats}")
-    if new := pending.new_scenes:
+    imported = read_files(files, text_column, scene_column)
+    result = import_rows(imported, into, encoder, holdout, check=lambda catalog: prepare_encoder(catalog, settings))
+    repeats = f", and skipped {counted(result.repeated, 'repeat')}" if result.repeated else ""
+    _print(f"Imported {counted(result.added, 'new example')}{repeats}")
+    if new := result.new_scenes:
         more = f" and {len(new) - _SCENES_SHOWN:,} more" if len(new) > _SCENES_SHOWN else ""
         queues = ", ".join(repr(f"agents.{name}") for name in new[:_SCENES_SHOWN])
         _print(f"Made {counted(len(new), 'scene')}, delivering to {queues}{more}")
     if holdout:
-        _print(
-            f"Held out {counted(pending.held, 'row')} in {into / HOLDOUT}, for 'shunter eval' or 'shunter calibrate'"
-        )
-    for remark in pending.notes:
-        _print(f"note: {remark}")
+        _print(f"Held out {counted(result.held, 'row')} in {into / HOLDOUT}, for 'shunter eval' or 'shunter calibrate'")
+    for line in result.notes:
+        _print(f"note: {line}")
     _print_findings(load_catalog(into), settings, _CASES_SHOWN)
 
 
 @commands.command()
 def check(
     catalog: CatalogFolder,
-    show_all: Annotated[bool, typer.Option("--all", help=f"List show_all case, not the worst {_CASES_SHOWN}.")] = False,
+    show_all: Annotated[bool, typer.Option("--all", help=f"List every case, not the worst {_CASES_SHOWN}.")] = False,
 ) -> None:
     """Check a catalogue for errors, and warn of what will route badly."""
     _print_findings(load_catalog(catalog), load_settings(), None if show_all else _CASES_SHOWN)

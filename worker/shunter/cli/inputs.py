@@ -2,27 +2,49 @@
 
 from pathlib import Path
 
-from shunter.catalog.rows import read_texts
+from shunter.catalog.model import Row
+from shunter.catalog.rows import read_unlabelled
 from shunter.errors import InvalidMessage, ShunterError
-from shunter.messages import Request
-from shunter.text import clean
+from shunter.messages import from_json
+from shunter.text import is_blank
 from shunter.transport.wire import as_received
 
 
-def given_texts(text: str | None, file: Path | None, text_column: str) -> list[str]:
-    """Return the texts, after checking that a worker would accept them. A file's blank rows are kept."""
-    if text is not None and file is None:
-        as_received(Request("", text))
-        return [text]
+def given_rows(
+    text: str | None, file: Path | None, text_column: str, conversation: str | None, subject: str | None, meta: str
+) -> list[Row]:
+    """Return the requests as rows, after checking that a worker would accept them. A file's blank rows are kept.
+
+    `conversation`, `subject` and the JSON in `meta` apply to each row that has no value of its own.
+    """
+    flags = Row(
+        text=text or "", scene=None, conversation=conversation, subject=subject, meta=from_json(object, meta, "--meta")
+    )
+    if file is None and (text is not None or subject):
+        as_received(flags.request(""))
+        return [flags]
     if text is not None or file is None:
         raise ShunterError("give either a request's text or --file")
-    texts = read_texts(file, text_column)
-    filled = {number: row for number, row in enumerate(texts, 1) if clean(row)}
+    rows = [
+        row if is_blank(row.full_text) else _with_defaults(row, flags) for row in read_unlabelled(file, text_column)
+    ]
+    filled = {number: row for number, row in enumerate(rows, 1) if not is_blank(row.full_text)}
     if not filled:
         raise ShunterError(f"{file} holds no request")
     for number, row in filled.items():
         try:
-            as_received(Request("", row))
+            as_received(row.request(""))
         except InvalidMessage as error:
             raise InvalidMessage(f"{file}, request {number}: {error}") from None
-    return texts
+    return rows
+
+
+def _with_defaults(row: Row, flags: Row) -> Row:
+    both_have_keys = isinstance(flags.meta, dict) and row.meta
+    return row.model_copy(
+        update={
+            "conversation": row.conversation or flags.conversation,
+            "subject": row.subject or flags.subject,
+            "meta": flags.meta | row.meta if both_have_keys else row.meta or flags.meta,
+        }
+    )

@@ -11,3 +11,5 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print JSON for a program t
 TextColumn = Annotated[str, typer.Option("--text-column", help="The column that holds the request.")]
 SceneColumn = Annotated[str, typer.Option("--scene-column", help="The column that holds the label.")]
 Repo = Annotated[str | None, typer.Option("--repo", help="The repository that the request is about.")]
+Subject = Annotated[str | None, typer.Option("--subject", help="The subject of an e-mail, or the title of a ticket.")]
+Meta = Annotated[str, typer.Option("--meta", help="JSON to hand through to the agent, and for scenes' rules.")]

@@ -7,9 +7,8 @@ import typer
 
 from shunter.cli.console import out, print_json
 from shunter.cli.drawing import draw_decision, draw_table
-from shunter.cli.inputs import given_texts
-from shunter.cli.options import AsJson, CatalogFolder, Repo, TextColumn
-from shunter.messages import Request
+from shunter.cli.inputs import given_rows
+from shunter.cli.options import AsJson, CatalogFolder, Meta, Repo, Subject, TextColumn
 
 commands = typer.Typer()
 
@@ -25,14 +24,17 @@ def route(
         Path | None, typer.Option(help="Requests as CSV, XLSX, JSON Lines, or text with one a line.")
     ] = None,
     repo: Repo = None,
+    subject: Subject = None,
+    meta: Meta = "{}",
     as_json: AsJson = False,
     text_column: TextColumn = "text",
 ) -> None:
     """Decide requests in this process, with no Redis."""
     from shunter.compile.build import load_router
 
+    rows = given_rows(text, file, text_column, None, subject, meta)
     # A blank row of a file falls back, so that the output keeps a line for every row.
-    requests = [Request(str(at), row, repo) for at, row in enumerate(given_texts(text, file, text_column), 1)]
+    requests = [row.request(str(number), repo) for number, row in enumerate(rows, 1)]
     router = load_router(catalog)
     router.check_repo(repo)
     for start in range(0, len(requests), _BATCH):

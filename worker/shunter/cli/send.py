@@ -2,20 +2,21 @@
 
 import shlex
 from contextlib import suppress
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from shunter.cli.console import note, out, print_json
 from shunter.cli.drawing import draw_decision, draw_line
-from shunter.cli.inputs import given_texts
-from shunter.cli.options import AsJson, RedisUrl, Repo, TextColumn
+from shunter.cli.inputs import given_rows
+from shunter.cli.options import AsJson, Meta, RedisUrl, Repo, Subject, TextColumn
 from shunter.client import Client
 from shunter.errors import ShunterError
-from shunter.messages import Limits, Priority, Request, from_json
-from shunter.text import clean, printable
+from shunter.messages import Limits, Priority, from_json
+from shunter.text import is_blank, printable
 
 commands = typer.Typer()
 
@@ -27,9 +28,9 @@ def send(
     id: Annotated[str, typer.Option(help="An idempotency key for one request.")] = "",
     repo: Repo = None,
     budget: Annotated[str | None, typer.Option(help='JSON, such as {"tokens": 20000}.')] = None,
-    meta: Annotated[str, typer.Option(help="JSON to hand through to the agent.")] = "{}",
+    meta: Meta = "{}",
     conversation: Annotated[str | None, typer.Option(help="The conversation that the request is a turn of.")] = None,
-    subject: Annotated[str | None, typer.Option(help="The subject of an e-mail, or the title of a ticket.")] = None,
+    subject: Subject = None,
     priority: Annotated[Priority | None, typer.Option(help="`high` passes a backlog.")] = None,
     wait: Annotated[bool, typer.Option(help="Wait for the decision, or print only the id.")] = True,
     timeout: Annotated[float, typer.Option(help="Seconds to wait for each decision.")] = 60,
@@ -40,13 +41,11 @@ def send(
     """Put a request on the queue and wait for its decision."""
     if file and id:
         raise ShunterError("--id names one request, so it cannot go with --file")
-    texts = list(filter(clean, given_texts(text, file, text_column)))
+    rows = given_rows(text, file, text_column, conversation, subject, meta)
     limits = from_json(Limits, budget, "--budget") if budget else None
-    handed: Any = from_json(object, meta, "--meta")
+    requests = [row.request(id, repo) for row in rows if not is_blank(row.full_text)]
     with Client(redis_url) as client:
-        ids = client.submit_many(
-            [Request(id, text, repo, limits, handed, conversation, subject, priority) for text in texts]
-        )
+        ids = client.submit_many([replace(request, budget=limits, priority=priority) for request in requests])
         if not wait:
             out.print("\n".join(map(printable, ids)), soft_wrap=True)
             return

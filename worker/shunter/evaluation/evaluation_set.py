@@ -55,12 +55,12 @@ class EvaluationSet:
         self, catalog: Catalog, rows: Sequence[Row], settings: Settings, chat: Chat | None = None, saved: bool = True
     ) -> None:
         self.catalog = catalog
-        self.rows = [row if row.scene in catalog.by_name else Row(text=row.text, scene=None) for row in rows]
-        self.wordings = [wording(row.text) for row in rows]
+        self.rows = [row if row.scene in catalog.by_name else row.model_copy(update={"scene": None}) for row in rows]
+        self.wordings = [wording(row.full_text) for row in rows]
         whole = EvaluationRouter((compile_catalog if saved else compile_trial)(catalog, settings), catalog, chat)
         self.gate, self.version, self.llm_fingerprint = whole.gate, whole.version, llm_fingerprint(chat)
         fold_routers: dict[str, EvaluationRouter] = {}
-        for fold in progress(make_folds(catalog, (row.text for row in rows)), "Cross-validating"):
+        for fold in progress(make_folds(catalog, (row.full_text for row in rows)), "Cross-validating"):
             reduced = without_examples(catalog, fold)
             fold_routers |= dict.fromkeys(fold, EvaluationRouter(compile_trial(reduced, settings), reduced, chat))
         self._routers = [fold_routers.get(words, whole) for words in self.wordings]
@@ -91,7 +91,7 @@ class EvaluationSet:
         return [Outcome(self.rows[index], decisions[index]) for index in indices]
 
     def _requests(self, indices: Sequence[int]) -> list[Request]:
-        return [Request(str(index), self.rows[index].text) for index in indices]
+        return [self.rows[index].request(str(index)) for index in indices]
 
     def without_llm(self, gate: Gate) -> Gate:
         """Return the gate with the LLM switched off."""

@@ -166,7 +166,7 @@ def _confusions(outcomes: list[Outcome]) -> list[Confusion]:
     texts = defaultdict(list)
     for outcome in outcomes:
         if outcome.wrong:
-            texts[outcome.row.scene, outcome.decision.scene].append(outcome.row.text)
+            texts[outcome.row.scene, outcome.decision.scene].append(outcome.row.full_text)
     found = [Confusion(expected, got, len(rows), rows[0]) for (expected, got), rows in texts.items()]
     return sorted(found, key=lambda confusion: -confusion.rows)
 
@@ -178,7 +178,7 @@ def _bad_rules(outcomes: list[Outcome], max_error: float) -> list[BadRule]:
             hits[str(outcome.decision.scene), str(outcome.decision.detail)].append(outcome)
     found = []
     for (scene, rule), taken in hits.items():
-        wrong = [outcome.row.text for outcome in taken if outcome.wrong]
+        wrong = [outcome.row.full_text for outcome in taken if outcome.wrong]
         if len(wrong) > max_error * len(taken):
             found.append(BadRule(scene, rule, len(taken), len(wrong), wrong[0]))
     return sorted(found, key=lambda bad: -bad.wrong)
@@ -187,7 +187,15 @@ def _bad_rules(outcomes: list[Outcome], max_error: float) -> list[BadRule]:
 def _missed(evaluation: EvaluationSet, gate: Gate, outcomes: list[Outcome]) -> list[Miss]:
     """Return the wrong routings and then the in-scope fallbacks, each by falling confidence."""
     found = [
-        Miss(row.text, row.scene, decision.scene, decision.layer, decision.reason, guess, gate.confidence(state.fuzzy))
+        Miss(
+            row.full_text,
+            row.scene,
+            decision.scene,
+            decision.layer,
+            decision.reason,
+            guess,
+            gate.confidence(state.fuzzy),
+        )
         for outcome, guess, state in zip(outcomes, evaluation.best_guesses(), evaluation.states, strict=True)
         for row, decision in [(outcome.row, outcome.decision)]
         if outcome.wrong or (row.scene and not outcome.routed)

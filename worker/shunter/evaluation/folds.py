@@ -14,7 +14,7 @@ FOLDS = 5
 
 def make_folds(catalog: Catalog, texts: Iterable[str]) -> list[set[str]]:
     """Split the wordings that the catalogue holds into the fewest folds that each take at most a fifth of a scene."""
-    scenes = {wording(row.text): row.scene or "" for row in catalog.rows()}
+    scenes = {wording(row.full_text): row.scene or "" for row in catalog.rows()}
     seen = sorted(scenes.keys() & map(wording, texts), key=lambda words: (scenes[words], words))
     sizes = Counter(scenes.values())
     held = Counter(scenes[words] for words in seen)
@@ -27,5 +27,5 @@ def make_folds(catalog: Catalog, texts: Iterable[str]) -> list[set[str]]:
 
 def without_examples(catalog: Catalog, wordings: set[str]) -> Catalog:
     """Return the catalogue without these wordings, and without a tuned encoder, which was trained on them."""
-    reduced = catalog.without([row.text for row in catalog.rows() if wording(row.text) in wordings])
+    reduced = catalog.without([row.full_text for row in catalog.rows() if wording(row.full_text) in wordings])
     return untuned(reduced) if tuned_folder(catalog) else reduced

@@ -94,7 +94,7 @@ def caveats(evaluation: EvaluationSet, figures: Figures) -> list[str]:
             f"Cross-validated {counted(figures.cross_validated, 'row')} that the catalogue holds as examples: "
             f"each was routed by a router fitted without it{untuned}."
         )
-    traffic = {wording(row.text) for row in load_traffic(evaluation.catalog.folder)}
+    traffic = {wording(row.full_text) for row in load_traffic(evaluation.catalog.folder)}
     if figures.gate != "fixed" and (reused := sum(words in traffic for words in evaluation.wordings)):
         found.append(f"The gate was calibrated on {reused:,} of these rows, so new traffic may fare a little worse.")
     if figures.repeats:
