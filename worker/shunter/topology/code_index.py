@@ -1,5 +1,6 @@
 """The index of one repository, as workers hold it: a tree of directories, files and symbols, edges, and postings."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
@@ -16,6 +17,13 @@ from shunter.errors import BundleError
 FORMAT = 1
 Ints = NDArray[np.integer[Any]]
 Scores = NDArray[np.floating[Any]]
+
+_PACKAGE_FILE = re.compile(r"(?:^|/)(?:(?:__init__|index|mod)(?:\.d)?\.\w+|(?:lib|main)\.rs)$")
+
+
+def is_package_file(path: str) -> bool:
+    """Return whether importing the file's directory imports this file, as with `__init__.py` or `index.ts`."""
+    return bool(_PACKAGE_FILE.search(path))
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,20 +1,21 @@
 """Resolve the paths, identifiers and quoted messages in a request to files."""
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from dataclasses import dataclass
-from itertools import accumulate
 from typing import Literal
 
 from shunter.topology import wording
 from shunter.topology.code_index import CodeIndex
+from shunter.topology.paths import PathIndex
 from shunter.topology.search_keys import WORD, import_key, phrase_keys, spelling_key
 
 # The most mentions of each kind that are resolved, which bounds the time of a decision.
 MAX_MENTIONS = 24
 
 _NEVER_CUED = wording.STOP_WORDS | wording.DESCRIPTIONS
-_TOKEN = re.compile(r"\w+(?:(?:[./\\#-]|::)\w+){0,20}/?")
+# What follows the file in `cart.py#L12` and `test_cart.py::test_total`.
+_ANCHOR = re.compile(r"(?:#|::)[^/]*$")
 _SEPARATOR = re.compile(r"[./\\#]|::")
 _CODE_SHAPED = re.compile(r"[_/\\#:]|\D\.|\.\D|[a-z][A-Z]|[A-Z]{2}[a-z]{2}")
 # `quoted`, called(), and the scope of "fix(scope): ..." or "scope: ...".
@@ -41,14 +42,7 @@ class Resolver:
 
     def __init__(self, index: CodeIndex) -> None:
         self._index = index
-        self._files: defaultdict[str, list[int]] = defaultdict(list)
-        self._folders: defaultdict[str, list[int]] = defaultdict(list)
-        for file, path in enumerate(index.paths):
-            for ending in {*_endings(path), *_endings(path.rpartition(".")[0])}:
-                self._files[ending].append(file)
-            folders = accumulate(path.split("/")[:-1], "{}/{}".format)
-            for ending in {ending for folder in folders for ending in _endings(folder)}:
-                self._folders[ending].append(file)
+        self._paths = PathIndex(index.paths)
 
     def resolve(self, text: str) -> tuple[Mention, ...]:
         found = [self._quote("".join(groups)) for groups in _QUOTE.findall(text)[:MAX_MENTIONS]]
@@ -63,21 +57,23 @@ class Resolver:
         cued.update(wording.RENAMED.findall(text))
         cued.update(word for word in wording.MOVED_OR_REMOVED.findall(text) if self._is_shared(word))
         cued.update(word for word in _CAPITALISED.findall(text) if word in self._index.symbols_named)
-        cued.update(word for word in _listed_words(text) if len(self._files.get(word.lower(), ())) == 1)
+        cued.update(word for word in _listed_words(text) if len(self._paths.ending_in(word)) == 1)
         marked.update(word for word in cued if word.lower() not in _NEVER_CUED)
-        return [token for token in dict.fromkeys(_TOKEN.findall(text)) if token in marked or is_code_shaped(token)]
+        return [token for token in dict.fromkeys(self._paths.tokens(text)) if token in marked or is_code_shaped(token)]
 
     def _is_shared(self, word: str) -> bool:
         return bool(self._index.files_with(import_key(word)))
 
     def _folder(self, word: str) -> Mention | None:
-        files = self._folders.get(word.lower())
+        files = self._paths.folder(word)
         return Mention(word, "folder", tuple(files)) if files else None
 
     def _name(self, token: str) -> Mention | None:
         parts = [part for part in _SEPARATOR.split(token) if part]
-        folder = self._folders.get("/".join(parts).lower())
-        if folder and "/" in token:
+        if not parts:
+            return None
+        folder = self._paths.folder(token) or self._paths.folder("/".join(parts))
+        if folder and ("/" in token or "\\" in token):
             return Mention(token, "folder", tuple(folder))
         if files := self._file(token, parts):
             symbols = self._symbols(parts, files)
@@ -94,14 +90,12 @@ class Resolver:
         users = [] if _looks_like_path(token) else self._index.files_with(spelling_key(parts[-1]))
         return Mention(token, "use", tuple(users)) if users else None
 
-    def _file(self, token: str, parts: list[str]) -> list[int] | None:
+    def _file(self, token: str, parts: list[str]) -> list[int]:
         """Return the files that a token names, as a path from any root or as a module with an optional member."""
-        spellings = _endings(token.replace("\\", "/")) if "." in token else []
-        modules = ["/".join(parts[:end]).lower() for end in range(len(parts), min(len(parts) - 1, 1), -1)]
-        name = next((name for name in (*spellings, *modules) if name in self._files), None)
-        if name is None:
-            return None
-        return [file for file in self._files[name] if self._index.paths[file].lower() == name] or self._files[name]
+        if "." in token and (files := self._paths.file(token) or self._paths.file(_ANCHOR.sub("", token))):
+            return files
+        modules = ("/".join(parts[:end]) for end in range(len(parts), min(len(parts) - 1, 1), -1))
+        return next(filter(None, map(self._paths.ending_in, modules)), [])
 
     def _symbols(self, parts: list[str], within: list[int] | None) -> tuple[int, ...]:
         """Return the symbols that a dotted name means: for `A.b`, the b in A, else A itself, else any b."""
@@ -142,9 +136,3 @@ def _folder_words(line: str) -> list[str]:
 
 def _looks_like_path(token: str) -> bool:
     return "/" in token or len(token.rpartition(".")[2]) < min(4, len(token))
-
-
-def _endings(path: str) -> list[str]:
-    """Return the suffixes of a path in lower case: `a/b/c`, `b/c` and `c`."""
-    parts = path.lower().split("/")
-    return ["/".join(parts[start:]) for start in range(len(parts))]

@@ -1,8 +1,10 @@
 """Read a request as a search query: its words, the code that it names, and the kind of search that suits it."""
 
 import re
+import unicodedata
 from dataclasses import dataclass, replace
 from typing import Literal
+from urllib.parse import unquote
 
 from shunter.topology import wording
 from shunter.topology.mentions import Mention, Resolver, is_code_shaped
@@ -16,6 +18,7 @@ MAX_WORDS = 64
 
 _GREETING = re.compile(r"^(?:hi|hello|hey|dear)\b[\w ]{0,20}[,.!:\n]\s*", re.IGNORECASE)
 _PASTED = re.compile(r"\[?(?:\d\d[\d/:-]{6}|(?:TRACE|DEBUG|INFO|WARN(?:ING)?|ERROR|FATAL)\b)|Traceback \(|```|\$ ")
+_URL = re.compile(r"https?://\S+")
 _SCOPE = re.compile(r"^\S+: ")
 
 
@@ -64,15 +67,21 @@ class Query:
 
     def acts_on(self, edit: re.Pattern[str]) -> Mention | None:
         """Return the subject that is the object of the verb which `edit` matches."""
-        names = edit.findall(self.headline)
-        return next((mention for mention in self.subjects if mention.text.lower() in names), None)
+        for mention in self.subjects:
+            name, headline = mention.text.lower(), self.headline
+            if mention.kind == "file" and is_code_shaped(name):
+                # A path may hold any character, so the pattern is given a plain word in its place.
+                name, headline = "_path_", headline.replace(name, "_path_")
+            if name in edit.findall(headline):
+                return mention
+        return None
 
     def in_headline(self, mention: Mention) -> bool:
         return mention.text.lower() in self.headline
 
 
 def read_query(text: str, resolver: Resolver | None) -> Query:
-    text = _shorten(text.strip())
+    text = unicodedata.normalize("NFC", _URL.sub(lambda url: unquote(url[0]), _shorten(text.strip())))
     headline = " ".join(first_line(text).lower().split())
     query = Query(text, headline, "conceptual", content_words(text), resolver.resolve(text) if resolver else ())
     return replace(query, kind=_classify(query))

@@ -1,11 +1,12 @@
 """Follow the code graph from what a request mentions to the other files that it affects."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
 
 from shunter.topology import wording
-from shunter.topology.code_index import CodeIndex, Scores
+from shunter.topology.code_index import CodeIndex, Scores, is_package_file
 from shunter.topology.mentions import Mention
 from shunter.topology.query import Query
 from shunter.topology.ranking import best
@@ -13,7 +14,8 @@ from shunter.topology.search_keys import import_key, spelling_key
 
 # Expansion starts from this many of the best files.
 SEEDS = 3
-_PREPOSITIONS = ("in", "inside", "within", "from")
+# The words before a location, and the quote or root with which its path may start.
+_LOCATION = re.compile(r" (?:in|inside|within|from|under) (?:the )?(?:file |folder |directory )?\W{0,3}$")
 
 
 def users(index: CodeIndex, mention: Mention) -> set[int]:
@@ -27,14 +29,25 @@ def users(index: CodeIndex, mention: Mention) -> set[int]:
     spelt = set(index.files_with(spelling_key(name)))
     # A plain word such as `parse` is also in many unrelated files. Only a method can be called without an import.
     plain = name.isalpha() and name[1:].islower() and index.symbol_parent[mention.symbols[0]] < 0
-    importers.update(index.files_with(import_key(name)))
+    importers = _importers_through_reexports(index, importers).union(index.files_with(import_key(name)))
     return (spelt & importers if plain else spelt).union(mention.files)
+
+
+def _importers_through_reexports(index: CodeIndex, importers: set[int]) -> set[int]:
+    """Add the importers of files that may pass a name on: package files, and files that define nothing themselves."""
+    found, pending = set(importers), list(importers)
+    while pending:
+        file = pending.pop()
+        if is_package_file(index.paths[file]) or index.symbol_starts[file] == index.symbol_starts[file + 1]:
+            pending += set(index.importers[file]) - found
+            found.update(index.importers[file])
+    return found
 
 
 def reached(index: CodeIndex, query: Query) -> set[int]:
     """Return the files that a dependency query is about."""
     subject = query.target
-    others = [mention for mention in query.subjects if mention != subject]
+    others = [mention for mention in query.mentions if mention != subject and query.in_headline(mention)]
     if wording.DEPENDENCIES.search(query.headline):
         return {target for file in subject.files for target in index.imports[file]}.union(subject.files)
     within = {file for other in others if _is_location(other, query) for file in other.files}
@@ -42,16 +55,14 @@ def reached(index: CodeIndex, query: Query) -> set[int]:
         return users(index, subject)
     # "Rename total in cart.py" means the `total` that cart.py defines or, if it defines none, a local one.
     own = tuple(symbol for symbol in subject.symbols if index.symbol_file[symbol] in within)
-    return (
-        users(index, replace(subject, files=tuple(within.intersection(subject.files)), symbols=own)) if own else within
-    )
+    if own:
+        return users(index, replace(subject, files=tuple(within.intersection(subject.files)), symbols=own))
+    return within & users(index, subject) or within
 
 
 def _is_location(mention: Mention, query: Query) -> bool:
-    headline = query.headline.replace("`", "")
-    return mention.kind in ("file", "symbol") and any(
-        f" {at} {mention.text.lower()}" in headline for at in _PREPOSITIONS
-    )
+    before = query.headline.partition(mention.text.lower())[0]
+    return mention.kind in ("file", "symbol", "folder") and bool(_LOCATION.search(before))
 
 
 def neighbours(index: CodeIndex, scores: Scores) -> Scores:

@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 from tree_sitter import Language, Node, Parser, Query, QueryCursor
 
+from shunter.topology.indexing.manifests import Alias, read_aliases
+
 # Enough of a definition for its signature and the first sentence of its documentation.
 SUMMARY_BYTES = 160
 
@@ -52,6 +54,7 @@ class Outline:
     symbols: tuple[Symbol, ...] = ()
     imports: tuple[tuple[str, str], ...] = ()
     references: tuple[str, ...] = ()
+    aliases: tuple[Alias, ...] = ()
 
 
 def grammar_of(path: str) -> Grammar | None:
@@ -61,9 +64,9 @@ def grammar_of(path: str) -> Grammar | None:
 
 def outline(path: str, source: bytes) -> Outline:
     """Parse a file and return its outline. A syntax error loses only the definitions that it covers."""
-    lines = source.count(b"\n") + 1
+    lines, aliases = source.count(b"\n") + 1, read_aliases(path, source)
     if (grammar := grammar_of(path)) is None:
-        return Outline(lines)
+        return Outline(lines, aliases=aliases)
     language, query = _load(grammar)
     tree = Parser(language).parse(source)
     matches = [
@@ -76,7 +79,7 @@ def outline(path: str, source: bytes) -> Outline:
     definitions = [(found["definition"], text(found["name"])) for found in matches if "definition" in found]
     imports = {(text(found["import"]), text(found.get("member"))) for found in matches if "import" in found}
     references = {text(found["reference"]) for found in matches if "reference" in found}
-    return Outline(lines, _nest(definitions, source), tuple(sorted(imports)), tuple(sorted(references)))
+    return Outline(lines, _nest(definitions, source), tuple(sorted(imports)), tuple(sorted(references)), aliases)
 
 
 def _nest(definitions: list[tuple[Node, str]], source: bytes) -> tuple[Symbol, ...]:

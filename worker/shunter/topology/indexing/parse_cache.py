@@ -19,7 +19,7 @@ from shunter.topology.indexing.postings import COUNTS, Counts, count_words
 from shunter.topology.indexing.walk import is_source_text, walk
 
 # Raise it with any change to what is parsed, counted or weighed: old caches are then left unread.
-FORMAT = 2
+FORMAT = 3
 
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS files (path TEXT PRIMARY KEY, stamp TEXT, outline BLOB, counts BLOB);

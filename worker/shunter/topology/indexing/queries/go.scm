@@ -6,4 +6,5 @@
 
 (import_spec path: (interpreted_string_literal (interpreted_string_literal_content) @import))
 (call_expression function: [(identifier) @reference (selector_expression field: (_) @reference)])
+(selector_expression operand: (identifier) field: (_) @reference)
 (type_identifier) @reference

@@ -10,5 +10,9 @@
 (impl_item type: [(type_identifier) @name (generic_type type: (type_identifier) @name)]) @definition
 
 (mod_item name: (_) @import !body)
-(use_declaration argument: [(scoped_identifier) @import (use_as_clause path: (_) @import) (use_wildcard (_) @import)])
+(use_declaration argument: [(identifier) @import (scoped_identifier) @import (use_as_clause path: (_) @import) (use_wildcard (_) @import)])
 (use_declaration argument: (scoped_use_list path: (_) @import list: (use_list [(identifier) @member (scoped_identifier) @member (self) @member (scoped_use_list path: (_) @member)])))
+(extern_crate_declaration name: (_) @import)
+; A path such as billing::refund needs no `use`.
+(call_expression function: (scoped_identifier) @import (#match? @import "^[a-z]"))
+((scoped_type_identifier) @import (#match? @import "^[a-z]"))
