@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import resource
 import time
 
 import openpyxl
@@ -9,13 +10,15 @@ import pytest
 from shunter.catalog.loader import load_catalog
 from shunter.catalog.model import Row
 from shunter.catalog.writer import save_learned
+from shunter.errors import ShunterError
 from shunter.learning.review_queue import ReviewQueue
+from shunter.learning.sheet import write_sheet
 from shunter.transport.traffic_sample import TrafficSample
 
 PASSWORDS = ["I forgot my portal password", "reset my portal password please", "how do I reset my password"]
 FLIGHTS = ["did the cargo flight land already", "has the cargo flight landed"]
 JOKE = "tell me a joke about penguins"
-AWKWARD = ["=1+1", "+49 rates", "@team look", "007", "12:30", "'quoted", "[bold]x[/bold]", "two\nlines \x1b[2J"]
+AWKWARD = ["=1+1", "+49 rates", "@team look", "007", "12:30", "'quoted", "[bold]x[/bold]", "two\nlines \uffff\x1b[2J"]
 
 
 @pytest.fixture
@@ -130,7 +133,7 @@ def test_cells_stay_text_on_their_way_through_a_file(review, see, folder, settin
     assert "Added 0 examples" in review("--apply", tmp_path / name).out
     fill_in(tmp_path / name)
     assert "New scene odd" in review("--apply", tmp_path / name).err
-    assert set(load_catalog(folder).by_name["odd"].examples) == {*AWKWARD[:-1], "two lines \ufffd[2J"}
+    assert set(load_catalog(folder).by_name["odd"].examples) == {*AWKWARD[:-1], "two lines \ufffd\ufffd[2J"}
     assert waiting(folder, settings) == set()
     assert "Added 0 examples" in review("--apply", tmp_path / name).out
 
@@ -140,3 +143,37 @@ def test_an_export_does_not_overwrite_answers(review, traffic, tmp_path):
     result = review("--export", path)
     assert (result.code, path.read_text()) == (2, "answers")
     assert "exists" in result.err
+
+
+def test_a_typo_in_a_sheet_changes_nothing_unless_it_is_declared_a_new_scene(review, folder, tmp_path, logistics):
+    (sheet := tmp_path / "r.csv").write_text(f"text,scene\n{FLIGHTS[0]},flight_status\n{JOKE},QOUTING\n")
+    refused = review("--apply", sheet)
+    assert (refused.code, load_catalog(folder).scenes) == (2, logistics.scenes)
+    assert "did you mean 'quoting'" in refused.err
+    assert "Added 2 examples" in review("--apply", sheet, "--new-scene", "qouting").out
+
+
+def test_a_workbook_offers_the_scenes_in_a_list(tmp_path, logistics):
+    write_sheet(tmp_path / "r.xlsx", ("scene", "text"), [("", JOKE), ("", FLIGHTS[0])], logistics)
+    book = openpyxl.load_workbook(tmp_path / "r.xlsx")
+    [dropdown] = book.active.data_validations.dataValidation
+    sheet, cells = dropdown.formula1.split("!")
+    assert [cell.value for (cell,) in book[sheet][cells]] == ["none", *logistics.by_name]
+    assert str(dropdown.sqref) == "A2:A3"
+
+
+def test_every_csv_cell_is_quoted_so_that_no_separator_starts_a_formula(tmp_path, logistics):
+    write_sheet(tmp_path / "r.csv", ("count", "scene", "text"), [(1, "", "hi;=1+1")], logistics)
+    assert (tmp_path / "r.csv").read_text("utf-8-sig").splitlines()[1] == '"1","","hi;=1+1"'
+
+
+@pytest.mark.parametrize("name", ["r.xlsx", "r.csv", "r.jsonl"])
+def test_a_full_disk_leaves_no_part_of_an_export(tmp_path, logistics, name):
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (3000, limits[1]))
+    try:
+        with pytest.raises((OSError, ShunterError), match="too large"):
+            write_sheet(tmp_path / name, ("scene", "text"), [("", JOKE * 200)], logistics)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert list(tmp_path.iterdir()) == []

@@ -11,7 +11,7 @@ _SPELLING = str.maketrans("يىك’", "ییک'", "\u200b\u200c\u200e\u200f\ufef
 _PERSIAN_AFFIX_SPACE = re.compile(r"(?<=\bمی) |(?<=\bنمی) | (?=(?:ها|های|هایی|هایم|تر|ترین)\b)")
 # Latin, Greek and Cyrillic accents, and Arabic vowel signs. In other scripts a mark is part of the letter.
 _ACCENTS = re.compile("[\u0300-\u036f\u064b-\u065f]")
-_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ufffe\uffff]")
 _SLICE = 1000
 
 

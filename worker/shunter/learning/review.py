@@ -1,7 +1,8 @@
 """Reviewing traffic: clustering the waiting requests, and writing a reviewer's labels into the catalogue."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from pathlib import Path
 
 from shunter.catalog.loader import load_catalog
 from shunter.catalog.model import Catalog, Row
@@ -10,8 +11,10 @@ from shunter.catalog.writer import add_rows, save_learned
 from shunter.compile.saved_gate import lapse_warning
 from shunter.encoders.prepare import prepare_encoder
 from shunter.learning.clusters import Cluster, cluster
+from shunter.learning.label_check import check_labels
 from shunter.learning.learned_rows import example_labels
 from shunter.learning.review_queue import ReviewQueue, distinct_requests, request_key
+from shunter.learning.sheet import read_sheet
 from shunter.settings import Settings
 from shunter.text import counted, quoted
 from shunter.transport.traffic_sample import TrafficSample
@@ -37,6 +40,12 @@ class Review:
     def lapse_warning(self) -> str | None:
         """Return a warning if the added examples invalidated the catalogue's calibration."""
         return lapse_warning(self.catalog, prepare_encoder(self.catalog, self._settings).id) if self.added else None
+
+    def apply_sheet(self, path: Path, new_scenes: Collection[str] = ()) -> None:
+        """Apply a filled-in sheet, unless one of its labels looks like a mistake and is not among `new_scenes`."""
+        rows = read_sheet(path)
+        check_labels((row.scene for row in rows), self.catalog.by_name, new_scenes)
+        self.apply(rows)
 
     def apply(self, rows: Sequence[Row]) -> None:
         """Add each row to the catalogue as an example or a reject, and only then remove it from the review queue."""

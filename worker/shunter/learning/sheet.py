@@ -1,87 +1,118 @@
-"""The exported review sheet: a row for each request, and a `scene` column for a person to fill in."""
+"""Sheets for labelling: a row for each request, and a `scene` column for a person to fill in."""
 
 import csv
+import io
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import orjson
 
+from shunter.catalog.files import write_together
 from shunter.catalog.labels import OUT_OF_SCOPE
-from shunter.catalog.model import Row
+from shunter.catalog.model import Catalog, Row
 from shunter.catalog.rows import read_rows
 from shunter.errors import ShunterError
 from shunter.learning.clusters import Cluster
 from shunter.text import printable
 
-COLUMNS = ("cluster", "size", "nearest", "similarity", "count", "source", "suggested", "scene", "text")
+Cells = Sequence[str | float | None]
+
+_CLUSTER_COLUMNS = ("cluster", "size", "nearest", "similarity", "count", "source", "suggested", "scene", "text")
 # CSV has no types, so a spreadsheet would run `=1+1` and turn `007` into 7. With this prefix they stay text.
 _TEXT_MARK = "'"
+_WIDTHS = {"nearest": 24, "suggested": 24, "scene": 24, "text": 100, "earlier": 60, "name": 30, "description": 100}
 
 
 def check_target(path: Path) -> None:
+    """Raise `ShunterError` unless a sheet can be written to `path` without replacing a file."""
     if path.suffix.lower() not in (".csv", ".xlsx", ".jsonl"):
         raise ShunterError(f"{path}: a review is written as .xlsx, .csv or .jsonl; choose one of those")
     if path.exists():
         raise ShunterError(f"{path} exists and may hold someone's answers; apply or delete it, or choose another name")
 
 
-def write_sheet(path: Path, clusters: Sequence[Cluster]) -> None:
-    rows = list(_rows(clusters))
+def write_sheet(path: Path, columns: Sequence[str], rows: Sequence[Cells], catalog: Catalog) -> None:
+    """Write a sheet whole or not at all. In a workbook, the `scene` column offers the catalogue's scenes."""
     match path.suffix.lower():
         case ".xlsx":
-            _write_workbook(path, rows)
+            content = _workbook(columns, rows, catalog)
         case ".jsonl":
-            path.write_bytes(b"".join(orjson.dumps(dict(zip(COLUMNS, row, strict=True))) + b"\n" for row in rows))
+            content = b"".join(orjson.dumps(dict(zip(columns, row, strict=True))) + b"\n" for row in rows)
         case _:
+            text = io.StringIO(newline="")
+            # Quoted, since a spreadsheet may also split at `;` or a tab, and would run a formula that follows one.
+            csv.writer(text, quoting=csv.QUOTE_ALL).writerows([columns, *(map(_marked, row) for row in rows)])
             # Without the byte order mark, Excel does not read UTF-8.
-            with path.open("w", encoding="utf-8-sig", newline="") as file:
-                csv.writer(file).writerows([COLUMNS, *(map(_marked, row) for row in rows)])
+            content = text.getvalue().encode("utf-8-sig")
+    write_together({path: content})
 
 
-def read_sheet(path: Path) -> list[Row]:
+def write_clusters(path: Path, clusters: Sequence[Cluster], catalog: Catalog) -> None:
+    """Write a sheet with a row for each member of each cluster."""
+    write_sheet(path, _CLUSTER_COLUMNS, list(_cluster_rows(clusters)), catalog)
+
+
+def read_sheet(path: Path, text_column: str = "text") -> list[Row]:
     """Return the rows whose `scene` was filled in."""
     mark = _TEXT_MARK if path.suffix.lower() == ".csv" else ""
     return [
-        Row(text=row.text.removeprefix(mark), scene=row.scene and row.scene.removeprefix(mark))
-        for row in read_rows(path).rows
+        row.model_copy(
+            update={"text": row.text.removeprefix(mark), "scene": row.scene and row.scene.removeprefix(mark)}
+        )
+        for row in read_rows(path, text_column).rows
     ]
 
 
-def _rows(clusters: Sequence[Cluster]) -> Iterator[list[Any]]:
+def _cluster_rows(clusters: Sequence[Cluster]) -> Iterator[Cells]:
     for number, cluster in enumerate(clusters, 1):
+        shared = (number, cluster.size, cluster.nearest or "", cluster.similarity)
         for member in cluster.members:
             label = member.label
-            hint = [label.source, printable(label.scene or OUT_OF_SCOPE)] if label else ["fallback", ""]
-            yield [
-                number,
-                cluster.size,
-                cluster.nearest or "",
-                cluster.similarity,
-                member.count,
-                *hint,
-                "",
-                member.text,
-            ]
+            hint = (label.source, printable(label.scene or OUT_OF_SCOPE)) if label else ("fallback", "")
+            yield (*shared, member.count, *hint, "", member.text)
 
 
 def _marked(cell: Any) -> Any:
     return _TEXT_MARK + cell if isinstance(cell, str) and cell and not cell[0].isalpha() else cell
 
 
-def _write_workbook(path: Path, rows: list[list[Any]]) -> None:
+def _workbook(columns: Sequence[str], rows: Sequence[Cells], catalog: Catalog) -> bytes:
     import openpyxl
+    from openpyxl.worksheet.datavalidation import DataValidation
 
     book = openpyxl.Workbook()
-    sheet = book.active
-    for row in [COLUMNS, *rows]:
-        sheet.append(row)
+    requests = book.active
+    requests.title = "Requests"
+    _fill(requests, columns, rows)
+    choices = [(OUT_OF_SCOPE, "No scene owns the request."), *((s.name, s.description) for s in catalog.scenes)]
+    _fill(book.create_sheet("Scenes"), ("name", "description"), choices)
+    # A warning and not a refusal, because a new name can make a scene.
+    dropdown = DataValidation(
+        type="list",
+        formula1=f"Scenes!$A$2:$A${len(choices) + 1}",
+        allow_blank=True,
+        showErrorMessage=True,
+        errorStyle="warning",
+        error="That is not one of the scenes. Leave the cell blank if you cannot tell.",
+    )
+    letter = requests.cell(1, columns.index("scene") + 1).column_letter
+    dropdown.add(f"{letter}2:{letter}{max(len(rows), 1) + 1}")
+    requests.add_data_validation(dropdown)
+    content = io.BytesIO()
+    book.save(content)
+    return content.getvalue()
+
+
+def _fill(sheet: Any, columns: Sequence[str], rows: Sequence[Cells]) -> None:
+    for row in [columns, *rows]:
+        # XML cannot hold control characters or U+FFFF.
+        sheet.append(["\n".join(map(printable, cell.splitlines())) if isinstance(cell, str) else cell for cell in row])
     for row in sheet.iter_rows():
         for cell in row:
             if isinstance(cell.value, str):
                 # openpyxl takes a text that starts with = for a formula.
                 cell.data_type, cell.number_format = "s", "@"
-    for letter, width in {"C": 24, "G": 24, "H": 24, "I": 100}.items():
-        sheet.column_dimensions[letter].width = width
+    for header in sheet[1]:
+        sheet.column_dimensions[header.column_letter].width = _WIDTHS.get(header.value, 12)
     sheet.freeze_panes = "A2"
-    book.save(path)

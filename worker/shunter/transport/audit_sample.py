@@ -1,0 +1,181 @@
+"""A uniform random sample of all decisions, kept in Redis for people to label.
+
+Each decision draws a random rank. For each bundle and day, Redis keeps the decisions with the lowest ranks in a sorted
+set. Ranks do not depend on the request or the worker, so the decisions below any rank are a uniform sample, across
+workers and days too.
+"""
+
+import random
+import time
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+from uuid import uuid4
+
+from redis import Redis, RedisError
+
+from shunter.catalog.model import Row
+from shunter.messages import Decision, Step, from_json, to_json
+from shunter.settings import Settings
+from shunter.transport.keys import Keys
+
+FORMAT = "1"
+# A longer text keeps its start and its end. Leaving it out would bias the sample.
+MAX_TEXT = 4000
+# The newest sets to keep. This bounds the memory however often a bundle is published.
+MAX_SETS = 16
+_DAY = 24 * 3600
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class SampledDecision:
+    """A request and where the bundle `bundle` sent it, at the Unix time `time`.
+
+    `scenes` is empty for a fallback, and has several for a request that was split. `score` is the confidence that the
+    gate compared with its cut-off, if it did. `earlier` holds the conversation's previous messages, oldest first, each
+    with its speaker: `user` or `agent`.
+    """
+
+    id: str
+    request_id: str
+    bundle: str
+    time: float
+    max_error: float
+    text: str
+    subject: str | None = None
+    conversation: str | None = None
+    earlier: tuple[tuple[str, str], ...] = ()
+    scenes: tuple[str, ...]
+    layer: str
+    score: float | None = None
+
+    def row(self) -> Row:
+        """Return the request as a row without a label."""
+        return Row(text=self.text, scene=None, subject=self.subject, conversation=self.conversation)
+
+
+class AuditSample:
+    """Writes and reads the sample of one deployment."""
+
+    def __init__(self, redis: Redis, settings: Settings) -> None:
+        self._redis: Any = redis
+        self._size = min(settings.audit_size, settings.sample_size)
+        self._ttl = settings.sample_ttl
+        self._index = Keys(settings.prefix).key("audit", FORMAT, "sample")
+        # The set that was last written, and the rank below which a decision can still enter it.
+        self._limit = ("", 1.0)
+
+    def record(self, decisions: Sequence[Decision], max_error: float) -> None:
+        """Offer one bundle's decisions to the sample. Errors from Redis are ignored, as they only thin the sample.
+
+        Once the day's set is full, most decisions cost one random number and no call to Redis.
+        """
+        if not self._size or not decisions:
+            return
+        now = time.time()
+        name = f"{decisions[0].catalog}:{int(now // _DAY)}"
+        last_name, limit = self._limit
+        drawn = {
+            to_json(_sampled(decision, now, max_error)): rank
+            for decision in decisions
+            if (rank := random.random()) < limit or name != last_name
+        }
+        if drawn:
+            with suppress(RedisError):
+                self._add(name, drawn, now)
+
+    def read(self, bundle: str | None = None) -> list[SampledDecision]:
+        """Return a uniform sample of the decisions of one bundle, or of all, in random order.
+
+        Every prefix of the list is a uniform sample too, and the order stays the same from call to call.
+        """
+        sets = list(self._sets(bundle))
+        limit = min((rate for rate, _ in sets), default=1)
+        ranked = [(rank, decision) for _, members in sets for decision, rank in members if rank <= limit]
+        return [decision for _, decision in sorted(ranked, key=lambda pair: pair[0])]
+
+    def bundles(self) -> list[str]:
+        """Return the bundles that have sampled decisions, the most recent first."""
+        return list(dict.fromkeys(name.partition(":")[0] for name in self._names()))
+
+    def traffic(self) -> dict[str | None, int]:
+        """Estimate how many decisions went to each scene while the sample was kept. None is the fallback queue."""
+        counts: defaultdict[str | None, float] = defaultdict(float)
+        for rate, members in self._sets(None):
+            for decision, _ in members:
+                for scene in decision.scenes or (None,):
+                    counts[scene] += 1 / rate
+        return dict(Counter({scene: round(count) for scene, count in counts.items()}).most_common())
+
+    def forget(self, matches: Callable[[SampledDecision], bool]) -> int:
+        """Delete the decisions that match, and return their number."""
+        removed = 0
+        for key in map(self._key, self._names()):
+            members = self._redis.zrange(key, 0, -1)
+            if unwanted := [member for member in members if matches(from_json(SampledDecision, member, key))]:
+                removed += self._redis.zrem(key, *unwanted)
+        return removed
+
+    def _add(self, name: str, drawn: dict[bytes, float], now: float) -> None:
+        key, write = self._key(name), self._redis.pipeline()
+        write.zadd(key, drawn).zremrangebyrank(key, self._size, -1).expire(key, self._ttl, nx=True)
+        write.zadd(self._index, {name: now}).expire(self._index, self._ttl).zrange(self._index, 0, -MAX_SETS - 1)
+        *_, oldest, last = write.zrange(key, self._size - 1, self._size - 1, withscores=True).execute()
+        self._limit = (name, last[0][1] if last else 1.0)
+        # Readers may have other settings, so they cannot tell from its length that a set is full.
+        if last:
+            self._redis.set(f"{key}:rate", last[0][1], ex=self._ttl)
+        if oldest:
+            self._redis.pipeline().delete(*(self._key(old.decode()) for old in oldest)).zrem(
+                self._index, *oldest
+            ).execute()
+
+    def _sets(self, bundle: str | None) -> Iterator[tuple[float, list[tuple[SampledDecision, float]]]]:
+        """Yield each set: the share of its day's decisions that it holds, and its members with their ranks."""
+        for name in self._names():
+            if bundle in (None, name.partition(":")[0]):
+                key = self._key(name)
+                members, rate = self._redis.pipeline().zrange(key, 0, -1, withscores=True).get(f"{key}:rate").execute()
+                if members:
+                    yield float(rate or 1), [(from_json(SampledDecision, one, key), rank) for one, rank in members]
+
+    def _names(self) -> list[str]:
+        return [name.decode() for name in self._redis.zrevrange(self._index, 0, -1)]
+
+    def _key(self, name: str) -> str:
+        return f"{self._index}:{name}"
+
+
+def _sampled(decision: Decision, now: float, max_error: float) -> SampledDecision:
+    text, half = decision.text, MAX_TEXT // 2
+    steps = decision.plan.steps if decision.plan and decision.layer == "composite" else ()
+    return SampledDecision(
+        id=f"{decision.catalog}-{uuid4().hex[:12]}",
+        request_id=decision.id,
+        bundle=decision.catalog,
+        time=round(now, 3),
+        max_error=max_error,
+        text=text if len(text) <= MAX_TEXT else f"{text[:half]}\n[…]\n{text[-half:]}",
+        subject=decision.subject,
+        conversation=decision.conversation,
+        scenes=_distinct(part.scene for part in steps or [decision]),
+        layer=decision.layer,
+        score=_score(decision, steps),
+    )
+
+
+def _distinct(scenes: Iterable[str | None]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(filter(None, scenes)))
+
+
+def _score(decision: Decision, steps: Sequence[Step]) -> float | None:
+    """Return the lowest confidence among the routed parts. A fixed gate compares the best candidate's score instead."""
+    parts: Sequence[Decision | Step] = steps or [decision]
+    scores = [
+        part.candidates[0].confidence if part.confidence is None and part.candidates else part.confidence
+        for part in parts
+        if part.layer in ("fuzzy", "context")
+    ]
+    return min((score for score in scores if score is not None), default=None)
