@@ -1,4 +1,5 @@
 import csv
+import gc
 import io
 import json
 import resource
@@ -167,13 +168,15 @@ def test_every_csv_cell_is_quoted_so_that_no_separator_starts_a_formula(tmp_path
     assert (tmp_path / "r.csv").read_text("utf-8-sig").splitlines()[1] == '"1","","hi;=1+1"'
 
 
+@pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")
 @pytest.mark.parametrize("name", ["r.xlsx", "r.csv", "r.jsonl"])
 def test_a_full_disk_leaves_no_part_of_an_export(tmp_path, logistics, name):
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (3000, limits[1]))
     try:
-        with pytest.raises((OSError, ShunterError), match="too large"):
+        with pytest.raises((OSError, ShunterError), match=r"too large|disk full"):
             write_sheet(tmp_path / name, ("scene", "text"), [("", JOKE * 200)], logistics)
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+        gc.collect()
     assert list(tmp_path.iterdir()) == []

@@ -46,7 +46,7 @@ def test_a_new_bundle_gets_a_sample_of_its_own_and_the_number_of_sets_is_bounded
         writer.record(decided("email", count, bundle), 0.03)
     assert [(bundle, len(writer.read(bundle))) for bundle in writer.bundles()] == [("v3", 50), ("v2", 400)]
     assert not redis.keys("*v1*")
-    assert all(redis.ttl(key) > 0 for key in redis.keys())
+    assert all(redis.ttl(key) > 0 for key in redis.keys("*"))
 
 
 def test_long_and_split_requests_are_sampled_too(sample):

@@ -28,6 +28,8 @@ class Settings(BaseSettings):
     max_dead: PositiveInt = 1_000_000
     sample_size: NonNegativeInt = 10_000
     sample_ttl: PositiveInt = 7 * 24 * 3600
+    audit_size: NonNegativeInt = 2000
+    auto_tighten: bool = False
     shadow: bool = False
 
     metrics_host: str = "127.0.0.1"

@@ -4,6 +4,7 @@ import csv
 import io
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from tempfile import gettempdir
 from typing import Any
 
 import orjson
@@ -79,6 +80,7 @@ def _marked(cell: Any) -> Any:
 
 def _workbook(columns: Sequence[str], rows: Sequence[Cells], catalog: Catalog) -> bytes:
     import openpyxl
+    from lxml.etree import SerialisationError
     from openpyxl.worksheet.datavalidation import DataValidation
 
     book = openpyxl.Workbook()
@@ -100,7 +102,10 @@ def _workbook(columns: Sequence[str], rows: Sequence[Cells], catalog: Catalog) -
     dropdown.add(f"{letter}2:{letter}{max(len(rows), 1) + 1}")
     requests.add_data_validation(dropdown)
     content = io.BytesIO()
-    book.save(content)
+    try:
+        book.save(content)
+    except SerialisationError as error:  # openpyxl writes each sheet to a temporary file first.
+        raise ShunterError(f"cannot write the workbook in {gettempdir()} ({error}); is the disk full?") from None
     return content.getvalue()
 
 

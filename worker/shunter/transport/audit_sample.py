@@ -122,15 +122,14 @@ class AuditSample:
         key, write = self._key(name), self._redis.pipeline()
         write.zadd(key, drawn).zremrangebyrank(key, self._size, -1).expire(key, self._ttl, nx=True)
         write.zadd(self._index, {name: now}).expire(self._index, self._ttl).zrange(self._index, 0, -MAX_SETS - 1)
-        *_, oldest, last = write.zrange(key, self._size - 1, self._size - 1, withscores=True).execute()
+        *_, oldest, last, ttl = write.zrange(key, self._size - 1, self._size - 1, withscores=True).ttl(key).execute()
         self._limit = (name, last[0][1] if last else 1.0)
         # Readers may have other settings, so they cannot tell from its length that a set is full.
         if last:
-            self._redis.set(f"{key}:rate", last[0][1], ex=self._ttl)
-        if oldest:
-            self._redis.pipeline().delete(*(self._key(old.decode()) for old in oldest)).zrem(
-                self._index, *oldest
-            ).execute()
+            self._redis.set(f"{key}:rate", last[0][1], ex=max(ttl, 1))
+        for old in oldest:
+            key = self._key(old.decode())
+            self._redis.pipeline().delete(key, f"{key}:rate").zrem(self._index, old).execute()
 
     def _sets(self, bundle: str | None) -> Iterator[tuple[float, list[tuple[SampledDecision, float]]]]:
         """Yield each set: the share of its day's decisions that it holds, and its members with their ranks."""

@@ -1,0 +1,145 @@
+import csv
+import json
+import random
+import time
+
+import openpyxl
+import pytest
+
+from shunter.learning.audit import Audit, answered
+from shunter.messages import Decision
+from shunter.transport.audit_labels import AuditRecord
+from shunter.transport.bundle_registry import BundleRegistry
+from shunter.transport.keys import Keys
+
+
+@pytest.fixture
+def audit(redis, settings, bundle):
+    random.seed(0)
+    BundleRegistry(redis, Keys(settings.prefix)).publish(bundle)
+    return Audit(redis, settings)
+
+
+@pytest.fixture
+def decide(audit, bundle):
+    """Sample decisions that went to `scene`. Each text starts with the right label."""
+
+    def record(count, label, scene, **fields):
+        fields = {"catalog": bundle.version, "layer": "fuzzy" if scene else "fallback", "queue": "q", **fields}
+        texts = (f"{label} {number}" for number in range(count))
+        audit.sample.record([Decision(id=t, delivery_id=t, text=t, scene=scene, **fields) for t in texts], 0.1)
+
+    return record
+
+
+def label_all(audit):
+    answers = {"none": (), "skip": None}
+    labels = ((decision, decision.text.split()[0]) for decision in audit.unlabelled())
+    audit.save([answered(AuditRecord.of(decision), answers.get(label, [label])) for decision, label in labels])
+    return audit.report()
+
+
+def fill_in(path, answer=lambda text: text.rsplit(" ", 1)[0]):
+    if path.suffix == ".xlsx":
+        book = openpyxl.load_workbook(path)
+        for *_, scene, text in book.active.iter_rows(min_row=2):
+            scene.value = answer(text.value)
+        book.save(path)
+    else:
+        header, *rows = csv.reader(path.read_text("utf-8-sig").splitlines())
+        with path.open("w", encoding="utf-8", newline="") as file:
+            csv.writer(file).writerows([header, *([*row[:-2], answer(row[-1]), row[-1]] for row in rows)])
+
+
+@pytest.mark.parametrize("name", ["audit.xlsx", "audit.csv"])
+def test_a_sheet_gives_the_live_error_even_after_the_sample_has_expired(cli, decide, redis, tmp_path, name):
+    decide(12, "Email", "email")
+    decide(6, "none", "email")
+    decide(2, "finance + quoting", "quoting")
+    decide(6, "finance", None)
+    assert "26 sampled decisions" in cli("audit").out
+    assert "Wrote 26 requests" in cli("audit", "--export", tmp_path / name).err
+    redis.delete(*redis.keys("shunter:audit:1:sample*"))
+    fill_in(tmp_path / name)
+    cli("audit", "--apply", tmp_path / name)
+    report = json.loads(cli("audit", "--apply", tmp_path / name, "--json").out)
+    assert (report["live"]["error"]["rate"], report["live"]["coverage"]["rate"]) == (6 / 20, 14 / 20)
+    assert [(one["name"], one["error"]["count"]) for one in report["scenes"]] == [
+        ("email", 6),
+        ("finance", 0),
+        ("quoting", 0),
+    ]
+    assert "30.0%" in cli("audit").out
+
+
+def test_the_sheet_does_not_show_what_the_router_chose(cli, decide, tmp_path):
+    decide(3, "none", "quoting", confidence=0.987)
+    cli("audit", "--export", tmp_path / "a.jsonl", "--count", 2)
+    rows = [json.loads(line) for line in (tmp_path / "a.jsonl").read_text().splitlines()]
+    assert [list(row) for row in rows] == [["id", "scene", "text"]] * 2
+
+
+@pytest.mark.parametrize(("answer", "message"), [("emial", "did you mean 'email'"), ("?", "not an answer")])
+def test_a_sheet_with_a_mistake_stores_nothing(cli, audit, decide, tmp_path, answer, message):
+    decide(3, "email", "email")
+    cli("audit", "--export", tmp_path / "a.csv")
+    fill_in(tmp_path / "a.csv", lambda text: answer if text.endswith("2") else "email")
+    assert message in cli("audit", "--apply", tmp_path / "a.csv").err
+    assert audit.report().status == "unmeasured"
+
+
+def test_rows_from_elsewhere_cannot_be_audited_and_gaps_are_warned_of(cli, decide, tmp_path):
+    (tmp_path / "own.csv").write_text("id,scene\n1,email\n")
+    assert "was not exported" in cli("audit", "--apply", tmp_path / "own.csv").err
+    decide(3, "email", "email")
+    cli("audit", "--export", tmp_path / "a.csv")
+    answers = iter(["", "email", ""])
+    fill_in(tmp_path / "a.csv", lambda _: next(answers))
+    assert "1 row between labelled ones" in cli("audit", "--apply", tmp_path / "a.csv").err
+
+
+def test_enough_labels_certify_the_bundle_but_skipping_hard_requests_does_not(audit, decide):
+    decide(20, "email", "email")
+    assert "more labels would certify it" in label_all(audit).verdict
+    decide(40, "email", "email")
+    assert label_all(audit).status == "certified"
+    decide(10, "skip", "email")
+    report = label_all(audit)
+    assert (report.status, report.live.error.rate, report.live.skipped) == ("undecided", 0, 10)
+
+
+def test_only_the_live_bundles_labels_decide_its_status_and_weeks_stay_apart(audit, decide, monkeypatch):
+    now = time.time()
+    with monkeypatch.context() as patch:
+        patch.setattr(time, "time", lambda: now - 7 * 24 * 3600)
+        decide(60, "email", "email", catalog="earlier")
+    decide(10, "none", "email")
+    assert next(audit.unlabelled()).text.startswith("none")
+    report = label_all(audit)
+    assert [one.status for one in report.bundles] == [report.status, "certified"] == ["over_budget", "certified"]
+    assert [(week.labelled, week.error.rate) for week in report.weeks] == [(60, 0), (10, 1)]
+    assert audit.report("earlier").overall.labelled == 60
+
+
+def test_a_conversation_counts_once(audit, decide):
+    decide(100, "email", "email", conversation="one")
+    decide(100, "email", "email", conversation="two")
+    assert len(list(audit.unlabelled())) == 2
+    audit.save([answered(AuditRecord.of(turn), ["email"]) for turn in audit.sample.read()])
+    assert (audit.report().live.labelled, audit.report().status) == (2, "undecided")
+
+
+def test_corrections_do_not_count(audit, decide, sample):
+    decide(1, "email", "email")
+    sample.correct("email 0", "email")
+    assert audit.report().overall.labelled == 0
+
+
+def test_the_html_report_keeps_names_as_text(cli, audit, decide, tmp_path):
+    decide(10, "none", "<script>x</script>")
+    label_all(audit)
+    cli("audit", "--html", tmp_path / "a.html")
+    page = (tmp_path / "a.html").read_text()
+    assert "Over budget" in page
+    assert "&lt;script&gt;x" in page
+    assert "<script" not in page

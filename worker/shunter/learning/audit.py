@@ -1,0 +1,86 @@
+"""The audit: which sampled decisions to label next, and storing their labels."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from redis import Redis
+
+from shunter.bundle.cache import BundleCache
+from shunter.catalog.model import CODE_SCENE, Catalog
+from shunter.errors import BundleError, ShunterError
+from shunter.learning.audit_figures import AuditReport, audit_report, summarise
+from shunter.messages import from_json
+from shunter.router import CATALOG
+from shunter.settings import Settings
+from shunter.text import quoted
+from shunter.transport.audit_labels import AuditLabels, AuditRecord
+from shunter.transport.audit_sample import AuditSample, SampledDecision
+from shunter.transport.bundle_registry import BundleRegistry
+from shunter.transport.keys import Keys
+
+
+class Audit:
+    """The audit of one deployment. It reads only the uniform sample: chosen rows and feedback would bias it."""
+
+    def __init__(self, redis: Redis, settings: Settings) -> None:
+        self.sample = AuditSample(redis, settings)
+        self._labels = AuditLabels(redis, Keys(settings.prefix))
+        self._registry = BundleRegistry(redis, Keys(settings.prefix))
+        self._bundles = BundleCache(settings.home / "bundles")
+
+    def live_catalog(self) -> Catalog:
+        """Return the catalogue of the published bundle. Raise `BundleError` if there is none."""
+        if not (version := self._registry.current()):
+            raise BundleError("no bundle is published; run `shunter publish --catalog DIR`")
+        return from_json(Catalog, self._registry.fetch(version, self._bundles).parts[CATALOG], "catalogue")
+
+    def unlabelled(self) -> Iterator[SampledDecision]:
+        """Yield the decisions to label, in the order to label them: the live bundle's, then earlier bundles'.
+
+        A conversation gives one of its turns, since its turns are not independent of each other.
+        """
+        live = self._registry.current()
+        for bundle in sorted(self.sample.bundles(), key=lambda bundle: bundle != live):
+            units = {record.unit for record in self._labels.records(bundle) if record.state != "waiting"}
+            for decision in self.sample.read(bundle):
+                if (unit := AuditRecord.of(decision).unit) not in units:
+                    units.add(unit)
+                    yield decision
+
+    def records(self) -> list[AuditRecord]:
+        """Return every record, the most recently served bundle's first."""
+        return [record for bundle in self._labels.bundles() for record in self._labels.records(bundle)]
+
+    def save(self, records: Iterable[AuditRecord]) -> None:
+        """Store records in place of any with the same id, and update the figures that workers report."""
+        by_bundle = defaultdict(list)
+        for record in records:
+            by_bundle[record.bundle].append(record)
+        for bundle, own in by_bundle.items():
+            self._labels.save(bundle, own, summarise)
+
+    def report(self, bundle: str | None = None) -> AuditReport:
+        """Return the figures from the labels of all bundles, or of the one named."""
+        records = [record for record in self.records() if bundle in (None, record.bundle)]
+        live = self._registry.current()
+        if bundle not in (None, live) and not records:
+            raise ShunterError(
+                f"bundle {quoted(bundle or '')} has no audited decisions; `shunter audit` lists those that have"
+            )
+        return audit_report(records, bundle or live, sampled=len(self.sample.read(bundle or live)))
+
+
+def answered(record: AuditRecord, label: Iterable[str] | None) -> AuditRecord:
+    """Return the record with a person's answer: the scenes that own the request, or None if they skipped it."""
+    return (
+        replace(record, state="skipped", label=())
+        if label is None
+        else replace(record, state="labelled", label=tuple(label))
+    )
+
+
+def label_choices(catalog: Catalog) -> dict[str, str]:
+    """Return the description of every scene that a decision can name."""
+    code = {CODE_SCENE: "A change to, or a question about, a repository."} if catalog.config.repos else {}
+    return code | {scene.name: scene.description for scene in catalog.scenes}
