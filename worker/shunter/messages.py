@@ -87,6 +87,8 @@ class Request:
         conversation: The id of the conversation that it is a turn of.
         subject: The subject of an e-mail, or the title of a ticket.
         priority: `high` lets it pass a backlog.
+        topology: The topology to start with, instead of the one that Shunter would choose.
+        max_topology: The largest topology that it may start with or escalate to.
     """
 
     id: str
@@ -97,6 +99,8 @@ class Request:
     conversation: str | None = None
     subject: str | None = None
     priority: Priority | None = None
+    topology: TopologyName | None = None
+    max_topology: TopologyName | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -166,6 +170,10 @@ class Topology:
         why: The reason for the choice, for a person to read.
         groups: `files` divided into units of work, dependencies first. Every topology has them, for escalation.
         shape: `pipeline` if the groups depend on each other, and `swarm` if they can run at once.
+        settled: Whether the request, the code graph or an agent says that `files` need the change. If not, they are
+            search candidates.
+        ceiling: The request's `max_topology`.
+        commit: The git commit at which the repository was indexed.
     """
 
     name: TopologyName
@@ -175,6 +183,9 @@ class Topology:
     why: str
     groups: tuple[tuple[str, ...], ...] = ()
     shape: Literal["pipeline", "swarm"] = "swarm"
+    settled: bool = False
+    ceiling: TopologyName | None = None
+    commit: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -347,6 +358,8 @@ class Result:
         usage: What this attempt spent.
         artifacts: What it hands to later steps.
         detail: Why it failed or escalated.
+        files: The files that the agent changed or, when it escalates, those that it found to need the change.
+        lines: How many lines it added and removed.
     """
 
     delivery_id: str
@@ -354,6 +367,8 @@ class Result:
     usage: Budget = field(default_factory=Budget)
     artifacts: tuple[Artifact, ...] = ()
     detail: str | None = None
+    files: tuple[str, ...] = ()
+    lines: Amount | None = None
 
 
 adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
