@@ -4,7 +4,7 @@ import pytest
 
 from shunter import Client, load_router
 from shunter.catalog.samples import create_catalog
-from shunter.transport.server_stats import queue_depths
+from shunter.transport.agent_queues import queue_depths, redis_queues
 from tests.plugins import install_plugin
 from tests.serving.inline import FLIGHT, QUOTE, dead_letters, drain
 
@@ -28,7 +28,7 @@ def test_an_added_delivery_is_used_counted_and_capped(router, settings, redis):
         Client().submit(QUOTE, meta={"rank": rank})
     drain(router, settings, max_queue_depth=2)
     assert [json.loads(member)["meta"]["rank"] for member in redis.zrange("agents.quoting", 0, -1)] == [1, 3]
-    assert queue_depths(redis, router.catalog.scenes)["agents.quoting"] == 2
+    assert queue_depths(redis, redis_queues(router.catalog))["agents.quoting"] == 2
     assert [letter.cause for letter in dead_letters(redis)] == ["queue_full"]
 
 

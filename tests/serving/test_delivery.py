@@ -40,6 +40,7 @@ def test_requests_from_before_the_group_existed_are_delivered_and_leave_nothing_
         ({"text": "x" * 300_000}, "the limit is 262,144"),
         ({"text": QUOTE, "meta": "{broken"}, "meta is not JSON"),
         ({"text": QUOTE, "meta": '"\\ud800"'}, "meta is not JSON"),
+        ({"text": QUOTE, "meta": '{"price": [-1e999]}'}, "number too large"),
         ({"text": QUOTE, "meta": "[" * 100 + "]" * 100}, "nested deeper"),
         ({"text": QUOTE, "budget": '{"tokens": -1}'}, "budget.tokens"),
         ({"text": QUOTE, "budget": '{"token": 5}'}, "budget.token"),
@@ -55,6 +56,19 @@ def test_an_invalid_request_is_a_dead_letter_and_its_batch_mates_carry_on(router
     assert error in letter.error
     assert len(letter.entry.fields) == len(fields.keys() - {"cause"})
     assert (redis.llen("agents.flight_status"), redis.xlen(STREAM)) == (2, 0)
+
+
+def test_any_number_of_dead_letters_costs_the_same_few_round_trips(router, settings, redis):
+    def scripts_run():
+        return redis.info("commandstats").get("cmdstat_evalsha", {}).get("calls", 0)
+
+    redis.set("agents.quoting", "not a list")
+    for text in ["", QUOTE] * 40 + [FLIGHT]:
+        redis.xadd(STREAM, {"text": text})
+    entries, before = taken_by("me", redis), scripts_run()
+    Dispatcher(redis, settings, "me", lambda: router).handle(entries, overdue=False)
+    assert scripts_run() - before < 10
+    assert (len(dead_letters(redis)), redis.llen("agents.flight_status")) == (80, 1)
 
 
 def test_a_repeated_id_is_dropped_and_other_content_under_it_is_a_conflict(router, settings, redis):

@@ -6,7 +6,8 @@ import os
 from celery import Celery
 from redis import Redis
 
-app = Celery(broker=os.environ["SHUNTER_REDIS_URL"])
+app = Celery(broker=os.environ.get("AGENT_BROKER") or os.environ["SHUNTER_REDIS_URL"])
+app.conf.broker_transport_options = json.loads(os.environ.get("AGENT_TRANSPORT_OPTIONS", "{}"))
 
 
 @app.task(name="agent.handle")

@@ -3,7 +3,7 @@
 from pydantic import BaseModel, ConfigDict
 
 # The keys of a destination that only some deliveries read.
-DELIVERY_KEYS = ("task", "kwargs")
+DELIVERY_KEYS = ("task", "kwargs", "global_keyprefix")
 
 
 class Section(BaseModel):
@@ -16,11 +16,12 @@ class Destination(Section):
     """An agent's queue and the delivery by which it takes messages.
 
     For `celery`, `kwargs` maps the task's keyword arguments to fields of the decision. Without it the task gets the
-    whole decision as its one argument.
+    whole decision as its one argument. `global_keyprefix` is the agent's broker transport option of that name.
     """
 
     queue: str
     deliver: str = "list"
     task: str | None = None
     kwargs: dict[str, str] | None = None
+    global_keyprefix: str | None = None
     reports: bool = False

@@ -21,6 +21,8 @@ commands = typer.Typer()
 dead = typer.Typer(help="List and replay dead letters.")
 commands.add_typer(dead, name="dead")
 
+_QUEUES_SHOWN = 10
+
 Cause = Annotated[str | None, typer.Option(help="Only dead letters with this cause.")]
 
 
@@ -75,7 +77,7 @@ def replay(
     if not (ids or cause or everything):
         raise ShunterError("say which dead letters to replay: give their ids, --cause or --all")
     letters = _dead_letters(redis_url)
-    replayed = sum(map(letters.replay, _matching(letters.oldest_first(), cause, ids or [])))
+    replayed = letters.replay(_matching(letters.oldest_first(), cause, ids or []))
     if ids and not replayed:
         raise ShunterError("no dead letter has such an id; `shunter dead list` shows them")
     out.print(f"Replayed {replayed:,}.")
@@ -94,6 +96,9 @@ def _show_deployment(redis_url: str | None, as_json: bool) -> None:
     out.print(f"Fallback rate  {'no recent decisions' if rate is None else format(rate, '.1%')}")
     out.print(f"Running plans  {stats.running_plans:,}")
     out.print(f"Dead letters   {stats.dead_letters:,}")
+    out.print(f"Agents' queues {sum(state.queues.values()):,} waiting")
+    for queue, depth in islice(state.queues.items(), _QUEUES_SHOWN):
+        out.print(f"  {printable(queue)}: {depth:,}", soft_wrap=True)
     out.print(f"Workers        {len(state.workers)}")
     for worker in state.workers:
         health = worker.trouble or ("shadowing" if worker.shadow else "ready")

@@ -8,6 +8,7 @@ from shunter.catalog.loader import load_catalog
 from shunter.compile.build import compile_catalog
 from shunter.router import Router
 from shunter.settings import Settings
+from shunter.transport.agent_queues import announce_queues, redis_queues, shared_queue_warnings
 from shunter.transport.bundle_registry import BundleRegistry
 from shunter.transport.connection import connect
 from shunter.transport.keys import Keys
@@ -33,7 +34,8 @@ def publish_catalog(folder: Path, settings: Settings, unless_overruled: bool = F
     """
     redis = connect(settings)
     require_supported(redis)
-    registry = BundleRegistry(redis, Keys(settings.prefix))
+    keys = Keys(settings.prefix)
+    registry = BundleRegistry(redis, keys)
     bundle = compile_catalog(load_catalog(folder), settings)
     if unless_overruled and registry.current() == bundle.version:
         return None
@@ -46,6 +48,11 @@ def publish_catalog(folder: Path, settings: Settings, unless_overruled: bool = F
     elif (current := registry.offer(bundle, _last_edit(folder))) != bundle.version:
         log.info("Keeping bundle %s, which was chosen after this catalogue. `shunter publish` replaces it.", current)
         return None
+    if not settings.shadow:
+        queues = redis_queues(router.catalog)
+        announce_queues(redis, keys, queues)
+        for warning in shared_queue_warnings(redis, keys, queues):
+            log.warning(warning)
     return Published(bundle.version, len(router.catalog.scenes), router.gate.status)
 
 

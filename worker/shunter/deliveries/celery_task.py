@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from uuid import uuid4
 
 from shunter.deliveries.protocol import Command, Delivery, Problem, RedisQueue
+from shunter.errors import InvalidMessage
 from shunter.messages import Decision
 from shunter.text import suggest
 
@@ -18,7 +19,7 @@ _DECISION_FIELDS = [field.name for field in fields(Decision)]
 
 
 class CeleryDelivery(Delivery):
-    keys = ("task", "kwargs")
+    keys = ("task", "kwargs", "global_keyprefix")
 
     def problems(self, destination: "Destination") -> Iterator[Problem]:
         if not (destination.task or "").strip():
@@ -28,14 +29,24 @@ class CeleryDelivery(Delivery):
                 yield ("kwargs", argument), f"a decision has no field {field!r}; {suggest(field, _DECISION_FIELDS)}"
 
     def queue(self, destination: "Destination") -> RedisQueue:
-        return RedisQueue(destination.queue, "list", "LLEN")
+        return RedisQueue((destination.global_keyprefix or "") + destination.queue, "list", "LLEN")
 
     def command(self, destination: "Destination", decision: Decision, payload: str) -> Command:
         assert destination.task
         whole = json.loads(payload)
         kwargs = {name: whole[field] for name, field in (destination.kwargs or {}).items()}
+        if '"__type__"' in payload:
+            json.loads(json.dumps(kwargs or whole), object_hook=_refuse_type_marker)
         message = task_message(destination.task, destination.queue, [] if kwargs else [whole], kwargs)
-        return "LPUSH", destination.queue, message
+        return "LPUSH", self.queue(destination).key, message
+
+
+def _refuse_type_marker(value: dict[str, Any]) -> None:
+    """Raise for an object that Celery's JSON decoder would convert to another type, or fail on and drop the task."""
+    if value.keys() == {"__type__", "__value__"}:
+        raise InvalidMessage(
+            "Celery cannot carry an object whose keys are __type__ and __value__; rename one of them in meta"
+        )
 
 
 def task_message(task: str, queue: str, args: list[Any], kwargs: dict[str, Any]) -> str:

@@ -49,5 +49,6 @@ class Delivery(Protocol):
     def command(self, destination: "Destination", decision: Decision, payload: str) -> Command:
         """Return the Redis command that delivers a decision, whose JSON is `payload`.
 
-        It runs in the script that removes the request from the stream, so it runs exactly once.
+        It runs in the script that removes the request from the stream, so it runs exactly once. Raise
+        ShunterError if the agent could not read this decision, and the request becomes a dead letter.
         """

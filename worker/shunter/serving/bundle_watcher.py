@@ -7,15 +7,15 @@ from redis import Redis, RedisError
 
 from shunter.bundle.cache import BundleCache
 from shunter.bundle.parts import Bundle
-from shunter.catalog.model import CODE_SCENE, Catalog
-from shunter.catalog.section import Destination
-from shunter.deliveries.registry import find_delivery
+from shunter.catalog.model import CODE_SCENE
+from shunter.deliveries.protocol import RedisQueue
 from shunter.errors import BundleError
 from shunter.router import Router
 from shunter.serving import metrics
 from shunter.serving.logs import log
 from shunter.serving.shared_llm import open_shared_chat
 from shunter.settings import Settings
+from shunter.transport.agent_queues import ANNOUNCED_SECONDS, announce_queues, redis_queues, shared_queue_warnings
 from shunter.transport.bundle_registry import BundleRegistry
 from shunter.transport.keys import Keys
 
@@ -30,16 +30,19 @@ class BundleWatcher:
 
     Attributes:
         router: The router in service, or None until a bundle has loaded.
+        queues: The queues in Redis that its catalogue delivers to.
         refused: The version of the published bundle, if it failed to load.
     """
 
     def __init__(self, redis: Redis, settings: Settings) -> None:
         self._redis, self._settings = redis, settings
-        self._registry = BundleRegistry(redis, Keys(settings.prefix))
+        self._keys = Keys(settings.prefix)
+        self._registry = BundleRegistry(redis, self._keys)
         self._cache = BundleCache(settings.home / "bundles")
         self._bundle: Bundle | None = None
-        self._retry_at = self._touch_at = 0.0
+        self._retry_at = self._touch_at = self._announce_at = 0.0
         self.router: Router | None = None
+        self.queues: dict[str, RedisQueue] = {}
         self.refused: str | None = None
 
     def require_router(self) -> Router:
@@ -61,6 +64,16 @@ class BundleWatcher:
         if self._bundle and time.monotonic() >= self._touch_at:
             self._touch_at = time.monotonic() + _TOUCH_SECONDS
             self._cache.get(self._bundle.version)
+        if self._bundle and not self._settings.shadow and time.monotonic() >= self._announce_at:
+            self._announce()
+
+    def _announce(self) -> None:
+        """Announce the queues. The first time for a bundle, also warn of deployments that share them."""
+        announce_queues(self._redis, self._keys, self.queues)
+        if not self._announce_at:
+            for warning in shared_queue_warnings(self._redis, self._keys, self.queues):
+                log(logging.WARNING, "queues_shared", error=warning)
+        self._announce_at = time.monotonic() + ANNOUNCED_SECONDS / 3
 
     def _switch_to(self, version: str) -> None:
         """Load a bundle. If that fails and none is in service yet, load an earlier one, which other workers serve."""
@@ -75,8 +88,7 @@ class BundleWatcher:
             chat = open_shared_chat(self._redis, self._settings, version)
             router = Router(bundle, chat, stopwatch=metrics.time_layer)
             router.warm_up()
-            for destination in all_destinations(router.catalog):
-                find_delivery(destination.deliver)
+            queues = redis_queues(router.catalog)
         except RedisError:
             raise
         except Exception as error:  # Whatever is wrong with the new bundle, the old one keeps serving.
@@ -85,15 +97,10 @@ class BundleWatcher:
             return False
         outgoing = self.router.catalog.by_name if self.router else {}
         metrics.keep_scenes({*outgoing, *router.catalog.by_name, CODE_SCENE})
-        self._bundle, self.router = bundle, router
+        self._bundle, self.router, self.queues = bundle, router, queues
+        self._announce_at = 0.0
         metrics.BUNDLE_LOADS.labels("loaded").inc()
         log(logging.INFO, "bundle_loaded", bundle=version, scenes=len(router.catalog.scenes), gate=router.gate.status)
         if router.gate.warning:
             log(logging.WARNING, "calibration_lapsed", bundle=version, error=router.gate.warning)
         return True
-
-
-def all_destinations(catalog: Catalog) -> list[Destination]:
-    """Return every destination that the catalogue can deliver to."""
-    code = [catalog.destination(CODE_SCENE)] if catalog.config.repos else []
-    return [*catalog.scenes, *code, *catalog.config.topologies.values(), catalog.config.fallback]

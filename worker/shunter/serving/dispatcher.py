@@ -11,7 +11,7 @@ from shunter.layers.findings import SlowWork
 from shunter.messages import Decision, Request, from_json
 from shunter.router import Router
 from shunter.serving import metrics
-from shunter.serving.publisher import Decided, Publisher
+from shunter.serving.publisher import Decided, Publisher, Rejected
 from shunter.settings import Settings
 from shunter.transport.crash_counter import MAX_CRASHES, CrashCounter
 from shunter.transport.keys import Keys
@@ -37,7 +37,7 @@ class Dispatcher:
 
     def handle(self, entries: Sequence[Entry], overdue: bool) -> None:
         router, now = self._router(), time.time()
-        valid = [(entry, request) for entry in entries if (request := self._validate(entry, router))]
+        valid = self._validate(entries, router)
         requests = [request for _, request in valid]
         outcomes = router.decide(requests, deadline=now) if overdue else router.triage(requests)
         decided, slow = [], []
@@ -61,7 +61,7 @@ class Dispatcher:
         if time.time() >= deadline or not (entry := find_entry(self._redis, self._keys.requests, entry_id)):
             return
         router = self._router()
-        if request := self._validate(entry, router):
+        for _, request in self._validate([entry], router):
             self._publisher.publish([Decided(entry, request, *router.decide([request], deadline))], router.catalog)
 
     def route(self, raw: Request, task_id: str) -> Decision:
@@ -80,14 +80,19 @@ class Dispatcher:
         first = self._redis.get(self._keys.outcome(request.id)) if receipt.status == "duplicate" else None
         return from_json(Decision, first) if isinstance(first, bytes) else decision
 
-    def _validate(self, entry: Entry, router: Router) -> Request | None:
-        try:
-            request = read_request(entry.fields, entry.id)
-            router.check_repo(request.repo)
-        except InvalidMessage as error:
-            self._publisher.dead_letter(entry, "invalid", str(error))
-            return None
-        return request
+    def _validate(self, entries: Sequence[Entry], router: Router) -> list[tuple[Entry, Request]]:
+        """Return the valid entries with their requests, and make dead letters of the others."""
+        valid, invalid = [], []
+        for entry in entries:
+            try:
+                request = read_request(entry.fields, entry.id)
+                router.check_repo(request.repo)
+            except InvalidMessage as error:
+                invalid.append(Rejected(entry, "invalid", str(error)))
+            else:
+                valid.append((entry, request))
+        self._publisher.dead_letters(invalid)
+        return valid
 
     def _defer(self, slow: Sequence[tuple[Entry, SlowWork]], deadline: float) -> None:
         """Queue a Celery task for each entry. The entries stay pending, so they are reclaimed if a task is lost."""

@@ -9,9 +9,10 @@ from redis import Redis, RedisError
 
 from shunter.router import Router
 from shunter.serving import metrics
-from shunter.serving.bundle_watcher import BundleWatcher, all_destinations
+from shunter.serving.bundle_watcher import BundleWatcher
+from shunter.transport.agent_queues import queue_depths
 from shunter.transport.keys import Keys
-from shunter.transport.server_stats import queue_depths, read_queue_stats
+from shunter.transport.server_stats import read_queue_stats
 
 # With fewer recent decisions, their fallback rate is mostly noise.
 _DRIFT_SAMPLE = 100
@@ -37,7 +38,7 @@ class Gauges(Collector):
             yield Gauge("shunter_backlog_age_seconds", "Age of the oldest request not yet decided", stats.backlog_age)
             yield Gauge("shunter_dead_letters_stored", "Dead letters that await a replay", stats.dead_letters)
             yield Gauge("shunter_plans_running", "Plans that await an agent's result", stats.running_plans)
-            depths = queue_depths(self._redis, all_destinations(router.catalog)) if router else {}
+            depths = queue_depths(self._redis, self._watcher.queues)
             yield _labelled("shunter_agent_queue_depth", "Messages on an agent's queue", "queue", depths)
 
 

@@ -4,6 +4,7 @@ import logging
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from redis import Redis
 
@@ -25,6 +26,14 @@ class Decided:
     entry: Entry | None
     request: Request
     decision: Decision
+
+
+class Rejected(NamedTuple):
+    """A message that is to become a dead letter, and why."""
+
+    message: Entry | Request
+    cause: str
+    error: str
 
 
 class Publisher:
@@ -54,19 +63,28 @@ class Publisher:
                 self._count(item, plan)
             elif receipt.status == "duplicate":
                 metrics.DUPLICATES.inc()
-        for item, receipt in zip(batch, receipts, strict=True):
-            if receipt.refused:
-                self.dead_letter(item.entry or item.request, receipt.status, receipt.error)
+        self.dead_letters(
+            [
+                Rejected(item.entry or item.request, receipt.status, receipt.error)
+                for item, receipt in zip(batch, receipts, strict=True)
+                if receipt.refused
+            ]
+        )
         self._sample.record(published)
         return receipts
 
     def dead_letter(self, message: Entry | Request, cause: str, error: str) -> None:
         """Make a dead letter of a message, unless another worker has finished it."""
-        [receipt] = self.settler.settle([self.settler.dead(message, cause, error)])
-        if receipt.status == "ok":
-            metrics.DEAD_LETTERS.labels(cause).inc()
-            request_id = message.request_id if isinstance(message, Entry) else message.id
-            log(logging.WARNING, "dead_letter", id=request_id, cause=cause, error=error)
+        self.dead_letters([Rejected(message, cause, error)])
+
+    def dead_letters(self, rejected: Sequence[Rejected]) -> None:
+        """Make dead letters of several messages in one round trip."""
+        receipts = self.settler.settle([self.settler.dead(*each) for each in rejected])
+        for (message, cause, error), receipt in zip(rejected, receipts, strict=True):
+            if receipt.status == "ok":
+                metrics.DEAD_LETTERS.labels(cause).inc()
+                request_id = message.request_id if isinstance(message, Entry) else message.id
+                log(logging.WARNING, "dead_letter", id=request_id, cause=cause, error=error)
 
     def count_transition(self, transition: Transition) -> None:
         """Count the steps that a stored transition released, and the plan if it has ended."""

@@ -1,34 +1,93 @@
-"""The state of a whole router, as `shunter status` shows it."""
+"""The state of a whole deployment, as `shunter status` shows it."""
 
 from dataclasses import dataclass
 
 from redis import Redis
 
+from shunter.deliveries.protocol import RedisQueue
+from shunter.errors import ShunterError
+from shunter.transport.agent_queues import queue_depths, redis_queues, shared_queue_warnings
 from shunter.transport.bundle_registry import BundleRegistry
 from shunter.transport.fleet import Fleet, Heartbeat
 from shunter.transport.keys import Keys
-from shunter.transport.server_stats import QueueStats, read_queue_stats, server_warnings
+from shunter.transport.server_stats import Memory, QueueStats, key_sizes, read_memory, read_queue_stats, server_warnings
+
+# Warn when Redis has used this share of `maxmemory`. From the second share on, it may be refusing writes.
+_NEARLY_FULL, _FULL = 0.8, 0.97
 
 
 @dataclass(frozen=True)
 class DeploymentStatus:
-    """What `shunter status` shows. `fallback_rate` covers each running worker's last thousand decisions."""
+    """What `shunter status` shows.
+
+    Attributes:
+        bundle: The version of the published bundle.
+        levels: The numbers of waiting requests, dead letters and running plans.
+        fallback_rate: The share of each running worker's last thousand decisions that fell back.
+        workers: The running workers.
+        queues: The number of messages on each agent's queue that has any, longest first.
+        memory: How much memory Redis uses, and may use.
+        warnings: What needs attention.
+    """
 
     bundle: str | None
     levels: QueueStats
     fallback_rate: float | None
     workers: list[Heartbeat]
+    queues: dict[str, int]
+    memory: Memory
     warnings: list[str]
 
 
 def read_status(redis: Redis, keys: Keys) -> DeploymentStatus:
-    bundle, workers = BundleRegistry(redis, keys).current(), Fleet(redis, keys).workers()
-    recent = sum(worker.recent for worker in workers)
-    warnings = server_warnings(redis)
+    """Return the deployment's state. It writes nothing new to Redis, so it works when Redis is full."""
+    registry, workers, memory = BundleRegistry(redis, keys), Fleet(redis, keys).workers(), read_memory(redis)
+    bundle, warnings = registry.current(), server_warnings(redis)
+    queues: dict[str, RedisQueue] = {}
     if bundle is None:
         warnings.append("no bundle is published; run `shunter publish --catalog DIR`")
-    if not workers:
-        warnings.append("no worker is running; start one with `shunter worker`")
-    warnings += [f"{w.name} refused bundle {w.refused}; its log says why" for w in workers if w.refused]
-    fallback_rate = sum(worker.fallbacks for worker in workers) / recent if recent else None
-    return DeploymentStatus(bundle, read_queue_stats(redis, keys), fallback_rate, workers, warnings)
+    else:
+        try:
+            queues = redis_queues(registry.catalog(bundle))
+        except ShunterError as error:
+            warnings.append(f"cannot list the agents' queues: {error}")
+    depths = {name: depth for name, depth in queue_depths(redis, queues).items() if depth}
+    if memory.share >= _NEARLY_FULL:
+        warnings.append(_memory_warning(redis, keys, memory, [queue.key for queue in queues.values()]))
+    if not any(worker.shadow for worker in workers):
+        warnings += shared_queue_warnings(redis, keys, queues)
+    warnings += _worker_warnings(workers, memory)
+    recent = sum(worker.recent for worker in workers)
+    return DeploymentStatus(
+        bundle=bundle,
+        levels=read_queue_stats(redis, keys),
+        fallback_rate=sum(worker.fallbacks for worker in workers) / recent if recent else None,
+        workers=workers,
+        queues=dict(sorted(depths.items(), key=lambda pair: -pair[1])),
+        memory=memory,
+        warnings=warnings,
+    )
+
+
+def _worker_warnings(workers: list[Heartbeat], memory: Memory) -> list[str]:
+    if workers:
+        return [f"{w.name} refused bundle {w.refused}; its log says why" for w in workers if w.refused]
+    if memory.share >= _FULL:
+        return ["workers cannot report while Redis is full, so none is listed"]
+    return ["no worker is running; start one with `shunter worker`"]
+
+
+def _memory_warning(redis: Redis, keys: Keys, memory: Memory, queues: list[str]) -> str:
+    candidates = [*queues, *(f"{queue}:failed" for queue in queues), keys.requests, keys.dead, keys.shadow]
+    sizes = key_sizes(redis, candidates)
+    largest = ", ".join(f"{key} ({_megabytes(sizes[key])})" for key in sorted(sizes, key=lambda key: -sizes[key])[:3])
+    state = "is full" if memory.share >= _FULL else "is nearly full"
+    return (
+        f"Redis {state}: it uses {memory.share:.0%} of its maxmemory of {_megabytes(memory.limit)}. "
+        + (f"The largest queues are {largest}. Start their consumers, or raise" if largest else "Raise")
+        + " maxmemory; SHUNTER_MAX_QUEUE_DEPTH limits each agent's queue"
+    )
+
+
+def _megabytes(size: int) -> str:
+    return f"{size / 1e6:,.1f} MB"

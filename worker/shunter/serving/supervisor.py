@@ -11,7 +11,7 @@ from shunter.errors import InvalidMessage
 from shunter.plans.run import Transition, expire, plan_id, report
 from shunter.serving import metrics
 from shunter.serving.logs import log
-from shunter.serving.publisher import Publisher
+from shunter.serving.publisher import Publisher, Rejected
 from shunter.settings import Settings
 from shunter.transport.keys import Keys
 from shunter.transport.plan_store import due_plans, forget_timer, load_plan
@@ -31,17 +31,21 @@ class Supervisor:
         self._settler = self._publisher.settler
 
     def handle(self, entries: Sequence[Entry], overdue: bool) -> None:
+        invalid, ignored = [], []
         for entry in entries:
             try:
                 result = read_result(entry.fields)
             except InvalidMessage as error:
-                self._publisher.dead_letter(entry, "invalid", str(error))
+                invalid.append(Rejected(entry, "invalid", str(error)))
                 continue
             plan = plan_id(result.delivery_id)
             if plan and self._advance(plan, partial(report, result=result, now=time.time()), entry):
                 metrics.RESULTS.labels(result.status).inc()
-            elif self._settler.settle([self._settler.dropped(entry)])[0].status == "ok":
-                metrics.RESULTS.labels("ignored").inc()
+            else:
+                ignored.append(self._settler.dropped(entry))
+        self._publisher.dead_letters(invalid)
+        if dropped := sum(receipt.status == "ok" for receipt in self._settler.settle(ignored)):
+            metrics.RESULTS.labels("ignored").inc(dropped)
 
     def tick(self) -> None:
         """Time out overdue steps, but none that fell due after the oldest unread result, which may be its answer."""

@@ -7,11 +7,14 @@ from redis import Redis
 
 from shunter.bundle.cache import BundleCache
 from shunter.bundle.parts import Bundle, digest, read_manifest
+from shunter.catalog.model import Catalog
 from shunter.errors import BundleError
+from shunter.messages import from_json
 from shunter.transport.connection import load_script
 from shunter.transport.keys import Keys
 
 KEPT = 5
+_CATALOG = "catalog.json"
 # Small enough to cross a slow link within the socket's timeout, and not to stall Redis.
 _CHUNK_BYTES = 2 << 20
 # A part that no kept bundle uses expires after this long, so that a worker that is fetching it can finish.
@@ -63,11 +66,18 @@ class BundleRegistry:
 
     def fetch(self, version: str, cache: BundleCache) -> Bundle:
         """Return a bundle, after downloading and verifying the parts that the local cache lacks."""
-        digests = read_manifest(version, self._redis.hget(self._manifests, version) or b"")
+        digests = self._digests(version)
         for name, key in digests.items():
             if not cache.holds(key):
                 cache.put_part(self._download(name, key))
         return cache.put(cache.open(digests), version)
+
+    def catalog(self, version: str) -> Catalog:
+        """Return the catalogue of a kept bundle, without downloading the rest of it."""
+        return from_json(Catalog, self._download(_CATALOG, self._digests(version)[_CATALOG]), "catalogue")
+
+    def _digests(self, version: str) -> dict[str, str]:
+        return read_manifest(version, self._redis.hget(self._manifests, version) or b"")
 
     def _switch_to(self, bundle: Bundle, action: str, **details: float) -> str:
         for name, key in bundle.digests.items():

@@ -5,7 +5,7 @@ from importlib.resources import files
 from typing import Any
 from urllib.parse import urlsplit
 
-from redis import ReadOnlyError, Redis, Sentinel
+from redis import BlockingConnectionPool, ReadOnlyError, Redis, Sentinel, SentinelConnectionPool
 from redis.backoff import ExponentialWithJitterBackoff
 from redis.commands.core import Script
 from redis.connection import parse_url
@@ -16,6 +16,12 @@ from shunter.settings import Settings
 
 # Every blocking read must be shorter than this.
 SOCKET_TIMEOUT = 5
+# A client opens at most this many connections. Further threads wait for a free one, for at most this many seconds.
+_MAX_CONNECTIONS, _POOL_TIMEOUT = 100, 60
+
+
+class _BlockingSentinelPool(SentinelConnectionPool, BlockingConnectionPool):
+    """Sentinel's pool of connections, which waits for a free one where redis-py's own would raise."""
 
 
 @dataclass(frozen=True)
@@ -56,14 +62,16 @@ def connect(settings: Settings, retries: int = 3) -> Redis:
         # A retry also reconnects. After a failover, the same address may lead to the new master.
         "retry_on_error": [ReadOnlyError],
         "protocol": 2,
+        "max_connections": _MAX_CONNECTIONS,
+        "timeout": _POOL_TIMEOUT,
     }
     try:
         if url := SentinelUrl.parse(settings.redis_url):
             quick = {"socket_timeout": 1, "retry": None, "protocol": 2}
             sentinel = Sentinel(url.sentinels, sentinel_kwargs=quick | url.sentinel_options)
-            client: Redis = sentinel.master_for(url.master, **(options | url.options))
-            return client
-        return Redis.from_url(settings.redis_url, **options)
+            pool = _BlockingSentinelPool(url.master, sentinel, **options | url.options)  # type: ignore[no-untyped-call]
+            return Redis.from_pool(pool)
+        return Redis.from_pool(BlockingConnectionPool.from_url(settings.redis_url, **options))
     except ValueError:  # Its message may quote the password.
         raise ShunterError(
             "SHUNTER_REDIS_URL must look like redis://:password@host:6379/0 or sentinel://host:26379/master, "

@@ -1,8 +1,8 @@
 """Listing and replaying dead letters."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import starmap
+from itertools import islice, starmap
 from typing import Any
 
 from redis import Redis
@@ -45,12 +45,21 @@ class DeadLetters:
             yield from starmap(self._read, page)
             after = f"({page[-1][0].decode()}"
 
-    def replay(self, letter: DeadLetter) -> bool:
-        """Put the message back on its stream under its original id. Return False if it was replayed already."""
+    def replay(self, letters: Iterable[DeadLetter]) -> int:
+        """Put the messages back on their streams under their original ids. Return how many were still there."""
+        replayed, remaining = 0, iter(letters)
+        while page := list(islice(remaining, _PAGE)):
+            pipeline = self._redis.pipeline(transaction=False)
+            for letter in page:
+                self._queue_replay(letter, pipeline)
+            replayed += sum(pipeline.execute())
+        return replayed
+
+    def _queue_replay(self, letter: DeadLetter, pipeline: Any) -> None:
         entry = letter.entry
         fields = {**entry.fields, b"id": entry.fields.get(b"id") or entry.request_id.encode()}
         keys = [self._keys.dead, entry.stream, self._keys.death(entry.request_id)]
-        return bool(self._replay(keys, [letter.id, *(x for pair in fields.items() for x in pair)]))
+        self._replay(keys, [letter.id, *(word for pair in fields.items() for word in pair)], pipeline)
 
     def _read(self, letter_id: bytes, fields: dict[bytes, bytes]) -> DeadLetter:
         _, cause, error, source, entry = (

@@ -1,13 +1,11 @@
-"""Reads the lengths of the streams and queues, and checks that Redis is configured not to lose requests."""
+"""Reads the backlog and Redis's use of memory, and checks that Redis is configured not to lose requests."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from redis import Redis, ResponseError
 
-from shunter.catalog.section import Destination
-from shunter.deliveries.registry import find_delivery
 from shunter.errors import ShunterError
 from shunter.transport.keys import Keys
 from shunter.transport.stream_reader import oldest_entry
@@ -23,6 +21,19 @@ class QueueStats:
     running_plans: int
 
 
+@dataclass(frozen=True, slots=True)
+class Memory:
+    """The bytes that Redis uses, and its `maxmemory`, which is 0 if it has no limit."""
+
+    used: int
+    limit: int
+
+    @property
+    def share(self) -> float:
+        """The share of the limit that is used, or 0 without a limit."""
+        return self.used / self.limit if self.limit else 0.0
+
+
 def read_queue_stats(redis: Redis, keys: Keys) -> QueueStats:
     """Return the current counts. The backlog is the stream's length, because finished entries are deleted."""
     oldest = oldest_entry(redis, keys.requests)
@@ -33,14 +44,18 @@ def read_queue_stats(redis: Redis, keys: Keys) -> QueueStats:
     return QueueStats(backlog, max(age, 0.0), dead, plans)
 
 
-def queue_depths(redis: Redis, destinations: Iterable[Destination]) -> dict[str, int]:
-    """Return the number of messages on each destination's queue. A key of the wrong Redis type is left out."""
-    queues = {each.queue: find_delivery(each.deliver).queue(each) for each in destinations}
-    pipeline: Any = redis.pipeline(transaction=False)
-    for queue in queues.values():
-        pipeline.execute_command(queue.length_command, queue.key)
-    depths = zip(queues, pipeline.execute(raise_on_error=False), strict=True)
-    return {queue: depth for queue, depth in depths if isinstance(depth, int)}
+def read_memory(redis: Redis) -> Memory:
+    info: Any = redis.info("memory")
+    return Memory(info["used_memory"] - info.get("mem_not_counted_for_evict", 0), info.get("maxmemory", 0))
+
+
+def key_sizes(redis: Redis, names: Sequence[str]) -> dict[str, int]:
+    """Return the estimated size in bytes of each of these keys that exists."""
+    pipeline = redis.pipeline(transaction=False)
+    for name in names:
+        pipeline.memory_usage(name)
+    sizes = zip(names, pipeline.execute(raise_on_error=False), strict=True)
+    return {name: size for name, size in sizes if isinstance(size, int)}
 
 
 def require_supported(redis: Redis) -> None:

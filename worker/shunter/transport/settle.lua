@@ -19,6 +19,12 @@ local function replace_nulls(object, replacement)
   end
 end
 
+-- Set a key that clients may be waiting for, and wake them through the channel of the same name.
+local function set_and_announce(key, value, seconds)
+  redis.call('SET', key, value, 'EX', seconds)
+  redis.pcall('PUBLISH', key, '')
+end
+
 local function normalise(job)
   replace_nulls(job)
   replace_nulls(job.plan)
@@ -30,6 +36,7 @@ local function normalise(job)
 end
 
 local function queue_refusal(push)
+  if push.refusal then return {'undeliverable', push.refusal, push.queue} end
   local known, allowed = pcall(redis.acl_check_cmd, unpack(push.command))
   if not known then return {'undeliverable', 'Redis does not accept this ' .. push.command[1], push.queue} end
   if not allowed then return {'undeliverable', 'the Redis user may not write to ' .. push.key, push.queue} end
@@ -69,7 +76,7 @@ local function store_plan(plan)
     redis.call('SET', plan.key, plan.run)
     redis.call('ZADD', config.due_plans, plan.due, plan.id)
   else
-    redis.call('SET', plan.key, plan.run, 'EX', config.plan_ttl)
+    set_and_announce(plan.key, plan.run, config.plan_ttl)
     redis.call('ZREM', config.due_plans, plan.id)
     redis.call('XADD', config.ended_plans, 'MAXLEN', '~', config.max_ended, '*', unpack(plan.announcement))
   end
@@ -85,7 +92,7 @@ local function add_dead_letter(job, fields)
     end
   end
   redis.call('XADD', config.dead, 'MAXLEN', '~', config.max_dead, '*', unpack(letter))
-  if dead.notice then redis.call('SET', dead.notice, dead.cause .. ': ' .. dead.error, 'EX', config.decision_ttl) end
+  if dead.notice then set_and_announce(dead.notice, dead.cause .. ': ' .. dead.error, config.decision_ttl) end
 end
 
 local function finish(job, status)
@@ -107,7 +114,7 @@ local function settle(job)
 
   if job.plan then store_plan(job.plan) end
   if job.dead then add_dead_letter(job, entry and entry[2] or job.dead.fields) end
-  if job.claim then redis.call('SET', job.claim, job.digest, 'EX', config.id_ttl) end
+  if job.claim then set_and_announce(job.claim, job.digest, config.id_ttl) end
   if job.outcome then redis.call('SET', job.outcome, job.decision, 'EX', config.decision_ttl) end
   if job.decision and watchers > 0 then redis.pcall('PUBLISH', config.channel, job.decision) end
   return finish(job, 'ok')

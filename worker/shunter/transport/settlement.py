@@ -8,8 +8,8 @@ import orjson
 from redis import Redis
 
 from shunter.catalog.section import Destination
-from shunter.deliveries.protocol import Command
 from shunter.deliveries.registry import find_delivery
+from shunter.errors import ShunterError
 from shunter.messages import Decision, Request, to_json
 from shunter.plans.run import PlanRun, Transition
 from shunter.settings import Settings
@@ -35,6 +35,7 @@ class Push:
         type: The Redis type that the key must have, if it exists.
         length_command: The command that counts the queue's messages, or None if no limit applies to it.
         command: The command to run. None stands for the settlement's `decision`, so that it is sent only once.
+        refusal: Why the delivery cannot carry this message, if it cannot.
     """
 
     queue: str
@@ -42,6 +43,7 @@ class Push:
     type: str
     length_command: str | None
     command: Sequence[str | None]
+    refusal: str | None = None
 
 
 @dataclass(slots=True)
@@ -206,9 +208,12 @@ class Settler:
 
     def _push(self, destination: Destination, decision: Decision, shared: str | None = None) -> Push:
         """Return the push that delivers a decision. `shared` is its JSON, if the settlement holds that already."""
-        delivery = find_delivery(destination.deliver)
-        queue = delivery.queue(destination)
-        command: Command = delivery.command(destination, decision, shared or to_json(decision).decode())
+        try:
+            delivery = find_delivery(destination.deliver)
+            queue = delivery.queue(destination)
+            command = delivery.command(destination, decision, shared or to_json(decision).decode())
+        except ShunterError as error:
+            return Push(destination.queue, "", "", None, (), refusal=str(error))
         words = [None if word is shared else word for word in command]
         return Push(destination.queue, queue.key, queue.type, queue.length_command, words)
 

@@ -157,6 +157,10 @@ def _read_meta(text: str) -> Any:
         raise InvalidMessage(f"meta is not JSON: {error}") from None
     if text.count("[") + text.count("{") > _MAX_META_DEPTH and _depth(meta) > _MAX_META_DEPTH:
         raise InvalidMessage(f"meta is nested deeper than {_MAX_META_DEPTH} levels")
+    try:
+        json.dumps(meta, allow_nan=False)
+    except ValueError:  # A number such as 1e999 parses as infinity, which would reach the agent as null.
+        raise InvalidMessage("meta has a number too large for a 64-bit float; send it as a string") from None
     return meta
 
 
