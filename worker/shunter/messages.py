@@ -11,12 +11,20 @@ from shunter.errors import InvalidMessage
 
 T = TypeVar("T")
 
-LayerName = Literal["exact", "fuzzy", "keyword", "llm", "composite", "fallback"]
+LayerName = Literal["exact", "fuzzy", "context", "keyword", "llm", "composite", "fallback"]
 # Its released name.
 Layer = LayerName
 # Why a request fell back. Messages also accept other strings, since a later release or a plugin may add some.
 Reason = Literal[
-    "low_confidence", "ambiguous", "declined", "llm_none", "llm_invalid", "llm_unavailable", "deadline", "over_budget"
+    "low_confidence",
+    "ambiguous",
+    "declined",
+    "held",
+    "llm_none",
+    "llm_invalid",
+    "llm_unavailable",
+    "deadline",
+    "over_budget",
 ]
 Intent = Literal["create", "modify", "query", "debug", "integrate"]
 Complexity = Literal["simple", "medium", "complex"]

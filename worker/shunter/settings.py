@@ -8,6 +8,8 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from shunter.errors import ShunterError
 
+CONVERSATION_TTL = 1800
+
 
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="SHUNTER_", env_ignore_empty=True, frozen=True)
@@ -23,6 +25,7 @@ class Settings(BaseSettings):
     id_ttl: PositiveInt = 3600
     decision_ttl: NonNegativeInt = 300
     plan_ttl: PositiveInt = 3600
+    conversation_ttl: PositiveInt = CONVERSATION_TTL
     max_backlog: NonNegativeInt = 1_000_000
     max_queue_depth: NonNegativeInt = 0
     max_dead: PositiveInt = 1_000_000

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from shunter.layers.context.conversation import Belief, Conversation
 from shunter.messages import Analysis, Candidate, LayerName, Reason, Request, Step, Topology
 
 # The Celery tasks in which a worker runs slow layers: `analysis` for calls to other services, `topology` for search.
@@ -82,6 +83,10 @@ class RequestState:
         flags: The decision's `flags`.
         exact: The exact layer's match, if any.
         fuzzy: The fuzzy layer's ranking. It is empty if an earlier layer chose the scene.
+        conversation: What is known of the request's conversation before this turn. Set from the context layer on.
+        belief: What the conversation is about after this turn, as far as the context layer can tell.
+        in_context: Whether `fuzzy` and `verdict` come from that belief, and not from this turn alone.
+        held: Whether an agent holds the conversation. No later layer may then choose another scene.
         analysis: The keyword analysis, or the LLM's if it was asked.
         keyword: The keyword layer's best scene.
         verdict: Where the request goes unless a later layer replaces it. It starts as a fallback.
@@ -96,6 +101,10 @@ class RequestState:
     flags: tuple[str, ...] = ()
     exact: ExactMatch | None = None
     fuzzy: FuzzyMatch = _NO_MATCH
+    conversation: Conversation | None = None
+    belief: Belief | None = None
+    in_context: bool = False
+    held: bool = False
     analysis: Analysis = _NO_ANALYSIS
     keyword: KeywordScore = _NO_SCORE
     verdict: Verdict = _UNDECIDED

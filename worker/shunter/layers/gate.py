@@ -10,6 +10,9 @@ from shunter.messages import Reason
 
 RENEW = "Run `shunter calibrate` on the catalogue to renew it from the saved traffic."
 _FAILURE_REASONS: dict[str, Reason] = {"invalid": "llm_invalid", "deadline": "deadline"}
+# Where no conversation was measured, a turn may be this many times as likely to be wrong as `max_error`. On sgd val,
+# with and without replies, the error of all routed turns then centres on the budget.
+_CONTEXT_EDGE_RISK = 7
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,6 +51,8 @@ class Gate:
     The keyword layer decides when its score reaches `keyword_score`, which is chosen on labelled traffic. Without such
     traffic it must name the fuzzy layer's best candidate, whose probability must reach `agreement` times `cutoff`.
 
+    `context_weights` are the context layer's weights if the gate was set on conversations, which then share `cutoff`.
+
     `fallback_rate` is the expected share of requests that fall back. `warning` says why a saved certificate no longer
     applies.
     """
@@ -62,12 +67,27 @@ class Gate:
     fallback_rate: float | None = None
     llm: LlmPolicy | None = None
     warning: str | None = None
+    context_weights: dict[str, float] | None = None
 
     def judge_fuzzy(self, match: FuzzyMatch) -> Verdict:
         """Route to the best candidate if it reaches the cut-off, and otherwise fall back with the reason."""
         if reason := self._why_unsure(match):
             return Verdict("fallback", reason=reason)
         return Verdict("fuzzy", match.candidates[0].scene, self.confidence(match))
+
+    def judge_context(self, match: FuzzyMatch) -> Verdict:
+        """Route a turn to the scene that its conversation is most likely about, or fall back with the reason.
+
+        A gate that was set without conversations cannot vouch for a loose cut-off or a raised confidence here.
+        """
+        belief, cutoff, confidence = match.confidence or 0.0, self.cutoff, self.confidence(match) or 0.0
+        if self.context_weights is None:
+            estimated = max(1 - _CONTEXT_EDGE_RISK * self.max_error, 0.5)
+            cutoff = estimated if self.status == "fixed" else max(cutoff, estimated)
+            confidence = min(belief, confidence)
+        if match.candidates and belief >= cutoff:
+            return Verdict("context", match.candidates[0].scene, confidence)
+        return Verdict("fallback", reason=_reason_for_doubt(match))
 
     def confidence(self, match: FuzzyMatch) -> float | None:
         """Return the probability that the best candidate is right, corrected on labelled traffic if there was any."""
@@ -124,14 +144,18 @@ class Gate:
         """Return why the fuzzy layer may not decide, or None if it may."""
         if not match.candidates:
             return "low_confidence"
-        best, runner_up, *_ = [*(candidate.confidence for candidate in match.candidates), 0.0]
         if self.status != "fixed":
-            if (match.confidence or 0.0) >= self.cutoff:
-                return None
-            return "ambiguous" if best + runner_up > 0.5 and runner_up > best / 2 else "low_confidence"
+            return None if (match.confidence or 0.0) >= self.cutoff else _reason_for_doubt(match)
+        best, runner_up, *_ = [*(candidate.confidence for candidate in match.candidates), 0.0]
         if best < self.cutoff:
             return "low_confidence"
         return "ambiguous" if best - runner_up < self.margin else None
+
+
+def _reason_for_doubt(match: FuzzyMatch) -> Reason:
+    """Return `ambiguous` if two scenes share most of the probability, and otherwise `low_confidence`."""
+    best, runner_up, *_ = [*(candidate.confidence for candidate in match.candidates), 0.0, 0.0]
+    return "ambiguous" if best + runner_up > 0.5 and runner_up > best / 2 else "low_confidence"
 
 
 def _layers_agree(match: FuzzyMatch, keyword: KeywordScore) -> bool:

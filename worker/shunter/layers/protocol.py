@@ -54,6 +54,12 @@ class Layer(Protocol):
 def run_layers(layers: Sequence[Layer], requests: Sequence[Request], options: RunOptions) -> list[RequestState]:
     """Take the requests through the layers in order, and return what was found for each."""
     states = [RequestState(request, request.text) for request in requests]
+    continue_layers(layers, states, options)
+    return states
+
+
+def continue_layers(layers: Sequence[Layer], states: Sequence[RequestState], options: RunOptions) -> None:
+    """Take requests that earlier layers have seen through more layers."""
     for layer in layers:
         accepted = [state for state in states if not state.deferred_to and layer.accepts(state, options.gate)]
         if layer.slow_task and options.defer_slow_layers:
@@ -64,4 +70,3 @@ def run_layers(layers: Sequence[Layer], requests: Sequence[Request], options: Ru
             layer.run(accepted, options)
             if options.stopwatch:
                 options.stopwatch(layer.name, time.perf_counter() - started)
-    return states

@@ -96,6 +96,9 @@ def _weights(value: Any) -> dict[str, float]:
 
 
 PROMPT = files(__package__).joinpath("prompt.txt").read_text(encoding="utf-8")
+# Added for a request that has earlier turns. It is not in the fingerprint, so certificates without conversations hold.
+CONVERSATION_PROMPT = files(__package__).joinpath("conversation_prompt.txt").read_text(encoding="utf-8")
+TURNS_SHOWN = 4
 # With five candidates, these keep a call near 600 tokens for requests of ordinary length.
 EXAMPLES_SHOWN = 3
 EXAMPLE_CHARACTERS = 300
@@ -124,9 +127,11 @@ class SceneChooser:
         if not offered:
             return LlmChoice(None, state.analysis)
         # As a JSON string, the request cannot close its own quotes and pose as part of the prompt.
-        question = {"candidates": list(map(self._describe, candidates)), "request": state.text}
+        turns = state.conversation.turns[-TURNS_SHOWN:] if state.conversation else ()
+        earlier = {"earlier_turns": turns} if turns else {}
+        question = {"candidates": list(map(self._describe, candidates)), **earlier, "request": state.text}
         answer = self._chat.ask(
-            PROMPT,
+            PROMPT + CONVERSATION_PROMPT if turns else PROMPT,
             orjson.dumps(question).decode(),
             answer_schema(offered),
             deadline,

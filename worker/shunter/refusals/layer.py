@@ -32,13 +32,17 @@ class RefusalLayer(Layer):
     def accepts(self, state: RequestState, gate: Gate) -> bool:
         """An example goes to its own scene, however it is worded."""
         is_example = state.exact is not None and state.exact.rule == "example"
-        return state.request.repo is None and not is_example and may_refuse(state.text)
+        return state.request.repo is None and not (is_example or state.held) and may_refuse(state.text)
 
     def run(self, states: Sequence[RequestState], options: RunOptions) -> None:
         for state in states:
             clauses = find_clauses(state.text)
             declined = [clause for clause in clauses if clause.action][-_MAX_CLAUSES:]
             refused = {clause: scene for clause in declined if (scene := self._refused_scene(clause, state, options))}
+            if state.conversation and state.conversation.turns:
+                # "No, don't book it" is an answer to the agent that has the conversation, which must hear it.
+                talking_to = state.conversation.turns[-1].scene
+                refused = {clause: scene for clause, scene in refused.items() if scene != talking_to}
             chosen = {step.scene for step in state.steps} or {state.verdict.scene}
             if refused and not chosen.isdisjoint({None, *refused.values()}):
                 rest = " ".join(clause.text for clause in clauses if clause not in refused)

@@ -8,6 +8,8 @@ from shunter.bundle.parts import Bundle
 from shunter.catalog.model import Catalog
 from shunter.encoders.runtime import shared_encoder
 from shunter.errors import InvalidMessage
+from shunter.layers.context.conversation import HOLD_SECONDS, check_conversation, check_hold
+from shunter.layers.context.layer import ContextLayer
 from shunter.layers.exact import ExactLayer
 from shunter.layers.excerpt import ExcerptLayer
 from shunter.layers.findings import SlowWork
@@ -15,7 +17,7 @@ from shunter.layers.fuzzy.layer import CACHE_SIZE, FuzzyLayer
 from shunter.layers.fuzzy.matcher import FuzzyMatcher
 from shunter.layers.gate import Gate
 from shunter.layers.keyword.layer import KeywordLayer
-from shunter.layers.protocol import Layer, RunOptions, Stopwatch, run_layers
+from shunter.layers.protocol import Layer, RunOptions, Stopwatch, continue_layers, run_layers
 from shunter.llm.chat import Chat
 from shunter.llm.layer import LlmLayer
 from shunter.llm.scene_choice import llm_fingerprint
@@ -23,6 +25,9 @@ from shunter.messages import Decision, Request, from_json
 from shunter.plugins import load_plugin
 from shunter.refusals.layer import RefusalLayer
 from shunter.router.decision import build_decision
+from shunter.router.local_conversations import LocalConversations
+from shunter.router.turns import TurnRouter, run_in_order, split_at_context
+from shunter.settings import CONVERSATION_TTL
 from shunter.splitting.layer import SplitLayer
 from shunter.topology.chooser import TopologyChooser
 from shunter.topology.layer import TopologyLayer
@@ -45,7 +50,8 @@ def build_layers(bundle: Bundle, catalog: Catalog, chat: Chat | None, cache_size
 
     add("read", ExcerptLayer(encoder.fits))
     add("exact", ExactLayer(catalog))
-    add("fuzzy", FuzzyLayer(matcher, cache_size))
+    add("fuzzy", fuzzy := FuzzyLayer(matcher, cache_size))
+    add("context", ContextLayer(catalog.by_name, fuzzy))
     add("keyword", KeywordLayer(catalog))
     add("split", SplitLayer(earlier_layers=tuple(layers)) if catalog.config.split else None)
     add("refusal", RefusalLayer(tuple(layers), matcher.nearest_example))
@@ -66,20 +72,31 @@ class Router:
         bundle: The compiled catalogue.
         chat: The LLM for unsure requests, or None to let them fall back.
         stopwatch: Is called with a layer's name and the seconds that it spent on a batch.
+        conversation_ttl: The seconds of quiet after which a conversation is forgotten.
 
     Attributes:
         version: The bundle's version, which decisions give as `catalog`.
         catalog: The catalogue that the bundle was compiled from.
         gate: The gate in force, with its `status`, `max_error` and any `warning`.
         layers: The layers in the order in which they run.
+        turns: Decides turns for a worker, which keeps conversations in Redis.
     """
 
-    def __init__(self, bundle: Bundle, chat: Chat | None = None, *, stopwatch: Stopwatch | None = None) -> None:
+    def __init__(
+        self,
+        bundle: Bundle,
+        chat: Chat | None = None,
+        *,
+        stopwatch: Stopwatch | None = None,
+        conversation_ttl: float = CONVERSATION_TTL,
+    ) -> None:
         self.version = bundle.version
         self.catalog = from_json(Catalog, bundle.parts[CATALOG], "catalogue")
         self.gate = load_gate(bundle, chat)
         self.layers = build_layers(bundle, self.catalog, chat)
+        self.turns = TurnRouter(self.layers, self.gate, self.catalog, self.version, stopwatch)
         self._stopwatch = stopwatch
+        self._conversations = LocalConversations(conversation_ttl)
 
     def route(
         self,
@@ -95,7 +112,7 @@ class Router:
         Args:
             text: The request.
             repo: The repository that it is about: a name under the catalogue's `repos`.
-            conversation: The id of the conversation that it is a turn of.
+            conversation: The id of the conversation that it is a turn of. The router remembers the earlier turns.
             subject: The subject of an e-mail, or the title of a ticket.
             meta: Any JSON, which the decision carries.
 
@@ -127,12 +144,15 @@ class Router:
         self.check_repo(repo)
         return self.decide([Request(str(number), text, repo) for number, text in enumerate(texts, 1)])
 
-    def decide(self, requests: Sequence[Request], deadline: float | None = None) -> list[Decision]:
-        """Decide requests that carry their own `id`, `meta` or `budget`.
+    def decide(
+        self, requests: Sequence[Request], deadline: float | None = None, *, replies: Sequence[str | None] = ()
+    ) -> list[Decision]:
+        """Decide requests that carry their own `id`, `meta`, `budget` or `conversation`.
 
         Args:
-            requests: The requests.
+            requests: The requests. The turns of a conversation are decided in this order.
             deadline: The `time.time()` after which the LLM is no longer asked. By default each call gets 30 seconds.
+            replies: To replay recorded conversations, what the agent answered to each request, or None.
 
         Returns:
             A decision for each request.
@@ -141,11 +161,56 @@ class Router:
             InvalidMessage: A request names a repository that the catalogue does not have.
         """
         started = time.perf_counter()
-        states = run_layers(self.layers, requests, RunOptions(self.gate, deadline, stopwatch=self._stopwatch))
+        options = RunOptions(self.gate, deadline, stopwatch=self._stopwatch)
+        if names := {check_conversation(request.conversation) for request in requests if request.conversation}:
+            reading, deciding = split_at_context(self.layers)
+            states, conversations = run_layers(reading, requests, options), self._conversations.load(names)
+            run_in_order(states, conversations, lambda some: continue_layers(deciding, some, options), replies)
+            self._conversations.save(conversations)
+        else:
+            states = run_layers(self.layers, requests, options)
         return [build_decision(state, self.catalog, self.version, started) for state in states]
 
+    def reply(self, conversation: str, text: str) -> None:
+        """Record what an agent answered to the last turn, as context for the next one.
+
+        Args:
+            conversation: The conversation's id.
+            text: The answer. It replaces an earlier answer to the same turn.
+
+        Raises:
+            InvalidMessage: The id is empty or longer than 256 bytes.
+        """
+        self._conversations.reply(check_conversation(conversation), text)
+
+    def hold(self, conversation: str, scene: str | None, seconds: float = HOLD_SECONDS) -> None:
+        """Send every turn of a conversation to one scene, whatever it says, until `release` or the time limit.
+
+        Args:
+            conversation: The conversation's id.
+            scene: The scene that waits for an answer, or None for the fallback queue.
+            seconds: The time limit, at most a day.
+
+        Raises:
+            InvalidMessage: The id or the time limit is out of range, or the catalogue has no such scene.
+        """
+        if scene is not None and scene not in self.catalog.by_name:
+            raise InvalidMessage(f"the catalogue has no scene {scene[:80]!r}")
+        self._conversations.hold(check_conversation(conversation), scene or "", check_hold(seconds))
+
+    def release(self, conversation: str) -> None:
+        """End the hold on a conversation, if there is one. Its topic is still remembered.
+
+        Args:
+            conversation: The conversation's id.
+
+        Raises:
+            InvalidMessage: The id is empty or longer than 256 bytes.
+        """
+        self._conversations.hold(check_conversation(conversation), None, 0)
+
     def triage(self, requests: Sequence[Request]) -> list[Decision | SlowWork]:
-        """Decide with the fast layers alone, as a worker's batch loop does.
+        """Decide with the fast layers alone, as a worker's batch loop does. Conversations are not followed.
 
         Args:
             requests: The requests.

@@ -26,7 +26,7 @@ class SplitLayer(Layer):
     def accepts(self, state: RequestState, gate: Gate) -> bool:
         """Return whether the message may be split. A scene's example never is, nor a request that names a `repo`."""
         is_example = state.exact is not None and state.exact.rule == "example"
-        return state.request.repo is None and not is_example and may_split(state.request.text)
+        return state.request.repo is None and not (is_example or state.held) and may_split(state.request.text)
 
     def run(self, states: Sequence[RequestState], options: RunOptions) -> None:
         wholes = [WholeMessage(state.fuzzy, state.verdict) for state in states]
@@ -37,7 +37,10 @@ class SplitLayer(Layer):
             {row: _rejoin_weak_cuts(parts) for row, parts in messages.items()}, states, options
         )
         for row, parts in messages.items():
-            states[row].steps = _steps(_ordered(requests_in(parts, wholes[row])))
+            requests = requests_in(parts, wholes[row])
+            # In a conversation, a part that names no scene is a follow-up, and not a request for the fallback queue.
+            if not states[row].in_context or all(part.scene for part in requests):
+                states[row].steps = _steps(_ordered(requests))
 
     def _route_pieces(
         self, cuts: dict[int, list[Piece]], states: Sequence[RequestState], options: RunOptions

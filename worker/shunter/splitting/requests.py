@@ -31,9 +31,11 @@ class WholeMessage:
 
     @property
     def is_sure(self) -> bool:
-        """Whether the fuzzy layer routed the message and its second-best scene scores under `SURE_RUNNER_UP`."""
+        """Whether the message was routed by its ranking, and its second-best scene scores under `SURE_RUNNER_UP`."""
         runners_up = self.match.candidates[1:2]
-        return self.verdict.layer == "fuzzy" and all(other.confidence < SURE_RUNNER_UP for other in runners_up)
+        return self.verdict.layer in ("fuzzy", "context") and all(
+            other.confidence < SURE_RUNNER_UP for other in runners_up
+        )
 
     def agrees_with(self, part: FuzzyMatch) -> bool:
         """Return whether the whole message has the same best scene as a part, and nearly as much confidence."""

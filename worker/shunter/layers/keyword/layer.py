@@ -25,5 +25,7 @@ class KeywordLayer(Layer):
         for state in states:
             state.analysis = self._analyser.analyse(state.text)
             state.keyword = self._scorer.best(state.analysis)
-            if state.verdict.scene is None and options.gate.trusts_keywords(state.fuzzy, state.keyword):
+            # The context layer has weighed the turn's words against its conversation already.
+            undecided = state.verdict.scene is None and not (state.in_context or state.held)
+            if undecided and options.gate.trusts_keywords(state.fuzzy, state.keyword):
                 state.verdict = Verdict("keyword", state.keyword.scene)

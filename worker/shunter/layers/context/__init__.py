@@ -1,0 +1,1 @@
+"""The context layer, which routes a turn of a conversation by the turns before it."""

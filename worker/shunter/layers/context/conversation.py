@@ -1,0 +1,87 @@
+"""What is remembered of a conversation between its turns. Its size is bounded, however long the conversation is."""
+
+from dataclasses import dataclass, field, replace
+
+from shunter.errors import InvalidMessage
+
+# How many turns are kept for the LLM and for reviewers, and how much of each text.
+TURNS_KEPT = 6
+CHARACTERS_KEPT = 500
+MAX_ID_BYTES = 256
+# How long a hold lasts by default, and at most.
+HOLD_SECONDS, MAX_HOLD_SECONDS = 300, 24 * 3600
+
+
+@dataclass(frozen=True, slots=True)
+class Turn:
+    """An earlier turn of a conversation.
+
+    Args:
+        text: What the user said, cut to 500 characters.
+        scene: The scene that it was routed to, or None.
+        reply: What the agent answered, if it recorded that, cut to 500 characters.
+    """
+
+    text: str
+    scene: str | None = None
+    reply: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Belief:
+    """What a conversation is about. Scenes are named, so it stays valid when the catalogue changes.
+
+    Args:
+        current: The probability that each scene is the topic now. What is left of 1 is for "no topic".
+        earlier: The highest probability that each scene has had, fading with every turn.
+    """
+
+    current: dict[str, float] = field(default_factory=dict)
+    earlier: dict[str, float] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class Conversation:
+    """A conversation as it stands before its next turn.
+
+    Args:
+        belief: What it is about.
+        turns: Its last turns, oldest first.
+        held_by: The scene whose agent holds it, "" if the fallback queue's agent does, or None if it is not held.
+        v: The version of the stored format.
+    """
+
+    belief: Belief = field(default_factory=Belief)
+    turns: tuple[Turn, ...] = ()
+    held_by: str | None = None
+    v: int = 1
+
+    def with_turn(self, text: str, scene: str | None, belief: Belief) -> "Conversation":
+        """Return the conversation after one more turn."""
+        return Conversation(belief, (*self.turns[1 - TURNS_KEPT :], Turn(shortened(text), scene)), self.held_by)
+
+    def with_reply(self, reply: str | None) -> "Conversation":
+        """Return the conversation with an agent's reply to its last turn. Before any turn, a reply is ignored."""
+        if not (reply and self.turns):
+            return self
+        return replace(self, turns=(*self.turns[:-1], replace(self.turns[-1], reply=shortened(reply))))
+
+
+def check_conversation(name: object) -> str:
+    """Return a conversation's id. Raises InvalidMessage if no request could carry it."""
+    if not isinstance(name, str) or not 0 < len(name.encode(errors="replace")) <= MAX_ID_BYTES:
+        raise InvalidMessage(f"conversation must be a string of 1 to {MAX_ID_BYTES} bytes")
+    return name
+
+
+def check_hold(seconds: float) -> float:
+    """Return the time limit of a hold. Raises InvalidMessage if it is out of range."""
+    if not 0 < seconds <= MAX_HOLD_SECONDS:
+        raise InvalidMessage(f"a hold needs a time limit above 0 and up to {MAX_HOLD_SECONDS:,} seconds, not {seconds}")
+    return seconds
+
+
+def shortened(text: str) -> str:
+    """Return the text, with its middle cut out if it is longer than `CHARACTERS_KEPT`."""
+    half = CHARACTERS_KEPT // 2
+    return text if len(text) <= CHARACTERS_KEPT else f"{text[:half]}…{text[1 - half :]}"

@@ -1,0 +1,106 @@
+"""The context layer: decides a turn by the belief about its conversation, and works out what to remember of it."""
+
+from collections.abc import Container, Sequence
+from dataclasses import replace
+
+from shunter.layers.context.belief import BeliefModel, settled_on, shipped_weights
+from shunter.layers.context.conversation import Belief, Conversation
+from shunter.layers.context.evidence import Evidence, gather_evidence
+from shunter.layers.context.follow_up_words import shipped_word_weights
+from shunter.layers.findings import FuzzyMatch, RequestState, Verdict
+from shunter.layers.gate import Gate
+from shunter.layers.protocol import Layer, RunOptions, run_layers
+from shunter.messages import Candidate, Request
+
+# As many as the fuzzy layer offers to the LLM.
+_CANDIDATES = 5
+
+
+class ContextLayer(Layer):
+    """Replaces the fuzzy layer's ranking and verdict with the belief's, once a conversation has had a topic.
+
+    Until then a turn is decided as it would be alone. `fuzzy` ranks the scenes for agents' replies.
+    """
+
+    name = "context"
+
+    def __init__(self, scenes: Container[str], fuzzy: Layer) -> None:
+        self._scenes, self._fuzzy = scenes, fuzzy
+        self._shipped = BeliefModel(shipped_weights())
+
+    def accepts(self, state: RequestState, gate: Gate) -> bool:
+        return state.conversation is not None
+
+    def run(self, states: Sequence[RequestState], options: RunOptions) -> None:
+        gate = options.gate
+        model = BeliefModel(shipped_weights() | gate.context_weights) if gate.context_weights else self._shipped
+        for state, evidence in zip(states, self.evidence(states, options), strict=True):
+            assert state.conversation
+            before, holder = self._in_catalogue(state.conversation.belief), state.conversation.held_by
+            if holder is not None and (holder in self._scenes or not holder):
+                _give_to_holder(state, holder)
+            elif state.verdict.scene is None or state.verdict.layer == "fuzzy":
+                state.belief = model.update(before, evidence)
+                if before.earlier:
+                    _decide_by_belief(state, state.belief, gate)
+
+    def evidence(self, states: Sequence[RequestState], options: RunOptions) -> list[Evidence]:
+        """Return the evidence of each turn. The layers before this one must have run, and no later one."""
+        replies = [
+            state.conversation.turns[-1].reply if state.conversation and state.conversation.turns else None
+            for state in states
+        ]
+        ranked = iter(run_layers([self._fuzzy], [Request("reply", reply) for reply in replies if reply], options))
+        words = shipped_word_weights()
+        return [
+            gather_evidence(state, next(ranked) if reply else None, words)
+            for state, reply in zip(states, replies, strict=True)
+        ]
+
+    def _in_catalogue(self, belief: Belief) -> Belief:
+        """Return the belief without the scenes that have left the catalogue. Their share goes to "no topic"."""
+        current, earlier = (
+            {scene: probability for scene, probability in part.items() if scene in self._scenes}
+            for part in (belief.current, belief.earlier)
+        )
+        return Belief(current, earlier)
+
+
+def conversation_after(state: RequestState) -> Conversation:
+    """Return a turn's conversation as it stands once all layers have run.
+
+    The belief follows a scene that was chosen by other means, such as a rule, a hold or the LLM. A turn that declines
+    an action leaves it as it was.
+    """
+    assert state.conversation
+    verdict, belief = state.verdict, state.belief or state.conversation.belief
+    scene = None if state.steps else verdict.scene
+    if verdict.reason == "declined":
+        belief = state.conversation.belief
+    elif scene and (state.held or verdict.layer not in ("fuzzy", "context") or "refusal" in state.flags):
+        belief = settled_on(belief, scene)
+    return state.conversation.with_turn(state.text, scene, belief)
+
+
+def _give_to_holder(state: RequestState, holder: str) -> None:
+    state.held, state.exact, state.fuzzy = True, None, FuzzyMatch()
+    detail = "its agent holds the conversation"
+    state.verdict = Verdict("context", holder, detail=detail) if holder else Verdict("fallback", None, None, "held")
+
+
+def _decide_by_belief(state: RequestState, belief: Belief, gate: Gate) -> None:
+    """Rank the scenes by the belief, and let the gate judge that. The layer stays `fuzzy` if it chose the same."""
+    alone = {candidate.scene: candidate for candidate in state.fuzzy.candidates}
+    ranked = belief.current | {scene: 0.0 for scene in (*belief.earlier, *alone) if scene not in belief.current}
+    candidates = [
+        Candidate(scene, probability, own.nearest, own.similarity)
+        if (own := alone.get(scene))
+        else Candidate(scene, probability)
+        for scene, probability in ranked.items()
+    ][:_CANDIDATES]
+    state.fuzzy = FuzzyMatch(tuple(candidates), candidates[0].confidence if candidates else 0.0)
+    verdict = gate.judge_context(state.fuzzy)
+    agrees = verdict.scene and verdict.scene == state.verdict.scene
+    state.verdict, state.in_context = replace(verdict, layer="fuzzy") if agrees else verdict, True
+    if gate.status == "certified" and gate.context_weights is None:
+        state.flags += ("uncertified",)

@@ -1,0 +1,106 @@
+"""Takes the turns of conversations through the layers, each after the one before it."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, MutableMapping, Sequence
+from dataclasses import dataclass
+
+from shunter.catalog.model import Catalog
+from shunter.layers.context.conversation import Conversation, Turn
+from shunter.layers.context.layer import ContextLayer, conversation_after
+from shunter.layers.findings import RequestState, SlowWork
+from shunter.layers.gate import Gate
+from shunter.layers.protocol import Layer, RunOptions, Stopwatch, continue_layers, run_layers
+from shunter.messages import Decision, Request
+from shunter.router.decision import build_decision
+
+_NEW = Conversation()
+
+
+@dataclass(frozen=True, slots=True)
+class DecidedTurn:
+    """A turn's decision, the turns before it, and its conversation afterwards."""
+
+    decision: Decision
+    history: tuple[Turn, ...]
+    conversation: Conversation
+
+
+class TurnRouter:
+    """Routes in two stages. `read` needs no history, so any worker can do it early. `decide` must go in order."""
+
+    def __init__(
+        self, layers: Sequence[Layer], gate: Gate, catalog: Catalog, version: str, stopwatch: Stopwatch | None = None
+    ) -> None:
+        self._reading, self._deciding = split_at_context(layers)
+        self._gate, self._catalog, self._version, self._stopwatch = gate, catalog, version, stopwatch
+
+    def read(self, requests: Sequence[Request]) -> list[RequestState]:
+        """Take the requests through the layers before the context layer, which include the encoder."""
+        return run_layers(self._reading, requests, RunOptions(self._gate, stopwatch=self._stopwatch))
+
+    def decide(
+        self,
+        states: Sequence[RequestState],
+        conversations: Mapping[str, Conversation],
+        deadline: float | None,
+        started: float,
+    ) -> list[DecidedTurn | SlowWork | None]:
+        """Decide turns that have been read. `conversations` has what is known before them, and is not changed.
+
+        Without a `deadline`, a turn that needs a slow layer gets the name of its task, and the turns after it get None.
+        `started` is the `time.perf_counter()` at which the work began.
+        """
+        options = RunOptions(self._gate, deadline, defer_slow_layers=deadline is None, stopwatch=self._stopwatch)
+        after = run_in_order(states, dict(conversations), lambda some: continue_layers(self._deciding, some, options))
+        return [
+            DecidedTurn(build_decision(state, self._catalog, self._version, started), state.conversation.turns, known)
+            if known and state.conversation
+            else state.deferred_to
+            for state, known in zip(states, after, strict=True)
+        ]
+
+
+def split_at_context(layers: Sequence[Layer]) -> tuple[Sequence[Layer], Sequence[Layer]]:
+    """Return the layers before the context layer, and those from it on."""
+    index = next(index for index, layer in enumerate(layers) if isinstance(layer, ContextLayer))
+    return layers[:index], layers[index:]
+
+
+def run_in_order(
+    states: Sequence[RequestState],
+    conversations: MutableMapping[str, Conversation],
+    run: Callable[[list[RequestState]], None],
+    replies: Sequence[str | None] = (),
+) -> list[Conversation | None]:
+    """Call `run` on batches that have one turn of each conversation at most, and keep `conversations` up to date.
+
+    `replies` has what the agent answered to each turn, if that is known. A conversation stops at a turn that `run`
+    defers. Returns the conversation after each turn that was decided.
+    """
+    after: list[Conversation | None] = [None] * len(states)
+    stopped: set[str | None] = set()
+    for indices in _rounds(states):
+        batch = {index: states[index] for index in indices if states[index].request.conversation not in stopped}
+        for state in batch.values():
+            if name := state.request.conversation:
+                state.conversation = conversations.get(name, _NEW)
+        run(list(batch.values()))
+        for index, state in batch.items():
+            if name := state.request.conversation:
+                if state.deferred_to:
+                    stopped.add(name)
+                else:
+                    reply = replies[index] if replies else None
+                    after[index] = conversations[name] = conversation_after(state).with_reply(reply)
+    return after
+
+
+def _rounds(states: Sequence[RequestState]) -> Iterator[list[int]]:
+    """Yield the indices of all first turns and requests without a conversation, then of all second turns, and so on."""
+    rounds: dict[int, list[int]] = {}
+    seen: Counter[str | None] = Counter()
+    for index, state in enumerate(states):
+        name = state.request.conversation
+        rounds.setdefault(seen[name], []).append(index)
+        seen[name] += bool(name)
+    yield from rounds.values()
