@@ -52,3 +52,24 @@ def test_of_several_that_need_a_bundle_at_once_only_one_makes_it(tmp_path):
     with ThreadPoolExecutor(3) as pool:
         assert list(pool.map(need, range(3))) == [b"x"] * 3
     assert len(made) == 1
+
+
+@pytest.mark.parametrize("damage", [b"", b'{"format":1,"par', b"\0" * 90, b"[]", b'{"format":1,"parts":{"a":"../a"}}'])
+def test_a_damaged_label_is_made_again(tmp_path, damage):
+    (tmp_path / "label-fit").write_bytes(damage)
+    assert BundleCache(tmp_path).once("fit", lambda: BUNDLE.parts).version == BUNDLE.version
+
+
+def test_past_the_size_limit_the_bundle_used_longest_ago_goes_but_not_a_part_that_it_shares(tmp_path):
+    cache, megabyte = BundleCache(tmp_path, max_megabytes=3.5), 2**20
+    for age, label in enumerate("ab"):
+        cache.put(Bundle.of({"shared": bytes(megabyte), "own": label.encode() * megabyte}), label)
+        os.utime(tmp_path / f"label-{label}", (time.time() - 60 + age,) * 2)
+    cache.get("a")
+    cache.put(Bundle.of({"shared": bytes(megabyte), "own": b"c" * megabyte}), "c")
+    assert [label for label in "abc" if cache.get(label)] == ["a", "c"]
+    assert sum(path.stat().st_size for path in tmp_path.iterdir()) < 3.5 * megabyte
+
+
+def test_a_bundle_larger_than_the_limit_is_still_stored(tmp_path):
+    assert dict(BundleCache(tmp_path, max_megabytes=0).put(BUNDLE, "mine").parts) == BUNDLE.parts

@@ -1,3 +1,4 @@
+import copy
 from dataclasses import replace
 
 import pytest
@@ -5,7 +6,9 @@ import pytest
 from shunter.catalog.model import Catalog, Config, FixedGate, Row, Scene
 from shunter.catalog.section import Destination
 from shunter.compile import saved_gate
-from shunter.compile.saved_gate import CALIBRATION_FILE, calibration_json, choose_gate, lapse_warning
+from shunter.compile.saved_gate import CALIBRATION_FILE, calibrated_id, calibration_json, choose_gate, lapse_warning
+from shunter.encoders.identity import weights_of
+from shunter.encoders.prepare import prepare_encoder
 from shunter.errors import CatalogError
 from shunter.layers.gate import Gate, LlmPolicy
 from shunter.layers.protocol import RunOptions, run_layers
@@ -45,12 +48,14 @@ def test_a_saved_calibration_is_used_unless_the_gate_is_fixed_or_the_bundle_a_tr
         {"config": Config(max_error=0.01)},
     ],
 )
-def test_a_change_that_can_move_a_request_voids_the_certificate(catalog, change):
+def test_a_change_that_can_move_a_request_voids_the_certificate(catalog, change, settings):
+    encoder_id = prepare_encoder(catalog, settings).id
+    (catalog.folder / CALIBRATION_FILE).write_text(calibration_json(catalog, encoder_id, CERTIFIED))
     changed = catalog.model_copy(update=change)
-    gate = choose_gate(changed, FITTED, "encoder", saved=True)
+    gate = choose_gate(changed, FITTED, encoder_id, saved=True)
     assert (gate.status, gate.max_error) == ("estimated", changed.config.max_error)
     assert "shunter calibrate" in gate.warning
-    assert lapse_warning(changed, "encoder") == gate.warning
+    assert lapse_warning(changed, settings) == gate.warning
 
 
 def test_another_encoder_or_scoring_version_voids_it_too(catalog, monkeypatch):
@@ -91,3 +96,16 @@ def test_the_scoring_version_stands_for_these_decisions(router):
     found = {state.text: (state.fuzzy.candidates[0].scene, state.fuzzy.confidence) for state in states}
     # Processors round the int8 encoder differently.
     assert found == {text: (scene, pytest.approx(sure, abs=0.07)) for text, (scene, sure) in pinned.items()}
+
+
+@pytest.mark.parametrize(("settings_part", "valid"), [(None, True), ("repooled", False)])
+def test_a_certificate_that_names_only_the_weights_holds_until_the_models_settings_change(
+    tmp_path, settings, settings_part, valid
+):
+    encoder = copy.copy(prepare_encoder(Catalog(), settings))
+    weights = weights_of(encoder.id)
+    encoder.id = f"{weights}-{settings_part}-2" if settings_part else encoder.id
+    catalog = Catalog(folder=tmp_path, config=Config(encoder=str(tmp_path)), scenes=[Scene(**SCENE)])
+    (tmp_path / CALIBRATION_FILE).write_text(calibration_json(catalog, weights, CERTIFIED))
+    gate = choose_gate(catalog, FITTED, calibrated_id(catalog, encoder, settings), saved=True)
+    assert gate.status == ("certified" if valid else "estimated")

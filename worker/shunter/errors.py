@@ -29,6 +29,14 @@ class WaitTimeout(ShunterError, TimeoutError):
     """What was awaited did not happen in time. It may still happen."""
 
 
+class EncoderFailure(ShunterError):
+    """The encoder did not run, as when a hosted one is down. A router lets the request fall back instead."""
+
+    def __init__(self, cause: Exception) -> None:
+        # The cause's own message may quote a request or a key, so only its type is named.
+        super().__init__(f"the encoder failed with {type(cause).__name__}")
+
+
 class LlmFailure(ShunterError):
     """The LLM gave no usable answer. `kind` comes from a small fixed set, so it can label a metric."""
 

@@ -23,6 +23,7 @@ Reason = Literal[
     "llm_none",
     "llm_invalid",
     "llm_unavailable",
+    "encoder_unavailable",
     "deadline",
     "over_budget",
 ]

@@ -1,4 +1,4 @@
-"""Layers and deliveries that other packages register as entry points. docs/how-to/extend.md shows how."""
+"""Layers, encoders and deliveries that other packages register as entry points. docs/how-to/extend.md shows how."""
 
 from functools import cache
 from importlib.metadata import entry_points
@@ -7,7 +7,7 @@ from typing import Any, Literal
 from shunter.errors import CatalogError
 from shunter.text import suggest
 
-Group = Literal["shunter.layers", "shunter.deliveries"]
+Group = Literal["shunter.layers", "shunter.encoders", "shunter.deliveries"]
 
 
 def plugin_names(group: Group) -> list[str]:

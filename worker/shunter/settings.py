@@ -17,6 +17,7 @@ class Settings(BaseSettings):
     redis_url: str = Field("redis://127.0.0.1:6379/0", repr=False)
     prefix: str = Field("shunter", pattern=r"^[\w.:-]+$")
     home: Path = Field(default_factory=lambda: Path.home() / ".cache" / "shunter")
+    cache_mb: PositiveInt = 2048
     catalog: Path | None = None
     chroma_url: str | None = None
 

@@ -5,6 +5,7 @@ import re
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from filelock import FileLock
@@ -14,13 +15,19 @@ from shunter.errors import BundleError
 
 # What has not been used for this long is deleted, and compiled or fetched again if it is ever needed.
 _KEEP_SECONDS = 7 * 24 * 3600
+# A part that belongs to no bundle is kept this long, since another process may be storing the rest of its bundle.
+_UNLABELLED_SECONDS = 3600
 
 
 class BundleCache:
-    """A folder of bundles that several processes may share. A bundle is found by a label that the caller chooses."""
+    """A folder of bundles that several processes may share. A bundle is found by a label that the caller chooses.
 
-    def __init__(self, folder: Path) -> None:
+    Whatever is damaged counts as missing. Past `max_megabytes`, the bundles that were used longest ago are deleted.
+    """
+
+    def __init__(self, folder: Path, max_megabytes: float = float("inf")) -> None:
         self._folder = folder
+        self._max_bytes = max_megabytes * 2**20
 
     def put(self, bundle: Bundle, label: str) -> Bundle:
         """Store a bundle under a label, and return a copy that reads its parts from disk."""
@@ -28,17 +35,17 @@ class BundleCache:
             if not self.holds(key):
                 self.put_part(bundle.parts[name])
         self._write(f"label-{label}", bundle.manifest)
-        self._prune()
+        self._prune(f"label-{label}")
         return self.open(bundle.digests)
 
     def get(self, label: str) -> Bundle | None:
-        """Return the bundle under a label, or None if it is missing or one of its parts is damaged."""
-        try:
-            manifest = self._read(f"label-{label}")
-        except FileNotFoundError:
+        """Return the bundle under a label, or None if it is missing or damaged."""
+        digests = self._digests(f"label-{label}")
+        if not digests or not all(map(self.holds, digests.values())):
             return None
-        digests = read_manifest(digest(manifest)[:12], manifest)
-        return self.open(digests) if all(map(self.holds, digests.values())) else None
+        with suppress(FileNotFoundError):
+            os.utime(self._folder / f"label-{label}")
+        return self.open(digests)
 
     def once(self, label: str, make: Callable[[], Parts]) -> Bundle:
         """Return the bundle under a label, making it if it is missing. Other processes wait while one makes it."""
@@ -59,6 +66,15 @@ class BundleCache:
     def put_part(self, data: bytes) -> None:
         self._write(digest(data), data)
 
+    def _digests(self, label_file: str) -> dict[str, str]:
+        """Return the digest of each part that a label names, or nothing if its file is missing or damaged."""
+        try:
+            manifest = (self._folder / label_file).read_bytes()
+            digests = read_manifest(digest(manifest)[:12], manifest)
+            return digests if all(re.fullmatch("[0-9a-f]{64}", key) for key in digests.values()) else {}
+        except (FileNotFoundError, BundleError, ValueError, LookupError, TypeError):
+            return {}
+
     def _read(self, name: str) -> bytes:
         if not re.fullmatch(r"[\w-]+", name):
             raise BundleError(f"{name!r} is not the digest of a part")
@@ -71,13 +87,25 @@ class BundleCache:
             file.write(data)
         Path(file.name).replace(self._folder / name)
 
-    def _prune(self) -> None:
+    def _prune(self, newest: str) -> None:
+        """Delete the bundles that are too old or past the size limit, but never the one labelled `newest`."""
+        files, now = {}, time.time()
         for path in self._folder.iterdir():
-            try:
-                if path.stat().st_mtime < time.time() - _KEEP_SECONDS:
-                    path.unlink()
-            except FileNotFoundError:
-                continue  # Another process shares the folder.
+            with suppress(FileNotFoundError):  # Another process shares the folder.
+                files[path.name] = path.stat()
+        labels = [name for name in files if name.startswith("label-")]
+        kept: set[str] = set()
+        evicted: set[str] = set()
+        size = 0
+        for label in sorted(labels, key=lambda name: (name != newest, -files[name].st_mtime)):
+            added = {label, *self._digests(label).values()} - kept
+            size += sum(files[name].st_size for name in added if name in files)
+            fits = size <= self._max_bytes and now - files[label].st_mtime < _KEEP_SECONDS
+            (kept if fits or label == newest else evicted).update(added)
+        for name in files.keys() - kept:
+            grace = _KEEP_SECONDS if name.startswith("lock-") else _UNLABELLED_SECONDS
+            if name in evicted or now - files[name].st_mtime > grace:
+                (self._folder / name).unlink(missing_ok=True)
 
 
 class _CachedParts(Mapping[str, bytes]):

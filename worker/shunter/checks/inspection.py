@@ -10,7 +10,7 @@ from shunter.checks.examples import (
     overbroad_rules,
     scenes_with_few_examples,
 )
-from shunter.checks.language import non_english_scenes
+from shunter.checks.language import non_english_scenes, unreadable_examples
 from shunter.checks.neighbours import NeighbourGraph
 from shunter.compile.saved_gate import lapse_warning
 from shunter.encoders.prepare import prepare_encoder
@@ -33,7 +33,7 @@ def inspect_catalog(catalog: Catalog, settings: Settings) -> list[Finding]:
     """Return a finding for each kind of problem that the catalogue has."""
     encoder = prepare_encoder(catalog, settings)
     neighbours = NeighbourGraph(catalog, example_vectors(catalog, encoder, settings))
-    lapse = lapse_warning(catalog, encoder.id)
+    lapse = lapse_warning(catalog, settings)
     findings = [
         Finding("a calibration that is no longer valid", [lapse] if lapse else []),
         Finding(
@@ -43,6 +43,11 @@ def inspect_catalog(catalog: Catalog, settings: Settings) -> list[Finding]:
             "the encoder reads only English, and these scenes have examples in another language",
             non_english_scenes(catalog, encoder),
             f"Use a multilingual one in catalog.yaml: `encoder: {MULTILINGUAL_ENCODER}`.",
+        ),
+        Finding(
+            "examples that the encoder cannot read",
+            unreadable_examples(catalog, encoder),
+            "Each matches only itself. List other emoji as examples too; for a language, use a multilingual encoder.",
         ),
         Finding(
             "patterns and keywords that match examples outside their scene",

@@ -1,4 +1,4 @@
-"""Checking that the encoder reads the examples' language.
+"""Checking that the encoder reads the examples' language and symbols.
 
 A tokenizer splits words of a language that its model does not know into many more tokens, so the count gives it away.
 """
@@ -7,7 +7,8 @@ import re
 from collections.abc import Sequence
 
 from shunter.catalog.model import Catalog
-from shunter.encoders.runtime import Encoder
+from shunter.encoders.protocol import Encoder
+from shunter.encoders.readable import unreadable_texts
 from shunter.text import clean, quoted
 
 _ENGLISH = "yesterday the wonderful insurance became available"
@@ -39,6 +40,18 @@ def non_english_scenes(catalog: Catalog, encoder: Encoder) -> list[str]:
     return [
         f"{scene.name}: about {len(texts):,} of {len(scene.examples):,}, such as {quoted(texts[0])}"
         for scene, texts in sorted(affected, key=lambda item: -len(item[1]))
+    ]
+
+
+def unreadable_examples(catalog: Catalog, encoder: Encoder) -> list[str]:
+    """Describe each scene, and the rejects, with texts that are mostly outside the encoder's vocabulary."""
+    unreadable = unreadable_texts(catalog, encoder)
+    groups = [*((scene.name, scene.examples) for scene in catalog.scenes), ("rejects", catalog.rejects)]
+    affected = [(name, len(texts), [text for text in texts if text in unreadable]) for name, texts in groups]
+    return [
+        f"{name}: {len(texts):,} of {total:,}, such as {quoted(texts[0])}"
+        for name, total, texts in sorted(affected, key=lambda item: -len(item[2]))
+        if texts
     ]
 
 

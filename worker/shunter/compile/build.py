@@ -9,10 +9,12 @@ from shunter.bundle.cache import BundleCache
 from shunter.bundle.parts import Bundle, Parts, digest
 from shunter.catalog.loader import load_catalog
 from shunter.catalog.model import Catalog
-from shunter.compile.saved_gate import choose_gate
+from shunter.compile.saved_gate import calibrated_id, choose_gate
 from shunter.encoders.prepare import prepare_encoder
 from shunter.encoders.protocol import Encoder, Vectors
+from shunter.encoders.readable import unreadable_texts
 from shunter.encoders.vector_store import example_vectors
+from shunter.layers.gate import Gate
 from shunter.llm.http_client import open_chat
 from shunter.messages import from_json, to_json
 from shunter.router import CATALOG, GATE, Router
@@ -52,27 +54,32 @@ def compile_catalog(catalog: Catalog, settings: Settings) -> Bundle:
     """Return the bundle to serve. Only what changed since the last time is embedded, fitted or indexed again."""
     encoder = prepare_encoder(catalog, settings)
     fitted = _fit_once(catalog, encoder, settings)
-    return _assemble(catalog, encoder, fitted, index_parts(catalog, encoder, settings), saved=True)
+    gate = choose_gate(catalog, fitted, calibrated_id(catalog, encoder, settings), saved=True)
+    return _assemble(catalog, encoder, {**fitted.parts, **index_parts(catalog, encoder, settings)}, gate)
 
 
 def compile_trial(catalog: Catalog, settings: Settings) -> Bundle:
     """Compile a catalogue for an experiment, such as one fold. Repositories and the saved calibration are left out."""
     encoder = prepare_encoder(catalog, settings)
-    fitted = fit_fuzzy(catalog, encoder, example_vectors(catalog, encoder, settings).embed)
-    return _assemble(catalog, encoder, fitted, {}, saved=False)
+    fitted = fit_fuzzy(_readable(catalog, encoder), encoder, example_vectors(catalog, encoder, settings).embed)
+    return _assemble(catalog, encoder, fitted.parts, choose_gate(catalog, fitted, encoder.id, saved=False))
 
 
-def _assemble(
-    catalog: Catalog, encoder: Encoder, fitted: FittedFuzzy, indexes: dict[str, bytes], saved: bool
-) -> Bundle:
-    gate = choose_gate(catalog, fitted, encoder.id, saved)
-    return Bundle.of({**encoder.parts, **fitted.parts, **indexes, CATALOG: to_json(catalog), GATE: to_json(gate)})
+def _assemble(catalog: Catalog, encoder: Encoder, parts: Parts, gate: Gate) -> Bundle:
+    return Bundle.of({**encoder.parts, **parts, CATALOG: to_json(catalog), GATE: to_json(gate)})
+
+
+def _readable(catalog: Catalog, encoder: Encoder) -> Catalog:
+    """Return the catalogue to fit on. An example that the encoder cannot read is left to the exact layer."""
+    unreadable = unreadable_texts(catalog, encoder)
+    return catalog.without(unreadable) if unreadable else catalog
 
 
 def _fit_once(catalog: Catalog, encoder: Encoder, settings: Settings) -> FittedFuzzy:
     """Return the fitted fuzzy layer, from the cache if the catalogue, the encoder and the code are unchanged."""
     label = digest(to_json(catalog) + encoder.id.encode() + _source_digest())
-    parts = dict(BundleCache(settings.home / "fits").once(label, lambda: _fit(catalog, encoder, settings)).parts)
+    fits = BundleCache(settings.home / "fits", settings.cache_mb)
+    parts = dict(fits.once(label, lambda: _fit(catalog, encoder, settings)).parts)
     estimate = from_json(dict, parts.pop(_ESTIMATE))
     return FittedFuzzy(parts=parts, **estimate)
 
@@ -85,7 +92,7 @@ def _fit(catalog: Catalog, encoder: Encoder, settings: Settings) -> Parts:
         used.extend(texts)
         return collection.embed(texts)
 
-    fitted = fit_fuzzy(catalog, encoder, embed)
+    fitted = fit_fuzzy(_readable(catalog, encoder), encoder, embed)
     collection.keep_only(used)
     estimate = {name: value for name, value in vars(fitted).items() if name != "parts"}
     return {**fitted.parts, _ESTIMATE: to_json(estimate)}

@@ -8,9 +8,14 @@ import orjson
 
 from shunter.bundle.parts import digest
 from shunter.catalog.model import Catalog, FixedGate
+from shunter.encoders.identity import assumed_original, weights_of
+from shunter.encoders.prepare import encoder_source, prepare_encoder
+from shunter.encoders.protocol import Encoder
+from shunter.encoders.vector_store import example_vectors
 from shunter.errors import CatalogError, InvalidMessage
 from shunter.layers.gate import RENEW, Gate
 from shunter.messages import adapter, from_json
+from shunter.settings import Settings
 
 if TYPE_CHECKING:
     from shunter.training.fit import FittedFuzzy
@@ -65,10 +70,29 @@ def choose_gate(catalog: Catalog, fitted: "FittedFuzzy", encoder_id: str, saved:
     return replace(estimated, llm=ban, warning=warning)
 
 
-def lapse_warning(catalog: Catalog, encoder_id: str) -> str | None:
+def lapse_warning(catalog: Catalog, settings: Settings) -> str | None:
     """Return why the catalogue's saved calibration is no longer valid, or None if it is valid or there is none."""
     calibration = _load(catalog.folder) if catalog.config.gate == "calibrated" else None
-    return _lapse(calibration, catalog, encoder_id) if calibration else None
+    if calibration is None:
+        return None
+    return _lapse(calibration, catalog, calibrated_id(catalog, prepare_encoder(catalog, settings), settings))
+
+
+def calibrated_id(catalog: Catalog, encoder: Encoder, settings: Settings) -> str:
+    """Return the encoder's id in the form to compare with the catalogue's saved calibration.
+
+    The first release recorded only the weights. That stands for a model from the hub, whose settings are not the
+    user's to edit. It stands for a model in a folder if the vectors of the examples show no change since.
+    """
+    calibration = _load(catalog.folder) if catalog.config.gate == "calibrated" else None
+    weights = weights_of(encoder.id)
+    if calibration is None or calibration.basis.encoder != weights or weights == encoder.id:
+        return encoder.id
+    if Path(encoder_source(catalog)).is_dir():
+        original = example_vectors(catalog, encoder, settings).original_encoder()
+    else:
+        original = assumed_original(encoder.id)
+    return weights if original == encoder.id else encoder.id
 
 
 def calibration_json(catalog: Catalog, encoder_id: str, gate: Gate) -> str:

@@ -11,6 +11,7 @@ import numpy as np
 
 from shunter.bundle.parts import Parts
 from shunter.encoders.protocol import Encoder, Vectors
+from shunter.errors import EncoderFailure
 from shunter.messages import from_json
 
 if TYPE_CHECKING:
@@ -18,8 +19,12 @@ if TYPE_CHECKING:
 
 SPEC = "encoder/spec.json"
 TOKENIZER = "encoder/tokenizer.json"
+# The id from identity.py. Bundles of the first release lack it.
+ID = "encoder/id.txt"
 # Larger batches are no faster, and ONNX Runtime keeps the memory of the largest that it has run.
 _TOKENS_PER_BATCH = 512
+# Two hieroglyphs, which no vocabulary has. They get the same token only from a tokenizer with an unknown token.
+_RARE_SIGNS = ("\U00013000", "\U00013050")
 
 
 @dataclass(frozen=True)
@@ -27,7 +32,7 @@ class EncoderSpec:
     """How to run an exported model.
 
     Attributes:
-        id: A hash of the original model's weights, so it is the same on every machine.
+        id: A hash of the original model's weights. It is the first part of the encoder's id.
         dimension: The length of a vector.
         max_tokens: How many tokens of a text the model reads.
         prompt: Is put before every text.
@@ -48,15 +53,26 @@ class ExportedEncoder(Encoder):
 
     def __init__(self, parts: Parts) -> None:
         self._spec = from_json(EncoderSpec, parts[SPEC])
-        self.id, self.dimension = self._spec.id, self._spec.dimension
+        self.id = parts[ID].decode() if ID in parts else self._spec.id
+        self.dimension = self._spec.dimension
         self.parts = parts
         self._tokenizer = open_tokenizer(parts[TOKENIZER], self._spec.max_tokens)
+        one, other = (self._tokenizer.encode(sign, add_special_tokens=False).ids for sign in _RARE_SIGNS)
+        self._unknown_token = one[-1] if one and one == other else None
 
     def tokenize(self, texts: Sequence[str]) -> list[list[int]]:
         return [found.ids for found in self._tokenizer.encode_batch_fast([self._spec.prompt + text for text in texts])]
 
     def fits(self, text: str) -> bool:
         return len(text) < self._spec.max_tokens // 4 or len(self.tokenize([text])[0]) < self._spec.max_tokens
+
+    def spelled(self, text: str) -> list[bool]:
+        spelled = [False] * len(text)
+        found = self._tokenizer.encode(text, add_special_tokens=False)
+        for piece in (found, *found.overflowing):
+            for token, (start, end) in zip(piece.ids, piece.offsets, strict=True):
+                spelled[start:end] = [token != self._unknown_token] * (end - start)
+        return spelled
 
     def encode(self, texts: Sequence[str], tokens: Sequence[list[int]] | None = None) -> Vectors:
         """Encode the texts in batches of equal padded length, so that no text's padding depends on another text."""
@@ -69,7 +85,12 @@ class ExportedEncoder(Encoder):
             size = max(1, _TOKENS_PER_BATCH // max(length, 1))
             for start in range(0, len(rows), size):
                 batch = rows[start : start + size]
-                vectors[batch] = self._encode_batch([texts[at] for at in batch], [tokens[at] for at in batch], length)
+                try:
+                    vectors[batch] = self._encode_batch(
+                        [texts[at] for at in batch], [tokens[at] for at in batch], length
+                    )
+                except Exception as error:  # The runtimes have no common error for a lost GPU or a lack of memory.
+                    raise EncoderFailure(error) from error
         return vectors
 
     @abstractmethod

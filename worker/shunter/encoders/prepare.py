@@ -2,14 +2,16 @@
 
 import logging
 import os
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
 from shunter.bundle.cache import BundleCache
 from shunter.bundle.parts import Parts
 from shunter.catalog.model import Catalog
-from shunter.encoders.identity import source_key
+from shunter.encoders.exported import ID
+from shunter.encoders.identity import encoder_id, source_key
+from shunter.encoders.plugin_encoder import PLUGIN_PREFIX, plugin_parts
 from shunter.encoders.protocol import Encoder
 from shunter.encoders.runtime import open_encoder
 from shunter.encoders.tuned import tuned_folder
@@ -21,8 +23,10 @@ log = logging.getLogger(__name__)
 
 def prepare_encoder(catalog: Catalog, settings: Settings) -> Encoder:
     """Return the catalogue's encoder. Its export is cached under SHUNTER_HOME."""
-    source = encoder_source(catalog)
-    return _prepare(source, source_key(source, catalog.config.device), catalog.config.device, settings.home)
+    source, device = encoder_source(catalog), catalog.config.device
+    if source.startswith(PLUGIN_PREFIX):
+        return open_encoder(plugin_parts(source.removeprefix(PLUGIN_PREFIX)))
+    return _prepare(source, source_key(source, device), device, settings.home, settings.cache_mb)
 
 
 def encoder_source(catalog: Catalog) -> str:
@@ -33,6 +37,8 @@ def encoder_source(catalog: Catalog) -> str:
 
 def load_reference(name: str) -> Any:
     """Load the original sentence-transformers model of a hub name or a folder."""
+    if name.startswith(PLUGIN_PREFIX):
+        raise CatalogError(f"the encoder {name!r} is a plugin, and only a sentence-transformers model can be tuned")
     from sentence_transformers import SentenceTransformer
     from transformers.utils import logging
 
@@ -47,12 +53,19 @@ def load_reference(name: str) -> Any:
 
 
 @lru_cache(maxsize=2)
-def _prepare(source: str, label: str, device: str, home: Path) -> Encoder:
-    def make() -> Parts:
+def _prepare(source: str, key: str, device: str, home: Path, cache_mb: int) -> Encoder:
+    model = cache(lambda: load_reference(source))
+
+    def export_model() -> Parts:
         log.info(f"Preparing the encoder {source}. This happens once.")
         from shunter.encoders.export import export
 
-        return export(load_reference(source), device)
+        return export(model(), device)
 
-    exported = BundleCache(home / "encoders").once(label, make)
-    return open_encoder(exported.parts, threads=int(os.environ.get("OMP_NUM_THREADS", 0)))
+    def add_id() -> Parts:
+        exported = exports.once(key, export_model).parts
+        return {**exported, ID: encoder_id(source, exported, model).encode()}
+
+    # The export has a label of its own, under which the first release stored it too.
+    exports = BundleCache(home / "encoders", cache_mb)
+    return open_encoder(exports.once(f"{key}-id", add_id).parts, threads=int(os.environ.get("OMP_NUM_THREADS", 0)))

@@ -27,7 +27,8 @@ class Encoder(Protocol):
     def encode(self, texts: Sequence[str], tokens: Sequence[list[int]] | None = None) -> Vectors:
         """Return a unit vector for each text, which must not depend on the other texts.
 
-        `tokens` is the result of `tokenize(texts)`, if the caller has it already.
+        `tokens` is the result of `tokenize(texts)`, if the caller has it already. Raises EncoderFailure if the model
+        fails to run.
         """
 
     def tokenize(self, texts: Sequence[str]) -> list[list[int]]:
@@ -35,6 +36,10 @@ class Encoder(Protocol):
 
     def fits(self, text: str) -> bool:
         """Return whether the model reads all of the text."""
+
+    def spelled(self, text: str) -> list[bool]:
+        """Return, for each character of the text, whether it is part of a token in the model's vocabulary."""
+        return [True] * len(text)
 
     def token_table(self) -> Vectors | None:
         """Return the model's embedding of each token id, or None if it has none to offer."""

@@ -4,6 +4,7 @@ from weakref import WeakValueDictionary
 
 from shunter.bundle.parts import Bundle, Parts
 from shunter.encoders.onnx_encoder import GRAPH, OnnxEncoder
+from shunter.encoders.plugin_encoder import PLUGIN, PluginEncoder
 from shunter.encoders.protocol import Encoder as Encoder
 from shunter.encoders.protocol import Vectors as Vectors
 from shunter.encoders.torch_encoder import TorchEncoder
@@ -13,6 +14,8 @@ _in_use: WeakValueDictionary[frozenset[str], Encoder] = WeakValueDictionary()
 
 def open_encoder(parts: Parts, threads: int = 1) -> Encoder:
     """Return the kind of encoder that the parts hold. `threads` applies to ONNX Runtime."""
+    if PLUGIN in parts:
+        return PluginEncoder(parts)
     return OnnxEncoder(parts, threads) if GRAPH in parts else TorchEncoder(parts)
 
 

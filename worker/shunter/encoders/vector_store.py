@@ -1,6 +1,9 @@
 """Texts and their vectors in Chroma, so that only new texts are embedded."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import logging
+import math
+import shutil
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
@@ -10,16 +13,29 @@ from filelock import FileLock
 
 from shunter.bundle.parts import digest
 from shunter.catalog.model import Catalog
+from shunter.encoders.identity import assumed_original, weights_of
 from shunter.encoders.protocol import Encoder, Vectors
 from shunter.errors import ShunterError
 from shunter.progress import progress
 from shunter.settings import Settings
+from shunter.text import printable
+
+log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
 FORMAT = 1
 # Chroma takes at most 5,461 rows a call. Fewer keep the progress bar moving and save an interrupted run's work.
 _ROWS_PER_CALL = 500
+# Vectors have unit length, so the inner product is the cosine, and Chroma stores them unchanged.
+_OPTIONS = {"configuration": {"hnsw": {"space": "ip"}}, "embedding_function": None}
+_SPOT_CHECKS = 32
+# Processors round the int8 encoder differently, but by less than this. Another pooling or prompt gives under 0.95.
+_SAME_COSINE = 0.99
+
+
+class _Damaged(ShunterError):
+    """The embedded database could not be used, and has been deleted."""
 
 
 class VectorStore:
@@ -30,17 +46,35 @@ class VectorStore:
 
     def collection(self, kind: str, owner: str, encoder: Encoder) -> "Collection":
         """Return the collection for one encoder, one `kind` of text and one `owner`, such as a catalogue's folder."""
-        return Collection(self, f"shunter{FORMAT}-{kind}-{digest(owner.encode())[:16]}-{encoder.id}", encoder)
+        name = f"shunter{FORMAT}-{kind}-{digest(owner.encode())[:16]}-{weights_of(encoder.id)}"
+        return Collection(self, name, encoder)
 
     @contextmanager
-    def open(self, name: str) -> Iterator[Any]:
-        """Open a Chroma collection under a lock. Embedded Chroma misses other processes' writes if it stays open."""
+    def open(self) -> Iterator[Any]:
+        """Open a client under a lock. Embedded Chroma misses other processes' writes if it stays open."""
         self._settings.home.mkdir(parents=True, exist_ok=True)
-        with FileLock(self._settings.home / "chroma.lock"), self._client() as client:
-            # Vectors have unit length, so the inner product is the cosine, and Chroma stores them unchanged.
-            yield client.get_or_create_collection(
-                name, configuration={"hnsw": {"space": "ip"}}, embedding_function=None
-            )
+        with FileLock(self._settings.home / "chroma.lock"):
+            try:
+                with self._client() as client:
+                    yield client
+            except (ShunterError, KeyboardInterrupt, SystemExit):
+                raise
+            except (
+                BaseException
+            ) as error:  # A damaged file gives errors of many types, and Rust's panic is no Exception.
+                raise self._discard(error) from error
+
+    def _discard(self, error: BaseException) -> ShunterError:
+        """Delete the embedded database, which is only a cache, and return the error to raise."""
+        from chromadb.api.shared_system_client import SharedSystemClient
+
+        cause = printable(str(error), 200)
+        if self._settings.chroma_url:
+            return ShunterError(f"the Chroma server at SHUNTER_CHROMA_URL failed: {cause}")
+        folder = self._settings.home / "chroma"
+        SharedSystemClient.clear_system_cache()
+        shutil.rmtree(folder)
+        return _Damaged(f"the cache in {folder} could not be used ({cause}), so it was deleted")
 
     def _client(self) -> Any:
         import chromadb
@@ -50,10 +84,7 @@ class VectorStore:
             return chromadb.PersistentClient(self._settings.home / "chroma", quiet)
         url = urlsplit(self._settings.chroma_url)
         secure = url.scheme == "https"
-        try:
-            return chromadb.HttpClient(url.hostname, url.port or (443 if secure else 8000), secure, settings=quiet)
-        except ValueError as error:
-            raise ShunterError(f"SHUNTER_CHROMA_URL: {error}") from None
+        return chromadb.HttpClient(url.hostname, url.port or (443 if secure else 8000), secure, settings=quiet)
 
 
 class Collection:
@@ -65,8 +96,43 @@ class Collection:
     def embed(self, texts: Sequence[str]) -> Vectors:
         """Return the vector of each text. Those that the store lacks are encoded and stored."""
         wanted = {_id(text): text for text in texts}
+        known = _healing(lambda: self._vectors(wanted))
+        return np.array([known[_id(text)] for text in texts], np.float32).reshape(-1, self._encoder.dimension)
+
+    def original_encoder(self) -> str:
+        """Return the id that the encoder's weights had when they first filled this collection, or "" if unknown."""
+
+        def read() -> str:
+            with self._open() as rows:
+                return str(rows.metadata["original"])
+
+        return _healing(read)
+
+    def keep_only(self, texts: Iterable[str]) -> None:
+        """Delete every stored text that is not among these."""
+        kept = set(map(_id, texts))
+        with self._open() as rows:
+            for ids in _chunks([id_ for id_ in _column(rows, "ids") if id_ not in kept]):
+                rows.delete(ids)
+
+    def texts(self) -> list[str]:
+        """Return every stored text."""
+        with self._open() as rows:
+            return _column(rows, "documents")
+
+    def nearest(self, vectors: Vectors, k: int) -> list[list[tuple[str, float]]]:
+        """Return, for each vector, the `k` closest texts and their similarity, closest first."""
+        neighbours = []
+        with self._open() as rows:
+            for chunk in _chunks(list(vectors)):
+                found = rows.query(chunk, n_results=k, include=["documents", "distances"])
+                for texts, distances in zip(found["documents"], found["distances"], strict=True):
+                    neighbours.append([(text, 1 - distance) for text, distance in zip(texts, distances, strict=True)])
+        return neighbours
+
+    def _vectors(self, wanted: dict[str, str]) -> dict[str, Any]:
         known: dict[str, Any] = {}
-        with self._store.open(self._name) as rows:
+        with self._open() as rows:
             for ids in _chunks(list(wanted)):
                 found = rows.get(ids, include=["embeddings"])
                 known.update(zip(found["ids"], found["embeddings"].astype(np.float32), strict=True))
@@ -76,29 +142,41 @@ class Collection:
                 vectors = self._encoder.encode(documents)
                 rows.upsert(ids, vectors, documents=documents)
                 known.update(zip(ids, vectors, strict=True))
-        return np.array([known[_id(text)] for text in texts], np.float32).reshape(-1, self._encoder.dimension)
+        return known
 
-    def keep_only(self, texts: Iterable[str]) -> None:
-        """Delete every stored text that is not among these."""
-        kept = set(map(_id, texts))
-        with self._store.open(self._name) as rows:
-            for ids in _chunks([id_ for id_ in _column(rows, "ids") if id_ not in kept]):
-                rows.delete(ids)
+    @contextmanager
+    def _open(self) -> Iterator[Any]:
+        """Open the Chroma collection, and empty it if its vectors come from an encoder of another id."""
+        id = self._encoder.id
+        with self._store.open() as client:
+            rows = client.get_or_create_collection(self._name, **_OPTIONS)
+            labels = rows.metadata or self._label(rows)
+            if labels["encoder"] != id:
+                client.delete_collection(self._name)
+                rows = client.create_collection(self._name, metadata={**labels, "encoder": id}, **_OPTIONS)
+            yield rows
 
-    def texts(self) -> list[str]:
-        """Return every stored text."""
-        with self._store.open(self._name) as rows:
-            return _column(rows, "documents")
+    def _label(self, rows: Any) -> dict[str, str]:
+        """Record which encoder a collection belongs to. The first release did not, so its vectors are spot-checked."""
+        labels = {"encoder": self._encoder.id, "original": assumed_original(self._encoder.id)}
+        if texts := sorted(_column(rows, "documents"), key=len, reverse=True):
+            # The longest texts come first, since only they show a change of the model's length limit.
+            sample = texts[:: math.ceil(len(texts) / _SPOT_CHECKS)]
+            stored = rows.get(list(map(_id, sample)), include=["documents", "embeddings"])
+            fresh = self._encoder.encode(stored["documents"])
+            same = (fresh * stored["embeddings"]).sum(axis=1).min() >= _SAME_COSINE
+            labels = dict.fromkeys(labels, self._encoder.id if same else "")
+        rows.modify(metadata=labels)
+        return labels
 
-    def nearest(self, vectors: Vectors, k: int) -> list[list[tuple[str, float]]]:
-        """Return, for each vector, the `k` closest texts and their similarity, closest first."""
-        neighbours = []
-        with self._store.open(self._name) as rows:
-            for chunk in _chunks(list(vectors)):
-                found = rows.query(chunk, n_results=k, include=["documents", "distances"])
-                for texts, distances in zip(found["documents"], found["distances"], strict=True):
-                    neighbours.append([(text, 1 - distance) for text, distance in zip(texts, distances, strict=True)])
-        return neighbours
+
+def _healing(use: Callable[[], T]) -> T:
+    """Run `use`, and once more if it found the embedded database damaged."""
+    try:
+        return use()
+    except _Damaged as damage:
+        log.warning(str(damage))
+        return use()
 
 
 def _id(text: str) -> str:

@@ -34,11 +34,11 @@ class EvaluationRouter:
 
     def examine(self, requests: Sequence[Request], gate: Gate) -> list[RequestState]:
         """Return what the fast layers find. The LLM is not asked."""
-        return run_layers(self._layers, requests, RunOptions(gate, defer_slow_layers=True))
+        return run_layers(self._layers, requests, RunOptions(gate, defer_slow_layers=True, require_encoder=True))
 
     def decide(self, requests: Sequence[Request], gate: Gate) -> list[Decision]:
         """Decide under `gate`. Nobody waits for these decisions, so only SHUNTER_LLM_TIMEOUT limits a slow model."""
-        return self._decisions(run_layers(self._layers, requests, RunOptions(gate, math.inf)))
+        return self._decisions(run_layers(self._layers, requests, RunOptions(gate, math.inf, require_encoder=True)))
 
     def ask_llm(self, requests: Sequence[Request], gate: Gate) -> list[Decision]:
         """Let the LLM decide every request, however sure the earlier layers are."""

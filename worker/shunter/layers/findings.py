@@ -94,6 +94,7 @@ class RequestState:
         repo: The repository of a code request.
         topology: The topology of a code request.
         deferred_to: The task that must decide the request, if a slow layer was needed but not allowed to run.
+        encoder_failed: Whether a layer needed the encoder and it failed. No later layer then sees the request.
     """
 
     request: Request
@@ -112,3 +113,4 @@ class RequestState:
     repo: str | None = None
     topology: Topology | None = None
     deferred_to: SlowWork | None = None
+    encoder_failed: bool = False

@@ -2,10 +2,11 @@
 
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
-from shunter.layers.findings import RequestState, SlowWork
+from shunter.errors import EncoderFailure
+from shunter.layers.findings import RequestState, SlowWork, Verdict
 from shunter.layers.gate import Gate
 from shunter.messages import Request
 
@@ -22,12 +23,14 @@ class RunOptions:
         deadline: The `time.time()` after which no layer may wait for another service. None leaves it to the layer.
         defer_slow_layers: Whether to set `deferred_to` on a request that needs a slow layer, instead of running it.
         stopwatch: Is told the time that each layer took.
+        require_encoder: Whether to raise EncoderFailure, instead of letting the requests that it affects fall back.
     """
 
     gate: Gate
     deadline: float | None = None
     defer_slow_layers: bool = False
     stopwatch: Stopwatch | None = None
+    require_encoder: bool = False
 
 
 class Layer(Protocol):
@@ -60,13 +63,26 @@ def run_layers(layers: Sequence[Layer], requests: Sequence[Request], options: Ru
 
 def continue_layers(layers: Sequence[Layer], states: Sequence[RequestState], options: RunOptions) -> None:
     """Take requests that earlier layers have seen through more layers."""
+    # A layer that runs earlier layers on parts of a message must not take a failure for an unsure part.
+    inner = replace(options, require_encoder=True)
     for layer in layers:
-        accepted = [state for state in states if not state.deferred_to and layer.accepts(state, options.gate)]
+        accepted = [
+            state
+            for state in states
+            if not (state.deferred_to or state.encoder_failed) and layer.accepts(state, options.gate)
+        ]
         if layer.slow_task and options.defer_slow_layers:
             for state in accepted:
                 state.deferred_to = layer.slow_task
         elif accepted:
             started = time.perf_counter()
-            layer.run(accepted, options)
+            try:
+                layer.run(accepted, inner)
+            except EncoderFailure as failure:
+                if options.require_encoder:
+                    raise
+                verdict = Verdict("fallback", reason="encoder_unavailable", detail=str(failure))
+                for state in accepted:
+                    state.verdict, state.steps, state.topology, state.encoder_failed = verdict, (), None, True
             if options.stopwatch:
                 options.stopwatch(layer.name, time.perf_counter() - started)

@@ -9,7 +9,6 @@ from shunter.catalog.model import Catalog, Row
 from shunter.catalog.rows import resolve_labels
 from shunter.catalog.writer import add_rows, save_learned
 from shunter.compile.saved_gate import lapse_warning
-from shunter.encoders.prepare import prepare_encoder
 from shunter.learning.clusters import Cluster, cluster
 from shunter.learning.label_check import check_labels
 from shunter.learning.learned_rows import example_labels
@@ -39,7 +38,7 @@ class Review:
 
     def lapse_warning(self) -> str | None:
         """Return a warning if the added examples invalidated the catalogue's calibration."""
-        return lapse_warning(self.catalog, prepare_encoder(self.catalog, self._settings).id) if self.added else None
+        return lapse_warning(self.catalog, self._settings) if self.added else None
 
     def apply_sheet(self, path: Path, new_scenes: Collection[str] = ()) -> None:
         """Apply a filled-in sheet, unless one of its labels looks like a mistake and is not among `new_scenes`."""

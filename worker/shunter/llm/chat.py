@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from shunter.errors import LlmFailure
-from shunter.llm.reply import Answer, Check, find_answer
+from shunter.llm.reply import Answer, Check, find_answer, find_leading_answer
 
 Schema = dict[str, Any]
 
@@ -42,18 +42,29 @@ class TransientFailure(LlmFailure):
         self.retry_after = retry_after
 
 
+@dataclass(frozen=True, slots=True)
+class Completion:
+    """The text of a reply, the tokens that the server counted, and whether the token limit cut the reply off."""
+
+    text: str
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    cut_off: bool = False
+
+
 @dataclass(frozen=True)
 class RetryingChat:
-    """A `Chat` that retries transient failures. `complete` makes one call and returns the text of the reply."""
+    """A `Chat` that retries transient failures. `complete` makes one call to the server."""
 
     model: str
-    complete: Callable[[str, str, Schema, float], str]
+    complete: Callable[[str, str, Schema, float], Completion]
 
     def ask(self, system: str, user: str, schema: Schema, deadline: float, usable: Check | None = None) -> Answer:
         reply = self._reply(system, user, schema, deadline)
-        return find_answer(reply, usable or (lambda answer: answer.keys() >= set(schema.get("required", ()))))
+        usable = usable or (lambda answer: answer.keys() >= set(schema.get("required", ())))
+        return (find_leading_answer if reply.cut_off else find_answer)(reply.text, usable)
 
-    def _reply(self, system: str, user: str, schema: Schema, deadline: float) -> str:
+    def _reply(self, system: str, user: str, schema: Schema, deadline: float) -> Completion:
         last_start = deadline - SHORTEST_CALL_SECONDS
         if time.time() > last_start:
             raise LlmFailure("deadline", "no time was left to ask the LLM")

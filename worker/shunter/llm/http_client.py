@@ -1,19 +1,18 @@
 """The HTTP client of an OpenAI-compatible chat completions server.
 
 This is plain HTTP: the OpenAI SDK would add the account and headers of `OPENAI_*` variables to calls to any server.
-Error messages never quote a response, since servers echo keys and prompts.
 """
 
 import logging
 import time
-from dataclasses import dataclass
-from email.utils import mktime_tz, parsedate_tz
+from typing import Any
 
 import httpx
 import orjson
 
 from shunter.errors import LlmFailure, ShunterError
-from shunter.llm.chat import Chat, RetryingChat, Schema, TransientFailure
+from shunter.llm.chat import Chat, Completion, RetryingChat, Schema, TransientFailure
+from shunter.llm.responses import ServerError, read_response
 from shunter.settings import Settings
 
 # OpenAI's reasoning models refuse the first two; some small servers refuse the third.
@@ -25,21 +24,12 @@ MAX_RESPONSE_BYTES = 1 << 20
 logging.getLogger("httpx").setLevel(logging.WARNING)
 
 
-@dataclass(frozen=True, slots=True)
-class Completion:
-    """The text of a reply, and the tokens that the server counted for it."""
-
-    text: str
-    prompt_tokens: int = 0
-    completion_tokens: int = 0
-
-
 def open_chat(settings: Settings) -> Chat | None:
     """Return the LLM that the settings name, with retries but no shared cache. None if they name no server."""
     if not settings.llm_url:
         return None
     client = LlmClient(settings)
-    return RetryingChat(client.model, lambda *question: client.complete(*question).text)
+    return RetryingChat(client.model, client.complete)
 
 
 class LlmClient:
@@ -55,20 +45,21 @@ class LlmClient:
         self._refused: frozenset[str] = frozenset()
 
     def complete(self, system: str, user: str, schema: Schema, deadline: float) -> Completion:
-        """Ask once, and again without any parameter that the server refuses by name."""
+        """Ask once, and again without any parameter or schema keyword that the server refuses by name."""
         deadline = min(deadline, time.time() + self._settings.llm_timeout)
         refused = self._refused
         while True:
             response, content = self._post(self._body(system, user, schema, refused), deadline)
-            if response.is_success:
+            reply = read_response(response, content, user)
+            if isinstance(reply, Completion):
                 self._refused = refused
-                return _completion(content)
-            named = {name for name in OPTIONAL_PARAMETERS if name.encode() in content}
-            if response.status_code not in (400, 422) or named <= refused:
-                raise _failure(response)
-            refused |= named
+                return reply
+            if not (blamed := _refusals(reply, refused)):
+                raise reply.failure()
+            refused |= blamed
 
     def _body(self, system: str, user: str, schema: Schema, refused: frozenset[str]) -> bytes:
+        schema = _without_max_items(schema) if "maxItems" in refused else schema
         body = {
             "model": self.model,
             "messages": [{"role": "system", "content": system}, {"role": "user", "content": user}],
@@ -122,34 +113,18 @@ def _headers(settings: Settings) -> dict[str, str]:
     return {"Content-Type": "application/json"} | ({"Authorization": f"Bearer {key}"} if key else {})
 
 
-def _completion(content: bytes) -> Completion:
-    try:
-        body = orjson.loads(content)
-        usage = body.get("usage") or {}
-        tokens = (max(int(usage.get(name) or 0), 0) for name in ("prompt_tokens", "completion_tokens"))
-        return Completion(str(body["choices"][0]["message"].get("content") or ""), *tokens)
-    except (ValueError, LookupError, TypeError, AttributeError):
-        raise LlmFailure("invalid", "the response is not a chat completion; check SHUNTER_LLM_URL") from None
+def _refusals(error: ServerError, refused: frozenset[str]) -> set[str]:
+    """Return the optional parts of a request that the error blames, other than those left out already."""
+    if error.status not in (400, 422):
+        return set()
+    if "schema" in error.wording or "maxitems" in error.wording:
+        # Anthropic refuses a limit on a list's length, and calls the parameter by another name.
+        blamed = {"maxItems"} if "maxItems" not in refused else {"response_format"}
+        return blamed - refused
+    return {name for name in OPTIONAL_PARAMETERS if name in error.wording} - refused
 
 
-def _failure(response: httpx.Response) -> LlmFailure:
-    status = response.status_code
-    message = f"the LLM answered HTTP {status}"
-    if status in (408, 429) or status >= 500:
-        return TransientFailure("busy", message, _retry_after(response.headers.get("Retry-After", "")))
-    if status in (401, 403):
-        return LlmFailure("misconfigured", f"{message}; check SHUNTER_LLM_API_KEY")
-    if status in (404, 405) or status < 400:
-        return LlmFailure(
-            "misconfigured", f"{message}; check SHUNTER_LLM_MODEL and SHUNTER_LLM_URL, often ending in /v1"
-        )
-    return LlmFailure("rejected", message)
-
-
-def _retry_after(header: str) -> float:
-    """Return the seconds to wait for a Retry-After header, which gives either seconds or a date."""
-    try:
-        date = parsedate_tz(header)
-        return max(0.0, mktime_tz(date) - time.time() if date else float(header))
-    except (ValueError, OverflowError):
-        return 0.0
+def _without_max_items(schema: Any) -> Any:
+    if not isinstance(schema, dict):
+        return schema
+    return {key: _without_max_items(value) for key, value in schema.items() if key != "maxItems"}

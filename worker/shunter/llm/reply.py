@@ -11,7 +11,9 @@ Answer = dict[str, Any]
 Check = Callable[[Answer], bool]
 
 # Some chat templates open the tag in the prompt, so the reply only closes it. A reply cut off never closes it.
-_THINKING = re.compile(r"\A(?:.*?</think>|\s*<think>.*)", re.DOTALL)
+_TAG = "(?:think|thinking|thought)"
+_THINKING = re.compile(rf"\A(?:.*?[<\[]/{_TAG}[>\]]|\s*[<\[]{_TAG}[>\]].*)", re.DOTALL | re.IGNORECASE)
+_LEADING_OBJECT = re.compile(r"\s*(?:```\w*\s*)?\{")
 _OBJECT_START = re.compile(r'\{\s*"')
 _DECODER = json.JSONDecoder(strict=False)
 
@@ -27,6 +29,15 @@ def find_answer(reply: str, usable: Check) -> Answer:
             return answer
     problem = "does not give one of the answers offered" if objects else "holds no complete JSON object"
     raise LlmFailure("invalid", f"the LLM's reply {problem}")
+
+
+def find_leading_answer(reply: str, usable: Check) -> Answer:
+    """Return the object that opens a reply which was cut off. A later one may be a draft in its thinking."""
+    text = _THINKING.sub("", reply)
+    answer = next(_objects(text), None) if _LEADING_OBJECT.match(text) else None
+    if answer is None or not usable(answer):
+        raise LlmFailure("invalid", "the LLM's reply was cut off at its length limit; raise SHUNTER_LLM_MAX_TOKENS")
+    return answer
 
 
 def _objects(text: str) -> Iterator[Answer]:

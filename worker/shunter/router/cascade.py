@@ -50,7 +50,7 @@ def build_layers(bundle: Bundle, catalog: Catalog, chat: Chat | None, cache_size
 
     add("read", ExcerptLayer(encoder.fits))
     add("exact", ExactLayer(catalog))
-    add("fuzzy", fuzzy := FuzzyLayer(matcher, cache_size))
+    add("fuzzy", fuzzy := FuzzyLayer(matcher, encoder, cache_size))
     add("context", ContextLayer(catalog.by_name, fuzzy))
     add("keyword", KeywordLayer(catalog))
     add("split", SplitLayer(earlier_layers=tuple(layers)) if catalog.config.split else None)
@@ -226,7 +226,9 @@ class Router:
     def warm_up(self) -> None:
         """Run every layer but the LLM once, so that a broken bundle raises here and not on a user's request."""
         repos = [None, *self.catalog.config.repos]
-        self.decide([Request("warm-up", "is this bundle fit to serve?", repo) for repo in repos], time.time())
+        requests = [Request("warm-up", "is this bundle fit to serve?", repo) for repo in repos]
+        for state in run_layers(self.layers, requests, RunOptions(self.gate, time.time(), require_encoder=True)):
+            build_decision(state, self.catalog, self.version, time.perf_counter())
 
     def check_repo(self, repo: str | None) -> None:
         """Check the `repo` of a request.

@@ -7,7 +7,7 @@ from prometheus_client import Counter, Histogram
 from redis import Redis, RedisError
 
 from shunter.errors import LlmFailure
-from shunter.llm.chat import Chat, RetryingChat, Schema
+from shunter.llm.chat import Chat, Completion, RetryingChat, Schema
 from shunter.llm.reply import Answer, Check
 from shunter.settings import Settings
 from shunter.text import fold
@@ -62,7 +62,7 @@ class SharedChat:
             CACHE_HITS.labels(source).inc()
         return answer
 
-    def _complete(self, system: str, user: str, schema: Schema, deadline: float) -> str:
+    def _complete(self, system: str, user: str, schema: Schema, deadline: float) -> Completion:
         self._breaker.admit()
         try:
             with SECONDS.time():
@@ -75,4 +75,4 @@ class SharedChat:
         TOKENS.labels("prompt").inc(completion.prompt_tokens)
         TOKENS.labels("completion").inc(completion.completion_tokens)
         self._breaker.report(None)
-        return completion.text
+        return completion

@@ -2,13 +2,16 @@
 
 from collections.abc import Sequence
 
-from shunter.layers.findings import FuzzyMatch, RequestState
+from shunter.encoders.protocol import Encoder
+from shunter.encoders.readable import readable_part
+from shunter.layers.findings import FuzzyMatch, RequestState, Verdict
 from shunter.layers.fuzzy.matcher import FuzzyMatcher
 from shunter.layers.protocol import Layer, RunOptions
 from shunter.text import clean
 
 # Texts in each of the cache's two generations. A match takes about 1 kB.
 CACHE_SIZE = 5000
+_UNREADABLE = Verdict("fallback", reason="low_confidence", detail="the encoder cannot read this text")
 
 
 class FuzzyLayer(Layer):
@@ -16,19 +19,22 @@ class FuzzyLayer(Layer):
 
     name = "fuzzy"
 
-    def __init__(self, matcher: FuzzyMatcher, cache_size: int = CACHE_SIZE) -> None:
+    def __init__(self, matcher: FuzzyMatcher, encoder: Encoder, cache_size: int = CACHE_SIZE) -> None:
         self._matcher = matcher
+        self._encoder = encoder
         self._cache_size = cache_size
         self._recent: dict[str, FuzzyMatch] = {}
         self._older: dict[str, FuzzyMatch] = {}
 
     def run(self, states: Sequence[RequestState], options: RunOptions) -> None:
-        texts = [clean(state.text) for state in states]
+        texts = [readable_part(clean(state.text), self._encoder) for state in states]
         matches = self._match([text for text in texts if text])
         for state, text in zip(states, texts, strict=True):
             if text:
                 state.fuzzy = matches[text]
                 state.verdict = options.gate.judge_fuzzy(state.fuzzy)
+            else:
+                state.verdict = _UNREADABLE
 
     def _match(self, texts: list[str]) -> dict[str, FuzzyMatch]:
         matches = {text: found for text in texts if (found := self._recent.get(text) or self._older.get(text))}
