@@ -173,6 +173,8 @@ def test_a_clause_with_no_scene_is_a_detail_unless_it_makes_the_whole_less_sure(
     text = "has the morning plane from Doha landed and which terminal is closest"
     first = route_whole(router, text.partition(" and ")[0])
     match = replace(first.fuzzy, confidence=1 - uncertainty * (1 - first.fuzzy.confidence))
-    whole = replace(first, request=Request("r", text), fuzzy=match, verdict=router.gate.judge_fuzzy(match))
+    whole = replace(
+        first, request=Request("r", text), message=None, fuzzy=match, verdict=router.gate.judge_fuzzy(match)
+    )
     SplitLayer(layers_before_split(router)).run([whole], RunOptions(router.gate))
     assert bool(whole.steps) == splits

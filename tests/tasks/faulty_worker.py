@@ -5,7 +5,7 @@ import signal
 import time
 
 from shunter.cli.app import main
-from shunter.layers.excerpt import ExcerptLayer
+from shunter.layers.read import ReadLayer
 
 CRASH, HANG, TERMINATE = "crash the worker", "hang the worker", "send the worker SIGTERM"
 
@@ -26,5 +26,5 @@ def _faulty(read):
 
 
 if __name__ == "__main__":
-    ExcerptLayer.run = _faulty(ExcerptLayer.run)
+    ReadLayer.run = _faulty(ReadLayer.run)
     main()

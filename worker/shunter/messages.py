@@ -19,6 +19,8 @@ Reason = Literal[
     "low_confidence",
     "ambiguous",
     "declined",
+    "auto_reply",
+    "bounce",
     "held",
     "llm_none",
     "llm_invalid",
@@ -329,6 +331,7 @@ class Decision:
         conversation: The request's conversation.
         subject: The request's subject.
         priority: The request's priority.
+        read: The text that was routed, if it is not simply `text`: for a mail, its subject and its sender's own words.
     """
 
     v: int = 1
@@ -355,6 +358,7 @@ class Decision:
     conversation: str | None = None
     subject: str | None = None
     priority: Priority | None = None
+    read: str | None = None
 
 
 @dataclass(frozen=True, slots=True)

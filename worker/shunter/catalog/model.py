@@ -15,6 +15,11 @@ from shunter.text import fold
 SearchPath = Literal["names", "embeddings", "tree", "reformulations", "llm", "expansion", "centrality"]
 
 
+def _omitted_when_unset(default: Any = None) -> Any:
+    """Return a field that is not serialised while it has its default, so that older catalogues keep their digests."""
+    return Field(default, exclude_if=lambda value: value == default)
+
+
 class SelectorConfig(Section):
     """The `selector` section of catalog.yaml. `search` lists the search methods to use besides BM25."""
 
@@ -80,17 +85,13 @@ class Config(Section):
     gate: Literal["calibrated"] | FixedGate = "calibrated"
     fallback: Destination = Destination(queue="agents.general")
     split: bool = True
+    route_automatic: bool = _omitted_when_unset(False)
     layers: tuple[ExtraLayer, ...] = ()
     repos: dict[str, str] = Field(default_factory=dict)
     topologies: dict[TopologyName, Destination] = Field(default_factory=dict)
     selector: SelectorConfig = SelectorConfig()
     plans: Presets = Presets()
     lexicon: Lexicon = Lexicon()
-
-
-def _omitted_when_unset() -> Any:
-    """Return a field that is not serialised while it is None, so that digests of catalogues without it stay equal."""
-    return Field(None, exclude_if=lambda value: value is None)
 
 
 class Row(Section):

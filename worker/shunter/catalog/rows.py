@@ -1,4 +1,4 @@
-"""Row files: requests, labelled or not, in JSON Lines, CSV, TSV or XLSX."""
+"""Row files: requests, labelled or not, in JSON Lines, CSV, TSV or XLSX, and mail files."""
 
 import logging
 from collections.abc import Iterable, Sequence
@@ -12,6 +12,7 @@ from shunter.catalog.delimited import is_table, read_delimited
 from shunter.catalog.files import read_text, write_together
 from shunter.catalog.json_rows import read_json_rows
 from shunter.catalog.labels import OUT_OF_SCOPE, label_key, scene_names
+from shunter.catalog.mail_files import MAIL_SUFFIXES, read_mail_file
 from shunter.catalog.model import Catalog, Row
 from shunter.catalog.tables import META_PREFIX, Record
 from shunter.catalog.workbook import read_workbook
@@ -51,6 +52,8 @@ def read_unlabelled(path: Path, text_column: str = "text") -> list[Row]:
 
     Empty lines are skipped. A row with a blank text is kept, so that the answers line up with the rows.
     """
+    if path.suffix.lower() in MAIL_SUFFIXES:
+        return read_mail_file(path)
     if path.suffix.lower() not in (".txt", ""):
         return _rows(_records(path, (text_column,)), text_column)
     text = read_text(path)
@@ -92,6 +95,8 @@ def _records(path: Path, columns: Sequence[str]) -> list[Record]:
             return read_delimited(path, read_text(path), columns)
         case ".xlsx" | ".xlsm":
             return read_workbook(path, columns)
+        case ".eml" | ".mbox":
+            raise CatalogError(f"{path} holds mail, which has no labels; label it with `shunter review`")
     if not path.is_file():
         raise CatalogError(f"{path} is a folder; name the files in it" if path.is_dir() else f"{path} does not exist")
     raise CatalogError(f"{path}: rows are read from .csv, .tsv, .xlsx and .jsonl files; save it as one of those")

@@ -21,7 +21,7 @@ def route(
     catalog: CatalogFolder,
     text: Annotated[str | None, typer.Argument(help="The request.")] = None,
     file: Annotated[
-        Path | None, typer.Option(help="Requests as CSV, XLSX, JSON Lines, or text with one a line.")
+        Path | None, typer.Option(help="Requests as CSV, XLSX, JSON Lines, .eml, .mbox, or text with one a line.")
     ] = None,
     repo: Repo = None,
     subject: Subject = None,

@@ -10,6 +10,7 @@ from shunter.catalog.model import Catalog
 from shunter.errors import CatalogError
 from shunter.layers.findings import ExactMatch, RequestState, Verdict
 from shunter.layers.protocol import Layer, RunOptions
+from shunter.reading.message import read_message
 from shunter.text import clean, fold, strip_accents
 
 # Thai, Lao, Myanmar, Khmer, kana and Han put no spaces between words, so each character stands as one.
@@ -46,12 +47,12 @@ class ExactMatcher:
         for scene in catalog.scenes:
             verbatim = ExactMatch(scene.name, "example")
             for example in scene.examples:
-                self._examples[_without_end_punctuation(fold(example))].append(verbatim)
+                self._examples[_without_end_punctuation(fold(read_message(example).text))].append(verbatim)
             for keyword in scene.keywords:
                 if tokens := _TOKEN.findall(fold(keyword)):
                     self._keywords[tokens[0]].append((tokens, ExactMatch(scene.name, f"keyword {keyword!r}")))
             patterns += [(pattern, ExactMatch(scene.name, f"pattern '{pattern}'")) for pattern in scene.patterns]
-        self._rejects = {_without_end_punctuation(fold(text)) for text in catalog.rejects}
+        self._rejects = {_without_end_punctuation(fold(read_message(text).text)) for text in catalog.rejects}
         self._pattern_hits = [hit for _, hit in patterns]
         self._patterns = _pattern_set([pattern for pattern, _ in patterns]) if patterns else None
 

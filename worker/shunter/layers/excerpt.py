@@ -2,10 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
-
-from shunter.layers.findings import RequestState
-from shunter.layers.protocol import Layer, RunOptions
+from collections.abc import Callable
 
 # A message of up to this many lines is taken as written by a person.
 _FEW_LINES = 6
@@ -22,20 +19,6 @@ _MACHINE_LINE = re.compile(
 _NUMBERS = re.compile(r"\d[\da-f]*")
 # More lines than this that differ only in their numbers were written by a program.
 _MAX_REPEATS = 4
-
-
-class ExcerptLayer(Layer):
-    """Chooses the text that later layers match on. `fits` says whether the encoder reads all of a text."""
-
-    name = "read"
-
-    def __init__(self, fits: Callable[[str], bool]) -> None:
-        self._fits = fits
-
-    def run(self, states: Sequence[RequestState], options: RunOptions) -> None:
-        for state in states:
-            if (excerpt := choose_excerpt(state.text, self._fits)) is not state.text:
-                state.text, state.flags = excerpt, (*state.flags, "truncated")
 
 
 def choose_excerpt(text: str, fits: Callable[[str], bool]) -> str:

@@ -5,6 +5,7 @@ from typing import Literal
 
 from shunter.layers.context.conversation import Belief, Conversation
 from shunter.messages import Analysis, Candidate, LayerName, Reason, Request, Step, Topology
+from shunter.reading.message import Message
 
 # The Celery tasks in which a worker runs slow layers: `analysis` for calls to other services, `topology` for search.
 SlowWork = Literal["analysis", "topology"]
@@ -80,6 +81,8 @@ class RequestState:
     Args:
         request: The whole request, with its `meta`.
         text: The part of the request's text that layers match on.
+        message: The request as the read layer divided it into subject, body and earlier messages.
+        final: Whether the request is an automatic message, which no later layer may route.
         flags: The decision's `flags`.
         exact: The exact layer's match, if any.
         fuzzy: The fuzzy layer's ranking. It is empty if an earlier layer chose the scene.
@@ -113,4 +116,6 @@ class RequestState:
     repo: str | None = None
     topology: Topology | None = None
     deferred_to: SlowWork | None = None
+    message: Message | None = None
+    final: bool = False
     encoder_failed: bool = False

@@ -69,7 +69,7 @@ def continue_layers(layers: Sequence[Layer], states: Sequence[RequestState], opt
         accepted = [
             state
             for state in states
-            if not (state.deferred_to or state.encoder_failed) and layer.accepts(state, options.gate)
+            if not (state.final or state.deferred_to or state.encoder_failed) and layer.accepts(state, options.gate)
         ]
         if layer.slow_task and options.defer_slow_layers:
             for state in accepted:

@@ -11,13 +11,14 @@ from shunter.errors import InvalidMessage
 from shunter.layers.context.conversation import HOLD_SECONDS, check_conversation, check_hold
 from shunter.layers.context.layer import ContextLayer
 from shunter.layers.exact import ExactLayer
-from shunter.layers.excerpt import ExcerptLayer
 from shunter.layers.findings import SlowWork
 from shunter.layers.fuzzy.layer import CACHE_SIZE, FuzzyLayer
 from shunter.layers.fuzzy.matcher import FuzzyMatcher
 from shunter.layers.gate import Gate
 from shunter.layers.keyword.layer import KeywordLayer
 from shunter.layers.protocol import Layer, RunOptions, Stopwatch, continue_layers, run_layers
+from shunter.layers.read import ReadLayer
+from shunter.layers.reread import RereadLayer
 from shunter.llm.chat import Chat
 from shunter.llm.layer import LlmLayer
 from shunter.llm.scene_choice import llm_fingerprint
@@ -48,9 +49,10 @@ def build_layers(bundle: Bundle, catalog: Catalog, chat: Chat | None, cache_size
         layers.extend(load_plugin("shunter.layers", name)(catalog) for name in plugins)
         layers.extend([layer] if layer else [])
 
-    add("read", ExcerptLayer(encoder.fits))
-    add("exact", ExactLayer(catalog))
+    add("read", ReadLayer(encoder.fits, catalog.config.route_automatic))
+    add("exact", exact := ExactLayer(catalog))
     add("fuzzy", fuzzy := FuzzyLayer(matcher, encoder, cache_size))
+    add("reread", RereadLayer((exact, fuzzy), catalog, encoder.fits))
     add("context", ContextLayer(catalog.by_name, fuzzy))
     add("keyword", KeywordLayer(catalog))
     add("split", SplitLayer(earlier_layers=tuple(layers)) if catalog.config.split else None)

@@ -32,6 +32,7 @@ def build_decision(state: RequestState, catalog: Catalog, version: str, started:
         conversation=request.conversation,
         subject=request.subject,
         priority=request.priority,
+        read=None if state.text == request.text else state.text,
         flags=flags,
         scene=verdict.scene,
         queue=None if verdict is _COMPOSITE else destination.queue,

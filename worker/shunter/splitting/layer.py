@@ -26,11 +26,11 @@ class SplitLayer(Layer):
     def accepts(self, state: RequestState, gate: Gate) -> bool:
         """Return whether the message may be split. A scene's example never is, nor a request that names a `repo`."""
         is_example = state.exact is not None and state.exact.rule == "example"
-        return state.request.repo is None and not (is_example or state.held) and may_split(state.request.text)
+        return state.request.repo is None and not (is_example or state.held) and may_split(_body(state))
 
     def run(self, states: Sequence[RequestState], options: RunOptions) -> None:
         wholes = [WholeMessage(state.fuzzy, state.verdict) for state in states]
-        cuts = {row: found for row, state in enumerate(states) if len(found := pieces(state.request.text)) > 1}
+        cuts = {row: found for row, state in enumerate(states) if len(found := pieces(_body(state))) > 1}
         cuts = {row: found for row, found in cuts.items() if may_hold_several(found, wholes[row])}
         messages = self._route_pieces(cuts, states, options)
         messages = self._route_pieces(
@@ -47,9 +47,18 @@ class SplitLayer(Layer):
     ) -> dict[int, list[Part]]:
         """Route the pieces of each message that has several. Both dicts are keyed by position in `states`."""
         cuts = {row: found for row, found in cuts.items() if len(found) > 1}
-        requests = [replace(states[row].request, text=piece.text) for row, found in cuts.items() for piece in found]
+        requests = [
+            replace(states[row].request, text=piece.text, subject=None)
+            for row, found in cuts.items()
+            for piece in found
+        ]
         routed = iter(run_layers(self._earlier_layers, requests, options))
         return {row: [Part(piece, next(routed)) for piece in found] for row, found in cuts.items()}
+
+
+def _body(state: RequestState) -> str:
+    """Return the sender's own words, without the subject, which only sums them up."""
+    return state.message.body if state.message else state.request.text
 
 
 def _rejoin_weak_cuts(parts: list[Part]) -> list[Piece]:

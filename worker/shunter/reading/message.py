@@ -1,0 +1,137 @@
+"""Reading a request's text, whatever form it has, into the parts that say what is asked."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+
+from shunter.reading.automatic import Automatic, automatic_by_headers, automatic_by_wording
+from shunter.reading.boilerplate import strip_boilerplate
+from shunter.reading.markup import html_to_text, is_html
+from shunter.reading.mime import is_mime, parse_mail
+from shunter.reading.subjects import parse_subject
+from shunter.reading.templates import strip_template
+from shunter.reading.thread import Split, read_headers, split_thread
+from shunter.reading.wording import points_elsewhere, topic_words
+
+# Of a text with more lines, this many are read at each end. The middle of such a text is a pasted file.
+_MAX_LINES_AT_EACH_END = 1000
+# An automatic message has at least this many characters and two sentences. Most chat messages skip the search for one.
+_MIN_AUTOMATIC_CHARACTERS = 60
+# How far back a thread is read.
+_MAX_EARLIER_MESSAGES = 8
+# A message that refers to an earlier one may have this many topic words and still need it: "any news on my parcel?"
+_MAX_VAGUE_TOPIC_WORDS = 2
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    """What a request says, without markup, quotes, signature or template.
+
+    Args:
+        body: What the sender wrote or, if that only points to an earlier message, what that one says.
+        subject: The subject, unless it is as empty as "Question" or belongs to the message that this one answers.
+        thread_subject: The subject of the message that this one answers, which may be about something else by now.
+        earlier: What earlier messages say, for a vague body or a forward, in the order in which to try them.
+        automatic: The kind of message, if a program sent it in answer to another.
+    """
+
+    body: str
+    subject: str = ""
+    thread_subject: str = ""
+    earlier: tuple[str, ...] = ()
+    automatic: Automatic | None = None
+
+    @property
+    def text(self) -> str:
+        """The text to route: the subject, a blank line and the body."""
+        return f"{self.subject}\n\n{self.body}" if self.subject and self.body else self.subject or self.body
+
+
+def read_message(text: str, subject: str | None = None) -> Message:
+    """Read a chat message, a ticket, or a mail as plain text, HTML or MIME. Plain prose is returned as it is.
+
+    A first line such as "Subject: ..." counts as the subject, which is how examples carry one.
+    """
+    if not subject and "\n" not in text and "<" not in text and not text.startswith("Subject: "):
+        could_be_automatic = len(text) >= _MIN_AUTOMATIC_CHARACTERS and ". " in text
+        return Message(text, automatic=automatic_by_wording("", text) if could_be_automatic else None)
+    subject, lines, headers, is_mail = _decode(text, subject or "")
+    split = split_thread(lines)
+    is_mail |= bool(split.earlier)
+    form_subject, own = _own_words(split.own, is_mail)
+    subject = subject or form_subject
+    automatic = automatic_by_headers(headers) or automatic_by_wording(subject, "\n".join(split.own).strip())
+    if not is_mail and not subject and own == "\n".join(lines).strip():
+        return Message(text, automatic=automatic)
+    message = replace(_choose_parts(own, subject, split), automatic=automatic)
+    # If nothing is left, whatever was removed is all that there is to go by.
+    return message if message.text else replace(message, body=parse_subject(subject).text or "\n".join(lines).strip())
+
+
+def _decode(text: str, subject: str) -> tuple[str, list[str], dict[str, str], bool]:
+    """Return the subject, the lines of plain text below any headers, those headers, and whether it is surely a mail."""
+    first_line, blank_line, rest = text.replace("\r\n", "\n").partition("\n\n")
+    if not subject and first_line.startswith("Subject: ") and "\n" not in first_line:
+        subject, text = first_line.removeprefix("Subject: "), rest if blank_line else ""
+    headers: dict[str, str] = {}
+    is_mail = True
+    if is_mime(text):
+        mail = parse_mail(text)
+        subject, text, headers = subject or mail.subject, mail.body, mail.headers
+    elif not is_html(text):
+        is_mail = bool(subject)
+    lines = (html_to_text(text) if is_html(text) else text).strip("\r\n").splitlines()
+    if len(lines) > 2 * _MAX_LINES_AT_EACH_END:
+        lines[_MAX_LINES_AT_EACH_END:-_MAX_LINES_AT_EACH_END] = []
+    if typed := read_headers(lines):
+        body = "\n".join(lines[typed.end :])
+        lines = (html_to_text(body) if is_html(body) else body).splitlines()
+        subject, headers, is_mail = subject or typed.subject, {"from": typed.sender} | headers, True
+    return subject, lines, headers, is_mail
+
+
+def _own_words(lines: Sequence[str], is_mail: bool) -> tuple[str, str]:
+    """Return the subject that a form gives, if any, and the text without its template and boilerplate."""
+    subject, filled_in = strip_template(lines)
+    return subject, "\n".join(strip_boilerplate(filled_in, is_mail)).strip()
+
+
+def _choose_parts(own: str, given_subject: str, split: Split) -> Message:
+    """Decide which of the subject, the sender's text and the earlier messages say what is asked."""
+    subject = parse_subject(given_subject)
+    title = subject.text if topic_words(subject.text) else ""
+    is_forward = subject.is_forward or split.is_forward
+    topics, points = topic_words(own), points_elsewhere(own)
+    # A long follow-up may have a name or an unlisted word among its fillers.
+    only_points = not any(map(str.isalnum, own)) or (points and topics <= len(own.split()) // 10)
+    is_short_question = own.endswith(("?", "？", "؟")) and len(own) <= 20 and not own.isascii()
+    is_vague = only_points or not topics or (points and topics <= _MAX_VAGUE_TOPIC_WORDS) or is_short_question
+    earlier: list[str] = []
+    if is_vague or is_forward:
+        thread = list(islice(_earlier_messages(split.earlier), _MAX_EARLIER_MESSAGES))
+        earlier = [body for _, body in thread if topic_words(body)]
+        # The oldest message is the one that the subject was written for. Later ones are often acknowledgements.
+        earlier = earlier[-1:] + earlier[:-1][:2]
+        title = title or next((text for text, _ in thread if topic_words(text)), "")
+    if only_points and (title or earlier):
+        return Message(earlier[0] if earlier else "", title, earlier=tuple(earlier[1:]))
+    if is_vague and not (subject.is_reply or is_forward or split.earlier):
+        return Message(own, title)
+    if is_vague or is_forward:
+        return Message(own, earlier=(*filter(None, [title]), *earlier))
+    if subject.is_reply:
+        return Message(own, thread_subject=title)
+    return Message(own, title)
+
+
+def _earlier_messages(lines: Sequence[str]) -> Iterator[tuple[str, str]]:
+    """Yield the subject and the text of each quoted message, newest first."""
+    while any(map(str.strip, lines)):
+        start = next(at for at, line in enumerate(lines) if line.strip())
+        headers = read_headers(lines, start)
+        split = split_thread(lines[headers.end if headers else start :])
+        if len(split.earlier) == len(lines) - start:
+            # Headers that could not be read start the text again. Going on without their first line makes progress.
+            split = split_thread(lines[start + 1 :])
+        yield parse_subject(headers.subject).text if headers else "", _own_words(split.own, is_mail=True)[1]
+        lines = split.earlier

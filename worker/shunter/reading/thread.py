@@ -1,0 +1,174 @@
+"""Separating a message from the earlier ones that it quotes or forwards."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import quotequail
+
+from shunter.reading.wording import EMAIL_ADDRESS, MAX_LINE, bare, phrase_pattern, phrases
+from shunter.text import fold
+
+# A ">" and a space, but not ">500 units".
+_QUOTED = re.compile(r" {0,3}>(?:[\s>]|$)")
+_QUOTE_MARK = re.compile(r" {0,3}> ?")
+# "Label: value", also with Gmail's asterisks for bold and the French space before the colon.
+FIELD = re.compile(r"[\s*]{0,8}([^\W\d_][^:：*]{0,30}?)[\s*]{0,3}[:：](?!//)[\s*]*(.*)")
+_DATE = re.compile(r"(?<!\d)(?:(?:19|20|14)\d\d|\d\d?[./-]\d\d?[./-]\d\d)(?!\d)")
+_TIME = re.compile(r"\d[:.h]\d\d")
+# Zendesk starts each earlier comment with "Ana (Acme)" and a line such as "Jan 5, 2026, 09:14 GMT+1".
+_TIMESTAMP_LINE = re.compile(
+    r"(?:.{1,60}, )?\w{3,9}\.? \d\d?, (?:\d{4},? )?\d\d?:\d\d(?:\s[AP]M)? [A-Z]{2,5}(?:[+-]\d+)?"
+)
+_RULE = re.compile(r"[-_=—]{8,}")
+_MAX_HEADER_LINES = 16
+
+
+@dataclass(frozen=True, slots=True)
+class Headers:
+    """A block of lines such as "From: ..." and "Subject: ...". `end` is the index of the line after it."""
+
+    end: int
+    subject: str
+    sender: str
+
+
+@dataclass(frozen=True, slots=True)
+class Split:
+    """The lines that a message's sender wrote, and the lines of the earlier messages with one level of `>` removed."""
+
+    own: list[str]
+    earlier: list[str]
+    is_forward: bool
+
+
+def split_thread(lines: Sequence[str]) -> Split:
+    """Separate the sender's lines from the quoted ones, whether the answer stands above, below or between them."""
+    own: list[str] = []
+    earlier: list[str] = []
+    is_forward = introduced = False
+    at = 0
+    while at < len(lines):
+        line = lines[at]
+        if _QUOTED.match(line) or (introduced and line.startswith(">")):
+            end = next(
+                (later for later in range(at + 1, len(lines)) if not _QUOTE_MARK.match(lines[later])), len(lines)
+            )
+            quote = [_QUOTE_MARK.sub("", quoted, count=1) for quoted in lines[at:end]]
+            # Apple Mail puts the introduction inside the quote.
+            start = _skip_blank(quote, 0)
+            is_forward |= not earlier and start < len(quote) and _announces_forward(quote[start])
+            length = _introduction_length(quote, start) if start < len(quote) else 0
+            # After "I get this error:" the sender is quoting a screen, not a mail.
+            is_own = not (introduced or length) and _last_text(own).endswith(":")
+            (own if is_own else earlier).extend(quote[start + length :])
+            at = end
+        elif (length := _introduction_length(lines, at)) or _starts_unquoted_message(lines, at):
+            is_forward |= not earlier and _announces_forward(line)
+            at, introduced = _skip_blank(lines, at + length), True
+            if at < len(lines) and not _QUOTE_MARK.match(lines[at]):
+                earlier += lines[at:]
+                break
+        else:
+            own.append(line)
+            at += 1
+    return Split(own, earlier, is_forward)
+
+
+def read_headers(lines: Sequence[str], start: int = 0) -> Headers | None:
+    """Return the mail headers that start at a line, if there are any.
+
+    "From: London" and "To: Paris" are none: a block needs a subject, or a sender with an address.
+    """
+    found: dict[str, str] = {}
+    end, kind = start, None
+    for at in range(start, min(len(lines), start + _MAX_HEADER_LINES)):
+        field = FIELD.match(lines[at][:MAX_LINE])
+        if field and (label := _header_kind(field[1])) and (label == "to" or label not in found):
+            kind, end = label, at + 1
+            found[kind] = field[2].strip()
+        elif not found or (not lines[at].strip() and "subject" in found and "from" in found):
+            break
+        elif lines[at].strip():
+            # A long list of recipients is wrapped.
+            if not (at == end and kind in ("from", "to") and EMAIL_ADDRESS.search(lines[at][:MAX_LINE])):
+                break
+            end = at + 1
+    if "subject" in found or (len(found) > 1 and EMAIL_ADDRESS.search(found.get("from", ""))):
+        return Headers(end, found.get("subject", ""), found.get("from", ""))
+    return None
+
+
+def _header_kind(label: str) -> str | None:
+    folded = fold(label)
+    return next((kind for kind in ("from", "date", "subject", "to") if folded in phrases(kind)), None)
+
+
+def _starts_unquoted_message(lines: Sequence[str], at: int) -> bool:
+    """Return whether an earlier message starts here with its headers, as in Outlook."""
+    headers = read_headers(lines, at)
+    return (headers is not None and bool(headers.sender)) or _is_unknown_header_block(lines[at : at + 4])
+
+
+def _is_unknown_header_block(lines: Sequence[str]) -> bool:
+    """Return whether four lines have the shape of Outlook's headers, for languages whose labels are not listed."""
+    if len(lines) < 4 or not lines[0].rstrip().endswith((">", "]")):
+        return False
+    if not all(FIELD.match(line[:MAX_LINE]) for line in lines):
+        return False
+    sender, sent = lines[0][:MAX_LINE], lines[1][:MAX_LINE]
+    return bool(EMAIL_ADDRESS.search(sender) and _DATE.search(sent) and _TIME.search(sent))
+
+
+def _introduction_length(lines: Sequence[str], at: int) -> int:
+    """Return the number of lines of a separator or an "On Monday, Ana wrote:" that starts here, or 0."""
+    line = lines[at].strip()
+    if not line or len(line) > MAX_LINE:
+        return 0
+    if _RULE.fullmatch(line):
+        below = [later for later in range(at + 1, min(at + 6, len(lines))) if lines[later].strip()][:2]
+        return next((later + 1 - at for later in below if _TIMESTAMP_LINE.fullmatch(lines[later].strip())), 0)
+    is_decorated = line.endswith(("-", "#", ":", "：", "=", "—", "*"))
+    if (is_decorated or " " in line[:12]) and len(line) < 80 and bare(line) in phrases("original", "forwarded"):
+        return 1
+    if _is_attribution(line, lines, at + 1):
+        return 1
+    # Programs wrap a long attribution. Its date is then on the first line, which tells it from the sender's own.
+    following = lines[at + 1].strip() if at + 1 < len(lines) else ""
+    is_wrapped = following and len(following) < 100 and _DATE.search(line) and not _DATE.search(following)
+    return 2 if is_wrapped and _is_attribution(f"{line} {following}", lines, at + 2) else 0
+
+
+def _is_attribution(line: str, lines: Sequence[str], next_index: int) -> bool:
+    """Return whether a line says who wrote the text below it. Any two kinds of evidence suffice, in any language."""
+    if not line.endswith((":", "：", "-", ">", ";")):
+        return False
+    below = _skip_blank(lines, next_index)
+    has_date = bool(_DATE.search(line) and _TIME.search(line))
+    has_address = EMAIL_ADDRESS.search(line) is not None
+    precedes_quote = below < len(lines) and _QUOTE_MARK.match(lines[below]) is not None
+    if not (has_date or has_address or precedes_quote or _DATE.search(line) or line.startswith("--")):
+        return False
+    # quotequail knows the exact lines of many programs, among them separators such as "--- Mensaje original ---".
+    known = quotequail.unwrap(line) if line.endswith((":", "-")) else None
+    if known and (known["type"] == "forward" or has_date or has_address or precedes_quote or "date" in known):
+        return True
+    has_verb = phrase_pattern("wrote").search(fold(line)) is not None
+    is_error_report = precedes_quote and not (has_date or has_address) and line.startswith(("I ", "It ", "The "))
+    return (
+        not (FIELD.fullmatch(line) and line.endswith(">"))
+        and not is_error_report
+        and (has_date + has_address + has_verb + precedes_quote >= 2)
+    )
+
+
+def _announces_forward(line: str) -> bool:
+    return bare(line) in phrases("forwarded")
+
+
+def _skip_blank(lines: Sequence[str], start: int) -> int:
+    return next((at for at in range(start, len(lines)) if lines[at].strip()), len(lines))
+
+
+def _last_text(lines: Sequence[str]) -> str:
+    return next((line.rstrip() for line in lines[:-4:-1] if line.strip()), "")
