@@ -384,6 +384,18 @@ class Result:
     lines: Amount | None = None
 
 
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """The change that a code request led to. `lines` counts those added and removed, and is None if not reported."""
+
+    id: str
+    repo: str
+    text: str
+    files: tuple[str, ...]
+    lines: Amount | None = None
+    v: Literal[1] = 1
+
+
 adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 
 

@@ -29,6 +29,7 @@ class SelectorConfig(Section):
     fastpath_lines: int = Field(15, ge=1)
     subagent_files: int = Field(3, ge=1)
     confusion_cost: float = Field(1.0, ge=1, le=100)
+    wasted_attempt_tokens: int = Field(0, ge=0, le=10**12)
 
 
 DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"

@@ -33,7 +33,7 @@ class RowFile:
 
 def read_rows(path: Path, text_column: str = "text", scene_column: str = "scene") -> RowFile:
     """Return the labelled rows of a file. Raise `CatalogError` if it cannot be read faithfully."""
-    records = _records(path, (text_column, scene_column))
+    records = read_records(path, (text_column, scene_column))
     labels = [record.values.pop(scene_column, "") for record in records]
     rows = []
     unlabelled = textless = 0
@@ -55,7 +55,7 @@ def read_unlabelled(path: Path, text_column: str = "text") -> list[Row]:
     if path.suffix.lower() in MAIL_SUFFIXES:
         return read_mail_file(path)
     if path.suffix.lower() not in (".txt", ""):
-        return _rows(_records(path, (text_column,)), text_column)
+        return _rows(read_records(path, (text_column,)), text_column)
     text = read_text(path)
     if is_table(text, text_column):
         return _rows(read_delimited(path, text, (text_column,)), text_column)
@@ -85,7 +85,8 @@ def scene_of(label: str | None) -> str | None:
     return None if label is None or label_key(label) == OUT_OF_SCOPE else " ".join(label.split())
 
 
-def _records(path: Path, columns: Sequence[str]) -> list[Record]:
+def read_records(path: Path, columns: Sequence[str]) -> list[Record]:
+    """Return the records of a file of any supported kind, with `columns` and any optional columns that it has."""
     if len(set(map(label_key, columns))) < len(columns):
         raise CatalogError(f"--text-column and --scene-column both name {columns[0]!r}; give each its own column")
     match path.suffix.lower():

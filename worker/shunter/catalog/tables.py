@@ -14,7 +14,8 @@ Cells = Sequence[str]
 # How many rows of titles and notes may stand above the header.
 HEADER_ROWS = 50
 # The columns that a row file may have besides its text and label. `meta.NAME` holds one key of `meta`.
-OPTIONAL_COLUMNS = ("conversation", "reply", "subject", "meta")
+# The last three describe the change that a code request led to.
+OPTIONAL_COLUMNS = ("conversation", "reply", "subject", "meta", "files", "lines", "topology")
 META_PREFIX = "meta."
 
 
