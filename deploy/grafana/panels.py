@@ -112,6 +112,24 @@ ROUTING_WELL = (
         "percentunit",
         {"{{status}}": "max by (status) ((shunter_gate_status == 1) * scalar(max(shunter_gate_max_error)))"},
     ),
+    Chart(
+        "Live error",
+        "The share of routed requests that go wrong, with its 95% bounds, from `shunter audit`'s labels.",
+        "percentunit",
+        {"{{value}}": "max by (value) (shunter_live_error)", "budget": "max(shunter_gate_max_error)"},
+    ),
+    Chart(
+        "Live coverage",
+        "The share of in-scope requests that are routed rightly, with its 95% bounds.",
+        "percentunit",
+        {"{{value}}": "max by (value) (shunter_live_coverage)"},
+    ),
+    Chart(
+        "Audited decisions",
+        "Labels for the bundle in service. A new bundle starts at 0; label in `shunter review --web`.",
+        "short",
+        {"labels": "max(shunter_audit_labels)"},
+    ),
 )
 
 COST = (

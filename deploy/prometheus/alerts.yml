@@ -66,6 +66,14 @@ groups:
 
   - name: shunter-routing
     rules:
+      - alert: ShunterOverBudget
+        # The lower bound is anytime-valid, so checking it at every evaluation adds no false alarms.
+        expr: max by (job) (shunter_live_error{value="lower"} > ignoring (value) shunter_gate_max_error)
+        labels: {severity: critical}
+        annotations:
+          summary: At least {{ $value | humanizePercentage }} of routed requests go wrong, which is over the budget.
+          action: Run `shunter audit` to see which scenes, then learn from the labels and publish, or roll back.
+
       - alert: ShunterDrift
         # Three times the sampling error of a worker's last 1,000 decisions.
         expr: avg by (job) (shunter_drift) > 0.1

@@ -160,3 +160,16 @@ tests:
       - expr: count by (job) (ALERTS{alertname="ShunterPlansFailing", alertstate="firing"})
         eval_time: 30m
         exp_samples: [{labels: '{job="failing"}', value: 1}]
+
+  - name: the audit shows the budget to be broken, and does not merely suspect it
+    interval: 1m
+    input_series:
+      - {series: 'shunter_live_error{job="broken", value="lower"}', values: 0.05x5}
+      - {series: 'shunter_gate_max_error{job="broken"}', values: 0.03x5}
+      - {series: 'shunter_live_error{job="suspected", value="lower"}', values: 0.01x5}
+      - {series: 'shunter_live_error{job="suspected", value="estimate"}', values: 0.08x5}
+      - {series: 'shunter_gate_max_error{job="suspected"}', values: 0.03x5}
+    promql_expr_test:
+      - expr: count by (job) (ALERTS{alertname="ShunterOverBudget", alertstate="firing"})
+        eval_time: 3m
+        exp_samples: [{labels: '{job="broken"}', value: 1}]

@@ -20,6 +20,6 @@ def test_alerts_fire_on_their_faults_and_not_on_near_misses():
 
 
 def test_every_alert_has_a_case_a_line_in_the_docs_and_a_line_on_what_to_do():
-    for page in (CASES, ROOT / "docs" / "metrics.md"):
+    for page in (CASES, ROOT / "docs" / "reference" / "metrics.md"):
         assert set(re.findall(r"\bShunter[A-Z]\w+", page.read_text())) == set(ALERTS), page
     assert all(rule["annotations"]["action"] for rule in ALERTS.values())

@@ -7,7 +7,7 @@ import shutil
 import subprocess
 import time
 from contextlib import ExitStack, suppress
-from itertools import count
+from itertools import count, islice
 from threading import Thread
 
 import httpx
@@ -19,8 +19,10 @@ from shunter import Agent, Client
 from shunter.catalog.loader import load_catalog
 from shunter.catalog.samples import sample_folder
 from shunter.compile.build import compile_catalog
+from shunter.learning.audit import Audit, answered
 from shunter.serving.private_redis import PrivateRedis, free_port
 from shunter.settings import Settings
+from shunter.transport.audit_labels import AuditRecord
 from shunter.transport.bundle_registry import BundleRegistry
 from shunter.transport.connection import connect
 from shunter.transport.keys import Keys
@@ -60,6 +62,7 @@ class Fleet:
         stack.callback(agent.stop)
         for worker in self.workers:
             worker.ready()
+        self.audit = Audit(self.redis, settings)
         self.decided = 0
         self._rounds = count()
 
@@ -72,6 +75,9 @@ class Fleet:
         for request_id in ids:
             self.client.wait(request_id)
         self.decided += len(ids)
+        records = map(AuditRecord.of, islice(self.audit.unlabelled(), 20))
+        self.audit.save([answered(record, record.scenes) for record in records])
+        eventually(lambda: all(worker.metric("shunter_audit_labels") for worker in self.workers))
         self.client.submit(texts[0], id=ids[0])
         assert self.client.wait_plan(ids[-1], timeout=60).status == "done"
 
@@ -185,7 +191,9 @@ def test_the_docs_name_exactly_the_exported_metrics_with_their_types_and_labels(
         name = family.name + "_total" * (family.type == "counter")
         labels = exported.setdefault((name, family.type), set())
         labels.update(label for sample in family.samples for label in sample.labels if label != "le")
-    rows = re.findall(r"^\| `(shunter_\w+)` \| (\w+) \|(.*?)\|", (ROOT / "docs" / "metrics.md").read_text(), re.M)
+    rows = re.findall(
+        r"^\| `(shunter_\w+)` \| (\w+) \|(.*?)\|", (ROOT / "docs" / "reference" / "metrics.md").read_text(), re.M
+    )
     assert {(name, kind): set(re.findall(r"\w+", labels)) for name, kind, labels in rows} == exported
 
 

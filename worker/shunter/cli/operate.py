@@ -13,6 +13,7 @@ from shunter.client import Client
 from shunter.errors import ShunterError
 from shunter.settings import load_settings
 from shunter.text import printable
+from shunter.transport.audit_labels import BundleAudit
 from shunter.transport.connection import connect
 from shunter.transport.dead_letters import DeadLetter, DeadLetters
 from shunter.transport.keys import Keys
@@ -94,6 +95,7 @@ def _show_deployment(redis_url: str | None, as_json: bool) -> None:
     out.print(f"Bundle         {state.bundle or 'none'}")
     out.print(f"Backlog        {stats.backlog:,}" + (f", oldest {stats.backlog_age:.1f} s" if stats.backlog else ""))
     out.print(f"Fallback rate  {'no recent decisions' if rate is None else format(rate, '.1%')}")
+    out.print(f"Live error     {_live_error(state.audit)}")
     out.print(f"Running plans  {stats.running_plans:,}")
     out.print(f"Dead letters   {stats.dead_letters:,}")
     out.print(f"Agents' queues {sum(state.queues.values()):,} waiting")
@@ -107,6 +109,13 @@ def _show_deployment(redis_url: str | None, as_json: bool) -> None:
     for warning in state.warnings:
         warn(printable(warning))
     return None
+
+
+def _live_error(audit: BundleAudit | None) -> str:
+    if audit is None or audit.error.rate is None:
+        return "not measured; see `shunter audit`"
+    error = audit.error
+    return f"{error.rate:.1%} ({error.low:.1%} to {error.high:.1%}), {audit.status.replace('_', ' ')}"
 
 
 def _show_request(request_id: str, redis_url: str | None, as_json: bool) -> None:

@@ -6,12 +6,9 @@ from dataclasses import replace
 
 from redis import Redis
 
-from shunter.bundle.cache import BundleCache
 from shunter.catalog.model import CODE_SCENE, Catalog
 from shunter.errors import BundleError, ShunterError
 from shunter.learning.audit_figures import AuditReport, audit_report, summarise
-from shunter.messages import from_json
-from shunter.router import CATALOG
 from shunter.settings import Settings
 from shunter.text import quoted
 from shunter.transport.audit_labels import AuditLabels, AuditRecord
@@ -27,13 +24,12 @@ class Audit:
         self.sample = AuditSample(redis, settings)
         self._labels = AuditLabels(redis, Keys(settings.prefix))
         self._registry = BundleRegistry(redis, Keys(settings.prefix))
-        self._bundles = BundleCache(settings.home / "bundles")
 
     def live_catalog(self) -> Catalog:
         """Return the catalogue of the published bundle. Raise `BundleError` if there is none."""
         if not (version := self._registry.current()):
             raise BundleError("no bundle is published; run `shunter publish --catalog DIR`")
-        return from_json(Catalog, self._registry.fetch(version, self._bundles).parts[CATALOG], "catalogue")
+        return self._registry.catalog(version)
 
     def unlabelled(self) -> Iterator[SampledDecision]:
         """Yield the decisions to label, in the order to label them: the live bundle's, then earlier bundles'.

@@ -10,8 +10,10 @@ from shunter.bundle.parts import Bundle
 from shunter.catalog.model import CODE_SCENE
 from shunter.deliveries.protocol import RedisQueue
 from shunter.errors import BundleError
+from shunter.llm.scene_choice import llm_fingerprint
 from shunter.router import Router
 from shunter.serving import metrics
+from shunter.serving.live_audit import LiveAudit
 from shunter.serving.logs import log
 from shunter.serving.shared_llm import open_shared_chat
 from shunter.settings import Settings
@@ -32,6 +34,7 @@ class BundleWatcher:
         router: The router in service, or None until a bundle has loaded.
         queues: The queues in Redis that its catalogue delivers to.
         refused: The version of the published bundle, if it failed to load.
+        audit: What the audit says about the bundle in service.
     """
 
     def __init__(self, redis: Redis, settings: Settings) -> None:
@@ -40,10 +43,12 @@ class BundleWatcher:
         self._registry = BundleRegistry(redis, self._keys)
         self._cache = BundleCache(settings.home / "bundles")
         self._bundle: Bundle | None = None
+        self._llm_fingerprint: str | None = None
         self._retry_at = self._touch_at = self._announce_at = 0.0
         self.router: Router | None = None
         self.queues: dict[str, RedisQueue] = {}
         self.refused: str | None = None
+        self.audit = LiveAudit(redis, settings)
 
     def require_router(self) -> Router:
         if self.router is None:
@@ -61,6 +66,8 @@ class BundleWatcher:
             self.refused = None
         elif version != self.refused or time.monotonic() >= self._retry_at:
             self._switch_to(version)
+        if self._bundle:
+            self.audit.poll(self._bundle, self._llm_fingerprint)
         if self._bundle and time.monotonic() >= self._touch_at:
             self._touch_at = time.monotonic() + _TOUCH_SECONDS
             self._cache.get(self._bundle.version)
@@ -98,7 +105,7 @@ class BundleWatcher:
         outgoing = self.router.catalog.by_name if self.router else {}
         metrics.keep_scenes({*outgoing, *router.catalog.by_name, CODE_SCENE})
         self._bundle, self.router, self.queues = bundle, router, queues
-        self._announce_at = 0.0
+        self._llm_fingerprint, self._announce_at = llm_fingerprint(chat), 0.0
         metrics.BUNDLE_LOADS.labels("loaded").inc()
         log(logging.INFO, "bundle_loaded", bundle=version, scenes=len(router.catalog.scenes), gate=router.gate.status)
         if router.gate.warning:

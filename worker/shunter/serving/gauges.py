@@ -1,6 +1,6 @@
 """Gauges that are read when Prometheus asks."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 
 from prometheus_client.core import GaugeMetricFamily as Gauge
@@ -11,6 +11,7 @@ from shunter.router import Router
 from shunter.serving import metrics
 from shunter.serving.bundle_watcher import BundleWatcher
 from shunter.transport.agent_queues import queue_depths
+from shunter.transport.audit_labels import BundleAudit
 from shunter.transport.keys import Keys
 from shunter.transport.server_stats import read_queue_stats
 
@@ -31,7 +32,9 @@ class Gauges(Collector):
         yield Gauge("shunter_ready", "1 while the worker is consuming", self._ready())
         router = self._watcher.router
         if router:
-            yield from _router_gauges(router)
+            audit = self._watcher.audit
+            yield from _router_gauges(router, audit.gate_status(router.version, router.gate))
+            yield from _audit_gauges(audit.summary(router.version))
         with suppress(RedisError):  # If Redis is down, the gauges above are still served.
             stats = read_queue_stats(self._redis, self._keys)
             yield Gauge("shunter_backlog", "Requests not yet decided", stats.backlog)
@@ -42,10 +45,10 @@ class Gauges(Collector):
             yield _labelled("shunter_agent_queue_depth", "Messages on an agent's queue", "queue", depths)
 
 
-def _router_gauges(router: Router) -> Iterator[Gauge]:
+def _router_gauges(router: Router, gate_status: str) -> Iterator[Gauge]:
     gate = router.gate
     yield _labelled("shunter_bundle_info", "The bundle in service", "version", {router.version: 1})
-    statuses = {status: int(status == gate.status) for status in ("fixed", "estimated", "certified")}
+    statuses = {status: int(status == gate_status) for status in ("fixed", "estimated", "certified")}
     yield _labelled("shunter_gate_status", "1 for how the gate in service was set", "status", statuses)
     yield Gauge("shunter_gate_max_error", "The error budget", gate.max_error)
     recent = metrics.recent_fallbacks.copy()
@@ -56,7 +59,19 @@ def _router_gauges(router: Router) -> Iterator[Gauge]:
             yield Gauge("shunter_drift", "The recent fallback rate less the expected one", drift)
 
 
-def _labelled(name: str, documentation: str, label: str, values: dict[str, int]) -> Gauge:
+def _audit_gauges(audit: BundleAudit | None) -> Iterator[Gauge]:
+    yield Gauge("shunter_audit_labels", "Audited decisions of the bundle in service", audit.labelled if audit else 0)
+    if audit is None:
+        return
+    for name, meaning, share in (
+        ("shunter_live_error", "The audited share of routed requests that go wrong", audit.error),
+        ("shunter_live_coverage", "The audited share of in-scope requests that are routed rightly", audit.coverage),
+    ):
+        if share.rate is not None:
+            yield _labelled(name, meaning, "value", {"estimate": share.rate, "lower": share.low, "upper": share.high})
+
+
+def _labelled(name: str, documentation: str, label: str, values: Mapping[str, float]) -> Gauge:
     gauge = Gauge(name, documentation, labels=[label])
     for key, value in values.items():
         gauge.add_metric([key], value)

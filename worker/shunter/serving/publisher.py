@@ -14,6 +14,7 @@ from shunter.plans.run import Transition, begin
 from shunter.serving import metrics
 from shunter.serving.logs import log
 from shunter.settings import Settings
+from shunter.transport.audit_sample import AuditSample
 from shunter.transport.settlement import Receipt, Settler
 from shunter.transport.stream_reader import Entry
 from shunter.transport.traffic_sample import TrafficSample
@@ -42,6 +43,7 @@ class Publisher:
     def __init__(self, redis: Redis, settings: Settings) -> None:
         self.settler = Settler(redis, settings)
         self._sample = TrafficSample(redis, settings)
+        self._audit_sample = AuditSample(redis, settings)
         self._shadow = settings.shadow
 
     def publish(self, batch: Sequence[Decided], catalog: Catalog) -> list[Receipt]:
@@ -71,6 +73,7 @@ class Publisher:
             ]
         )
         self._sample.record(published)
+        self._audit_sample.record(published, catalog.config.max_error)
         return receipts
 
     def dead_letter(self, message: Entry | Request, cause: str, error: str) -> None:

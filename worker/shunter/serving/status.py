@@ -7,6 +7,7 @@ from redis import Redis
 from shunter.deliveries.protocol import RedisQueue
 from shunter.errors import ShunterError
 from shunter.transport.agent_queues import queue_depths, redis_queues, shared_queue_warnings
+from shunter.transport.audit_labels import AuditLabels, BundleAudit
 from shunter.transport.bundle_registry import BundleRegistry
 from shunter.transport.fleet import Fleet, Heartbeat
 from shunter.transport.keys import Keys
@@ -24,6 +25,7 @@ class DeploymentStatus:
         bundle: The version of the published bundle.
         levels: The numbers of waiting requests, dead letters and running plans.
         fallback_rate: The share of each running worker's last thousand decisions that fell back.
+        audit: What the audit says about the published bundle, if any of its decisions were labelled.
         workers: The running workers.
         queues: The number of messages on each agent's queue that has any, longest first.
         memory: How much memory Redis uses, and may use.
@@ -33,6 +35,7 @@ class DeploymentStatus:
     bundle: str | None
     levels: QueueStats
     fallback_rate: float | None
+    audit: BundleAudit | None
     workers: list[Heartbeat]
     queues: dict[str, int]
     memory: Memory
@@ -57,11 +60,15 @@ def read_status(redis: Redis, keys: Keys) -> DeploymentStatus:
     if not any(worker.shadow for worker in workers):
         warnings += shared_queue_warnings(redis, keys, queues)
     warnings += _worker_warnings(workers, memory)
+    audit = AuditLabels(redis, keys).summary(bundle) if bundle else None
+    if audit and audit.status == "over_budget":
+        warnings.append(f"the live error is over the budget of {audit.max_error * 100:g}%; see `shunter audit`")
     recent = sum(worker.recent for worker in workers)
     return DeploymentStatus(
         bundle=bundle,
         levels=read_queue_stats(redis, keys),
         fallback_rate=sum(worker.fallbacks for worker in workers) / recent if recent else None,
+        audit=audit if audit and audit.labelled else None,
         workers=workers,
         queues=dict(sorted(depths.items(), key=lambda pair: -pair[1])),
         memory=memory,

@@ -135,7 +135,7 @@ class WorkerProcess:
             name=self.name,
             metrics_port=self._endpoints.server_port,
             bundle=router.version if router else None,
-            gate=router.gate.status if router else None,
+            gate=self._watcher.audit.gate_status(router.version, router.gate) if router else None,
             shadow=self._settings.shadow,
             recent=len(recent),
             fallbacks=sum(recent),
