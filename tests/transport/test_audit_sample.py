@@ -4,6 +4,7 @@ from collections import Counter
 
 import pytest
 
+from shunter.layers.context.conversation import Turn
 from shunter.messages import Budget, Decision, Plan, Step
 from shunter.transport import audit_sample
 from shunter.transport.audit_sample import AuditSample
@@ -62,6 +63,14 @@ def test_long_and_split_requests_are_sampled_too(sample):
 def test_either_size_at_zero_keeps_no_text(sample, redis, setting):
     sample(**{setting: 0}).record(decided("email"), 0.03)
     assert redis.keys() == []
+
+
+def test_a_mail_is_kept_as_a_person_would_read_it_with_the_turns_before_it(sample):
+    mail = decided("email", text="<html><body><p>any <b>news</b>?</p></body></html>", conversation="c")
+    sample().record(mail, 0.03, [[Turn("hello"), Turn("my parcel is late", reply="which one?")]])
+    [kept] = sample().read()
+    assert kept.text == "any news?"
+    assert kept.earlier == (("user", "hello"), ("user", "my parcel is late"), ("agent", "which one?"))
 
 
 def test_forgetting_removes_only_what_matches(sample):

@@ -81,3 +81,11 @@ def test_corrections_past_the_limit_are_refused_and_none_is_dropped(redis, setti
     with pytest.raises(BacklogFull, match="shunter learn"):
         sample.correct("second", "email")
     assert contents(sample) == [("first", "email", "correction")]
+
+
+def test_a_mail_is_sampled_as_it_was_read_and_an_automatic_reply_not_at_all(redis, settings):
+    fields = {"id": "1", "delivery_id": "1", "queue": "q", "catalog": "v", "scene": None, "layer": "fallback"}
+    mail = Decision(text="<p>markup</p>" * 500, read="where is it", **fields)
+    sample = TrafficSample(redis, settings)
+    sample.record([mail, Decision(text="I am away", reason="auto_reply", **fields)])
+    assert [request.text for request in sample.read()] == ["where is it"]

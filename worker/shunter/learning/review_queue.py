@@ -30,6 +30,11 @@ def request_key(text: str) -> str:
     return fold(printable(text))
 
 
+def review_path(folder: Path, settings: Settings, suffix: str) -> Path:
+    """Return the path of a file that holds traffic under review for the catalogue in `folder`."""
+    return settings.home / "review" / f"{digest(bytes(folder.resolve()))[:16]}{suffix}"
+
+
 class ReviewQueue:
     """The requests that wait for review for one catalogue, in a file that does not depend on the encoder.
 
@@ -37,7 +42,7 @@ class ReviewQueue:
     """
 
     def __init__(self, folder: Path, settings: Settings) -> None:
-        self._path = settings.home / "review" / f"{digest(bytes(folder.resolve()))[:16]}.json"
+        self._path = review_path(folder, settings, ".json")
 
     def read(self) -> list[SampledRequest]:
         if not self._path.exists():

@@ -68,6 +68,14 @@ def read_message(text: str, subject: str | None = None) -> Message:
     return message if message.text else replace(message, body=parse_subject(subject).text or "\n".join(lines).strip())
 
 
+def plain_text(text: str, subject: str | None = None) -> tuple[str, str | None]:
+    """Return a request's text and subject for a person to read: MIME and HTML are decoded, and nothing is removed."""
+    if not (is_mime(text) or is_html(text)):
+        return text, subject
+    subject, lines, _, _ = _decode(text, subject or "")
+    return "\n".join(lines).strip(), subject or None
+
+
 def _decode(text: str, subject: str) -> tuple[str, list[str], dict[str, str], bool]:
     """Return the subject, the lines of plain text below any headers, those headers, and whether it is surely a mail."""
     first_line, blank_line, rest = text.replace("\r\n", "\n").partition("\n\n")

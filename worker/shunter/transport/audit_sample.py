@@ -17,7 +17,9 @@ from uuid import uuid4
 from redis import Redis, RedisError
 
 from shunter.catalog.model import Row
+from shunter.layers.context.conversation import Turn
 from shunter.messages import Decision, Step, from_json, to_json
+from shunter.reading.message import plain_text
 from shunter.settings import Settings
 from shunter.transport.keys import Keys
 
@@ -67,9 +69,10 @@ class AuditSample:
         # The set that was last written, and the rank below which a decision can still enter it.
         self._limit = ("", 1.0)
 
-    def record(self, decisions: Sequence[Decision], max_error: float) -> None:
+    def record(self, decisions: Sequence[Decision], max_error: float, histories: Sequence[Sequence[Turn]] = ()) -> None:
         """Offer one bundle's decisions to the sample. Errors from Redis are ignored, as they only thin the sample.
 
+        `histories` has, for each decision, the turns of its conversation before it.
         Once the day's set is full, most decisions cost one random number and no call to Redis.
         """
         if not self._size or not decisions:
@@ -78,8 +81,8 @@ class AuditSample:
         name = f"{decisions[0].catalog}:{int(now // _DAY)}"
         last_name, limit = self._limit
         drawn = {
-            to_json(_sampled(decision, now, max_error)): rank
-            for decision in decisions
+            to_json(_sampled(decision, history, now, max_error)): rank
+            for decision, history in zip(decisions, histories or [()] * len(decisions), strict=True)
             if (rank := random.random()) < limit or name != last_name
         }
         if drawn:
@@ -147,8 +150,8 @@ class AuditSample:
         return f"{self._index}:{name}"
 
 
-def _sampled(decision: Decision, now: float, max_error: float) -> SampledDecision:
-    text, half = decision.text, MAX_TEXT // 2
+def _sampled(decision: Decision, history: Sequence[Turn], now: float, max_error: float) -> SampledDecision:
+    (text, subject), half = plain_text(decision.text, decision.subject), MAX_TEXT // 2
     steps = decision.plan.steps if decision.plan and decision.layer == "composite" else ()
     return SampledDecision(
         id=f"{decision.catalog}-{uuid4().hex[:12]}",
@@ -157,8 +160,11 @@ def _sampled(decision: Decision, now: float, max_error: float) -> SampledDecisio
         time=round(now, 3),
         max_error=max_error,
         text=text if len(text) <= MAX_TEXT else f"{text[:half]}\n[…]\n{text[-half:]}",
-        subject=decision.subject,
+        subject=subject,
         conversation=decision.conversation,
+        earlier=tuple(
+            (who, said) for turn in history for who, said in (("user", turn.text), ("agent", turn.reply)) if said
+        ),
         scenes=_distinct(part.scene for part in steps or [decision]),
         layer=decision.layer,
         score=_score(decision, steps),

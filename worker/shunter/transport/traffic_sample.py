@@ -20,6 +20,8 @@ FORMAT = "1"
 MAX_TEXT = 2000
 # Corrections are people's work, so they never expire or push each other out. Past this many, more are refused.
 MAX_CORRECTIONS = 100_000
+# Reasons for falling back that no label would change.
+_CERTAIN_FALLBACKS = ("over_budget", "auto_reply", "bounce", "held")
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,10 +89,17 @@ class TrafficSample:
 
 
 def _is_unsure(decision: Decision) -> bool:
-    """Return whether to sample a decision. One that fell back only for its budget was not unsure."""
-    return decision.layer in ("llm", "fallback") and decision.reason != "over_budget" and len(decision.text) <= MAX_TEXT
+    """Return whether to sample a decision. Of a mail, only the text that was routed is kept."""
+    unsure = decision.layer in ("llm", "fallback") and decision.reason not in _CERTAIN_FALLBACKS
+    return unsure and len(_routed_text(decision)) <= MAX_TEXT
+
+
+def _routed_text(decision: Decision) -> str:
+    return decision.read or decision.text
 
 
 def _sampled(decision: Decision, expires: float) -> SampledRequest:
     from_llm = decision.layer == "llm" or decision.reason == "llm_none"
-    return SampledRequest(uuid4().hex, decision.text, decision.scene, "llm" if from_llm else "fallback", expires)
+    return SampledRequest(
+        uuid4().hex, _routed_text(decision), decision.scene, "llm" if from_llm else "fallback", expires
+    )
