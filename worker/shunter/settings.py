@@ -36,6 +36,11 @@ class Settings(BaseSettings):
     auto_tighten: bool = False
     shadow: bool = False
 
+    delivery_timeout: PositiveFloat = 30
+    delivery_attempts: PositiveInt = 20
+    delivery_backoff: PositiveFloat = 1
+    delivery_concurrency: PositiveInt = 8
+
     metrics_host: str = "127.0.0.1"
     metrics_port: int = Field(9464, ge=0, le=65535)
     log_level: Literal["debug", "info", "warning", "error"] = "info"

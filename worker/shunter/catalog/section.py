@@ -3,7 +3,7 @@
 from pydantic import BaseModel, ConfigDict
 
 # The keys of a destination that only some deliveries read.
-DELIVERY_KEYS = ("task", "kwargs", "global_keyprefix")
+DELIVERY_KEYS = ("task", "kwargs", "global_keyprefix", "broker", "exchange", "url", "secret_env")
 
 
 class Section(BaseModel):
@@ -15,8 +15,18 @@ class Section(BaseModel):
 class Destination(Section):
     """An agent's queue and the delivery by which it takes messages.
 
-    For `celery`, `kwargs` maps the task's keyword arguments to fields of the decision. Without it the task gets the
-    whole decision as its one argument. `global_keyprefix` is the agent's broker transport option of that name.
+    Attributes:
+        queue: The queue's name. For `http` it only labels metrics and errors.
+        deliver: The name of the delivery.
+        task: For `celery`, the task's name.
+        kwargs: For `celery`, the task's keyword arguments as fields of the decision. Without it the task gets the
+            whole decision as its one argument.
+        global_keyprefix: For `celery`, the agent's broker transport option of that name.
+        broker: For `celery` and `amqp`, the name under which the workers' environment has a broker's URL.
+        exchange: For `amqp`, the exchange to publish to, with `queue` as the routing key.
+        url: For `http`, the endpoint.
+        secret_env: For `http`, the environment variable that holds the signing secret.
+        reports: Whether the agent reports a result for each message.
     """
 
     queue: str
@@ -24,4 +34,8 @@ class Destination(Section):
     task: str | None = None
     kwargs: dict[str, str] | None = None
     global_keyprefix: str | None = None
+    broker: str | None = None
+    exchange: str | None = None
+    url: str | None = None
+    secret_env: str | None = None
     reports: bool = False

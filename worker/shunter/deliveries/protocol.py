@@ -1,10 +1,12 @@
 """The `Delivery` protocol. docs/how-to/extend.md shows how to add a delivery."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
+from shunter.errors import ShunterError
 from shunter.messages import Decision
+from shunter.settings import Settings
 
 if TYPE_CHECKING:
     from shunter.catalog.section import Destination
@@ -23,15 +25,44 @@ class RedisQueue:
         key: The Redis key.
         type: What `TYPE` answers for the key, such as `list`. A key of another type makes a dead letter.
         length_command: The command that counts its messages, such as `LLEN`.
+        urgent_first: Whether to insert urgent messages near the front. It needs a list that is filled by `LPUSH`.
     """
 
     key: str
     type: str
     length_command: str
+    urgent_first: bool = False
+
+
+class SendFailed(ShunterError):
+    """An agent outside Redis did not accept a message. The text is logged, so it must hold no secret and no request.
+
+    Args:
+        message: What went wrong.
+        retry: Whether a later attempt may succeed. If not, the message becomes a dead letter at once.
+        retry_after: The least seconds to wait before that attempt.
+    """
+
+    def __init__(self, message: str, *, retry: bool = True, retry_after: float = 0) -> None:
+        super().__init__(message)
+        self.retry, self.retry_after = retry, retry_after
+
+
+class Sender(Protocol):
+    """The connections to one server outside Redis. Threads share it."""
+
+    def send(self, destination: "Destination", decision: Decision, payload: str) -> Mapping[str, Any] | None:
+        """Return once the server has accepted a decision, whose JSON is `payload`. Raises SendFailed.
+
+        Return the agent's result if its reply holds one, and otherwise None.
+        """
 
 
 class Delivery(Protocol):
     """One way to hand a decision to an agent. It takes no arguments to build, and threads share it.
+
+    A delivery to Shunter's Redis defines `queue` and `command`. One to anywhere else defines `endpoint` and `connect`,
+    and its messages go through the outbox.
 
     Attributes:
         keys: The optional keys of a destination that it reads, such as `task`. `check` refuses the others.
@@ -43,8 +74,9 @@ class Delivery(Protocol):
         """Yield the mistakes in a destination that uses this delivery."""
         yield from ()
 
-    def queue(self, destination: "Destination") -> RedisQueue:
-        """Return the queue that `command` writes to."""
+    def queue(self, destination: "Destination") -> RedisQueue | None:
+        """Return the queue that `command` writes to, or None if the destination is outside Shunter's Redis."""
+        return None
 
     def command(self, destination: "Destination", decision: Decision, payload: str) -> Command:
         """Return the Redis command that delivers a decision, whose JSON is `payload`.
@@ -52,3 +84,12 @@ class Delivery(Protocol):
         It runs in the script that removes the request from the stream, so it runs exactly once. Raise
         ShunterError if the agent could not read this decision, and the request becomes a dead letter.
         """
+        raise ShunterError(f"the delivery {destination.deliver!r} defines `queue` but not `command`")
+
+    def endpoint(self, destination: "Destination") -> str:
+        """Return a name for the destination's server. Destinations with one name share a sender and its limit."""
+        return destination.queue
+
+    def connect(self, destination: "Destination", settings: Settings) -> Sender:
+        """Return a sender for the destination's server, without contacting it. Raises ShunterError on bad setup."""
+        raise ShunterError(f"the delivery {destination.deliver!r} defines neither `queue` nor `connect`")

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 class ListDelivery(Delivery):
     def queue(self, destination: "Destination") -> RedisQueue:
-        return RedisQueue(destination.queue, "list", "LLEN")
+        return RedisQueue(destination.queue, "list", "LLEN", urgent_first=True)
 
     def command(self, destination: "Destination", decision: Decision, payload: str) -> Command:
         return "LPUSH", destination.queue, payload

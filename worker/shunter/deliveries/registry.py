@@ -1,14 +1,19 @@
 """Finds the delivery that a destination names, among the built-in ones and those of other packages."""
 
 from functools import cache
+from pkgutil import resolve_name
 
-from shunter.deliveries.celery_task import CeleryDelivery
 from shunter.deliveries.protocol import Delivery
-from shunter.deliveries.redis_list import ListDelivery
-from shunter.deliveries.redis_stream import StreamDelivery
 from shunter.plugins import load_plugin, plugin_names
 
-_BUILT_IN: dict[str, type[Delivery]] = {"list": ListDelivery, "stream": StreamDelivery, "celery": CeleryDelivery}
+# Each is imported when a catalogue first names it, so that a producer loads no HTTP client.
+_BUILT_IN = {
+    "list": "shunter.deliveries.redis_list:ListDelivery",
+    "stream": "shunter.deliveries.redis_stream:StreamDelivery",
+    "celery": "shunter.deliveries.celery_task:CeleryDelivery",
+    "http": "shunter.deliveries.webhook:WebhookDelivery",
+    "amqp": "shunter.deliveries.amqp_message:AmqpDelivery",
+}
 
 
 def delivery_names() -> list[str]:
@@ -19,5 +24,6 @@ def delivery_names() -> list[str]:
 @cache
 def find_delivery(name: str) -> Delivery:
     """Return the delivery called `name`. Raises CatalogError if no installed package has it."""
-    delivery: Delivery = (_BUILT_IN.get(name) or load_plugin("shunter.deliveries", name))()
+    build = resolve_name(_BUILT_IN[name]) if name in _BUILT_IN else load_plugin("shunter.deliveries", name)
+    delivery: Delivery = build()
     return delivery

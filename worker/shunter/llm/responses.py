@@ -4,9 +4,7 @@ Error messages never quote a response, since servers echo keys and prompts.
 """
 
 import re
-import time
 from dataclasses import dataclass
-from email.utils import mktime_tz, parsedate_tz
 from typing import Any
 
 import httpx
@@ -14,6 +12,7 @@ import orjson
 
 from shunter.errors import LlmFailure
 from shunter.llm.chat import Completion, TransientFailure
+from shunter.retry_after import retry_after_seconds
 
 # Providers disagree on the status for these causes, so they are told by the error's wording.
 _BAD_KEY = re.compile(r"api[ _-]?key|authorization header")
@@ -67,7 +66,7 @@ def read_response(response: httpx.Response, content: bytes, question: str) -> Co
         return _completion(body)
     status = _status_of(error) if response.is_success else response.status_code
     wording = _wording(error or content.decode(errors="replace"), question)
-    return ServerError(status, wording, _retry_after(response.headers.get("Retry-After", "")))
+    return ServerError(status, wording, retry_after_seconds(response.headers.get("Retry-After", "")))
 
 
 def _error_in(body: Any) -> Any:
@@ -113,12 +112,3 @@ def _text(content: Any) -> str:
     if isinstance(content, list):
         return "".join(part["text"] for part in content if part.get("type") in ("text", "output_text"))
     return str(content or "")
-
-
-def _retry_after(header: str) -> float:
-    """Return the seconds to wait for a Retry-After header, which gives either seconds or a date."""
-    try:
-        date = parsedate_tz(header)
-        return max(0.0, mktime_tz(date) - time.time() if date else float(header))
-    except (ValueError, OverflowError):
-        return 0.0

@@ -16,6 +16,7 @@ from shunter.transport.connection import connect
 from shunter.transport.crash_counter import MAX_CRASHES, CrashCounter
 from shunter.transport.keys import Keys
 from shunter.transport.stream_reader import Entry, StreamReader
+from shunter.transport.urgent_first import UrgentFirstReader
 
 # How often to look for overdue entries, and how many to take at once, so that new entries are not held up.
 _MAINTENANCE_SECONDS = 0.5
@@ -49,8 +50,9 @@ class ConsumerLoop(threading.Thread):
         super().__init__(name=stream, daemon=True)
         # No automatic retries: if a read's reply is lost, the loop must know, and read its pending entries again.
         redis = connect(settings, retries=0)
-        self._reader = StreamReader(redis, stream, consumer)
-        self._crashes = CrashCounter(redis, Keys(settings.prefix), consumer)
+        keys = Keys(settings.prefix)
+        self._reader = (UrgentFirstReader if stream == keys.requests else StreamReader)(redis, stream, consumer)
+        self._crashes = CrashCounter(redis, keys, consumer)
         self._publisher = Publisher(redis, settings)
         self._handler, self._settings, self._stopping = handler, settings, stop
         self._maintenance_due = 0.0

@@ -43,6 +43,8 @@ BUNDLE_LOADS = Counter("shunter_bundle_loads", "Bundles that the worker tried to
 PLANS = Counter("shunter_plans", "Plans that ended", ["status"])
 STEPS = Counter("shunter_steps", "Steps released to agents", ["attempt"])
 RESULTS = Counter("shunter_results", "Agents' results, or `ignored` for the late and repeated", ["status"])
+OUTBOX_ATTEMPTS = Counter("shunter_outbox_attempts", "Attempts to send to agents outside Redis", ["queue", "outcome"])
+OUTBOX_SECONDS = Histogram("shunter_outbox_send_seconds", "Duration of one attempt to send", buckets=_SECONDS)
 QUEUE_WAIT = Histogram("shunter_queue_wait_seconds", "From XADD until a worker read the request", buckets=_SECONDS)
 END_TO_END = Histogram("shunter_end_to_end_seconds", "From XADD until the decision was published", buckets=_SECONDS)
 LAYER_SECONDS = Histogram("shunter_layer_seconds", "Time that a batch spent in a layer", ["layer"], buckets=_SECONDS)

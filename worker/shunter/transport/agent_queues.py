@@ -29,7 +29,13 @@ def all_destinations(catalog: Catalog) -> list[Destination]:
 
 def redis_queues(catalog: Catalog) -> dict[str, RedisQueue]:
     """Return the catalogue's queues in Redis, by name. Raises CatalogError if a delivery is not installed."""
-    return {each.queue: find_delivery(each.deliver).queue(each) for each in all_destinations(catalog)}
+    destinations = all_destinations(catalog)
+    return {each.queue: queue for each in destinations if (queue := find_delivery(each.deliver).queue(each))}
+
+
+def outside_destinations(catalog: Catalog) -> list[Destination]:
+    """Return the catalogue's destinations that are reached through the outbox."""
+    return [each for each in all_destinations(catalog) if not find_delivery(each.deliver).queue(each)]
 
 
 def queue_depths(redis: Redis, queues: Mapping[str, RedisQueue]) -> dict[str, int]:

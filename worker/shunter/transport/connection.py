@@ -1,5 +1,6 @@
 """Connects to the Redis of SHUNTER_REDIS_URL, directly or through Sentinel, and loads Lua scripts."""
 
+import re
 from dataclasses import dataclass
 from importlib.resources import files
 from typing import Any
@@ -80,5 +81,10 @@ def connect(settings: Settings, retries: int = 3) -> Redis:
 
 
 def load_script(redis: Redis, name: str) -> Script:
-    """Return the script `name`.lua of this package, ready to call."""
-    return redis.register_script(files(__package__).joinpath(f"{name}.lua").read_text(encoding="utf-8"))
+    """Return the script `name`.lua of this package. A line `--include OTHER` stands for the text of OTHER.lua."""
+    return redis.register_script(_script_text(name))
+
+
+def _script_text(name: str) -> str:
+    text = files(__package__).joinpath(f"{name}.lua").read_text(encoding="utf-8")
+    return re.sub(r"^--include (\w+)$", lambda line: _script_text(line[1]), text, flags=re.MULTILINE)

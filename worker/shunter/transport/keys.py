@@ -56,6 +56,15 @@ class Keys:
         """Return the key that tells `wait` that a request became a dead letter."""
         return f"{self.prefix}:death:{request_id}"
 
+    @property
+    def redeliveries(self) -> str:
+        """The stream that the outbox's dead letters are replayed to."""
+        return self.key("redeliveries")
+
+    def outbox(self, *names: str) -> str:
+        """Return one of the outbox's keys, which include the version of its format."""
+        return self.key("outbox", "1", *names)
+
     def task_queue(self, name: str) -> str:
         return self.key("tasks", name)
 

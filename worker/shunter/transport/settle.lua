@@ -12,6 +12,9 @@ local DEAD_LETTER_FIELDS = {v = true, cause = true, error = true, source = true,
 -- Lua unpacks at most 8,000 values.
 local MAX_COPIED = 200
 
+--include outbox_add
+--include overtake
+
 -- Replace each JSON null in a table, since cjson decodes it to a value that counts as true.
 local function replace_nulls(object, replacement)
   for name, value in pairs(object or {}) do
@@ -37,9 +40,11 @@ end
 
 local function queue_refusal(push)
   if push.refusal then return {'undeliverable', push.refusal, push.queue} end
-  local known, allowed = pcall(redis.acl_check_cmd, unpack(push.command))
-  if not known then return {'undeliverable', 'Redis does not accept this ' .. push.command[1], push.queue} end
-  if not allowed then return {'undeliverable', 'the Redis user may not write to ' .. push.key, push.queue} end
+  if not push.outbox then
+    local known, allowed = pcall(redis.acl_check_cmd, unpack(push.command))
+    if not known then return {'undeliverable', 'Redis does not accept this ' .. push.command[1], push.queue} end
+    if not allowed then return {'undeliverable', 'the Redis user may not write to ' .. push.key, push.queue} end
+  end
   local found = redis.call('TYPE', push.key).ok
   if found ~= 'none' and found ~= push.type then
     return {'undeliverable', push.key .. ' is a ' .. found .. ', not a ' .. push.type, push.queue}
@@ -65,9 +70,15 @@ local function deliver(pushes)
     if refusal then return refusal end
   end
   for _, push in ipairs(pushes) do
-    -- Only the command of another package's delivery can still fail here. It must not stop the rest of the batch.
-    local reply = redis.pcall(unpack(push.command))
-    if type(reply) == 'table' and reply.err then return {'undeliverable', reply.err, push.queue} end
+    if push.outbox then
+      add_to_outbox(config.outbox, push)
+    elseif push.urgent_first then
+      push_by_priority(push, config.positions)
+    else
+      -- Only the command of another package's delivery can still fail here. It must not stop the rest of the batch.
+      local reply = redis.pcall(unpack(push.command))
+      if type(reply) == 'table' and reply.err then return {'undeliverable', reply.err, push.queue} end
+    end
   end
 end
 

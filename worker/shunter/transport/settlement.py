@@ -1,5 +1,6 @@
 """Settlements. A settlement is all the writes that finish one message, and settle.lua makes them atomically."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -10,7 +11,7 @@ from redis import Redis
 from shunter.catalog.section import Destination
 from shunter.deliveries.registry import find_delivery
 from shunter.errors import ShunterError
-from shunter.messages import Decision, Request, to_json
+from shunter.messages import Decision, Request, adapter, to_json
 from shunter.plans.run import PlanRun, Transition
 from shunter.settings import Settings
 from shunter.transport.connection import load_script
@@ -26,6 +27,15 @@ ENDED_PLANS_LENGTH = 100_000
 
 
 @dataclass(slots=True)
+class OutboxAddress:
+    """Where a message in the outbox is to go: a hash that names its server, its destination as JSON, and its id."""
+
+    endpoint: str
+    destination: str
+    delivery_id: str
+
+
+@dataclass(slots=True)
 class Push:
     """One message for one queue.
 
@@ -36,6 +46,10 @@ class Push:
         length_command: The command that counts the queue's messages, or None if no limit applies to it.
         command: The command to run. None stands for the settlement's `decision`, so that it is sent only once.
         refusal: Why the delivery cannot carry this message, if it cannot.
+        urgent_first: Whether urgent messages pass others on this queue.
+        urgent: Whether this message is urgent.
+        conversation: A hash of the message's conversation, within which order is kept.
+        outbox: For an agent outside Redis, its address. `command` then holds only the decision.
     """
 
     queue: str
@@ -44,6 +58,10 @@ class Push:
     length_command: str | None
     command: Sequence[str | None]
     refusal: str | None = None
+    urgent_first: bool = False
+    urgent: bool = False
+    conversation: str | None = None
+    outbox: OutboxAddress | None = None
 
 
 @dataclass(slots=True)
@@ -145,6 +163,7 @@ class Settler:
             settings.model_dump(include={"id_ttl", "decision_ttl", "plan_ttl", "max_dead", "max_queue_depth"})
             | {"group": GROUP, "channel": keys.decisions, "dead": keys.dead, "due_plans": keys.due_plans}
             | {"ended_plans": keys.ended_plans, "max_ended": ENDED_PLANS_LENGTH}
+            | {"outbox": keys.outbox(""), "positions": keys.key("positions", "1", "")}
         )
 
     def settle(self, settlements: Sequence[Settlement]) -> list[Receipt]:
@@ -174,6 +193,10 @@ class Settler:
     def advanced(self, entry: Entry | None, transition: Transition, previous: str) -> Settlement:
         """Return the settlement that advances a plan, provided that its stored state still has the hash `previous`."""
         return self._with_plan(_finishing(entry), transition, previous)
+
+    def redelivered(self, entry: Entry, decision: Decision, destination: Destination) -> Settlement:
+        """Return the settlement that delivers a decision again, for a replayed dead letter of the outbox."""
+        return Settlement(entry.stream, entry.id, pushes=[self._push(destination, decision)])
 
     def dropped(self, entry: Entry) -> Settlement:
         """Return the settlement that only deletes an entry."""
@@ -209,13 +232,28 @@ class Settler:
     def _push(self, destination: Destination, decision: Decision, shared: str | None = None) -> Push:
         """Return the push that delivers a decision. `shared` is its JSON, if the settlement holds that already."""
         try:
-            delivery = find_delivery(destination.deliver)
-            queue = delivery.queue(destination)
-            command = delivery.command(destination, decision, shared or to_json(decision).decode())
+            push = self._addressed(destination, decision, shared or to_json(decision).decode())
         except ShunterError as error:
             return Push(destination.queue, "", "", None, (), refusal=str(error))
-        words = [None if word is shared else word for word in command]
-        return Push(destination.queue, queue.key, queue.type, queue.length_command, words)
+        push.command = [None if word is shared else word for word in push.command]
+        push.urgent = decision.priority == "high"
+        push.conversation = _hash(decision.conversation) if decision.conversation else None
+        return push
+
+    def _addressed(self, destination: Destination, decision: Decision, payload: str) -> Push:
+        """Return the push to the agent's queue in Redis or, if it has none, to the outbox."""
+        name, delivery = destination.queue, find_delivery(destination.deliver)
+        if queue := delivery.queue(destination):
+            command = delivery.command(destination, decision, payload)
+            return Push(name, queue.key, queue.type, queue.length_command, command, urgent_first=queue.urgent_first)
+        endpoint = _hash(f"{destination.deliver} {delivery.endpoint(destination)}")
+        stored = adapter(Destination).dump_json(destination, exclude_defaults=True).decode()
+        address = OutboxAddress(endpoint, stored, decision.delivery_id)
+        return Push(name, self._keys.outbox("queue", name), "zset", "ZCARD", [payload], outbox=address)
+
+
+def _hash(text: str) -> str:
+    return hashlib.blake2b(text.encode(), digest_size=12).hexdigest()
 
 
 def _finishing(entry: Entry | None) -> Settlement:

@@ -38,9 +38,13 @@ def find_entry(redis: Redis, stream: str, entry_id: str) -> Entry | None:
     return Entry(stream, entry_id, found[0][1]) if found else None
 
 
+def oldest_entries(redis: Redis, stream: str, count: int) -> list[Entry]:
+    found: Any = redis.xrange(stream, count=count)
+    return [Entry(stream, entry_id.decode(), fields) for entry_id, fields in found]
+
+
 def oldest_entry(redis: Redis, stream: str) -> Entry | None:
-    found: Any = redis.xrange(stream, count=1)
-    return Entry(stream, found[0][0].decode(), found[0][1]) if found else None
+    return next(iter(oldest_entries(redis, stream, 1)), None)
 
 
 class StreamReader:
@@ -57,13 +61,10 @@ class StreamReader:
         """Return up to `count` entries. With `wait`, block briefly if there is none, but never to fill a batch."""
         if not self._group_exists:
             self._create_group()
-        start = self._reread_from or ">"
-        reply: Any = self._redis.xreadgroup(
-            GROUP, self._consumer, {self._stream: start}, count, _BLOCK_MS if wait else None
-        )
-        found = reply[0][1] if reply else []
-        if self._reread_from:
-            self._reread_from = found[-1][0].decode() if found else None
+        if self._reread_from is None:
+            return self._read_new(count, wait)
+        found = self._read_from(self._reread_from, count, wait=False)
+        self._reread_from = found[-1][0].decode() if found else None
         return self._entries(found)
 
     def recover(self) -> None:
@@ -84,6 +85,14 @@ class StreamReader:
     def prune(self, idle_seconds: float) -> None:
         """Delete the consumers that have been idle for `idle_seconds` and have no pending entry."""
         self._prune([self._stream], [GROUP, int(idle_seconds * 1000)])
+
+    def _read_new(self, count: int, wait: bool) -> list[Entry]:
+        return self._entries(self._read_from(">", count, wait))
+
+    def _read_from(self, start: str, count: int, wait: bool) -> Any:
+        block = _BLOCK_MS if wait else None
+        reply: Any = self._redis.xreadgroup(GROUP, self._consumer, {self._stream: start}, count, block)
+        return reply[0][1] if reply else []
 
     def _create_group(self) -> None:
         # Creating is refused when Redis is full, even if the group exists.

@@ -1,0 +1,150 @@
+"""Makes one attempt to send a message from the outbox, and decides what follows: done, a retry or a dead letter."""
+
+import json
+import logging
+import random
+import threading
+from collections.abc import Callable, Mapping
+from dataclasses import fields
+from functools import partial
+from typing import Any, NamedTuple, get_args, get_type_hints
+
+from redis import Redis
+
+from shunter.catalog.model import Catalog
+from shunter.catalog.section import Destination
+from shunter.deliveries.protocol import Sender, SendFailed
+from shunter.deliveries.registry import find_delivery
+from shunter.errors import InvalidMessage, ShunterError
+from shunter.messages import Decision, Result, from_json
+from shunter.serving import metrics
+from shunter.serving.logs import log
+from shunter.serving.publisher import Publisher, Rejected
+from shunter.settings import Settings
+from shunter.transport.keys import Keys
+from shunter.transport.outbox import Outbox, OutboxMessage
+from shunter.transport.stream_reader import oldest_entries
+
+# Returns the catalogue that is now in service for a decision's request.
+CatalogOf = Callable[[Decision], Catalog]
+
+# The pause between attempts doubles up to this, so that an endpoint that is back gets its messages within a minute.
+_MAX_BACKOFF_SECONDS = 60
+_MAX_RETRY_AFTER_SECONDS = 3600
+_REQUEUED_AT_ONCE = 200
+_RESULT_FIELDS = [field.name for field in fields(Result)]
+_RESULT_STATUSES = get_args(get_type_hints(Result)["status"])
+
+
+class Attempt(NamedTuple):
+    """How an attempt ended.
+
+    Attributes:
+        answered: False if the endpoint was down, busy or broken.
+        record: Writes the outcome to Redis. It is safe to call again after an error.
+    """
+
+    answered: bool
+    record: Callable[[], None]
+
+
+class OutboxSender:
+    """Sends the outbox's messages, with one `Sender` for each endpoint. Threads share it."""
+
+    def __init__(self, redis: Redis, settings: Settings, catalog_of: CatalogOf) -> None:
+        self._redis, self._settings, self._catalog_of = redis, settings, catalog_of
+        self._keys = Keys(settings.prefix)
+        self._outbox = Outbox(redis, self._keys)
+        self._publisher = Publisher(redis, settings)
+        self._senders: dict[tuple[str, str], Sender] = {}
+        self._connecting = threading.Lock()
+
+    def send(self, message: OutboxMessage) -> Attempt:
+        """Try to send a message. It stays in the outbox until the attempt's `record` is called."""
+        decision = from_json(Decision, message.payload, "decision")
+        stored = from_json(Destination, message.destination, "destination")
+        current = self._current_destination(decision, stored)
+        try:
+            destination = stored if find_delivery(current.deliver).queue(current) else current
+            with metrics.OUTBOX_SECONDS.time():
+                reply = self._sender(destination).send(destination, decision, message.payload)
+        except SendFailed as error:
+            failure = error
+        except ShunterError as error:
+            failure = SendFailed(str(error))
+        except Exception as error:  # A bug in a delivery must not keep its message in the outbox for ever.
+            log(logging.ERROR, "send_raised", id=decision.id, exc_info=True)
+            failure = SendFailed(f"sending it raised {type(error).__name__}")
+        else:
+            metrics.OUTBOX_ATTEMPTS.labels(stored.queue, "sent").inc()
+            return Attempt(True, partial(self._outbox.finish, message, True, _result(decision, reply)))
+        return Attempt(not failure.retry, self._after_failure(message, decision, stored.queue, failure))
+
+    def requeue_replayed(self) -> bool:
+        """Deliver replayed dead letters of the outbox again, without deciding them again. Return whether more wait."""
+        settler, replayed, settlements, rejected = self._publisher.settler, [], [], []
+        entries = oldest_entries(self._redis, self._keys.redeliveries, _REQUEUED_AT_ONCE)
+        for entry in entries:
+            try:
+                decision = from_json(Decision, entry.fields.get(b"decision", b""), "decision")
+                stored = from_json(Destination, entry.fields.get(b"destination", b""), "destination")
+            except InvalidMessage as error:
+                rejected.append(Rejected(entry, "invalid", str(error)))
+            else:
+                replayed.append(entry)
+                settlements.append(settler.redelivered(entry, decision, self._current_destination(decision, stored)))
+        receipts = zip(replayed, settler.settle(settlements), strict=True)
+        rejected += [Rejected(entry, receipt.status, receipt.error) for entry, receipt in receipts if receipt.refused]
+        self._publisher.dead_letters(rejected)
+        return len(entries) == _REQUEUED_AT_ONCE
+
+    def _current_destination(self, decision: Decision, stored: Destination) -> Destination:
+        """Return the destination as the catalogue has it now, so that a corrected `url` applies to what waits."""
+        topology = decision.topology.name if decision.topology else None
+        catalog = self._catalog_of(decision)
+        if decision.scene is not None and decision.scene not in catalog.by_name:
+            return stored
+        current = catalog.destination(decision.scene, topology)
+        return current if current.queue == stored.queue else stored
+
+    def _sender(self, destination: Destination) -> Sender:
+        delivery = find_delivery(destination.deliver)
+        key = destination.deliver, delivery.endpoint(destination)
+        with self._connecting:
+            if key not in self._senders:
+                self._senders[key] = delivery.connect(destination, self._settings)
+            return self._senders[key]
+
+    def _after_failure(
+        self, message: OutboxMessage, decision: Decision, queue: str, failure: SendFailed
+    ) -> Callable[[], None]:
+        retry = failure.retry and message.attempt < self._settings.delivery_attempts
+        metrics.OUTBOX_ATTEMPTS.labels(queue, "retried" if retry else "failed").inc()
+        level = logging.WARNING if message.attempt == 1 or not retry else logging.DEBUG
+        log(level, "send_failed", id=decision.id, queue=queue, attempt=message.attempt, error=str(failure))
+        if retry:
+            return partial(self._outbox.retry, message, self._backoff(message.attempt, failure), str(failure))
+        error = f"{queue}: {failure}" + (f" (attempt {message.attempt})" if message.attempt > 1 else "")
+        if result := _result(decision, {"status": "failed", "detail": f"undeliverable: {error}"}):
+            # The supervisor retries the step, or fails its plan.
+            return partial(self._outbox.finish, message, False, result)
+        return partial(self._dead_letter, message, decision, error)
+
+    def _backoff(self, attempt: int, failure: SendFailed) -> float:
+        first = self._settings.delivery_backoff
+        pause = min(first * 2.0 ** min(attempt - 1, 30), max(_MAX_BACKOFF_SECONDS, first))
+        return max(pause * random.uniform(0.8, 1.2), min(failure.retry_after, _MAX_RETRY_AFTER_SECONDS))
+
+    def _dead_letter(self, message: OutboxMessage, decision: Decision, error: str) -> None:
+        if self._outbox.dead_letter(message, decision, error, self._settings.max_dead):
+            metrics.DEAD_LETTERS.labels("undeliverable").inc()
+            log(logging.WARNING, "dead_letter", id=decision.id, cause="undeliverable", error=error)
+
+
+def _result(decision: Decision, reply: Mapping[str, Any] | None) -> dict[str, str] | None:
+    """Return the fields of the result in a reply, if the supervisor awaits one. The supervisor validates them."""
+    if not (decision.step and decision.step.reports and reply and reply.get("status") in _RESULT_STATUSES):
+        return None
+    given = {name: reply[name] for name in _RESULT_FIELDS if reply.get(name) is not None}
+    result = {name: value if isinstance(value, str) else json.dumps(value) for name, value in given.items()}
+    return result | {"delivery_id": decision.delivery_id}
