@@ -37,4 +37,6 @@ def test_every_command_and_flag_exists_even_where_it_is_not_run():
 
 def test_the_pages_name_every_setting_and_no_other():
     named = {name for page in PAGES for name in re.findall(r"SHUNTER_(\w*[A-Z])\b", page.read_text(encoding="utf-8"))}
+    # Secrets of deliveries are read under names that the catalogue chooses.
+    named = {name for name in named if not name.startswith(("BROKER_", "WEBHOOK_SECRET"))}
     assert named == {name.upper() for name in Settings.model_fields}

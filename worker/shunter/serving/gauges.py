@@ -10,9 +10,10 @@ from redis import Redis, RedisError
 from shunter.router import Router
 from shunter.serving import metrics
 from shunter.serving.bundle_watcher import BundleWatcher
-from shunter.transport.agent_queues import queue_depths
+from shunter.transport.agent_queues import outside_queues, queue_depths
 from shunter.transport.audit_labels import BundleAudit
 from shunter.transport.keys import Keys
+from shunter.transport.outbox import Outbox, OutboxBacklog
 from shunter.transport.server_stats import read_queue_stats
 
 # With fewer recent decisions, their fallback rate is mostly noise.
@@ -43,6 +44,15 @@ class Gauges(Collector):
             yield Gauge("shunter_plans_running", "Plans that await an agent's result", stats.running_plans)
             depths = queue_depths(self._redis, self._watcher.queues)
             yield _labelled("shunter_agent_queue_depth", "Messages on an agent's queue", "queue", depths)
+            if router:
+                yield from _outbox_gauges(Outbox(self._redis, self._keys).backlogs(outside_queues(router.catalog)))
+
+
+def _outbox_gauges(backlogs: Mapping[str, OutboxBacklog]) -> Iterator[Gauge]:
+    waiting = {queue: backlog.waiting for queue, backlog in backlogs.items()}
+    yield _labelled("shunter_outbox_waiting", "Messages not yet sent to an agent outside Redis", "queue", waiting)
+    ages = {queue: backlog.age for queue, backlog in backlogs.items()}
+    yield _labelled("shunter_outbox_age_seconds", "Age of the oldest message not yet sent", "queue", ages)
 
 
 def _router_gauges(router: Router, gate_status: str) -> Iterator[Gauge]:

@@ -6,11 +6,12 @@ from redis import Redis
 
 from shunter.deliveries.protocol import RedisQueue
 from shunter.errors import ShunterError
-from shunter.transport.agent_queues import queue_depths, redis_queues, shared_queue_warnings
+from shunter.transport.agent_queues import outside_queues, queue_depths, redis_queues, shared_queue_warnings
 from shunter.transport.audit_labels import AuditLabels, BundleAudit
 from shunter.transport.bundle_registry import BundleRegistry
 from shunter.transport.fleet import Fleet, Heartbeat
 from shunter.transport.keys import Keys
+from shunter.transport.outbox import Outbox, OutboxBacklog
 from shunter.transport.server_stats import Memory, QueueStats, key_sizes, read_memory, read_queue_stats, server_warnings
 
 # Warn when Redis has used this share of `maxmemory`. From the second share on, it may be refusing writes.
@@ -28,6 +29,7 @@ class DeploymentStatus:
         audit: What the audit says about the published bundle, if any of its decisions were labelled.
         workers: The running workers.
         queues: The number of messages on each agent's queue that has any, longest first.
+        outbox: What waits to be sent to each agent outside Redis, where anything does.
         memory: How much memory Redis uses, and may use.
         warnings: What needs attention.
     """
@@ -38,6 +40,7 @@ class DeploymentStatus:
     audit: BundleAudit | None
     workers: list[Heartbeat]
     queues: dict[str, int]
+    outbox: dict[str, OutboxBacklog]
     memory: Memory
     warnings: list[str]
 
@@ -47,16 +50,20 @@ def read_status(redis: Redis, keys: Keys) -> DeploymentStatus:
     registry, workers, memory = BundleRegistry(redis, keys), Fleet(redis, keys).workers(), read_memory(redis)
     bundle, warnings = registry.current(), server_warnings(redis)
     queues: dict[str, RedisQueue] = {}
+    outside: list[str] = []
     if bundle is None:
         warnings.append("no bundle is published; run `shunter publish --catalog DIR`")
     else:
         try:
-            queues = redis_queues(registry.catalog(bundle))
+            catalog = registry.catalog(bundle)
+            queues, outside = redis_queues(catalog), outside_queues(catalog)
         except ShunterError as error:
             warnings.append(f"cannot list the agents' queues: {error}")
     depths = {name: depth for name, depth in queue_depths(redis, queues).items() if depth}
+    outbox = {name: backlog for name, backlog in Outbox(redis, keys).backlogs(outside).items() if backlog.waiting}
+    warnings += [f"sending to {name} fails: {backlog.error}" for name, backlog in outbox.items() if backlog.error]
     if memory.share >= _NEARLY_FULL:
-        warnings.append(_memory_warning(redis, keys, memory, [queue.key for queue in queues.values()]))
+        warnings.append(_memory_warning(redis, keys, memory, [queue.key for queue in queues.values()], list(outbox)))
     if not any(worker.shadow for worker in workers):
         warnings += shared_queue_warnings(redis, keys, queues)
     warnings += _worker_warnings(workers, memory)
@@ -71,6 +78,7 @@ def read_status(redis: Redis, keys: Keys) -> DeploymentStatus:
         audit=audit if audit and audit.labelled else None,
         workers=workers,
         queues=dict(sorted(depths.items(), key=lambda pair: -pair[1])),
+        outbox=outbox,
         memory=memory,
         warnings=warnings,
     )
@@ -84,9 +92,9 @@ def _worker_warnings(workers: list[Heartbeat], memory: Memory) -> list[str]:
     return ["no worker is running; start one with `shunter worker`"]
 
 
-def _memory_warning(redis: Redis, keys: Keys, memory: Memory, queues: list[str]) -> str:
+def _memory_warning(redis: Redis, keys: Keys, memory: Memory, queues: list[str], outside: list[str]) -> str:
     candidates = [*queues, *(f"{queue}:failed" for queue in queues), keys.requests, keys.dead, keys.shadow]
-    sizes = key_sizes(redis, candidates)
+    sizes = key_sizes(redis, candidates) | {f"the outbox of {name}": Outbox(redis, keys).size(name) for name in outside}
     largest = ", ".join(f"{key} ({_megabytes(sizes[key])})" for key in sorted(sizes, key=lambda key: -sizes[key])[:3])
     state = "is full" if memory.share >= _FULL else "is nearly full"
     return (

@@ -20,6 +20,7 @@ from shunter.serving.dispatcher import Dispatcher
 from shunter.serving.endpoints import serve_endpoints
 from shunter.serving.gauges import Gauges
 from shunter.serving.logs import log
+from shunter.serving.relay import Relay
 from shunter.serving.shared_llm import open_shared_chat
 from shunter.serving.supervisor import Supervisor
 from shunter.settings import Settings
@@ -32,7 +33,7 @@ _BEAT_SECONDS = 1
 
 
 class WorkerProcess:
-    """Runs a consumer loop for each stream, and a thread that sends heartbeats and loads new bundles."""
+    """Runs a consumer loop for each stream, the outbox's relay, and a thread for heartbeats and new bundles."""
 
     def __init__(self, settings: Settings) -> None:
         """Connect and check the setup. Raises ShunterError for an unusable Redis, LLM setting or metrics port."""
@@ -45,9 +46,10 @@ class WorkerProcess:
         self._stopping = threading.Event()
         self._watcher = BundleWatcher(redis, settings)
         self.dispatcher = Dispatcher(redis, settings, self.name, self._watcher.require_router)
-        self._loops = [
+        self._loops: list[ConsumerLoop | Relay] = [
             ConsumerLoop(keys.requests, self.dispatcher, self.name, settings, self._stopping),
             ConsumerLoop(keys.results, Supervisor(redis, settings), self.name, settings, self._stopping),
+            Relay(settings, lambda decision: self._watcher.require_router().catalog, self._stopping),
         ]
         self._monitor = threading.Thread(target=self._report_and_poll, name="monitor", daemon=True)
         self._consuming = False

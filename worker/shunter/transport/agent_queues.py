@@ -33,9 +33,9 @@ def redis_queues(catalog: Catalog) -> dict[str, RedisQueue]:
     return {each.queue: queue for each in destinations if (queue := find_delivery(each.deliver).queue(each))}
 
 
-def outside_destinations(catalog: Catalog) -> list[Destination]:
-    """Return the catalogue's destinations that are reached through the outbox."""
-    return [each for each in all_destinations(catalog) if not find_delivery(each.deliver).queue(each)]
+def outside_queues(catalog: Catalog) -> list[str]:
+    """Return the names of the catalogue's queues that are reached through the outbox."""
+    return sorted({each.queue for each in all_destinations(catalog) if not find_delivery(each.deliver).queue(each)})
 
 
 def queue_depths(redis: Redis, queues: Mapping[str, RedisQueue]) -> dict[str, int]:

@@ -108,6 +108,12 @@ class Outbox:
             for queue, count, oldest, error in zip(queues, replies[::3], replies[1::3], replies[2::3], strict=True)
         }
 
+    def size(self, queue: str) -> int:
+        """Return the bytes that a queue's messages take, estimated from the oldest."""
+        waiting = self._keys.outbox("queue", queue)
+        oldest = [self._keys.outbox("message", number.decode()) for number in self._redis.zrange(waiting, 0, 0)]
+        return sum((self._redis.memory_usage(key) or 0) * self._redis.zcard(waiting) for key in oldest)
+
     def _finish(self, message: OutboxMessage, delivered: bool, command: Sequence[str]) -> bool:
         return bool(self._run("finish", **_attempt(message), delivered=delivered, command=command))
 
