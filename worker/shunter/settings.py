@@ -34,6 +34,7 @@ class Settings(BaseSettings):
     sample_ttl: PositiveInt = 7 * 24 * 3600
     audit_size: NonNegativeInt = 2000
     auto_tighten: bool = False
+    review_token: SecretStr | None = None
     shadow: bool = False
 
     delivery_timeout: PositiveFloat = 30

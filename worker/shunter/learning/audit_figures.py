@@ -90,7 +90,7 @@ def audit_report(records: Sequence[AuditRecord], bundle: str | None, sampled: in
     return AuditReport(
         bundle=bundle,
         status=live.status if live else "unmeasured",
-        verdict=_verdict(live, sampled),
+        verdict=_verdict(live, sampled) if bundle else "Not measured: no bundle is published.",
         sampled=sampled,
         live=live,
         overall=_figures("overall", counting),
