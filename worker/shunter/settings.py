@@ -46,6 +46,10 @@ class Settings(BaseSettings):
     metrics_port: int = Field(9464, ge=0, le=65535)
     log_level: Literal["debug", "info", "warning", "error"] = "info"
 
+    http_host: str = "127.0.0.1"
+    http_port: int = Field(8080, ge=0, le=65535)
+    http_token: SecretStr | None = None
+
     llm_url: str | None = None
     llm_model: str | None = None
     llm_api_key: SecretStr | None = None

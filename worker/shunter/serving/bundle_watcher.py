@@ -41,7 +41,7 @@ class BundleWatcher:
         self._redis, self._settings = redis, settings
         self._keys = Keys(settings.prefix)
         self._registry = BundleRegistry(redis, self._keys)
-        self._cache = BundleCache(settings.home / "bundles")
+        self._cache = BundleCache(settings.home / "bundles", settings.cache_mb)
         self._bundle: Bundle | None = None
         self._llm_fingerprint: str | None = None
         self._retry_at = self._touch_at = self._announce_at = 0.0
