@@ -29,16 +29,17 @@ def route(
     as_json: AsJson = False,
     text_column: TextColumn = "text",
 ) -> None:
-    """Decide requests in this process, with no Redis."""
+    """Decide requests in this process, with no Redis. Rows with a `conversation` column are read in order."""
     from shunter.compile.build import load_router
 
     rows = given_rows(text, file, text_column, None, subject, meta)
     # A blank row of a file falls back, so that the output keeps a line for every row.
     requests = [row.request(str(number), repo) for number, row in enumerate(rows, 1)]
+    replies = [row.reply for row in rows]
     router = load_router(catalog)
     router.check_repo(repo)
     for start in range(0, len(requests), _BATCH):
-        decisions = router.decide(requests[start : start + _BATCH])
+        decisions = router.decide(requests[start : start + _BATCH], replies=replies[start : start + _BATCH])
         if as_json:
             print_json(*decisions)
         else:

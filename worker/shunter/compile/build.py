@@ -44,7 +44,11 @@ def load_router(folder: str | Path) -> Router:
         ShunterError: A setting is invalid.
     """
     settings = load_settings()
-    router = Router(compile_catalog(load_catalog(Path(folder)), settings), open_chat(settings))
+    router = Router(
+        compile_catalog(load_catalog(Path(folder)), settings),
+        open_chat(settings),
+        conversation_ttl=settings.conversation_ttl,
+    )
     if router.gate.warning:
         log.warning(router.gate.warning)
     return router

@@ -70,6 +70,12 @@ def choose_gate(catalog: Catalog, fitted: "FittedFuzzy", encoder_id: str, saved:
     return replace(estimated, llm=ban, warning=warning)
 
 
+def saved_context_weights(catalog: Catalog) -> dict[str, float] | None:
+    """Return the context layer's weights in the catalogue's calibration, whether or not that is still valid."""
+    calibration = _load(catalog.folder)
+    return calibration.gate.context_weights if calibration else None
+
+
 def lapse_warning(catalog: Catalog, settings: Settings) -> str | None:
     """Return why the catalogue's saved calibration is no longer valid, or None if it is valid or there is none."""
     calibration = _load(catalog.folder) if catalog.config.gate == "calibrated" else None

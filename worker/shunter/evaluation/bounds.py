@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass
 from math import ceil, log
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import bdtr, betaincinv, expit
+from scipy.special import betainc, betaincinv, expit
 
 # The chance that a certificate is wrong.
 RISK = 0.05
@@ -21,11 +22,14 @@ MOST_ROWS = 100_000
 
 @dataclass(frozen=True, slots=True)
 class Tally:
-    """Of `rows` rows, how many are routed and how many wrongly at each of the CUTOFFS."""
+    """Of `rows` rows, how many are routed and how many wrongly at each of the CUTOFFS.
+
+    The turns of a conversation are not independent, so each counts as a fraction of a row.
+    """
 
     rows: int
-    routed: NDArray[np.int64]
-    wrong: NDArray[np.int64]
+    routed: NDArray[Any]
+    wrong: NDArray[Any]
 
     def within(self, max_error: float) -> list[int]:
         """Return the indices in CUTOFFS at which the observed error is within `max_error`."""
@@ -34,7 +38,7 @@ class Tally:
     def progress(self, max_error: float) -> NDArray[np.float64]:
         """Return `routed` as a share of the rows that the confidences predict to fit `max_error`. Uses no label."""
         predicted_wrong = np.cumsum(np.diff(self.routed, prepend=0) * (1 - CUTOFFS))
-        return self.routed / int(self.routed[predicted_wrong <= max_error * self.routed].max(initial=1))
+        return self.routed / float(self.routed[predicted_wrong <= max_error * self.routed].max(initial=1))
 
 
 def certified_steps(tally: Tally, max_error: float, risk: float = RISK, reference: Tally | None = None) -> list[int]:
@@ -55,7 +59,8 @@ def certified_steps(tally: Tally, max_error: float, risk: float = RISK, referenc
             continue
         level += max(due - handed_out, 0)
         handed_out = max(due, handed_out)
-        if level and bdtr(wrong, routed, max_error) <= level:
+        # The binomial chance of so few errors, in the form that also takes fractions of rows.
+        if level and wrong < routed and betainc(routed - wrong, wrong + 1, 1 - max_error) <= level:
             passed.append(step)
         else:
             level = 0

@@ -7,7 +7,7 @@ from functools import cache, partial
 from shunter.catalog.files import write_together
 from shunter.catalog.model import Catalog, Row
 from shunter.catalog.rows import json_lines
-from shunter.compile.saved_gate import CALIBRATION_FILE, calibration_json
+from shunter.compile.saved_gate import CALIBRATION_FILE, calibration_json, saved_context_weights
 from shunter.encoders.prepare import prepare_encoder
 from shunter.errors import CatalogError
 from shunter.evaluation import gate_fitting
@@ -17,6 +17,7 @@ from shunter.evaluation.evaluation_set import EvaluationSet
 from shunter.evaluation.llm_screening import Screening, check_answers, screen
 from shunter.evaluation.sweep import Sweep, sweep
 from shunter.evaluation.traffic import TRAFFIC_FILE
+from shunter.layers.context.belief import shipped_weights
 from shunter.layers.gate import Gate
 from shunter.llm.chat import Chat
 from shunter.settings import Settings
@@ -45,6 +46,8 @@ def calibrate(catalog: Catalog, rows: Sequence[Row], settings: Settings, chat: C
     if catalog.config.gate != "calibrated":
         raise CatalogError("catalog.yaml sets a fixed gate, which has nothing to fit; change it to `gate: calibrated`")
     evaluation = EvaluationSet(catalog, rows, settings, chat, saved=False)
+    if evaluation.conversations:
+        evaluation.use_context_weights(shipped_weights() | (saved_context_weights(catalog) or {}))
     sweep_of = cache(partial(sweep, evaluation))
     attempt = Certification(evaluation, range(len(rows)), sweep_of)
     if attempt.steps:

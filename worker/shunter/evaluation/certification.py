@@ -6,6 +6,7 @@ from shunter.evaluation import gate_fitting
 from shunter.evaluation.bounds import CUTOFFS, RISK, certified_steps, rows_to_certify, tightest_budget
 from shunter.evaluation.evaluation_set import EvaluationSet
 from shunter.evaluation.sweep import Sweep
+from shunter.evaluation.units import independent_units
 from shunter.layers.gate import Gate
 
 # One row in this many is set aside to choose the keyword layer's score or the LLM's floor, if either is needed.
@@ -55,10 +56,15 @@ class Certification:
 def _split_rows(evaluation: EvaluationSet, indices: Sequence[int]) -> tuple[list[int], list[int]]:
     """Return the rows that certify, and those set aside to choose the keyword layer's score and the LLM's floor.
 
-    The heads were fitted on the examples, and a repeat is no new evidence, so neither certifies.
+    The heads were fitted on the examples, and a repeat is no new evidence, so neither certifies. Nor does a
+    conversation that the catalogue has learned from. Turns may repeat, since their conversation counts as one row.
     """
-    unseen = (index for index in indices if index not in evaluation.cross_validated)
-    fresh = list({(evaluation.wordings[index], evaluation.rows[index].scene): index for index in unseen}.values())
+    rows, units, learned = evaluation.rows, evaluation.units, set(independent_units(evaluation.catalog.learned))
+    unseen = [index for index in indices if index not in evaluation.cross_validated]
+    fresh = list(
+        {(units[index], rows[index].scene): index for index in unseen if not rows[index].conversation}.values()
+    )
+    fresh += [index for index in unseen if rows[index].conversation and units[index] not in learned]
     aside = [index for index in fresh if evaluation.random_key(index) % SET_ASIDE == 0]
     for_keywords = len(gate_fitting.keyword_cases(evaluation, aside)) * evaluation.gate.max_error >= 1
     for_floor = evaluation.llm_fingerprint is not None and len(aside) >= 2 * gate_fitting.FLOOR_ROWS

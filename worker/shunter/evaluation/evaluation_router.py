@@ -8,15 +8,18 @@ from collections.abc import Sequence
 from shunter.bundle.parts import Bundle
 from shunter.catalog.model import Catalog
 from shunter.errors import LlmFailure
+from shunter.layers.context.evidence import Evidence
+from shunter.layers.context.layer import ContextLayer
 from shunter.layers.findings import RequestState, Verdict
 from shunter.layers.gate import Gate
-from shunter.layers.protocol import RunOptions, run_layers
+from shunter.layers.protocol import RunOptions, continue_layers, run_layers
 from shunter.llm.chat import Chat, Schema
 from shunter.llm.layer import LlmLayer
 from shunter.llm.reply import Answer, Check
 from shunter.messages import Decision, Request
 from shunter.router.cascade import build_layers, load_gate
 from shunter.router.decision import build_decision
+from shunter.router.turns import split_at_context
 
 
 class EvaluationRouter:
@@ -28,29 +31,42 @@ class EvaluationRouter:
     def __init__(self, bundle: Bundle, catalog: Catalog, chat: Chat | None = None) -> None:
         scenes = tuple(scene.model_copy(update={"kind": "chat", "reports": False}) for scene in catalog.scenes)
         self._catalog = Catalog(config=catalog.config, scenes=scenes, rejects=catalog.rejects)
-        self._layers = build_layers(bundle, self._catalog, chat and _CachingChat(chat), cache_size=sys.maxsize)
+        layers = build_layers(bundle, self._catalog, chat and _CachingChat(chat), cache_size=sys.maxsize)
+        self._reading, self._deciding = split_at_context(layers)
         self.version = bundle.version
         self.gate = load_gate(bundle, chat)
 
     def examine(self, requests: Sequence[Request], gate: Gate) -> list[RequestState]:
-        """Return what the fast layers find. The LLM is not asked."""
-        return run_layers(self._layers, requests, RunOptions(gate, defer_slow_layers=True, require_encoder=True))
+        """Return what the fast layers find in requests that have no earlier turns. The LLM is not asked."""
+        states = self.read(requests, gate)
+        self.finish(states, gate, with_llm=False)
+        return states
 
-    def decide(self, requests: Sequence[Request], gate: Gate) -> list[Decision]:
-        """Decide under `gate`. Nobody waits for these decisions, so only SHUNTER_LLM_TIMEOUT limits a slow model."""
-        return self._decisions(run_layers(self._layers, requests, RunOptions(gate, math.inf, require_encoder=True)))
+    def read(self, requests: Sequence[Request], gate: Gate) -> list[RequestState]:
+        """Take the requests through the layers that need no earlier turns."""
+        return run_layers(self._reading, requests, _options(gate))
 
-    def ask_llm(self, requests: Sequence[Request], gate: Gate) -> list[Decision]:
+    def finish(self, states: Sequence[RequestState], gate: Gate, with_llm: bool) -> None:
+        """Take requests that have been read through the other layers."""
+        continue_layers([one for one in self._deciding if with_llm or not one.slow_task], states, _options(gate))
+
+    def evidence(self, states: Sequence[RequestState], gate: Gate) -> list[Evidence]:
+        """Return what the context layer would see of turns that have been read."""
+        return next(one for one in self._deciding if isinstance(one, ContextLayer)).evidence(states, _options(gate))
+
+    def ask_llm(self, states: Sequence[RequestState], gate: Gate) -> None:
         """Let the LLM decide every request, however sure the earlier layers are."""
-        states = self.examine(requests, gate)
         for state in states:
             state.verdict, state.steps = Verdict("fallback"), ()
-        next(layer for layer in self._layers if isinstance(layer, LlmLayer)).run(states, RunOptions(gate, math.inf))
-        return self._decisions(states)
+        next(layer for layer in self._deciding if isinstance(layer, LlmLayer)).run(states, _options(gate))
 
-    def _decisions(self, states: Sequence[RequestState]) -> list[Decision]:
-        started = time.perf_counter()
-        return [build_decision(state, self._catalog, self.version, started) for state in states]
+    def decision(self, state: RequestState) -> Decision:
+        return build_decision(state, self._catalog, self.version, time.perf_counter())
+
+
+def _options(gate: Gate) -> RunOptions:
+    """Nobody waits for these decisions, so only SHUNTER_LLM_TIMEOUT limits a slow model."""
+    return RunOptions(gate, math.inf, require_encoder=True)
 
 
 class _CachingChat:

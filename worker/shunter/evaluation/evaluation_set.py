@@ -1,7 +1,7 @@
 """Routes labelled rows with the real layers, under any gate."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from shunter.bundle.parts import digest
@@ -10,17 +10,19 @@ from shunter.compile.build import compile_catalog, compile_trial
 from shunter.evaluation.evaluation_router import EvaluationRouter
 from shunter.evaluation.folds import make_folds, without_examples
 from shunter.evaluation.traffic import wording
+from shunter.evaluation.units import independent_units, turns_by_conversation
+from shunter.layers.context.evidence import Evidence
 from shunter.layers.findings import RequestState
 from shunter.layers.gate import Gate, LlmPolicy
 from shunter.llm.chat import Chat
 from shunter.llm.scene_choice import llm_fingerprint
 from shunter.messages import Decision, Request
 from shunter.progress import progress
+from shunter.router.turns import run_in_order
 from shunter.settings import Settings
 
-# Rows between two moves of a progress bar.
+# Rows, or conversations, between two moves of a progress bar.
 _BATCH = 64
-_Decide = Callable[[EvaluationRouter, Sequence[Request], Gate], list[Decision]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,6 +51,11 @@ class EvaluationSet:
 
     A row that the catalogue was fitted on goes to a router fitted without it, and its index is in `cross_validated`.
     A label that names no scene becomes out of scope. Without `saved`, the folder's calibration is ignored.
+
+    Attributes:
+        conversations: The indices of each conversation's turns.
+        units: For each row, what it shares with the rows that it is not independent of.
+        states: What the fast layers find in each row.
     """
 
     def __init__(
@@ -65,30 +72,86 @@ class EvaluationSet:
             fold_routers |= dict.fromkeys(fold, EvaluationRouter(compile_trial(reduced, settings), reduced, chat))
         self._routers = [fold_routers.get(words, whole) for words in self.wordings]
         self.cross_validated = {index for index, words in enumerate(self.wordings) if words in fold_routers}
-        states: dict[int, RequestState] = {}
-        for router, indices in progress(self._batches(range(len(rows))), f"Reading {len(rows):,} rows"):
-            states.update(zip(indices, router.examine(self._requests(indices), self.gate), strict=True))
-        self.states = [states[index] for index in range(len(rows))]
+        self.conversations = turns_by_conversation(self.rows)
+        self.units = independent_units(self.rows)
+        self._held_out_weights: Mapping[str, dict[str, float]] = {}
+        self._examine(f"Reading {len(rows):,} rows")
+
+    def use_context_weights(
+        self, weights: dict[str, float], held_out: Mapping[str, dict[str, float]] | None = None
+    ) -> None:
+        """Put weights in the gate. A conversation in `held_out` is routed with the weights fitted without it."""
+        self.gate, self._held_out_weights = replace(self.gate, context_weights=weights), held_out or {}
+        self._examine("Reading conversations")
 
     def outcomes(self, gate: Gate | None = None) -> list[Outcome]:
         """Route every row, by default under the gate in force."""
-        indices = range(len(self.rows))
-        batches = [indices[start : start + _BATCH] for start in indices[::_BATCH]]
-        return [found for batch in progress(batches, "Routing") for found in self.decide(gate or self.gate, batch)]
+        found: dict[int, Outcome] = {}
+        for batch in progress(self._whole_conversations(), "Routing"):
+            found.update(zip(batch, self.decide(gate or self.gate, batch), strict=True))
+        return [found[index] for index in range(len(self.rows))]
 
     def decide(self, gate: Gate, indices: Sequence[int]) -> list[Outcome]:
-        """Route the rows at these indices under `gate`."""
-        return self._outcomes(EvaluationRouter.decide, gate, indices)
+        """Route the rows at these indices under `gate`, each after the earlier turns of its conversation."""
+        return self._outcomes(self._route(gate, indices, with_llm=True), indices)
 
     def ask_llm(self, gate: Gate, indices: Sequence[int]) -> list[Outcome]:
         """Let the LLM decide the rows at these indices, however sure the other layers are."""
-        return self._outcomes(EvaluationRouter.ask_llm, gate, indices)
-
-    def _outcomes(self, decide: _Decide, gate: Gate, indices: Sequence[int]) -> list[Outcome]:
-        decisions: dict[int, Decision] = {}
+        states = self._route(gate, indices, with_llm=False)
         for router, batch in self._batches(indices):
-            decisions.update(zip(batch, decide(router, self._requests(batch), gate), strict=True))
-        return [Outcome(self.rows[index], decisions[index]) for index in indices]
+            router.ask_llm([states[index] for index in batch], gate)
+        return self._outcomes(states, indices)
+
+    def context_evidence(self) -> dict[int, tuple[RequestState, Evidence]]:
+        """Return, for each turn by its index, what the layers before the context layer found and what that sees."""
+        found: dict[int, tuple[RequestState, Evidence]] = {}
+        for router, batch in self._batches(index for turns in self.conversations.values() for index in turns):
+            states = router.read(self._requests(batch), self.gate)
+            for index, state in zip(batch, states, strict=True):
+                state.conversation = self.states[index].conversation
+            found.update(zip(batch, zip(states, router.evidence(states, self.gate), strict=True), strict=True))
+        return found
+
+    def _examine(self, title: str) -> None:
+        """Set `states` to what the fast layers find in each row."""
+        states: dict[int, RequestState] = {}
+        for batch in progress(self._whole_conversations(), title):
+            states |= self._route(self.gate, batch, with_llm=False)
+        self.states = [states[index] for index in range(len(self.rows))]
+
+    def _route(self, gate: Gate, indices: Sequence[int], with_llm: bool) -> dict[int, RequestState]:
+        """Take these rows and the turns before them through the layers, and return the states by index."""
+        last = {self.rows[index].conversation: index for index in sorted(indices)}
+        earlier = (index for name in last if name for index in self.conversations[name] if index < last[name])
+        needed = sorted({*indices, *earlier})
+        states: dict[int, RequestState] = {}
+        for router, batch in self._batches(needed):
+            states.update(zip(batch, router.read(self._requests(batch), gate), strict=True))
+
+        def finish(some: list[RequestState]) -> None:
+            groups = defaultdict(list)
+            for state in some:
+                weights = self._held_out_weights.get(state.request.conversation or "")
+                groups[self._routers[int(state.request.id)], id(weights)].append(state)
+            for (router, _), group in groups.items():
+                weights = self._held_out_weights.get(group[0].request.conversation or "")
+                router.finish(group, replace(gate, context_weights=weights) if weights else gate, with_llm)
+
+        run_in_order([states[index] for index in needed], {}, finish, [self.rows[index].reply for index in needed])
+        return states
+
+    def _outcomes(self, states: Mapping[int, RequestState], indices: Sequence[int]) -> list[Outcome]:
+        return [Outcome(self.rows[index], self._routers[index].decision(states[index])) for index in indices]
+
+    def _whole_conversations(self) -> list[list[int]]:
+        """Return the indices of all rows in batches, none of which cuts through a conversation."""
+        batches: list[list[int]] = []
+        alone = ([index] for index, row in enumerate(self.rows) if not row.conversation)
+        for number, group in enumerate([*alone, *self.conversations.values()]):
+            if number % _BATCH == 0:
+                batches.append([])
+            batches[-1] += group
+        return batches
 
     def _requests(self, indices: Sequence[int]) -> list[Request]:
         return [self.rows[index].request(str(index)) for index in indices]
@@ -105,8 +168,8 @@ class EvaluationSet:
         ]
 
     def random_key(self, index: int) -> int:
-        """Return a hash of the row's wording, for random draws that do not depend on the run or the file's order."""
-        return int(digest(self.wordings[index].encode()), 16)
+        """Return a hash of the row's unit, for random draws that do not depend on the run or the file's order."""
+        return int(digest(self.units[index].encode()), 16)
 
     def _batches(self, indices: Iterable[int]) -> list[tuple[EvaluationRouter, list[int]]]:
         by_router = defaultdict(list)

@@ -7,6 +7,7 @@ from typing import Literal
 
 from shunter.evaluation.bounds import interval
 from shunter.evaluation.evaluation_set import EvaluationSet, Outcome
+from shunter.evaluation.units import row_worth
 from shunter.layers.gate import Gate
 
 
@@ -73,6 +74,7 @@ class Figures:
     in_scope: int
     cross_validated: int
     repeats: int
+    conversations: int = 0
     routed: int
     wrong: int
     top1: float | None
@@ -94,14 +96,16 @@ def summarise(evaluation: EvaluationSet, gate: Gate | None = None) -> Figures:
     outcomes, guesses = evaluation.outcomes(gate), evaluation.best_guesses()
     in_scope = [(outcome, guess) for outcome, guess in zip(outcomes, guesses, strict=True) if outcome.row.scene]
     errors = [outcome.wrong for outcome in outcomes if outcome.routed]
+    alone = [unit for unit, row in zip(evaluation.units, evaluation.rows, strict=True) if not row.conversation]
     return Figures(
         catalog=evaluation.version,
-        gate=gate.status,
+        gate="estimated" if evaluation.conversations and gate.lacks_conversations else gate.status,
         max_error=gate.max_error,
         rows=len(outcomes),
         in_scope=len(in_scope),
         cross_validated=len(evaluation.cross_validated),
-        repeats=len(outcomes) - len(set(evaluation.wordings)),
+        repeats=len(alone) - len(set(alone)),
+        conversations=len(evaluation.conversations),
         routed=len(errors),
         wrong=sum(errors),
         top1=_share([guess == outcome.row.scene for outcome, guess in in_scope]),
@@ -123,18 +127,19 @@ def _share(flags: Sequence[bool]) -> float | None:
 
 
 def _error_interval(evaluation: EvaluationSet, outcomes: list[Outcome]) -> tuple[float, float] | None:
-    """Return the error rate's 95% interval. Repeats are no new evidence, so it uses Kish's effective sample size."""
-    repeats = Counter(words for words, outcome in zip(evaluation.wordings, outcomes, strict=True) if outcome.routed)
-    if not repeats:
+    """Return the error rate's 95% interval. It counts repeats, and the turns of a conversation, as one unit."""
+    sizes = Counter(unit for unit, outcome in zip(evaluation.units, outcomes, strict=True) if outcome.routed)
+    if not sizes:
         return None
-    worth = repeats.total() / sum(count**2 for count in repeats.values())
-    return interval(sum(outcome.wrong for outcome in outcomes) * worth, repeats.total() * worth)
+    worth = row_worth(list(sizes.values()))
+    return interval(sum(outcome.wrong for outcome in outcomes) * worth, sizes.total() * worth)
 
 
 def _layers(outcomes: list[Outcome]) -> dict[str, LayerFigures]:
     rows = Counter(outcome.decision.layer for outcome in outcomes)
     wrong = Counter(outcome.decision.layer for outcome in outcomes if outcome.wrong)
-    order: tuple[str, ...] = ("exact", "fuzzy", "keyword", "llm", "composite", "fallback")
+    context = ["context"] if any(outcome.row.conversation for outcome in outcomes) else []
+    order: tuple[str, ...] = ("exact", "fuzzy", *context, "keyword", "llm", "composite", "fallback")
     return {
         layer: LayerFigures(rows[layer], rows[layer] / len(outcomes), wrong[layer])
         for layer in dict.fromkeys([*order, *rows])

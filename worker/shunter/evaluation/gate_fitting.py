@@ -39,7 +39,7 @@ def keyword_cases(evaluation: EvaluationSet, indices: Sequence[int]) -> list[int
     """Return the rows that the fuzzy layer leaves undecided and for which keywords name a scene. Uses no label."""
     states = evaluation.states
     unsure = (index for index in indices if states[index].verdict.layer not in ("exact", "fuzzy"))
-    return [index for index in unsure if states[index].keyword.scene]
+    return [index for index in unsure if states[index].keyword.scene and not states[index].in_context]
 
 
 def _keyword_score(evaluation: EvaluationSet, indices: Sequence[int]) -> float | None:
@@ -93,7 +93,7 @@ def estimated_step(evaluation: EvaluationSet, swept: Sweep) -> int:
     step = _last_fitting(swept.results, risks, by_rule, evaluation.gate.max_error)
     if step is None:
         step = _last_fitting(swept.results * ~by_rule, risks, by_rule, evaluation.gate.max_error) or 0
-    weight = len(set(evaluation.wordings)) / (len(set(evaluation.wordings)) + EXAMPLES_ROWS)
+    weight = len(set(evaluation.units)) / (len(set(evaluation.units)) + EXAMPLES_ROWS)
     before = logit(np.clip(evaluation.gate.cutoff, CUTOFFS[-1], CUTOFFS[0]))
     mixed = step_of(expit(weight * logit(CUTOFFS[step]) + (1 - weight) * before))
     tally = swept.tally(np.flatnonzero(~by_rule).tolist())

@@ -6,7 +6,8 @@ from typing import Literal
 from shunter.encoders.tuned import tuned_folder
 from shunter.evaluation.evaluation_set import EvaluationSet
 from shunter.evaluation.figures import Figures
-from shunter.evaluation.traffic import load_traffic, wording
+from shunter.evaluation.traffic import load_traffic
+from shunter.evaluation.units import independent_units
 from shunter.text import counted, printable, quoted
 
 
@@ -94,9 +95,16 @@ def caveats(evaluation: EvaluationSet, figures: Figures) -> list[str]:
             f"Cross-validated {counted(figures.cross_validated, 'row')} that the catalogue holds as examples: "
             f"each was routed by a router fitted without it{untuned}."
         )
-    traffic = {wording(row.full_text) for row in load_traffic(evaluation.catalog.folder)}
-    if figures.gate != "fixed" and (reused := sum(words in traffic for words in evaluation.wordings)):
+    traffic = set(independent_units(load_traffic(evaluation.catalog.folder)))
+    if figures.gate != "fixed" and (reused := sum(unit in traffic for unit in evaluation.units)):
         found.append(f"The gate was calibrated on {reused:,} of these rows, so new traffic may fare a little worse.")
+    if figures.conversations:
+        found.append(
+            f"Read {counted(figures.conversations, 'conversation')} in order. The rates count turns, and the interval "
+            "counts each conversation once."
+        )
+        if evaluation.gate.lacks_conversations and figures.gate == "estimated":
+            found.append("The certificate does not cover conversations. Run `shunter calibrate` on some to get one.")
     if figures.repeats:
         found.append(f"Found {counted(figures.repeats, 'repeat')}: they count in the rates, but not as new evidence.")
     if figures.in_scope == figures.rows:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from shunter.evaluation.bounds import CUTOFFS, Tally
 from shunter.evaluation.evaluation_set import EvaluationSet
+from shunter.evaluation.units import row_worth
 from shunter.layers.gate import Gate
 from shunter.progress import progress
 
@@ -18,14 +19,23 @@ _STRIDE = 10
 
 @dataclass(frozen=True, slots=True)
 class Sweep:
-    """`results[step, row]` is 1 if the row is routed rightly at CUTOFFS[step], -1 if wrongly, 0 if it falls back."""
+    """`results[step, row]` is 1 if the row is routed rightly at CUTOFFS[step], -1 if wrongly, 0 if it falls back.
+
+    `units` numbers each row's independent unit, if any row is a turn of a conversation.
+    """
 
     results: NDArray[np.int8]
+    units: NDArray[np.intp] | None = None
 
     def tally(self, indices: Sequence[int] | None = None) -> Tally:
         """Count the routed and the wrong rows at each cut-off, by default among all rows."""
         results = self.results if indices is None else self.results[:, indices]
-        return Tally(results.shape[1], np.count_nonzero(results, axis=1), np.count_nonzero(results < 0, axis=1))
+        routed, wrong = np.count_nonzero(results, axis=1), np.count_nonzero(results < 0, axis=1)
+        if self.units is None:
+            return Tally(results.shape[1], routed, wrong)
+        units = self.units if indices is None else self.units[np.array(indices, np.intp)]
+        worth = np.array([row_worth(np.bincount(units[step != 0])) for step in results])
+        return Tally(results.shape[1], routed * worth, wrong * worth)
 
 
 def sweep(evaluation: EvaluationSet, gate: Gate) -> Sweep:
@@ -50,4 +60,4 @@ def sweep(evaluation: EvaluationSet, gate: Gate) -> Sweep:
         route(step, range(len(evaluation.rows)))
     for first, last in pairwise(steps):
         bisect(first, last, np.arange(len(evaluation.rows)))
-    return Sweep(results)
+    return Sweep(results, np.unique(evaluation.units, return_inverse=True)[1] if evaluation.conversations else None)

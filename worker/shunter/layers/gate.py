@@ -1,7 +1,7 @@
 """The gate: the cut-offs that say which layer may decide a request, and the reason when none may."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from shunter.errors import LlmFailure
@@ -67,7 +67,12 @@ class Gate:
     fallback_rate: float | None = None
     llm: LlmPolicy | None = None
     warning: str | None = None
-    context_weights: dict[str, float] | None = None
+    context_weights: dict[str, float] | None = field(default=None, hash=False)
+
+    @property
+    def lacks_conversations(self) -> bool:
+        """Whether the gate is certified, but on rows that had no conversations."""
+        return self.status == "certified" and self.context_weights is None
 
     def judge_fuzzy(self, match: FuzzyMatch) -> Verdict:
         """Route to the best candidate if it reaches the cut-off, and otherwise fall back with the reason."""

@@ -102,5 +102,5 @@ def _decide_by_belief(state: RequestState, belief: Belief, gate: Gate) -> None:
     verdict = gate.judge_context(state.fuzzy)
     agrees = verdict.scene and verdict.scene == state.verdict.scene
     state.verdict, state.in_context = replace(verdict, layer="fuzzy") if agrees else verdict, True
-    if gate.status == "certified" and gate.context_weights is None:
+    if gate.lacks_conversations:
         state.flags += ("uncertified",)
