@@ -8,10 +8,12 @@ from typing import Any, Self, TypeVar
 from uuid import uuid4
 
 from shunter.errors import DeadLettered, ShunterError, WaitTimeout
+from shunter.layers.context.conversation import HOLD_SECONDS
 from shunter.messages import Decision, Limits, Priority, Request, from_json
 from shunter.plans.state import PlanRun
 from shunter.settings import load_settings
 from shunter.transport.connection import connect
+from shunter.transport.conversation_store import ConversationStore
 from shunter.transport.keys import Keys
 from shunter.transport.plan_store import load_plan
 from shunter.transport.submit import Submitter
@@ -45,6 +47,7 @@ class Client:
         self._redis: Any = connect(settings)
         self._keys = Keys(settings.prefix)
         self._submitter = Submitter(self._redis, self._keys, settings.max_backlog)
+        self._conversations = ConversationStore(self._redis, settings)
         self._sample = TrafficSample(self._redis, settings)
         self._digests: OrderedDict[str, str] = OrderedDict()
 
@@ -202,6 +205,43 @@ class Client:
             BacklogFull: Too many corrections are waiting for `shunter learn`.
         """
         self._sample.correct(text, scene)
+
+    def reply(self, conversation: str, text: str) -> None:
+        """Record what an agent answered to the last turn, as context for the next one. Nothing is sent to the user.
+
+        Args:
+            conversation: The conversation's id.
+            text: The answer. It replaces an earlier answer to the same turn.
+
+        Raises:
+            InvalidMessage: The id is empty or longer than 256 bytes.
+        """
+        self._conversations.reply(conversation, text)
+
+    def hold(self, conversation: str, scene: str | None, seconds: float = HOLD_SECONDS) -> None:
+        """Send every turn of a conversation to one scene, whatever it says, until `release` or the time limit.
+
+        Args:
+            conversation: The conversation's id.
+            scene: The scene that waits for an answer, or None for the fallback queue. Workers ignore a hold by a
+                scene that their catalogue does not have.
+            seconds: The time limit, at most a day.
+
+        Raises:
+            InvalidMessage: The id or the time limit is out of range.
+        """
+        self._conversations.hold(conversation, scene, seconds)
+
+    def release(self, conversation: str) -> None:
+        """End the hold on a conversation, if there is one. Its topic is still remembered.
+
+        Args:
+            conversation: The conversation's id.
+
+        Raises:
+            InvalidMessage: The id is empty or longer than 256 bytes.
+        """
+        self._conversations.release(conversation)
 
     def watch(self) -> Iterator[Decision]:
         """Follow decisions as they are published. This takes nothing from any queue.

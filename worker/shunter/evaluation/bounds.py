@@ -38,7 +38,9 @@ class Tally:
     def progress(self, max_error: float) -> NDArray[np.float64]:
         """Return `routed` as a share of the rows that the confidences predict to fit `max_error`. Uses no label."""
         predicted_wrong = np.cumsum(np.diff(self.routed, prepend=0) * (1 - CUTOFFS))
-        return self.routed / float(self.routed[predicted_wrong <= max_error * self.routed].max(initial=1))
+        return np.asarray(
+            self.routed / self.routed[predicted_wrong <= max_error * self.routed].max(initial=1), np.float64
+        )
 
 
 def certified_steps(tally: Tally, max_error: float, risk: float = RISK, reference: Tally | None = None) -> list[int]:

@@ -12,6 +12,7 @@ from shunter.messages import Decision, Request, from_json
 from shunter.router import Router
 from shunter.serving import metrics
 from shunter.serving.publisher import Decided, Publisher, Rejected
+from shunter.serving.turn_dispatcher import TurnDispatcher
 from shunter.settings import Settings
 from shunter.transport.crash_counter import MAX_CRASHES, CrashCounter
 from shunter.transport.keys import Keys
@@ -34,10 +35,13 @@ class Dispatcher:
         self._publisher = Publisher(redis, settings)
         self._crashes = CrashCounter(redis, self._keys, consumer)
         self._working_seconds = settings.deadline * (1 - _PUBLISHING_SHARE)
+        self._turns = TurnDispatcher(redis, settings, consumer, self._publisher, self._validate, self._defer)
 
     def handle(self, entries: Sequence[Entry], overdue: bool) -> None:
         router, now = self._router(), time.time()
         valid = self._validate(entries, router)
+        turns = [(entry, request) for entry, request in valid if request.conversation]
+        valid = [(entry, request) for entry, request in valid if not request.conversation]
         requests = [request for _, request in valid]
         outcomes = router.decide(requests, deadline=now) if overdue else router.triage(requests)
         decided, slow = [], []
@@ -47,7 +51,9 @@ class Dispatcher:
             else:
                 slow.append((entry, outcome))
         self._publisher.publish(decided, router.catalog)
-        self._defer(slow, now + self._working_seconds)
+        self._defer(slow, now)
+        if turns:
+            self._turns.handle(router, turns, now if overdue else None, now)
         if not overdue:
             metrics.BATCH_SIZE.observe(len(entries))
             for entry in entries:
@@ -55,6 +61,7 @@ class Dispatcher:
 
     def tick(self) -> None:
         self._crashes.clear()
+        self._turns.resume(self._router())
 
     def finish(self, entry_id: str, deadline: float) -> None:
         """Decide a deferred entry with all layers and publish it. Past `deadline`, leave it to be reclaimed."""
@@ -62,7 +69,12 @@ class Dispatcher:
             return
         router = self._router()
         for _, request in self._validate([entry], router):
-            self._publisher.publish([Decided(entry, request, *router.decide([request], deadline))], router.catalog)
+            if request.conversation:
+                self._turns.handle(router, [(entry, request)], deadline, time.time())
+            else:
+                self._publisher.publish(
+                    [Decided(entry, request, router.decide([request], deadline)[0])], router.catalog
+                )
 
     def route(self, raw: Request, task_id: str) -> Decision:
         """Decide and publish a request that came as a Celery task. For a repeated id, return its first decision."""
@@ -73,12 +85,19 @@ class Dispatcher:
             if poison:
                 self._publisher.dead_letter(request, "poison", f"{MAX_CRASHES} workers died while handling it")
                 raise DeadLettered(f"request {request.id!r} is a dead letter (poison)")
-            [decision] = router.decide([request], time.time() + self._working_seconds)
-        [receipt] = self._publisher.publish([Decided(None, request, decision)], router.catalog)
+            deadline = time.time() + self._working_seconds
+            decided = self._decide_task(router, request, deadline)
+        while (receipt := self._publisher.publish([decided], router.catalog)[0]).status == "stale":
+            decided = self._decide_task(router, request, deadline)
         if receipt.refused:
             raise DeadLettered(f"request {request.id!r} is a dead letter ({receipt.status}: {receipt.error})")
         first = self._redis.get(self._keys.outcome(request.id)) if receipt.status == "duplicate" else None
-        return from_json(Decision, first) if isinstance(first, bytes) else decision
+        return from_json(Decision, first) if isinstance(first, bytes) else decided.decision
+
+    def _decide_task(self, router: Router, request: Request, deadline: float) -> Decided:
+        if request.conversation:
+            return self._turns.decide_alone(router, request, deadline)
+        return Decided(None, request, router.decide([request], deadline)[0])
 
     def _validate(self, entries: Sequence[Entry], router: Router) -> list[tuple[Entry, Request]]:
         """Return the valid entries with their requests, and make dead letters of the others."""
@@ -94,8 +113,12 @@ class Dispatcher:
         self._publisher.dead_letters(invalid)
         return valid
 
-    def _defer(self, slow: Sequence[tuple[Entry, SlowWork]], deadline: float) -> None:
-        """Queue a Celery task for each entry. The entries stay pending, so they are reclaimed if a task is lost."""
+    def _defer(self, slow: Sequence[tuple[Entry, SlowWork]], taken: float) -> None:
+        """Queue a Celery task for each entry, whose deadline runs from the time that the entries were `taken`.
+
+        The entries stay pending, so they are reclaimed if a task is lost.
+        """
+        deadline = taken + self._working_seconds
         tasks = self._redis.pipeline(transaction=False)
         for entry, work in slow:
             queue = self._keys.task_queue(work)

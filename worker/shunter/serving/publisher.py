@@ -9,12 +9,14 @@ from typing import NamedTuple
 from redis import Redis
 
 from shunter.catalog.model import Catalog
+from shunter.layers.context.conversation import Turn
 from shunter.messages import Decision, Request
 from shunter.plans.run import Transition, begin
 from shunter.serving import metrics
 from shunter.serving.logs import log
 from shunter.settings import Settings
 from shunter.transport.audit_sample import AuditSample
+from shunter.transport.conversation_store import TurnUpdate
 from shunter.transport.settlement import Receipt, Settler
 from shunter.transport.stream_reader import Entry
 from shunter.transport.traffic_sample import TrafficSample
@@ -22,11 +24,16 @@ from shunter.transport.traffic_sample import TrafficSample
 
 @dataclass(frozen=True, slots=True)
 class Decided:
-    """A request with its decision. `entry` is None if the request came as a Celery task."""
+    """A request with its decision. `entry` is None if the request came as a Celery task.
+
+    A turn of a conversation also has the turns before it, and the conversation's next state.
+    """
 
     entry: Entry | None
     request: Request
     decision: Decision
+    history: tuple[Turn, ...] = ()
+    turn: TurnUpdate | None = None
 
 
 class Rejected(NamedTuple):
@@ -50,18 +57,16 @@ class Publisher:
         """Deliver decisions in one call. One that Redis refuses becomes a dead letter, and the others carry on."""
         now = time.time()
         plans = [begin(item.decision, catalog, now) if item.decision.plan else None for item in batch]
-        receipts = self.settler.settle(
-            [
-                self.settler.decided(
-                    item.entry, item.request, item.decision, plan or catalog.destination(item.decision.scene)
-                )
-                for item, plan in zip(batch, plans, strict=True)
-            ]
-        )
+        settlements = []
+        for item, plan in zip(batch, plans, strict=True):
+            target = plan or catalog.destination(item.decision.scene)
+            settlements.append(self.settler.decided(item.entry, item.request, item.decision, target))
+            settlements[-1].turn = item.turn
+        receipts = self.settler.settle(settlements)
         published = []
         for item, plan, receipt in zip(batch, plans, receipts, strict=True):
             if receipt.status == "ok":
-                published.append(item.decision)
+                published.append(item)
                 self._count(item, plan)
             elif receipt.status == "duplicate":
                 metrics.DUPLICATES.inc()
@@ -72,8 +77,10 @@ class Publisher:
                 if receipt.refused
             ]
         )
-        self._sample.record(published)
-        self._audit_sample.record(published, catalog.config.max_error)
+        # Without its conversation, a follow-up would teach the wrong thing.
+        self._sample.record([item.decision for item in published if not item.history])
+        decisions, histories = [item.decision for item in published], [item.history for item in published]
+        self._audit_sample.record(decisions, catalog.config.max_error, histories)
         return receipts
 
     def dead_letter(self, message: Entry | Request, cause: str, error: str) -> None:

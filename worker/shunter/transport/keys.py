@@ -44,6 +44,15 @@ class Keys:
     def due_plans(self) -> str:
         return self.key("plans", "due")
 
+    @property
+    def ready_conversations(self) -> str:
+        """The conversations whose next turn has been read and is waiting for a worker to take it."""
+        return self.key("conversations", "ready")
+
+    def conversation(self, part: str, name: str) -> str:
+        """Return the key of a conversation's `state`, `reply`, `hold` or queue of `turns`."""
+        return f"{self.prefix}:conversation:{part}:{name}"
+
     def claim(self, request_id: str) -> str:
         """Return the key that records that an id has been used, and the hash of that request's content."""
         return f"{self.prefix}:id:{request_id}"

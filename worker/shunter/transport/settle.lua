@@ -14,6 +14,7 @@ local MAX_COPIED = 200
 
 --include outbox_add
 --include overtake
+--include turn_ids
 
 -- Replace each JSON null in a table, since cjson decodes it to a value that counts as true.
 local function replace_nulls(object, replacement)
@@ -32,6 +33,7 @@ local function normalise(job)
   replace_nulls(job)
   replace_nulls(job.plan)
   replace_nulls(job.dead)
+  replace_nulls(job.turn)
   for _, push in ipairs(job.pushes) do
     replace_nulls(push)
     replace_nulls(push.command, job.decision)
@@ -106,7 +108,43 @@ local function add_dead_letter(job, fields)
   if dead.notice then set_and_announce(dead.notice, dead.cause .. ': ' .. dead.error, config.decision_ttl) end
 end
 
-local function finish(job, status)
+local function stored_hash(key)
+  return redis.sha1hex(redis.call('MGET', key)[1] or '')
+end
+
+-- Refuse a turn that is not the first in its queue, or that was decided on an older state. It then waits to be decided
+-- again. take_turns.lua describes the queues.
+local function turn_refusal(job)
+  local conversation, member = job.turn.conversation, job.entry and padded(job.entry)
+  local first = member and redis.call('ZRANGE', config.turns .. conversation, 0, 0)[1]
+  if (first or member) == member and stored_hash(config.state .. conversation) == job.turn.previous then return end
+  if first then
+    redis.call('ZADD', config.turns .. conversation, 0, member, 0, member .. '+')
+    redis.call('SADD', config.ready, conversation)
+  end
+  return {'stale', ''}
+end
+
+local function store_turn(turn)
+  local reply = config.reply .. turn.conversation
+  redis.call('SET', config.state .. turn.conversation, turn.state, 'EX', config.conversation_ttl)
+  if turn.reply and stored_hash(reply) == turn.reply then redis.call('DEL', reply) end
+end
+
+-- Take a finished entry off its conversation's queue, and list the conversation as ready if its next turn is waiting.
+local function dequeue_turn(entry)
+  local conversation, member = conversation_of(entry), padded(entry[1])
+  if not conversation or redis.call('ZREM', config.turns .. conversation, member, member .. '+') == 0 then return end
+  local second = redis.call('ZRANGE', config.turns .. conversation, 1, 1)[1]
+  if second and second:sub(-1) == '+' then
+    redis.call('SADD', config.ready, conversation)
+  else
+    redis.call('SREM', config.ready, conversation)
+  end
+end
+
+local function finish(job, entry, status)
+  if entry and (job.turn or job.dead) then dequeue_turn(entry) end
   if job.entry then
     redis.call('XACK', job.stream, config.group, job.entry)
     redis.call('XDEL', job.stream, job.entry)
@@ -118,17 +156,18 @@ local function settle(job)
   local entry = job.entry and redis.call('XRANGE', job.stream, job.entry, job.entry)[1]
   if job.entry and not entry then return {'gone', ''} end
   local claimed = job.claim and redis.call('GET', job.claim)
-  if claimed and claimed == job.digest then return finish(job, 'duplicate') end
+  if claimed and claimed == job.digest then return finish(job, entry, 'duplicate') end
   if claimed then return {'id_conflict', 'this id was used for a request with other content'} end
-  local refusal = (job.plan and plan_refusal(job.plan)) or deliver(job.pushes)
+  local refusal = (job.turn and turn_refusal(job)) or (job.plan and plan_refusal(job.plan)) or deliver(job.pushes)
   if refusal then return refusal end
 
+  if job.turn then store_turn(job.turn) end
   if job.plan then store_plan(job.plan) end
   if job.dead then add_dead_letter(job, entry and entry[2] or job.dead.fields) end
   if job.claim then set_and_announce(job.claim, job.digest, config.id_ttl) end
   if job.outcome then redis.call('SET', job.outcome, job.decision, 'EX', config.decision_ttl) end
   if job.decision and watchers > 0 then redis.pcall('PUBLISH', config.channel, job.decision) end
-  return finish(job, 'ok')
+  return finish(job, entry, 'ok')
 end
 
 local receipts = {}

@@ -15,6 +15,7 @@ from shunter.messages import Decision, Request, adapter, to_json
 from shunter.plans.run import PlanRun, Transition
 from shunter.settings import Settings
 from shunter.transport.connection import load_script
+from shunter.transport.conversation_store import TurnUpdate
 from shunter.transport.keys import GROUP, Keys
 from shunter.transport.stream_reader import Entry
 from shunter.transport.wire import content_digest, flat_fields
@@ -118,6 +119,7 @@ class Settlement:
         pushes: The messages for agents.
         plan: The plan to store.
         dead: The dead letter to make.
+        turn: The next state of the request's conversation.
     """
 
     stream: str | None = None
@@ -129,6 +131,7 @@ class Settlement:
     pushes: Sequence[Push] = ()
     plan: PlanUpdate | None = None
     dead: Failure | None = None
+    turn: TurnUpdate | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -137,7 +140,7 @@ class Receipt:
 
     Attributes:
         status: `ok` if it was written. `gone` means that another worker finished the entry first, and `stale` that
-            another advanced the plan first. `duplicate` means that the same request was decided before.
+            the plan or the conversation changed first. `duplicate` means that the same request was decided before.
         error: The reason for a refusal.
         queue: The queue that refused a message, if one did.
     """
@@ -162,6 +165,8 @@ class Settler:
         self._config = orjson.dumps(
             settings.model_dump(include={"id_ttl", "decision_ttl", "plan_ttl", "max_dead", "max_queue_depth"})
             | {"group": GROUP, "channel": keys.decisions, "dead": keys.dead, "due_plans": keys.due_plans}
+            | {"conversation_ttl": settings.conversation_ttl, "ready": keys.ready_conversations}
+            | {part: keys.conversation(part, "") for part in ("state", "reply", "turns")}
             | {"ended_plans": keys.ended_plans, "max_ended": ENDED_PLANS_LENGTH}
             | {"outbox": keys.outbox(""), "positions": keys.key("positions", "1", "")}
         )

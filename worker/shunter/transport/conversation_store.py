@@ -1,0 +1,114 @@
+"""What Redis keeps of each conversation: the workers' state, and the reply and the hold that agents set."""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from hashlib import sha1
+from math import ceil
+from typing import Any
+
+import orjson
+from redis import Redis
+
+from shunter.errors import InvalidMessage
+from shunter.layers.context.conversation import Conversation, check_conversation, check_hold, shortened
+from shunter.messages import from_json
+from shunter.settings import Settings
+from shunter.transport.keys import Keys
+
+
+@dataclass(frozen=True, slots=True)
+class TurnUpdate:
+    """A conversation's state after a turn, for the settlement of that turn.
+
+    Attributes:
+        conversation: The conversation's id.
+        state: The new state, as JSON.
+        previous: The hash that the stored state must still have.
+        reply: The hash of the agent's reply that the new state includes. That reply is then deleted.
+    """
+
+    conversation: str
+    state: str
+    previous: str
+    reply: str | None = None
+
+    def followed_by(self, conversation: Conversation) -> "TurnUpdate":
+        """Return the update for the next turn."""
+        return TurnUpdate(self.conversation, _state_json(conversation), _hash(self.state.encode()))
+
+
+@dataclass(frozen=True, slots=True)
+class StoredConversation:
+    """A conversation's id, and the values of its three keys."""
+
+    name: str
+    state: bytes | None
+    reply: bytes | None
+    hold: bytes | None
+
+    def parse(self) -> Conversation:
+        """Return the conversation. A state that this release cannot read counts as a new conversation."""
+        found = Conversation()
+        with suppress(InvalidMessage):
+            stored = from_json(Conversation, self.state) if self.state else found
+            found = stored if stored.v == found.v else found
+        found = found.with_reply(self.reply.decode(errors="replace") if self.reply else None)
+        return found if self.hold is None else replace(found, held_by=self.hold.decode(errors="replace"))
+
+    def followed_by(self, conversation: Conversation) -> TurnUpdate:
+        """Return the update for the next turn."""
+        reply = None if self.reply is None else _hash(self.reply)
+        return TurnUpdate(self.name, _state_json(conversation), _hash(self.state or b""), reply)
+
+
+class ConversationStore:
+    """Reads conversations, and writes what agents add to them. Workers write the state through settlements."""
+
+    def __init__(self, redis: Redis, settings: Settings) -> None:
+        self._redis: Any = redis
+        self._keys, self._ttl = Keys(settings.prefix), settings.conversation_ttl
+
+    def load(self, name: str) -> StoredConversation:
+        return StoredConversation(name, *self._redis.mget(self._all_keys(name)))
+
+    def reply(self, name: str, text: str) -> None:
+        """Record an agent's reply to the last turn, which also restarts the conversation's quiet time."""
+        state, reply, _ = self._all_keys(name)
+        kept = shortened(text).encode(errors="replace")
+        self._redis.pipeline(transaction=False).set(reply, kept, ex=self._ttl).expire(state, self._ttl).execute()
+
+    def hold(self, name: str, scene: str | None, seconds: float) -> None:
+        """Send the conversation's turns to a scene, or for None to the fallback queue, for some seconds."""
+        self._redis.set(self._all_keys(name)[2], scene or "", px=ceil(check_hold(seconds) * 1000))
+
+    def release(self, name: str) -> None:
+        """End the hold, whoever has it."""
+        self._redis.delete(self._all_keys(name)[2])
+
+    def release_own(self, name: str, scene: str | None) -> None:
+        """End the hold if this scene has it."""
+        key = self._all_keys(name)[2]
+
+        def delete_if_own(pipeline: Any) -> None:
+            if pipeline.get(key) == (scene or "").encode():
+                pipeline.multi()
+                pipeline.delete(key)
+
+        self._redis.transaction(delete_if_own, key)
+
+    def forget(self, name: str) -> int:
+        """Delete all that is kept of a conversation, and return the number of keys that existed."""
+        return int(self._redis.delete(*self._all_keys(name)))
+
+    def _all_keys(self, name: str) -> list[str]:
+        check_conversation(name)
+        return [self._keys.conversation(part, name) for part in ("state", "reply", "hold")]
+
+
+def _state_json(conversation: Conversation) -> str:
+    return orjson.dumps({"v": conversation.v, "belief": conversation.belief, "turns": conversation.turns}).decode()
+
+
+def _hash(value: bytes) -> str:
+    """Return the hash that Lua's `redis.sha1hex` gives."""
+    return sha1(value, usedforsecurity=False).hexdigest()
