@@ -21,6 +21,7 @@ Reason = Literal[
     "declined",
     "auto_reply",
     "bounce",
+    "rule",
     "held",
     "llm_none",
     "llm_invalid",
@@ -332,6 +333,7 @@ class Decision:
         subject: The request's subject.
         priority: The request's priority.
         read: The text that was routed, if it is not simply `text`: for a mail, its subject and its sender's own words.
+        rule: The rules on `meta` that chose the scene or the queue, or that ruled out the best scene.
     """
 
     v: int = 1
@@ -359,6 +361,7 @@ class Decision:
     subject: str | None = None
     priority: Priority | None = None
     read: str | None = None
+    rule: str | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,6 +7,7 @@ from pathlib import Path
 from shunter.catalog.files import read_text
 from shunter.catalog.model import Catalog, Config, Row, Scene
 from shunter.catalog.rows import read_rows
+from shunter.catalog.rule_validation import rule_problems, scene_condition_problems
 from shunter.catalog.section import Section
 from shunter.catalog.validation import Problems, blank_items, config_problems, scene_problems, validate
 from shunter.catalog.yaml_document import Document
@@ -79,8 +80,10 @@ def parse_catalog(folder: Path, sources: Mapping[Path, str]) -> Catalog:
         return Document.parse(path, sources.get(path, ""))
 
     deliveries: dict[str, str] = {}
-    config = _config(document(yaml_file(folder, "catalog")), deliveries)
+    config_document = document(yaml_file(folder, "catalog"))
+    config = _config(config_document, deliveries)
     scenes = _scenes(map(document, scene_paths(folder, sources)), config, deliveries)
+    _raise_first(config_document, rule_problems(config.rules, scenes, config_document))
     rejects = _rejects(document(yaml_file(folder, "rejects")))
     return Catalog(folder=folder, config=config, scenes=scenes, rejects=rejects)
 
@@ -104,6 +107,7 @@ def _scenes(documents: Iterable[Document], config: Config, deliveries: dict[str,
         scene = validate(Scene, document.mapping(), document)
         if scene.name in defined_at:
             raise document.error(("name",), f"duplicate scene name {scene.name!r}, first at {defined_at[scene.name]}")
+        _raise_first(document, scene_condition_problems(scene, document))
         _raise_first(document, scene_problems(scene, config, deliveries))
         defined_at[scene.name] = document.where(("name",))
         scenes.append(scene)

@@ -8,16 +8,12 @@ from typing import Any, Literal
 from pydantic import Field, model_validator
 
 from shunter.catalog.presets import Presets
-from shunter.catalog.section import Destination, Section
+from shunter.catalog.rules import Condition, QueueRule, Rule
+from shunter.catalog.section import Destination, Section, omitted_when_unset
 from shunter.messages import Intent, Request, TopologyName
 from shunter.text import fold
 
 SearchPath = Literal["names", "embeddings", "tree", "reformulations", "llm", "expansion", "centrality"]
-
-
-def _omitted_when_unset(default: Any = None) -> Any:
-    """Return a field that is not serialised while it has its default, so that older catalogues keep their digests."""
-    return Field(default, exclude_if=lambda value: value == default)
 
 
 class SelectorConfig(Section):
@@ -37,8 +33,12 @@ DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 CODE_SCENE = "code"
 
 
-class Scene(Destination):
-    """One scene file: a kind of request, the ways to recognise it, and the queue that it goes to."""
+class Scene(Destination, Condition):
+    """One scene file: a kind of request, the ways to recognise it, and the queue that it goes to.
+
+    Only requests whose `meta` meets `when` and `unless` may go to it. The first of `queues` whose condition a request
+    meets replaces `queue`.
+    """
 
     name: str
     description: str = ""
@@ -47,11 +47,27 @@ class Scene(Destination):
     patterns: tuple[str, ...] = ()
     keywords: tuple[str, ...] = ()
     examples: tuple[str, ...] = ()
+    queues: tuple[QueueRule, ...] = omitted_when_unset(())
 
     @model_validator(mode="before")
     @classmethod
-    def _default_queue(cls, data: Any) -> Any:
-        return {"queue": f"agents.{data.get('name')}", **data} if isinstance(data, dict) else data
+    def _default_queues(cls, data: Any) -> Any:
+        """Name the queue after the scene. An entry of `queues` without its own `deliver` is delivered as it is."""
+        if not isinstance(data, dict):
+            return data
+        scene = {"queue": f"agents.{data.get('name')}", **data}
+        if isinstance(data.get("queues"), list | tuple):
+            inherited = {key: data[key] for key in Destination.model_fields if key in data and key != "queue"}
+            scene["queues"] = [
+                inherited | entry if isinstance(entry, dict) and "deliver" not in entry else entry
+                for entry in data["queues"]
+            ]
+        return scene
+
+    @property
+    def matches_text(self) -> bool:
+        """Whether a request's text can lead to the scene. If not, only its `meta` can."""
+        return bool(self.examples or self.patterns or self.keywords)
 
 
 class FixedGate(Section):
@@ -86,7 +102,8 @@ class Config(Section):
     gate: Literal["calibrated"] | FixedGate = "calibrated"
     fallback: Destination = Destination(queue="agents.general")
     split: bool = True
-    route_automatic: bool = _omitted_when_unset(False)
+    rules: tuple[Rule, ...] = omitted_when_unset(())
+    route_automatic: bool = omitted_when_unset(False)
     layers: tuple[ExtraLayer, ...] = ()
     repos: dict[str, str] = Field(default_factory=dict)
     topologies: dict[TopologyName, Destination] = Field(default_factory=dict)
@@ -111,10 +128,10 @@ class Row(Section):
     text: str
     scene: str | None
     source: str | None = None
-    conversation: str | None = _omitted_when_unset()
-    reply: str | None = _omitted_when_unset()
-    subject: str | None = _omitted_when_unset()
-    meta: Any = _omitted_when_unset()
+    conversation: str | None = omitted_when_unset()
+    reply: str | None = omitted_when_unset()
+    subject: str | None = omitted_when_unset()
+    meta: Any = omitted_when_unset()
 
     def __hash__(self) -> int:
         # `meta` is usually a dict, which has no hash.
@@ -158,13 +175,15 @@ class Catalog(Section):
         written = [Row(text=text, scene=scene.name) for scene in self.scenes for text in scene.examples]
         return [*written, *(Row(text=text, scene=None) for text in self.rejects), *self.learned]
 
-    def destination(self, scene: str | None, topology: TopologyName | None = None) -> Destination:
-        """Return where a decision is delivered. A queue configured for the topology overrides the scene's."""
+    def destination(self, scene: str | None, topology: TopologyName | None = None, meta: Any = None) -> Destination:
+        """Return where a request with this `meta` is delivered. A topology's own queue overrides the scene's."""
         if scene is None:
             return self.config.fallback
         if topology in self.config.topologies:
             return self.config.topologies[topology]
-        return self.by_name.get(scene) or Destination(queue=f"agents.{scene}")
+        if (found := self.by_name.get(scene)) is None:
+            return Destination(queue=f"agents.{scene}")
+        return next((rule for rule in found.queues if rule.holds(meta)), found)
 
     def without(self, texts: Collection[str]) -> "Catalog":
         """Return a copy without the examples, rejects and learned rows that match `texts` in any case or accents."""

@@ -1,9 +1,16 @@
 """The base class of the catalogue's models, and `Destination`, which several of them contain."""
 
-from pydantic import BaseModel, ConfigDict
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field
 
 # The keys of a destination that only some deliveries read.
 DELIVERY_KEYS = ("task", "kwargs", "global_keyprefix", "broker", "exchange", "url", "secret_env")
+
+
+def omitted_when_unset(default: Any = None) -> Any:
+    """Return a field that is not serialised while it has its default, so that older catalogues keep their digests."""
+    return Field(default, exclude_if=lambda value: value == default)
 
 
 class Section(BaseModel):

@@ -94,8 +94,8 @@ def scene_problems(scene: Scene, config: Config, deliveries: dict[str, str]) -> 
         yield ("name",), "the scene's name is blank"
     if label_key(scene.name) == OUT_OF_SCOPE:
         yield ("name",), f"a scene may not be named {scene.name!r}: that label means out of scope (see rejects.yaml)"
-    if not (scene.examples or scene.patterns or scene.keywords):
-        yield ("name",), f"scene {scene.name!r} has no way to match; give it examples, keywords or patterns"
+    if not (scene.matches_text or scene.when or any(rule.scene == scene.name for rule in config.rules)):
+        yield ("name",), f"scene {scene.name!r} has no way to match; give it examples, keywords, patterns or `when`"
     if scene.repo is not None and scene.repo not in config.repos:
         yield (
             ("repo",),
@@ -107,6 +107,8 @@ def scene_problems(scene: Scene, config: Config, deliveries: dict[str, str]) -> 
         if cause := _pattern_error(pattern):
             yield ("patterns", index), f"bad pattern: {cause}. Patterns are RE2: no lookaround, no backreferences"
     yield from _destination_problems((), scene, deliveries)
+    for index, rule in enumerate(scene.queues):
+        yield from _destination_problems(("queues", index), rule, deliveries)
 
 
 def blank_items(key: str, items: Sequence[str]) -> Problems:

@@ -59,6 +59,7 @@ def draw_decision(decision: Decision) -> RenderableType:
         "Scene": decision.scene,
         "Layer": decision.layer + (f": {decision.detail}" if decision.detail else ""),
         "Confidence": _percent(decision.confidence),
+        "Rule": decision.rule,
         "Read": printable(decision.read or "", 300),
         "Flags": ", ".join(decision.flags),
     }

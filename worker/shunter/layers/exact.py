@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 
 import re2
 
@@ -33,7 +33,7 @@ class ExactLayer(Layer):
 
     def run(self, states: Sequence[RequestState], options: RunOptions) -> None:
         for state in states:
-            if found := self._matcher.match(state.text):
+            if found := self._matcher.match(state.text, state.excluded):
                 state.exact, state.verdict = found, Verdict("exact", found.scene, detail=found.rule)
 
 
@@ -56,9 +56,9 @@ class ExactMatcher:
         self._pattern_hits = [hit for _, hit in patterns]
         self._patterns = _pattern_set([pattern for pattern, _ in patterns]) if patterns else None
 
-    def match(self, text: str) -> ExactMatch | None:
+    def match(self, text: str, excluded: Container[str] = ()) -> ExactMatch | None:
         """Return the first matching rule, if exactly one scene matches and the text is not among the `rejects`."""
-        hits = self.hits(text)
+        hits = [hit for hit in self.hits(text) if hit.scene not in excluded]
         if len({hit.scene for hit in hits}) != 1 or _without_end_punctuation(fold(text)) in self._rejects:
             return None
         return hits[0]

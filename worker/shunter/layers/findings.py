@@ -1,6 +1,6 @@
 """What the layers find out about a request on the way to its decision."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from shunter.layers.context.conversation import Belief, Conversation
@@ -13,10 +13,11 @@ SlowWork = Literal["analysis", "topology"]
 
 @dataclass(frozen=True, slots=True)
 class ExactMatch:
-    """The one scene that the exact layer found, and the rule that found it, such as `keyword 'C++'`."""
+    """The one scene that a rule chose, and that rule, such as `keyword 'C++'`. `by_meta` if it ignored the text."""
 
     scene: str
     rule: str
+    by_meta: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,7 +83,10 @@ class RequestState:
         request: The whole request, with its `meta`.
         text: The part of the request's text that layers match on.
         message: The request as the read layer divided it into subject, body and earlier messages.
-        final: Whether the request is an automatic message, which no later layer may route.
+        final: Whether the request must fall back, as an automatic reply must. No later layer then sees it.
+        excluded: The scenes that the request's `meta` rules out, each with the reason. No layer may choose one.
+        twins: For the scene that stands for a group of twins in the fuzzy layer, the twin that `meta` picks.
+        rule: The rule on `meta` that chose the scene, or that ruled out the one which the text would have chosen.
         flags: The decision's `flags`.
         exact: The exact layer's match, if any.
         fuzzy: The fuzzy layer's ranking. It is empty if an earlier layer chose the scene.
@@ -118,4 +122,12 @@ class RequestState:
     deferred_to: SlowWork | None = None
     message: Message | None = None
     final: bool = False
+    excluded: dict[str, str] = field(default_factory=dict)
+    twins: dict[str, str] = field(default_factory=dict)
+    rule: str | None = None
     encoder_failed: bool = False
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether the request is an example or a rule chose by its `meta`. It then goes whole, however it is worded."""
+        return self.exact is not None and (self.exact.by_meta or self.exact.rule == "example")

@@ -45,14 +45,12 @@ class RereadLayer(Layer):
         message = state.message
         if message is None or not (message.subject or message.thread_subject or message.earlier):
             return False
-        return state.exact is None or state.exact.rule != "example"
+        return not state.is_settled
 
     def run(self, states: Sequence[RequestState], options: RunOptions) -> None:
         pending = [(state, readings) for state in states if (readings := self._readings(state))]
         while pending:
-            trials = [
-                RequestState(state.request, choose_excerpt(readings[0].text, self._fits)) for state, readings in pending
-            ]
+            trials = [self._trial(state, readings[0].text) for state, readings in pending]
             continue_layers(self._earlier_layers, trials, options)
             undecided = []
             for (state, (reading, *others)), trial in zip(pending, trials, strict=True):
@@ -62,6 +60,9 @@ class RereadLayer(Layer):
                 elif others:
                     undecided.append((state, others))
             pending = undecided
+
+    def _trial(self, state: RequestState, text: str) -> RequestState:
+        return RequestState(state.request, choose_excerpt(text, self._fits), excluded=state.excluded, twins=state.twins)
 
     def _readings(self, state: RequestState) -> list[_Reading]:
         """Return the readings to try, in order."""
@@ -84,3 +85,4 @@ def _adopt(state: RequestState, trial: RequestState) -> None:
     """Let a reading decide the request, unless it only confirms the scene that the whole text already has."""
     if trial.verdict.scene != state.verdict.scene:
         state.text, state.exact, state.fuzzy, state.verdict = trial.text, trial.exact, trial.fuzzy, trial.verdict
+        state.rule = trial.rule

@@ -31,8 +31,7 @@ class RefusalLayer(Layer):
 
     def accepts(self, state: RequestState, gate: Gate) -> bool:
         """An example goes to its own scene, however it is worded."""
-        is_example = state.exact is not None and state.exact.rule == "example"
-        return state.request.repo is None and not (is_example or state.held) and may_refuse(state.text)
+        return state.request.repo is None and not (state.is_settled or state.held) and may_refuse(state.text)
 
     def run(self, states: Sequence[RequestState], options: RunOptions) -> None:
         for state in states:

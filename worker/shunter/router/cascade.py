@@ -19,6 +19,7 @@ from shunter.layers.keyword.layer import KeywordLayer
 from shunter.layers.protocol import Layer, RunOptions, Stopwatch, continue_layers, run_layers
 from shunter.layers.read import ReadLayer
 from shunter.layers.reread import RereadLayer
+from shunter.layers.rules import RulesLayer
 from shunter.llm.chat import Chat
 from shunter.llm.layer import LlmLayer
 from shunter.llm.scene_choice import llm_fingerprint
@@ -50,6 +51,7 @@ def build_layers(bundle: Bundle, catalog: Catalog, chat: Chat | None, cache_size
         layers.extend([layer] if layer else [])
 
     add("read", ReadLayer(encoder.fits, catalog.config.route_automatic))
+    add("rules", RulesLayer(catalog) if catalog.config.rules or any(s.is_conditional for s in catalog.scenes) else None)
     add("exact", exact := ExactLayer(catalog))
     add("fuzzy", fuzzy := FuzzyLayer(matcher, encoder, cache_size))
     add("reread", RereadLayer((exact, fuzzy), catalog, encoder.fits))

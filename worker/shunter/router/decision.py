@@ -2,7 +2,9 @@
 
 import time
 
-from shunter.catalog.model import Catalog
+from shunter.catalog.model import Catalog, Scene
+from shunter.catalog.rules import QueueRule
+from shunter.catalog.section import Destination
 from shunter.layers.findings import RequestState, Verdict
 from shunter.messages import CANDIDATES_SHOWN, Decision
 from shunter.plans.planner import Infeasible, plan_request
@@ -16,14 +18,18 @@ def build_decision(state: RequestState, catalog: Catalog, version: str, started:
     `version` is the bundle's, and `started` is the `time.perf_counter()` at which routing began.
     """
     request, topology, flags = state.request, state.topology, state.flags
-    verdict = _COMPOSITE if state.steps else state.verdict
+    verdict, rule = _COMPOSITE if state.steps else state.verdict, state.rule
+    if verdict.scene in state.excluded:
+        # A conversation or another package's layer may name a scene without regard to its conditions.
+        rule, topology = state.excluded[verdict.scene], None
+        verdict = Verdict("fallback", reason="rule", detail=rule)
     if verdict.layer == "fallback" and len(state.analysis.domains) > 1:
         flags += ("needs_coordination",)
     try:
         plan, topology = plan_request(request, verdict.scene, topology, state.steps, catalog)
     except Infeasible as error:
         plan, verdict = None, Verdict("fallback", reason="over_budget", detail=str(error))
-    destination = catalog.destination(verdict.scene, topology.name if topology else None)
+    destination = catalog.destination(verdict.scene, topology.name if topology else None, request.meta)
     return Decision(
         id=request.id,
         delivery_id=request.id,
@@ -33,6 +39,7 @@ def build_decision(state: RequestState, catalog: Catalog, version: str, started:
         subject=request.subject,
         priority=request.priority,
         read=None if state.text == request.text else state.text,
+        rule=_applied_rules(rule, catalog.by_name.get(verdict.scene or ""), destination),
         flags=flags,
         scene=verdict.scene,
         queue=None if verdict is _COMPOSITE else destination.queue,
@@ -48,3 +55,11 @@ def build_decision(state: RequestState, catalog: Catalog, version: str, started:
         catalog=version,
         elapsed_ms=round((time.perf_counter() - started) * 1000, 3),
     )
+
+
+def _applied_rules(rule: str | None, scene: Scene | None, destination: Destination) -> str | None:
+    """Name the rule that chose or ruled out a scene, the condition that the scene has, and the rule for its queue."""
+    names = [rule, scene.condition_text() if scene and scene.is_conditional else None]
+    if isinstance(destination, QueueRule):
+        names.append(destination.name or destination.condition_text())
+    return "; ".join(dict.fromkeys(filter(None, names))) or None

@@ -25,8 +25,7 @@ class SplitLayer(Layer):
 
     def accepts(self, state: RequestState, gate: Gate) -> bool:
         """Return whether the message may be split. A scene's example never is, nor a request that names a `repo`."""
-        is_example = state.exact is not None and state.exact.rule == "example"
-        return state.request.repo is None and not (is_example or state.held) and may_split(_body(state))
+        return state.request.repo is None and not (state.is_settled or state.held) and may_split(_body(state))
 
     def run(self, states: Sequence[RequestState], options: RunOptions) -> None:
         wholes = [WholeMessage(state.fuzzy, state.verdict) for state in states]

@@ -24,7 +24,8 @@ _SCAN_SECONDS = 3
 def all_destinations(catalog: Catalog) -> list[Destination]:
     """Return every destination that the catalogue can deliver to."""
     code = [catalog.destination(CODE_SCENE)] if catalog.config.repos else []
-    return [*catalog.scenes, *code, *catalog.config.topologies.values(), catalog.config.fallback]
+    by_meta = [rule for scene in catalog.scenes for rule in scene.queues]
+    return [*catalog.scenes, *by_meta, *code, *catalog.config.topologies.values(), catalog.config.fallback]
 
 
 def redis_queues(catalog: Catalog) -> dict[str, RedisQueue]:

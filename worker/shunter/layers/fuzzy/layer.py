@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from shunter.encoders.protocol import Encoder
 from shunter.encoders.readable import readable_part
+from shunter.layers.exclusion import exclude_scenes
 from shunter.layers.findings import FuzzyMatch, RequestState, Verdict
 from shunter.layers.fuzzy.matcher import FuzzyMatcher
 from shunter.layers.protocol import Layer, RunOptions
@@ -32,6 +33,8 @@ class FuzzyLayer(Layer):
         for state, text in zip(states, texts, strict=True):
             if text:
                 state.fuzzy = matches[text]
+                if state.excluded:
+                    exclude_scenes(state)
                 state.verdict = options.gate.judge_fuzzy(state.fuzzy)
             else:
                 state.verdict = _UNREADABLE

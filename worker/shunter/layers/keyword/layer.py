@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from shunter.catalog.model import Catalog
-from shunter.layers.findings import RequestState, Verdict
+from shunter.layers.findings import KeywordScore, RequestState, Verdict
 from shunter.layers.gate import Gate
 from shunter.layers.keyword.analysis import KeywordAnalyser
 from shunter.layers.keyword.score import SceneScorer
@@ -25,6 +25,8 @@ class KeywordLayer(Layer):
         for state in states:
             state.analysis = self._analyser.analyse(state.text)
             state.keyword = self._scorer.best(state.analysis)
+            if state.keyword.scene in state.excluded:
+                state.keyword = KeywordScore()
             # The context layer has weighed the turn's words against its conversation already.
             undecided = state.verdict.scene is None and not (state.in_context or state.held)
             if undecided and options.gate.trusts_keywords(state.fuzzy, state.keyword):
