@@ -1,6 +1,6 @@
 """The cost of an index as a repository grows, and of a code decision beside a chat decision.
 
-A repository is made of copies of the four releases that benchmarks.topology uses, so its files are real code.
+A repository is made of copies of four of the releases that benchmarks.topology uses, so its files are real code.
 """
 
 import argparse
@@ -18,7 +18,7 @@ from typing import Any
 
 from benchmarks.data import catalog_of, read_split
 from benchmarks.topology import table
-from benchmarks.topology_data import RELEASES, fetch_release, read_changes
+from benchmarks.topology_data import KINDS, fetch_release, read_changes
 from shunter.catalog.model import SelectorConfig
 from shunter.compile.build import compile_catalog
 from shunter.router import Router
@@ -27,13 +27,15 @@ from shunter.topology.chooser import measure_retrieval
 from shunter.topology.code_index import CodeIndex
 from shunter.topology.indexing.parse import grammar_of
 from shunter.topology.indexing.structure import refresh_structure
-from shunter.topology.search import Search
+from shunter.topology.search import Retrieval, Search
 from shunter.topology.weights import default_weights
+
+PROJECTS = KINDS["changes"]
 
 
 def make_repository(root: Path, size: int, cache: Path) -> list[Path]:
     """Fewer files than the releases hold are taken evenly from all of them."""
-    found = [file for project in RELEASES for file in sorted(fetch_release(project, cache).rglob("*"))]
+    found = [file for project in PROJECTS for file in sorted(fetch_release(project, cache).rglob("*"))]
     sources = [file for file in found if grammar_of(file.name)]
     sample = sources[:: max(len(sources) // size, 1)]
     copies = ((file, root / f"copy{n}" / file.relative_to(cache)) for n in count() for file in sample)
@@ -72,24 +74,27 @@ def measure_size(size: int, cache: Path, texts: list[str]) -> list[str]:
         one_file = seconds(refresh_structure, root, home)
         packed = refresh_structure(root, home).packed
     search = Search(CodeIndex.unpack(packed), SelectorConfig(), None)
-    calls = [(text, default_weights().ranking) for text in texts]
-    vectors = [1000 * seconds(measure_retrieval, search.index, search.retrieve(*call)) for call in calls]
+
+    def retrieve(text: str) -> Retrieval:
+        return search.rank(search.match(text), default_weights().ranking)
+
+    vectors = [1000 * seconds(measure_retrieval, search.index, retrieve(text)) for text in texts]
     return [
         *(f"{size:,}", f"{first:.2f} s", f"{1000 * first / size:.1f} ms", f"{memory:.0f} MB"),
         *(f"{len(packed) / 1e6:.1f} MB", f"{unchanged:.2f} s", f"{one_file:.2f} s"),
-        f"{median_ms(search.retrieve, calls):.2f} ms",
+        f"{median_ms(retrieve, zip(texts)):.2f} ms",
         f"{statistics.median(vectors):.2f} / {statistics.quantiles(vectors, n=100)[-1]:.2f} ms",
     ]
 
 
 def report_latency(data: Path, cache: Path) -> None:
     """One router, one request at a time, each text seen once. A code decision includes its verified plan."""
-    repos = {project: str(fetch_release(project, cache).resolve()) for project in RELEASES}
+    repos = {project: str(fetch_release(project, cache).resolve()) for project in PROJECTS}
     catalog = catalog_of(read_split(data, "sofmattress", "train"), "latency", repos=repos)
     router = Router(compile_catalog(catalog, Settings()))
     router.warm_up()
     chats = dict.fromkeys((row.text,) for row in read_split(data, "sofmattress", "test"))
-    changes = dict.fromkeys((change.text, change.repo) for change in read_changes(data))
+    changes = dict.fromkeys((change.text, repo) for repo in PROJECTS for change in read_changes(data, repo))
     chat = median_ms(lambda text: router.route_many([text]), chats)
     code = median_ms(lambda text, repo: router.route_many([text], repo), changes)
     table(["Chat decision", "Code decision", "Ratio"], [[f"{chat:.2f} ms", f"{code:.2f} ms", f"{code / chat:.1f}"]])
@@ -102,7 +107,7 @@ def main() -> None:
     parser.add_argument("--sizes", type=int, nargs="*", default=[200, 2000, 20000])
     options = parser.parse_args()
 
-    texts = [change.text for change in read_changes(options.data)]
+    texts = [change.text for project in PROJECTS for change in read_changes(options.data, project)]
     with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
         rows = [pool.submit(measure_size, size, options.cache, texts).result() for size in options.sizes]
     costs = ["Files", "First index", "Per file", "Added memory", "In the bundle", "No change", "One file changed"]

@@ -1,152 +1,157 @@
-"""Topology accuracy and file recall on real changes, each project searched and sized by a fit to the other three."""
+"""The cost of the chosen topologies and the ranking of files, on real issues and changes to six projects.
+
+Each project is searched and sized with weights fitted to the other five.
+"""
 
 import argparse
-import re
 from collections import Counter
+from dataclasses import replace
 from importlib import resources
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks.topology_data import RELEASES, catalog_of_releases, read_changes
+from benchmarks.topology_data import KINDS, RELEASES, catalog_of_releases, read_changes
 from shunter.catalog.model import SelectorConfig
 from shunter.encoders.prepare import prepare_encoder
-from shunter.messages import Topology, adapter, to_json
+from shunter.messages import adapter
 from shunter.settings import Settings
-from shunter.topology.chooser import WEIGHTS, TopologyChooser, open_search
+from shunter.topology.chooser import open_search
 from shunter.topology.indexing.repos import index_parts
-from shunter.topology.training.fit_selector import Change, fit_weights
+from shunter.topology.selector import TOPOLOGIES
+from shunter.topology.training.changes import examples_of, with_history
+from shunter.topology.training.fit_selector import fit_weights
+from shunter.topology.training.scoring import Answer, answer_all, baselines, score
 from shunter.topology.weights import SIZES, Weights
 
 RESAMPLES = 5000
-SMALL = re.compile(r"\b(fix\w*|typos?|docs?|docstrings?|comments?|minor|bump)\b", re.IGNORECASE)
-LARGE = re.compile(r"\b(refactor\w*|renam\w+|migrat\w+|all|across|everywhere|typing|remov\w+|drop)\b", re.IGNORECASE)
+Answers = dict[str, list[Answer]]
 
 
 class Trial:
-    """The four projects, indexed and searched by the given paths."""
+    """The projects, indexed and searched by the given paths."""
 
-    def __init__(self, cache: Path, search: tuple[str, ...]) -> None:
-        settings = Settings()
-        self.catalog = catalog_of_releases(cache, SelectorConfig(search=search))
-        self.encoder = prepare_encoder(self.catalog, settings)
-        self.parts = index_parts(self.catalog, self.encoder, settings)
-        self.searches = {repo: open_search(self.parts, repo, self.catalog, self.encoder) for repo in RELEASES}
+    def __init__(self, data: Path, cache: Path, search: tuple[str, ...]) -> None:
+        settings, catalog = Settings(), catalog_of_releases(cache, SelectorConfig(search=search))
+        encoder = prepare_encoder(catalog, settings)
+        parts = index_parts(catalog, encoder, settings)
+        self.config = catalog.config
+        self.examples = {
+            project: examples_of(open_search(parts, project, catalog, encoder), read_changes(data, project))
+            for project in RELEASES
+        }
+        self.without = {project: self.fit(project) for project in RELEASES}
 
-    def decide_unseen(self, changes: list[Change]) -> list[Topology]:
-        parts = dict(self.parts)
-        for repo in RELEASES:
-            others = [change for change in changes if change.repo != repo]
-            parts[WEIGHTS.format(repo)] = to_json(fit_weights(self.searches, others, f"all but {repo}"))
-        layer = TopologyChooser(parts, self.catalog, self.encoder)
-        return [layer.choose(change.text, change.repo) for change in changes]
+    def fit(self, left_out: str | None = None) -> Weights:
+        """Fit to all other projects. Changes were drawn evenly by size, so they cannot tell a report's usual size."""
+        examples = [
+            example
+            for project, found in self.examples.items()
+            for example in found
+            if project != left_out and (project in KINDS["issues"] or not example.matches.query.is_report)
+        ]
+        return fit_weights(examples, f"{len(examples)} issues and changes of {', '.join(RELEASES)}")
 
-
-def by_keywords(text: str) -> str:
-    return "FASTPATH" if SMALL.search(text) else "MULTIAGENT" if LARGE.search(text) else "SUBAGENT"
-
-
-def right(changes: list[Change], names: list[str]) -> np.ndarray:
-    return np.array([name == change.size for change, name in zip(changes, names, strict=True)], float)
-
-
-def confused(changes: list[Change], names: list[str]) -> np.ndarray:
-    pairs = zip(changes, names, strict=True)
-    return np.array([{name, change.size} == {"FASTPATH", "MULTIAGENT"} for change, name in pairs], float)
+    def answer_unseen(self) -> Answers:
+        return {name: answer_all(found, self.without[name], self.config) for name, found in self.examples.items()}
 
 
-def recall(changes: list[Change], answers: list[Topology]) -> np.ndarray:
-    return np.array([change.recall(answer) for change, answer in zip(changes, answers, strict=True)])
+def by_kind(answers: Answers) -> Answers:
+    """Return the answers for all issues, and those for all changes."""
+    return {
+        f"all {kind}": [one for project in projects for one in answers[project]] for kind, projects in KINDS.items()
+    }
 
 
-def interval(values: np.ndarray, style: str) -> str:
-    """The mean, with a 95% bootstrap interval over changes. For a difference of two systems' values it is paired."""
+def interval(values: list[float], style: str) -> str:
+    """Return the mean with a 95% bootstrap interval. For a difference of two systems' values it is paired."""
     means = np.random.default_rng(0).choice(values, (RESAMPLES, len(values))).mean(axis=1)
     low, high = np.percentile(means, [2.5, 97.5])
-    return f"{values.mean():{style}} ({low:{style}} to {high:{style}})"
+    return f"{np.mean(values):{style}} ({low:{style}} to {high:{style}})"
 
 
 def table(head: list[str], rows: list[list[str]]) -> None:
     print(*(f"| {' | '.join(row)} |" for row in [head, ["---"] * len(head), *rows]), "", sep="\n")
 
 
-def report_selection(changes: list[Change], answers: list[Topology]) -> None:
-    names = [answer.name for answer in answers]
-    ((majority, _),) = Counter(change.size for change in changes).most_common(1)
-    systems = {
-        "Shunter": names,
-        "Keyword regex": [by_keywords(change.text) for change in changes],
-        f"Majority class ({majority})": [majority] * len(changes),
-    }
-    table(
-        ["Selector", "Right", "FASTPATH and MULTIAGENT confused", "Shunter's lead, paired"],
-        [
-            [
-                system,
-                interval(right(changes, chosen), ".1%"),
-                interval(confused(changes, chosen), ".1%"),
-                "" if chosen is names else interval(right(changes, names) - right(changes, chosen), "+.1%"),
-            ]
-            for system, chosen in systems.items()
-        ],
-    )
-    scores = np.array([right(changes, names), confused(changes, names), [name == "DEEPRESEARCH" for name in names]])
+def report_selection(trial: Trial, answers: Answers) -> None:
     rows = []
-    for project in [*RELEASES, "all"]:
-        own = np.array([project in (change.repo, "all") for change in changes])
-        shares = [f"{share:.1%}" for share in scores[:, own].mean(axis=1)]
-        rows.append([project, str(own.sum()), *shares, f"{recall(changes, answers)[own].mean():.3f}"])
-    table(["Project", "Changes", "Right", "Confused", "DEEPRESEARCH", "Recall@5"], rows)
-    pairs = Counter((change.size, name) for change, name in zip(changes, names, strict=True))
-    chosen = [*SIZES, "DEEPRESEARCH"]
-    table(["Needed, and chosen", *chosen], [[size, *(str(pairs[size, name]) for name in chosen)] for size in SIZES])
+    for name, own in (answers | by_kind(answers)).items():
+        found, fixed = score(own, trial.config), baselines(own, trial.config)
+        tokens = [f"{one.tokens / 1000:,.1f}" for one in (found, *fixed.values())]
+        shares = [f"{share:.1%}" for share in (found.right, found.confidence, found.first, found.in_five)]
+        rows.append([name, str(len(own)), *tokens, *shares])
+    costs = ["Shunter", *(label[0].upper() + label[1:] for label in fixed)]
+    table(["Project", "Rows", *costs, "Right", "Mean confidence", "File first", "In five"], rows)
+    rows = []
+    for name, own in by_kind(answers).items():
+        saved = [one.tokens("FASTPATH", trial.config) - one.tokens(one.topology.name, trial.config) for one in own]
+        rows.append([name, interval(saved, "+,.0f"), interval([one.finds(1) for one in own], ".1%")])
+    table(["Set", "Tokens saved against always FASTPATH", "File first"], rows)
+    for name, own in by_kind(answers).items():
+        pairs = Counter((one.example.change.size, one.topology.name) for one in own)
+        counts = [[size, *(str(pairs[size, chosen]) for chosen in TOPOLOGIES)] for size in SIZES]
+        table([f"Needed, and chosen ({name})", *TOPOLOGIES], counts)
 
 
-def report_confidence(changes: list[Change], answers: list[Topology]) -> None:
-    hits = right(changes, [answer.name for answer in answers])
-    stated = np.array([answer.confidence for answer in answers])
-    weighed = np.array([answer.why.startswith("It looks like") for answer in answers])
-    groups = {
-        "A rule": ~weighed,
-        "The weights, under 50%": weighed & (stated < 0.5),
-        "The weights, 50% to 70%": weighed & (stated >= 0.5) & (stated < 0.7),
-        "The weights, 70% or more": weighed & (stated >= 0.7),
-    }
-    rows = [[by, str(own.sum()), f"{stated[own].mean():.0%}", f"{hits[own].mean():.0%}"] for by, own in groups.items()]
-    table(["Chosen by", "Changes", "Mean confidence", "Right"], rows)
+def report_confidence(trial: Trial, answers: Answers) -> None:
+    rows = []
+    for low, high in ((0, 0.4), (0.4, 0.55), (0.55, 0.7), (0.7, 1)):
+        own = [one for found in answers.values() for one in found if low <= one.topology.confidence < high]
+        found = score(own, trial.config)
+        rows.append([f"{low:.0%} to {high:.0%}", str(len(own)), f"{found.confidence:.0%}", f"{found.right:.0%}"])
+    table(["Confidence", "Rows", "Mean confidence", "Right"], rows)
 
 
-def report_retrieval(changes: list[Change], answers: list[Topology], cache: Path, paths: list[str]) -> None:
-    default, usual = SelectorConfig().search, recall(changes, answers)
-    variants = {"Fielded BM25 alone": ()} | {
-        f"{'Without' if path in default else 'With'} `{path}`": tuple(set(default) ^ {path}) for path in paths
-    }
-    rows = [["Default", interval(usual, ".3f"), "", f"{right(changes, [a.name for a in answers]).mean():.1%}"]]
-    for label, search in variants.items():
-        varied = Trial(cache, search).decide_unseen(changes)
-        found, accuracy = recall(changes, varied), right(changes, [answer.name for answer in varied]).mean()
-        rows.append([label, f"{found.mean():.3f}", interval(found - usual, "+.3f"), f"{accuracy:.1%}"])
-    table(["Search", "Recall@5", "Against the default, paired", "Right"], rows)
+def report_calibration(trial: Trial) -> None:
+    """Fit each project's older half, as `shunter calibrate --repo` does, and score the newer half."""
+    unseen, calibrated = {}, {}
+    for project, examples in trial.examples.items():
+        older, newer = examples[: len(examples) // 2], examples[len(examples) // 2 :]
+        changed = Counter(path for one in older for path in one.change.files)
+        weights = fit_weights(with_history(older), project, trial.without[project])
+        later = [replace(one, matches=one.search.with_history(one.matches, changed)) for one in newer]
+        unseen[project] = answer_all(newer, trial.without[project], trial.config)
+        calibrated[project] = answer_all(later, weights, trial.config)
+    rows = []
+    for label, answers in (("other projects", unseen), ("and the older half", calibrated)):
+        for name, own in by_kind(answers).items():
+            found = score(own, trial.config)
+            shares = [f"{share:.1%}" for share in (found.right, found.confidence, found.first, found.in_five)]
+            rows.append([name, label, f"{found.tokens / 1000:,.1f}", *shares])
+    table(["Newer half of", "Fitted to", "Tokens", "Right", "Mean confidence", "File first", "In five"], sorted(rows))
+
+
+def report_paths(usual: Answers, data: Path, cache: Path, paths: list[str]) -> None:
+    default, rows = SelectorConfig().search, []
+    for path in paths:
+        varied = by_kind(Trial(data, cache, tuple(set(default) ^ {path})).answer_unseen())
+        gains = [
+            interval([new.finds(1) - old.finds(1) for new, old in zip(varied[name], own, strict=True)], "+.1%")
+            for name, own in by_kind(usual).items()
+        ]
+        rows.append([f"{'Without' if path in default else 'With'} `{path}`", *gains])
+    table(["Search", *(f"File first on {kind}, against the default" for kind in KINDS)], rows)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--cache", type=Path, default=Settings().home / "releases", help="where releases are kept")
-    parser.add_argument("--embeddings", action="store_true", help="measure that path too (minutes, the first time)")
-    parser.add_argument("--refit", action="store_true", help="fit the default weights to all four, and write them")
+    parser.add_argument("--paths", nargs="*", default=[], help="search paths to measure, such as names or embeddings")
+    parser.add_argument("--refit", action="store_true", help="fit the default weights to all projects, and write them")
     options = parser.parse_args()
 
-    changes, trial = read_changes(options.data), Trial(options.cache, SelectorConfig().search)
+    trial = Trial(options.data, options.cache, SelectorConfig().search)
     if options.refit:
-        weights = fit_weights(trial.searches, changes, f"{len(changes)} changes to {', '.join(RELEASES)}")
         file = Path(str(resources.files("shunter.topology") / "weights.json"))
-        file.write_bytes(adapter(Weights).dump_json(weights, indent=1) + b"\n")
-    answers = trial.decide_unseen(changes)
-    report_selection(changes, answers)
-    report_confidence(changes, answers)
-    paths = ["names", "centrality", "expansion", "tree", "reformulations", *["embeddings"] * options.embeddings]
-    report_retrieval(changes, answers, options.cache, paths)
+        file.write_bytes(adapter(Weights).dump_json(trial.fit(), indent=1) + b"\n")
+    answers = trial.answer_unseen()
+    report_selection(trial, answers)
+    report_confidence(trial, answers)
+    report_calibration(trial)
+    if options.paths:
+        report_paths(answers, options.data, options.cache, options.paths)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,5 @@
-"""Real changes to four projects, and the release of each that came before them."""
+"""Real issues and changes of six projects, and the release of each that came before them."""
 
-import json
 import shutil
 import subprocess
 import sys
@@ -8,24 +7,25 @@ import tempfile
 from pathlib import Path
 
 from shunter.catalog.model import Catalog, Config, SelectorConfig
-from shunter.topology.training.fit_selector import Change
+from shunter.topology.training.changes import Change, from_file
 
 _PIP = (sys.executable, "-m", "pip", "download", "--quiet", "--no-deps", "--only-binary=:all:")
 # For each project: the command that fetches it, and the folders of the archive to index.
 RELEASES = {
+    "django": ((*_PIP, "django==3.0"), ["django"]),
+    "sympy": ((*_PIP, "sympy==1.4"), ["sympy"]),
     "celery": ((*_PIP, "celery==5.2.1"), ["celery"]),
     "scrapy": ((*_PIP, "scrapy==2.11.0"), ["scrapy"]),
     "pytest": ((*_PIP, "pytest==7.4.0"), ["_pytest", "pytest"]),
     "rxjs": (("npm", "pack", "--silent", "rxjs@7.0.0"), ["package/src"]),
 }
+# The projects in each folder of the data.
+KINDS = {"issues": ("django", "sympy"), "changes": ("celery", "scrapy", "pytest", "rxjs")}
 
 
-def read_changes(data: Path) -> list[Change]:
-    return [
-        Change(project, row["text"], tuple(row["files"]), row["topology"])
-        for project in RELEASES
-        for row in map(json.loads, (data / "changes" / f"{project}.jsonl").read_bytes().splitlines())
-    ]
+def read_changes(data: Path, project: str) -> list[Change]:
+    kind = next(kind for kind, projects in KINDS.items() if project in projects)
+    return from_file(data / kind / f"{project}.jsonl", SelectorConfig())
 
 
 def fetch_release(project: str, cache: Path) -> Path:

@@ -1,8 +1,12 @@
 """Small repositories for tests of the index and the selector."""
 
+import subprocess
+
 from shunter.catalog.model import Catalog, Config, SelectorConfig
 from shunter.topology.code_index import CodeIndex
 from shunter.topology.indexing.structure import refresh_structure
+from shunter.topology.search import Search
+from shunter.topology.weights import default_weights
 
 SHOP = {
     "shop/__init__.py": "",
@@ -38,3 +42,29 @@ def index_of(folder, files):
 
 def catalog_with(root, **selector):
     return Catalog(folder=root.parent, config=Config(repos={"shop": root.name}, selector=SelectorConfig(**selector)))
+
+
+def retrieve(index, text, ask_llm=None, **selector):
+    """Search with the default weights, and return the result and its paths."""
+    search = Search(index, SelectorConfig(**selector), None)
+    found = search.rank(search.match(text, ask_llm), default_weights().ranking)
+    return found, [index.paths[file] for file in found.ranked]
+
+
+def git(root, *arguments, stdin=None):
+    command = ["git", "-c", "user.name=Test", "-c", "user.email=test@example.com", *arguments]
+    return subprocess.run(command, cwd=root, input=stdin, text=True, check=True, capture_output=True).stdout.strip()
+
+
+def clone_with(root, commits):
+    """A clone of the shop whose history is `commits`: each a message, and the new content of some files."""
+    write_files(root, SHOP)
+    git(root, "init", "--initial-branch=main")
+    script = ""
+    for number, (message, files) in enumerate(commits):
+        script += (
+            f"commit refs/heads/main\ncommitter Test <test@example.com> {number} +0000\ndata <<END\n{message}\nEND\n"
+        )
+        script += "".join(f"M 644 inline {path}\ndata <<END\n{content}\nEND\n" for path, content in files.items())
+    git(root, "fast-import", stdin=script)
+    return root

@@ -51,8 +51,8 @@ def test_requests_about_celery_get_their_topologies(real, text, name):
 @pytest.mark.parametrize(
     ("text", "name", "why"),
     [
-        ("correct the typo in Cart.total", "FASTPATH", "`Cart.total`"),
-        ("Hi team,\nadd a docstring to check_password", "FASTPATH", "trivial"),
+        ("correct the typo in Cart.total", "FASTPATH", "cosmetic"),
+        ("Hi team,\nadd a docstring to check_password", "FASTPATH", "costs least"),
         ("rename check_password", "FASTPATH", "1 file"),
         ("rename Cart to Basket", "SUBAGENT", "2 files"),
         ("rename round_price", "MULTIAGENT", "4 files"),
@@ -61,8 +61,8 @@ def test_requests_about_celery_get_their_topologies(real, text, name):
         ("log from the cart, the money, the login and the refund", "MULTIAGENT", "names 4 files"),
         ("remove round_price", "MULTIAGENT", "4 files"),
         ("delete the function check_password", "SUBAGENT", "1 file"),
-        ("remove the unused import in invoice.py", "FASTPATH", "trivial"),
-        ("fix the typo in the comment about renaming in round_price", "FASTPATH", "trivial"),
+        ("remove the unused import in invoice.py", "FASTPATH", "costs least"),
+        ("fix the typo in the comment about renaming in round_price", "FASTPATH", "costs least"),
         ("who calls round_price?", "SUBAGENT", "4 files"),
         ("where is the newsletter rendered?", "SUBAGENT", "changes nothing"),
         ("rename floor_price everywhere", "DEEPRESEARCH", "`floor_price` is not in the code"),
@@ -70,7 +70,9 @@ def test_requests_about_celery_get_their_topologies(real, text, name):
         ("why does Cart.total sometimes round down?", "DEEPRESEARCH", "comes and goes"),
         ("round every price up across the shop", "MULTIAGENT", "throughout"),
         ("why does Cart.total round down?", "SUBAGENT", "question"),
-        ("add support for coupons to Cart.total", "SUBAGENT", "new feature"),
+        ("add support for coupons to Cart.total", "FASTPATH", "costs least"),
+        ("add type hints to every file in shop/", "MULTIAGENT", "names 8 files"),
+        ("latency spikes every now and then", "DEEPRESEARCH", "nothing firm"),
         ("how are prices rounded?", "DEEPRESEARCH", "open question"),
         ("the invoice is sometimes empty", "DEEPRESEARCH", "symptom"),
         ("make it better", "DEEPRESEARCH", "does not say"),
@@ -85,7 +87,7 @@ def test_a_choice_explains_itself(shop, text, name, why):
 
 @pytest.mark.parametrize("text", ["add typo tolerance to the cart", "add a comment section to the newsletter"])
 def test_a_feature_that_sounds_like_a_trivial_edit_is_not_one(shop, text):
-    assert "trivial" not in shop.choose(text, "shop").why
+    assert not shop.choose(text, "shop").settled
 
 
 def test_a_trivial_edit_to_a_name_lists_its_file_alone(shop):

@@ -2,10 +2,7 @@ import unicodedata
 
 import pytest
 
-from shunter.catalog.model import SelectorConfig
-from shunter.topology.search import Search
-from shunter.topology.weights import default_weights
-from tests.checkouts import index_of
+from tests.checkouts import index_of, retrieve
 
 PATHS = [
     "app/orders/[id]/page.tsx",
@@ -29,8 +26,7 @@ PATHS = [
 @pytest.fixture(scope="module")
 def files_for(tmp_path_factory):
     index = index_of(tmp_path_factory.mktemp("site"), dict.fromkeys(PATHS, "export default function Page() {}"))
-    search = Search(index, SelectorConfig(), None)
-    return lambda text: [index.paths[file] for file in search.retrieve(text, default_weights().ranking).ranked]
+    return lambda text: retrieve(index, text)[1]
 
 
 @pytest.mark.parametrize("path", PATHS)

@@ -4,14 +4,12 @@ import time
 import numpy as np
 import pytest
 
-from shunter.catalog.model import SelectorConfig
 from shunter.llm.http_client import open_chat
 from shunter.settings import Settings
 from shunter.topology.query import read_query
 from shunter.topology.ranking import agreement, best, fuse
-from shunter.topology.search import Search
 from shunter.topology.tree import Tree
-from shunter.topology.weights import default_weights
+from tests import checkouts
 from tests.checkouts import SHOP, index_of
 from tests.scripted_llm import Response, ScriptedLlm
 
@@ -21,9 +19,9 @@ def index(tmp_path_factory):
     return index_of(tmp_path_factory.mktemp("shop"), SHOP)
 
 
-def retrieve(index, text, ask_llm=None, **config):
-    found = Search(index, SelectorConfig(**config), None).retrieve(text, default_weights().ranking, ask_llm)
-    return found, [index.paths[file].removeprefix("shop/") for file in found.ranked]
+def retrieve(index, text, ask_llm=None, **selector):
+    found, paths = checkouts.retrieve(index, text, ask_llm, **selector)
+    return found, [path.removeprefix("shop/") for path in paths]
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ def test_weights_of_format_1_get_named_columns():
     assert len(weights.sizes) == len(stored["signs"])
     assert weights.sizes.keys() <= DESCRIPTIONS.keys()
     assert list(weights.sizes["fix"].weights) == stored["signs"]["it reads as a fix"]["weights"]
-    assert weights.ranking == stored["clues"]
+    assert weights.ranking.items() >= stored["clues"].items()
 
 
 def test_weights_survive_being_stored():

@@ -2,19 +2,20 @@
 
 import time
 from collections import OrderedDict
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Self, TypeVar
 from uuid import uuid4
 
 from shunter.errors import DeadLettered, ShunterError, WaitTimeout
 from shunter.layers.context.conversation import HOLD_SECONDS
-from shunter.messages import Decision, Limits, Priority, Request, from_json
+from shunter.messages import Decision, Limits, Priority, Request, TopologyName, from_json
 from shunter.plans.state import PlanRun
 from shunter.settings import load_settings
 from shunter.transport.connection import connect
 from shunter.transport.conversation_store import ConversationStore
 from shunter.transport.keys import Keys
+from shunter.transport.outcomes import record_outcome
 from shunter.transport.plan_store import load_plan
 from shunter.transport.submit import Submitter
 from shunter.transport.traffic_sample import TrafficSample
@@ -72,6 +73,8 @@ class Client:
         conversation: str | None = None,
         subject: str | None = None,
         priority: Priority | None = None,
+        topology: TopologyName | None = None,
+        max_topology: TopologyName | None = None,
     ) -> str:
         """Queue a request. Submitting the same request under the same id again is harmless.
 
@@ -84,6 +87,8 @@ class Client:
             conversation: The id of the conversation that it is a turn of.
             subject: The subject of an e-mail, or the title of a ticket.
             priority: `high` lets it pass a backlog.
+            topology: The topology to start with, instead of the one that Shunter would choose.
+            max_topology: The largest topology that it may start with or escalate to.
 
         Returns:
             The request's id.
@@ -93,7 +98,8 @@ class Client:
             BacklogFull: The backlog has reached its limit.
         """
         limits: Any = dict(budget) if isinstance(budget, Mapping) else budget
-        return self.submit_many([Request(id or "", text, repo, limits, meta, conversation, subject, priority)])[0]
+        request = Request(id or "", text, repo, limits, meta, conversation, subject, priority, topology, max_topology)
+        return self.submit_many([request])[0]
 
     def submit_many(self, requests: Iterable[str | Request]) -> list[str]:
         """Queue several requests. If one is invalid, or the backlog has no room for all, none is queued.
@@ -242,6 +248,26 @@ class Client:
             InvalidMessage: The id is empty or longer than 256 bytes.
         """
         self._conversations.release(conversation)
+
+    def outcome(self, id: str, files: Sequence[str], lines: int | None = None) -> None:
+        """Report the change that a code request led to, for `shunter calibrate --repo`. A later report replaces it.
+
+        Args:
+            id: The request's id.
+            files: The paths of the files that were changed, relative to the repository.
+            lines: How many lines were added and removed. Without it, a change to one file cannot be sized.
+
+        Raises:
+            InvalidMessage: The request is not about a repository, or `files` or `lines` is not valid.
+            ShunterError: No decision or plan is stored for the id.
+        """
+        run = self.plan(id)
+        decision = run.decision if run else self.decision(id)
+        if decision is None:
+            raise ShunterError(
+                f"no decision is stored for {id!r}; old changes can go in a file for `shunter calibrate`"
+            )
+        record_outcome(self._redis, self._keys, decision, files, lines)
 
     def watch(self) -> Iterator[Decision]:
         """Follow decisions as they are published. This takes nothing from any queue.

@@ -1,10 +1,7 @@
 import pytest
 
-from shunter.catalog.model import SelectorConfig
 from shunter.topology.indexing.manifests import read_aliases
-from shunter.topology.search import Search
-from shunter.topology.weights import default_weights
-from tests.checkouts import index_of
+from tests.checkouts import index_of, retrieve
 
 TS = {
     "libs/acl/src/index.ts": "export * from './rules';",
@@ -63,8 +60,7 @@ def test_a_rename_reaches_a_sibling_package_and_no_namesake(tmp_path, monorepo):
     namesake = "other/namesake." + user.rpartition(".")[2]
     index = index_of(tmp_path, files | {user: source, namesake: "// allow Allow"})
     text = "rename the class Allow" if "java" in monorepo else "rename the function allow"
-    found = Search(index, SelectorConfig(), None).retrieve(text, default_weights().ranking)
-    reached = {index.paths[file] for file in found.ranked}
+    _, reached = retrieve(index, text)
     assert user in reached
     assert namesake not in reached
 

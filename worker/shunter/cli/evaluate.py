@@ -7,7 +7,7 @@ import typer
 
 from shunter.catalog.loader import load_catalog
 from shunter.catalog.writer import set_option
-from shunter.cli.console import note, out, warn
+from shunter.cli.console import note, warn
 from shunter.cli.options import AsJson, CatalogFolder, SceneColumn, TextColumn
 from shunter.errors import ShunterError
 from shunter.messages import to_json
@@ -61,7 +61,8 @@ def calibrate(
         float | None, typer.Option(help="The share of routed requests that may be wrong. Saved in catalog.yaml.")
     ] = None,
     repo: Annotated[
-        str | None, typer.Option(help="Instead, fit the choice of topology to this repository's git history.")
+        str | None,
+        typer.Option(help="Instead, fit this repository's topologies: to FILES, or its history and outcomes."),
     ] = None,
     text_column: TextColumn = "text",
     scene_column: SceneColumn = "scene",
@@ -72,13 +73,17 @@ def calibrate(
     from shunter.evaluation.figures import summarise
     from shunter.evaluation.traffic import read_traffic, saved_traffic
     from shunter.llm.http_client import open_chat
-    from shunter.topology.training.history import calibrate_selector
 
     catalog, settings = load_catalog(folder), load_settings()
     if repo is not None:
-        if files or max_error is not None:
-            raise ShunterError("--repo reads git history, not labelled rows; give it without a file or --max-error")
-        out.print(calibrate_selector(catalog, repo, settings), soft_wrap=True)
+        from shunter.cli.selector_output import show_selector_fit
+        from shunter.topology.training.calibrate import calibrate_selector
+        from shunter.transport.outcomes import read_outcomes
+
+        if max_error is not None:
+            raise ShunterError("--max-error is the budget for routing to scenes, so it cannot go with --repo")
+        outcomes = [] if files else read_outcomes(settings, repo)
+        show_selector_fit(calibrate_selector(catalog, repo, settings, files or [], outcomes, text_column))
         return
     if max_error is not None:
         if not 0 < max_error < 1:

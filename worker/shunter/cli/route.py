@@ -1,5 +1,6 @@
 """`shunter route`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -8,7 +9,7 @@ import typer
 from shunter.cli.console import out, print_json
 from shunter.cli.drawing import draw_decision, draw_table
 from shunter.cli.inputs import given_rows
-from shunter.cli.options import AsJson, CatalogFolder, Meta, Repo, Subject, TextColumn
+from shunter.cli.options import AsJson, CatalogFolder, MaxTopology, Meta, Repo, Subject, TextColumn, Topology
 
 commands = typer.Typer()
 
@@ -26,6 +27,8 @@ def route(
     repo: Repo = None,
     subject: Subject = None,
     meta: Meta = "{}",
+    topology: Topology = None,
+    max_topology: MaxTopology = None,
     as_json: AsJson = False,
     text_column: TextColumn = "text",
 ) -> None:
@@ -34,7 +37,10 @@ def route(
 
     rows = given_rows(text, file, text_column, None, subject, meta)
     # A blank row of a file falls back, so that the output keeps a line for every row.
-    requests = [row.request(str(number), repo) for number, row in enumerate(rows, 1)]
+    requests = [
+        replace(row.request(str(number), repo), topology=topology, max_topology=max_topology)
+        for number, row in enumerate(rows, 1)
+    ]
     replies = [row.reply for row in rows]
     router = load_router(catalog)
     router.check_repo(repo)

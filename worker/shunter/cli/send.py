@@ -12,7 +12,7 @@ import typer
 from shunter.cli.console import note, out, print_json
 from shunter.cli.drawing import draw_decision, draw_line
 from shunter.cli.inputs import given_rows
-from shunter.cli.options import AsJson, Meta, RedisUrl, Repo, Subject, TextColumn
+from shunter.cli.options import AsJson, MaxTopology, Meta, RedisUrl, Repo, Subject, TextColumn, Topology
 from shunter.client import Client
 from shunter.errors import ShunterError
 from shunter.messages import Limits, Priority, from_json
@@ -32,6 +32,8 @@ def send(
     conversation: Annotated[str | None, typer.Option(help="The conversation that the request is a turn of.")] = None,
     subject: Subject = None,
     priority: Annotated[Priority | None, typer.Option(help="`high` passes a backlog.")] = None,
+    topology: Topology = None,
+    max_topology: MaxTopology = None,
     wait: Annotated[bool, typer.Option(help="Wait for the decision, or print only the id.")] = True,
     timeout: Annotated[float, typer.Option(help="Seconds to wait for each decision.")] = 60,
     as_json: AsJson = False,
@@ -45,7 +47,12 @@ def send(
     limits = from_json(Limits, budget, "--budget") if budget else None
     requests = [row.request(id, repo) for row in rows if not is_blank(row.full_text)]
     with Client(redis_url) as client:
-        ids = client.submit_many([replace(request, budget=limits, priority=priority) for request in requests])
+        ids = client.submit_many(
+            [
+                replace(request, budget=limits, priority=priority, topology=topology, max_topology=max_topology)
+                for request in requests
+            ]
+        )
         if not wait:
             out.print("\n".join(map(printable, ids)), soft_wrap=True)
             return

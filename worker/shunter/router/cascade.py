@@ -23,7 +23,7 @@ from shunter.layers.rules import RulesLayer
 from shunter.llm.chat import Chat
 from shunter.llm.layer import LlmLayer
 from shunter.llm.scene_choice import llm_fingerprint
-from shunter.messages import Decision, Request, from_json
+from shunter.messages import Decision, Request, TopologyName, from_json
 from shunter.plugins import load_plugin
 from shunter.refusals.layer import RefusalLayer
 from shunter.router.decision import build_decision
@@ -110,6 +110,8 @@ class Router:
         conversation: str | None = None,
         subject: str | None = None,
         meta: Any = None,
+        topology: TopologyName | None = None,
+        max_topology: TopologyName | None = None,
     ) -> Decision:
         """Decide one request. Nothing is delivered.
 
@@ -119,6 +121,8 @@ class Router:
             conversation: The id of the conversation that it is a turn of. The router remembers the earlier turns.
             subject: The subject of an e-mail, or the title of a ticket.
             meta: Any JSON, which the decision carries.
+            topology: The topology to start with, instead of the one that Shunter would choose.
+            max_topology: The largest topology that it may start with or escalate to.
 
         Returns:
             The decision, with the `id` "1".
@@ -128,7 +132,14 @@ class Router:
         """
         self.check_repo(repo)
         request = Request(
-            "1", text, repo, meta={} if meta is None else meta, conversation=conversation, subject=subject
+            "1",
+            text,
+            repo,
+            meta={} if meta is None else meta,
+            conversation=conversation,
+            subject=subject,
+            topology=topology,
+            max_topology=max_topology,
         )
         return self.decide([request])[0]
 

@@ -1,69 +1,112 @@
 """Choose the topology of a code request."""
 
 from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from shunter.bundle.parts import Parts, unpack_arrays
-from shunter.catalog.model import Catalog
-from shunter.encoders.runtime import Encoder
+from shunter.catalog.model import Catalog, Config
+from shunter.encoders.protocol import Encoder
 from shunter.errors import InvalidMessage
-from shunter.messages import ComplexityVector, Topology
+from shunter.messages import ComplexityVector, Topology, TopologyName
 from shunter.text import printable
-from shunter.topology.code_index import CodeIndex, Scores
+from shunter.topology.code_index import CodeIndex
+from shunter.topology.inverted_index import Scores
 from shunter.topology.llm_search import AskLlm
 from shunter.topology.query import read_query
 from shunter.topology.search import Retrieval, Search
-from shunter.topology.selector import choose_by_rule, choose_by_weights
+from shunter.topology.selector import Selector
 from shunter.topology.size_features import size_features, wording_features
 from shunter.topology.vector import divide, measure
-from shunter.topology.weights import default_weights
+from shunter.topology.weights import Weights, default_weights
 from shunter.topology.weights_v1 import read_weights
 
-# The names of a repository's parts in a bundle. VECTORS is there only if embeddings are on.
+# The names of a repository's parts in a bundle. VECTORS needs embeddings to be on, and COMMIT a git clone.
 INDEX, VECTORS, WEIGHTS = "repos/{}/index.npz", "repos/{}/vectors.npz", "repos/{}/weights.json"
+COMMIT = "repos/{}/commit.txt"
+# A fitted probability is never reported as certain, either way.
+_CONFIDENCE_RANGE = (0.001, 0.999)
+
+
+@dataclass(frozen=True, slots=True)
+class _Repository:
+    search: Search
+    weights: Weights
+    commit: str | None
 
 
 class TopologyChooser:
     """Chooses topologies from the repository indexes in a bundle."""
 
     def __init__(self, parts: Parts, catalog: Catalog, encoder: Encoder) -> None:
-        self._config = catalog.config.selector
-        repos = [repo for repo in catalog.config.repos if INDEX.format(repo) in parts]
-        self._searches = {repo: open_search(parts, repo, catalog, encoder) for repo in repos}
-        self._weights = {repo: read_weights(parts[WEIGHTS.format(repo)]) for repo in repos}
+        self._catalog, self._encoder = catalog, encoder
+        self._repos = {
+            repo: self._open(parts, repo, read_weights(parts[WEIGHTS.format(repo)]))
+            for repo in catalog.config.repos
+            if INDEX.format(repo) in parts
+        }
 
-    def choose(self, text: str, repo: str | None, ask_llm: AskLlm | None = None) -> Topology:
-        """Return the topology for `text`. Raises InvalidMessage if the bundle has no index of `repo`."""
+    def replace_index(self, repo: str, parts: Parts) -> None:
+        """Search the index in `parts` from now on. The weights stay those of the bundle."""
+        self._repos[repo] = self._open(parts, repo, self._repos[repo].weights)
+
+    def choose(
+        self,
+        text: str,
+        repo: str | None,
+        ask_llm: AskLlm | None = None,
+        wanted: TopologyName | None = None,
+        ceiling: TopologyName | None = None,
+    ) -> Topology:
+        """Return the topology for `text`: `wanted` if that is given, and none above `ceiling`.
+
+        Raises InvalidMessage if the bundle has no index of `repo`.
+        """
+        config = self._catalog.config
         if repo is None:
-            return self._choose_by_wording(text)
-        if repo not in self._searches:
-            known = ", ".join(self._searches) or "none"
+            found = Retrieval(read_query(text, None))
+            choice = Selector(found, wording_features(found.query), 0, default_weights(), config).choose(
+                wanted, ceiling
+            )
+            why = f"{choice.why} No repository was named, so only the wording counts."
+            return Topology(choice.name, _reported(choice.confidence), ComplexityVector(), (), why, ceiling=ceiling)
+        if repo not in self._repos:
+            known = ", ".join(self._repos) or "none"
             raise InvalidMessage(f"no repository is named {printable(repo, 80)!r}; the known ones are: {known}")
-        index = self._searches[repo].index
-        found = self._searches[repo].retrieve(text, self._weights[repo].ranking, ask_llm)
-        vector = measure_retrieval(index, found)
-        choice = choose_by_rule(found.query, found, self._config) or choose_by_weights(
-            size_features(found, vector), self._weights[repo], self._config
-        )
-        groups, shape = divide(index, found.ranked)
-        return Topology(
-            name=choice.name,
-            confidence=choice.confidence,
-            vector=vector,
-            files=tuple(index.paths[file] for file in found.ranked),
-            why=choice.why,
-            groups=tuple(tuple(index.paths[file] for file in group) for group in groups),
-            shape=shape,
-        )
+        repository = self._repos[repo]
+        search, weights = repository.search, repository.weights
+        found = search.rank(search.with_history(search.match(text, ask_llm), weights.changed), weights.ranking)
+        return replace(topology_of(search.index, found, weights, config, wanted, ceiling), commit=repository.commit)
 
-    def _choose_by_wording(self, text: str) -> Topology:
-        query = read_query(text, None)
-        choice = choose_by_rule(query, None, self._config) or choose_by_weights(
-            wording_features(query), default_weights(), self._config
-        )
-        why = f"{choice.why} No repository was named, so only the wording counts."
-        return Topology(choice.name, choice.confidence, ComplexityVector(), (), why)
+    def _open(self, parts: Parts, repo: str, weights: Weights) -> _Repository:
+        commit = parts.get(COMMIT.format(repo), b"").decode() or None
+        return _Repository(open_search(parts, repo, self._catalog, self._encoder), weights, commit)
+
+
+def topology_of(
+    index: CodeIndex,
+    found: Retrieval,
+    weights: Weights,
+    config: Config,
+    wanted: TopologyName | None = None,
+    ceiling: TopologyName | None = None,
+) -> Topology:
+    """Return the topology for the result of a search."""
+    vector = measure_retrieval(index, found)
+    groups, shape = divide(index, found.ranked)
+    choice = Selector(found, size_features(found, vector), len(groups), weights, config).choose(wanted, ceiling)
+    return Topology(
+        name=choice.name,
+        confidence=_reported(choice.confidence),
+        vector=vector,
+        files=tuple(index.paths[file] for file in found.ranked),
+        why=choice.why,
+        groups=tuple(tuple(index.paths[file] for file in group) for group in groups),
+        shape=shape,
+        settled=found.settled,
+        ceiling=ceiling,
+    )
 
 
 def open_search(parts: Parts, repo: str, catalog: Catalog, encoder: Encoder) -> Search:
@@ -77,6 +120,10 @@ def measure_retrieval(index: CodeIndex, found: Retrieval) -> ComplexityVector:
     """Return the complexity vector of the relevant files that a search found."""
     symbols = [symbol for mention in found.query.mentions for symbol in mention.symbols]
     return measure(index, found.ranked[: found.relevant], symbols)
+
+
+def _reported(confidence: float) -> float:
+    return round(float(np.clip(confidence, *_CONFIDENCE_RANGE)), 3)
 
 
 def _similarity(packed: bytes, encoder: Encoder) -> Callable[[str], Scores]:

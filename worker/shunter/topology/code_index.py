@@ -1,38 +1,28 @@
 """The index of one repository, as workers hold it: a tree of directories, files and symbols, edges, and postings."""
 
-import re
 from collections import defaultdict
-from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import orjson
-from numpy.typing import NDArray
 
 from shunter.bundle.parts import pack_arrays, unpack_arrays
 from shunter.errors import BundleError
+from shunter.topology.inverted_index import Ints, InvertedIndex, Scores, Terms
 
-FORMAT = 1
-Ints = NDArray[np.integer[Any]]
-Scores = NDArray[np.floating[Any]]
-
-_PACKAGE_FILE = re.compile(r"(?:^|/)(?:(?:__init__|index|mod)(?:\.d)?\.\w+|(?:lib|main)\.rs)$")
-
-
-def is_package_file(path: str) -> bool:
-    """Return whether importing the file's directory imports this file, as with `__init__.py` or `index.ts`."""
-    return bool(_PACKAGE_FILE.search(path))
+FORMAT = 2
+_ARRAYS = ("lines", "symbol_file", "symbol_parent")
 
 
 @dataclass(frozen=True, eq=False)
 class CodeIndex:
-    """A repository's files, symbols, dependencies and inverted index.
+    """A repository's files, symbols, dependencies and inverted indexes.
 
     Files are numbered in the order of `paths`, and symbols in the order of `names`, file by file. `imports[i]` lists
-    the files that file i imports or refers to. A top-level symbol's parent is -1. The files that contain `keys[i]` are
-    `postings[offsets[i]:offsets[i + 1]]`, and `weights` has their BM25 weights at the same positions.
+    the files that file i imports or refers to. A top-level symbol's parent is -1. The documents of the table `text`
+    are whole files. Those of `path`, `symbol` and `passage` are paths, the names of symbols and runs of source lines.
     """
 
     paths: list[str]
@@ -41,46 +31,39 @@ class CodeIndex:
     lines: Ints
     symbol_file: Ints
     symbol_parent: Ints
-    keys: Ints
-    offsets: Ints
-    postings: Ints
-    weights: Scores
+    tables: dict[str, InvertedIndex]
 
     def pack(self) -> bytes:
-        content = {field.name: getattr(self, field.name) for field in fields(self)}
-        lists = {name: content.pop(name) for name in ("paths", "imports", "names")}
-        return pack_arrays(format=FORMAT, lists=np.frombuffer(orjson.dumps(lists), np.uint8), **content)
+        lists = {"paths": self.paths, "imports": self.imports, "names": self.names}
+        return pack_arrays(
+            format=FORMAT,
+            lists=np.frombuffer(orjson.dumps(lists), np.uint8),
+            **{name: getattr(self, name) for name in _ARRAYS},
+            **{f"{name}.{key}": array for name, table in self.tables.items() for key, array in vars(table).items()},
+        )
 
     @classmethod
     def unpack(cls, data: bytes) -> "CodeIndex":
         arrays: dict[str, Any] = unpack_arrays(data)
-        if (found := int(arrays.pop("format"))) != FORMAT:
-            raise BundleError(f"a repository's index has format {found}; publish the catalogue with this release")
-        return cls(**orjson.loads(arrays.pop("lists").tobytes()), **arrays)
+        if (found := int(arrays["format"])) > FORMAT:
+            raise BundleError(f"a repository's index has format {found}; upgrade Shunter to read it")
+        if found == 1:
+            # It had only the table `text`, whose arrays had no prefix.
+            arrays["owners"] = np.arange(len(arrays["lines"]))
+            arrays |= {f"text.{key}": array for key, array in arrays.items()}
+        tables = {
+            name: InvertedIndex(*(arrays[f"{name}.{field.name}"] for field in fields(InvertedIndex)))
+            for name in (key.removesuffix(".keys") for key in arrays if key.endswith(".keys"))
+        }
+        return cls(**orjson.loads(arrays["lists"].tobytes()), **{name: arrays[name] for name in _ARRAYS}, tables=tables)
 
     def files_with(self, key: int) -> list[int]:
         """Return the files that contain a search key."""
-        (start,), (end,) = self._spans([key])
-        files: list[int] = self.postings[start:end].tolist()
-        return files
+        return self.tables["text"].documents_with(key)
 
-    def has_any(self, keys: Sequence[int]) -> bool:
-        """Return whether any file contains any of the search keys."""
-        starts, ends = self._spans(keys)
-        return bool((ends > starts).any())
-
-    def bm25(self, keys: Sequence[int]) -> Scores:
-        """Return each file's BM25 score for the search keys."""
-        starts, ends = self._spans(keys)
-        sizes = ends - starts
-        positions = np.arange(sizes.sum()) + np.repeat(ends - sizes.cumsum(), sizes)
-        return np.bincount(self.postings[positions], self.weights[positions], len(self.paths)).astype(np.float64)
-
-    def _spans(self, keys: Sequence[int]) -> tuple[Ints, Ints]:
-        """Return where the postings of each key start and end. A key that no file has gets an empty span."""
-        wanted = np.array(keys, np.uint32)
-        starts, ends = self.keys.searchsorted(wanted, "left"), self.keys.searchsorted(wanted, "right")
-        return self.offsets[starts].astype(np.int64), self.offsets[ends].astype(np.int64)
+    def bm25(self, terms: Terms, table: str = "text") -> Scores:
+        """Return each file's BM25 score in one of the tables."""
+        return self.tables[table].bm25(terms, len(self.paths))
 
     @cached_property
     def importers(self) -> list[list[int]]:

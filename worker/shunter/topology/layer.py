@@ -10,31 +10,36 @@ from shunter.layers.gate import Gate
 from shunter.layers.protocol import Layer, RunOptions
 from shunter.llm.chat import Chat, deadline_or_default
 from shunter.topology.chooser import TopologyChooser
+from shunter.topology.query import request_text
 
 _NAMES_A_REPO = Verdict("exact", CODE_SCENE, detail="the request names a repository")
+_NAMES_A_TOPOLOGY = Verdict("exact", CODE_SCENE, detail="the request names a topology")
 
 
 class TopologyLayer(Layer):
-    """Chooses a topology for each request that names a repository, or whose scene has `kind: code`."""
+    """Chooses a topology for each request that names a repository or a topology, or whose scene has `kind: code`."""
 
     name = "topology"
     slow_task = "topology"
 
     def __init__(self, chooser: TopologyChooser, catalog: Catalog, chat: Chat | None) -> None:
-        self._chooser, self._catalog, self._chat = chooser, catalog, chat
+        self.chooser, self._catalog, self._chat = chooser, catalog, chat
 
     def accepts(self, state: RequestState, gate: Gate) -> bool:
         scene = self._catalog.by_name.get(state.verdict.scene or "")
-        return not state.steps and (state.request.repo is not None or (scene is not None and scene.kind == "code"))
+        is_code = state.request.repo is not None or state.request.topology is not None
+        return not state.steps and (is_code or (scene is not None and scene.kind == "code"))
 
     def run(self, states: Sequence[RequestState], options: RunOptions) -> None:
         for state in states:
             deadline = deadline_or_default(options.deadline)
             ask_llm = partial(self._chat.ask, deadline=deadline) if self._chat and deadline > time.time() else None
+            request = state.request
+            text = request_text(request.text, request.subject)
             state.repo = self._repo_of(state)
-            state.topology = self._chooser.choose(state.request.text, state.repo, ask_llm)
+            state.topology = self.chooser.choose(text, state.repo, ask_llm, request.topology, request.max_topology)
             if state.verdict.scene is None:
-                state.verdict = _NAMES_A_REPO
+                state.verdict = _NAMES_A_REPO if request.repo else _NAMES_A_TOPOLOGY
 
     def _repo_of(self, state: RequestState) -> str | None:
         """Return the request's repository, else its scene's, else the catalogue's only one."""

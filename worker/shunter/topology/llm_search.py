@@ -9,7 +9,8 @@ import numpy as np
 import orjson
 
 from shunter.errors import LlmFailure
-from shunter.topology.code_index import CodeIndex, Scores
+from shunter.topology.code_index import CodeIndex
+from shunter.topology.inverted_index import Scores
 from shunter.topology.tree import Tree
 
 # Takes a system prompt, a user's message and a JSON schema. Raises LlmFailure.

@@ -9,6 +9,7 @@ from shunter.topology import wording
 from shunter.topology.code_index import CodeIndex
 from shunter.topology.paths import PathIndex
 from shunter.topology.search_keys import WORD, import_key, phrase_keys, spelling_key
+from shunter.topology.sections import Sections
 
 # The most mentions of each kind that are resolved, which bounds the time of a decision.
 MAX_MENTIONS = 24
@@ -20,6 +21,8 @@ _SEPARATOR = re.compile(r"[./\\#]|::")
 _CODE_SHAPED = re.compile(r"[_/\\#:]|\D\.|\.\D|[a-z][A-Z]|[A-Z]{2}[a-z]{2}")
 # `quoted`, called(), and the scope of "fix(scope): ..." or "scope: ...".
 _MARKED = re.compile(r"[`'\"]([\w.]+)[`'\"(]|\b(\w+)\(\)|^\w+\((\w+)\)!?:|^(?!docs?:|fix:|tests?:)(\w+):")
+# A product with its version, such as "SymPy 1.4", names no code.
+_VERSION = re.compile(r"(?<![\w./])[A-Za-z]+(?: v?|==)\d+\.\d[\w.]*")
 _CAPITALISED = re.compile(r"(?<=\w )[A-Z]\w+")
 _QUOTE = re.compile(r""""([^"\n]+)"|“([^”\n]+)”|`([^`\n]+)`|(?<!\w)'([^'\n]+)'(?!\w)""")
 
@@ -32,7 +35,7 @@ class Mention:
     """
 
     text: str
-    kind: Literal["file", "folder", "symbol", "import", "use", "quote"]
+    kind: Literal["file", "folder", "symbol", "import", "use", "quote", "frame"]
     files: tuple[int, ...]
     symbols: tuple[int, ...] = ()
 
@@ -44,11 +47,22 @@ class Resolver:
         self._index = index
         self._paths = PathIndex(index.paths)
 
-    def resolve(self, text: str) -> tuple[Mention, ...]:
-        found = [self._quote("".join(groups)) for groups in _QUOTE.findall(text)[:MAX_MENTIONS]]
+    def resolve(self, sections: Sections) -> tuple[Mention, ...]:
+        """Return the mentions in the title and prose, the source of each error message, and each frame's file.
+
+        Names in a code sample are not mentions: a sample mostly uses code that works.
+        """
+        text = _VERSION.sub("", f"{sections.title}\n{sections.prose}")
+        quotes = [*sections.errors, *("".join(groups) for groups in _QUOTE.findall(text))]
+        found = [self._quote(quote) for quote in quotes[:MAX_MENTIONS]]
         found += map(self._name, self._written_as_code(text)[:MAX_MENTIONS])
-        found += map(self._folder, _folder_words(text.partition("\n")[0])[:MAX_MENTIONS])
+        found += map(self._folder, _folder_words(sections.title)[:MAX_MENTIONS])
+        found += map(self._frame, list(dict.fromkeys(sections.frames))[:MAX_MENTIONS])
         return tuple(dict.fromkeys(mention for mention in found if mention))
+
+    def _frame(self, path: str) -> Mention | None:
+        files = self._paths.file(path, by_name=False)
+        return Mention(path, "frame", tuple(files)) if files else None
 
     def _written_as_code(self, text: str) -> list[str]:
         """Return the tokens that look like code or that their sentence marks as names."""
@@ -66,7 +80,8 @@ class Resolver:
 
     def _folder(self, word: str) -> Mention | None:
         files = self._paths.folder(word)
-        return Mention(word, "folder", tuple(files)) if files else None
+        # The request may have the word in the singular.
+        return Mention(word.removesuffix("s"), "folder", tuple(files)) if files else None
 
     def _name(self, token: str) -> Mention | None:
         parts = [part for part in _SEPARATOR.split(token) if part]

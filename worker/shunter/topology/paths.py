@@ -1,4 +1,4 @@
-"""Find the paths of a repository in a request, whatever characters they hold."""
+"""A repository's paths: what kind of file each is, and finding them in a request whatever characters they hold."""
 
 import re
 import unicodedata
@@ -11,6 +11,21 @@ from shunter.topology.search_keys import WORD
 _PLAIN_NAME = re.compile(r"\w+(?:[.-]\w+)*")
 # At most 40 parts, which bounds the time that one token takes.
 _TOKEN = r"(?:{part})(?:(?:[./\\#-]|::)(?:{part})){{0,40}}/?"
+_PACKAGE_FILE = re.compile(r"(?:^|/)(?:(?:__init__|index|mod)(?:\.d)?\.\w+|(?:lib|main)\.rs)$")
+_TEST_OR_DOC = re.compile(
+    r"(?:^|/)(?:t|tests?|testing|__tests__|specs?|testdata|docs?|examples?)/|(?:^|/)(?:test_|conftest)"
+    r"|(?:[._](?:test|spec)|Tests?)\.\w+$|\.(?:md|rst|txt)$"
+)
+
+
+def is_package_file(path: str) -> bool:
+    """Return whether importing the file's directory imports this file, as with `__init__.py` or `index.ts`."""
+    return bool(_PACKAGE_FILE.search(path))
+
+
+def is_test_or_doc(path: str) -> bool:
+    """Return whether the path is that of a test, an example or a document."""
+    return bool(_TEST_OR_DOC.search(path))
 
 
 class PathIndex:
@@ -49,15 +64,17 @@ class PathIndex:
         whole = [file for file in files if self._paths[file].lower() == suffix.lower()] or files
         return [file for file in whole if self._paths[file].endswith(suffix)] or whole
 
-    def file(self, path: str) -> list[int]:
+    def file(self, path: str, by_name: bool = True) -> list[int]:
         """Return the files that `path` names, which may start at any root, as in a traceback or a link.
 
-        A path whose directory matches nothing is probably another project's, so its name alone must be unique.
+        A path whose directory matches nothing is probably another project's, so its name alone counts only if it
+        is unique and `by_name` is set.
         """
         parts = path.replace("\\", "/").split("/")
         for start in range(len(parts)):
             if files := self.ending_in("/".join(parts[start:])):
-                return [] if 0 < start == len(parts) - 1 and len(files) > 1 else files
+                is_name_alone = 0 < start == len(parts) - 1 and "/" in self._paths[files[0]]
+                return [] if is_name_alone and (len(files) > 1 or not by_name) else files
         return []
 
 

@@ -2,41 +2,69 @@
 
 import re
 import unicodedata
+from collections import defaultdict
 from dataclasses import dataclass, replace
 from typing import Literal
 from urllib.parse import unquote
 
 from shunter.topology import wording
+from shunter.topology.inverted_index import Terms
 from shunter.topology.mentions import Mention, Resolver, is_code_shaped
 from shunter.topology.search_keys import WORD, pair_keys, word_keys
+from shunter.topology.sections import Sections, split_sections
 
 Kind = Literal["identifier", "exact", "conceptual", "dependency", "structural"]
 
 # These bound the time of a decision. A longer text is read from both ends, where people put the request.
-MAX_CHARACTERS = 4000
-MAX_WORDS = 64
+MAX_CHARACTERS = 12_000
+MAX_WORDS = 200
+# What a word counts for in the title, the prose and a code sample, and the count at which it has half of its full
+# weight. They are round numbers, not tuned.
+SECTION_WEIGHTS, HALF_WEIGHT_COUNT = (3, 1, 0.5), 4
+# Of the benchmark's rows, most issues have this many words under the title, and few commit messages do.
+REPORT_WORDS = 15
 
-_GREETING = re.compile(r"^(?:hi|hello|hey|dear)\b[\w ]{0,20}[,.!:\n]\s*", re.IGNORECASE)
-_PASTED = re.compile(r"\[?(?:\d\d[\d/:-]{6}|(?:TRACE|DEBUG|INFO|WARN(?:ING)?|ERROR|FATAL)\b)|Traceback \(|```|\$ ")
 _URL = re.compile(r"https?://\S+")
 _SCOPE = re.compile(r"^\S+: ")
 
 
 @dataclass(frozen=True, slots=True)
 class Query:
-    """A parsed request. `headline` is its first line in lower case, and `words` are its words less stop words."""
+    """A parsed request. `headline` is its title in lower case, and `words` are its words less stop words."""
 
-    text: str
+    sections: Sections
     headline: str
     kind: Kind
     words: tuple[str, ...]
     mentions: tuple[Mention, ...]
 
     @property
+    def text(self) -> str:
+        """The title and the prose."""
+        return f"{self.sections.title}\n{self.sections.prose}".strip()
+
+    @property
+    def has_evidence(self) -> bool:
+        """Whether it quotes a code sample or a traceback, as a report of a fault does."""
+        return bool(self.sections.code or self.sections.frames)
+
+    @property
+    def is_report(self) -> bool:
+        """Whether it is written like an issue: with evidence, or with a paragraph or more under its title."""
+        return self.has_evidence or len(content_words(self.sections.prose)) >= REPORT_WORDS
+
+    @property
+    def asks_for_users(self) -> bool:
+        """Whether it asks what uses a name, or what a file depends on."""
+        return bool(wording.USERS.search(self.headline))
+
+    @property
     def subjects(self) -> tuple[Mention, ...]:
         """The files and names that the headline mentions, in order, without the scope in "fix(scope): ..."."""
         sentence = _SCOPE.sub("", self.headline)
-        return tuple(m for m in self.mentions if m.kind not in ("quote", "folder") and m.text.lower() in sentence)
+        return tuple(
+            m for m in self.mentions if m.kind not in ("quote", "folder", "frame") and m.text.lower() in sentence
+        )
 
     @property
     def target(self) -> Mention:
@@ -61,7 +89,7 @@ class Query:
     @property
     def missing(self) -> str | None:
         """The name that the request asks to rename, if the repository does not have it."""
-        renamed = wording.RENAMED.search(first_line(self.text))
+        renamed = wording.RENAMED.search(self.sections.title)
         lost = renamed and is_code_shaped(renamed[1]) and not self.acts_on(wording.RENAMED)
         return renamed[1] if renamed and lost else None
 
@@ -77,20 +105,21 @@ class Query:
         return None
 
     def in_headline(self, mention: Mention) -> bool:
-        return mention.text.lower() in self.headline
+        return mention.kind != "frame" and mention.text.lower() in self.headline
+
+
+def request_text(text: str, subject: str | None) -> str:
+    """Return the text with its subject, if it has one, as its title."""
+    return f"{subject}\n{text}" if subject else text
 
 
 def read_query(text: str, resolver: Resolver | None) -> Query:
     text = unicodedata.normalize("NFC", _URL.sub(lambda url: unquote(url[0]), _shorten(text.strip())))
-    headline = " ".join(first_line(text).lower().split())
-    query = Query(text, headline, "conceptual", content_words(text), resolver.resolve(text) if resolver else ())
+    sections = split_sections(text)
+    words = content_words(f"{sections.title} {sections.prose}") or content_words(sections.code)
+    mentions = resolver.resolve(sections) if resolver else ()
+    query = Query(sections, " ".join(sections.title.lower().split()), "conceptual", words, mentions)
     return replace(query, kind=_classify(query))
-
-
-def first_line(text: str) -> str:
-    """Return the line that says what to do: the first after any greeting, or the last after pasted output."""
-    lines = _GREETING.sub("", text).split("\n")
-    return lines[-1] if _PASTED.match(lines[0]) and not _PASTED.match(lines[-1]) else lines[0]
 
 
 def content_words(text: str) -> tuple[str, ...]:
@@ -98,9 +127,20 @@ def content_words(text: str) -> tuple[str, ...]:
     return tuple(word for word in words if word.lower() not in wording.STOP_WORDS and word_keys(word))[:MAX_WORDS]
 
 
-def search_keys(text: str) -> list[int]:
+def search_terms(text: str) -> Terms:
+    """Return the search keys of a text, all with the same weight."""
     keys = [key for word in content_words(text) for key in word_keys(word)]
-    return list(dict.fromkeys([*keys, *pair_keys(text)[:MAX_WORDS]]))
+    return dict.fromkeys([*keys, *pair_keys(text)[:MAX_WORDS]], 1.0)
+
+
+def weighted_terms(sections: Sections) -> Terms:
+    """Return the search keys of a whole request. A key weighs more the more often it occurs, and most in the title."""
+    counts: defaultdict[int, float] = defaultdict(float)
+    for text, weight in zip((sections.title, sections.prose, sections.code), SECTION_WEIGHTS, strict=True):
+        words = (word for word in WORD.findall(text) if word.lower() not in wording.STOP_WORDS)
+        for key in [*(key for word in words for key in word_keys(word)), *pair_keys(text)]:
+            counts[key] += weight
+    return {key: count / (count + HALF_WEIGHT_COUNT) for key, count in counts.items()}
 
 
 def sentences(text: str) -> list[str]:
@@ -124,10 +164,12 @@ def _classify(query: Query) -> Kind:
     headline, kinds = query.headline, {mention.kind for mention in query.mentions}
     if query.acts_on(wording.RENAMED) or _moves_or_removes(query):
         return "dependency"
-    if query.subjects and (wording.AFFECTS_USERS.search(headline) or wording.USERS.search(headline)):
+    # In the title of a report, "everywhere" or "all calls" describes the fault and not the change.
+    if query.subjects and not query.is_report and (wording.AFFECTS_USERS.search(headline) or query.asks_for_users):
         return "dependency"
     if "quote" in kinds:
         return "exact"
-    if kinds == {"folder"} or (not kinds and wording.STRUCTURE.search(headline)):
+    names_folder = kinds == {"folder"} and any(map(query.in_headline, query.mentions))
+    if not query.is_report and (names_folder or (not kinds and wording.STRUCTURE.search(headline))):
         return "structural"
     return "identifier" if kinds else "conceptual"

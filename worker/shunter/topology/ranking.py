@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from shunter.topology.code_index import CodeIndex, Scores
-from shunter.topology.query import Query, search_keys, sentences
+from shunter.topology.code_index import CodeIndex
+from shunter.topology.inverted_index import Scores
+from shunter.topology.query import Query, search_terms, sentences
 from shunter.topology.search_keys import word_keys
 
 # The usual 60 suits long lists. Here only the first five ranks matter, so the fused score has to fall quickly.
@@ -49,7 +50,7 @@ def agreement(index: CodeIndex, query: Query) -> Scores:
     forms = dict.fromkeys([query.text, " ".join(query.words), rarer_half, *sentences(query.text)[:MAX_SENTENCES]])
     votes = np.zeros(len(index.paths))
     for form in forms:
-        scores = scaled(index.bm25(search_keys(form)))
+        scores = scaled(index.bm25(search_terms(form)))
         files = best(scores, VOTES)
         votes[files] += 1 + scores[files] / (len(forms) + 1)
     return votes

@@ -6,8 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from shunter.topology import wording
-from shunter.topology.code_index import CodeIndex, Scores, is_package_file
+from shunter.topology.code_index import CodeIndex
+from shunter.topology.inverted_index import Scores
 from shunter.topology.mentions import Mention
+from shunter.topology.paths import is_package_file
 from shunter.topology.query import Query
 from shunter.topology.ranking import best
 from shunter.topology.search_keys import import_key, spelling_key

@@ -1,14 +1,15 @@
 """Find the files that a request concerns."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
 from shunter.catalog.model import SelectorConfig
 from shunter.topology import reach, wording
-from shunter.topology.code_index import CodeIndex, Scores
-from shunter.topology.file_features import FileMatcher
+from shunter.topology.code_index import CodeIndex
+from shunter.topology.file_features import FileFeatures, FileMatcher
+from shunter.topology.inverted_index import Ints, Scores
 from shunter.topology.llm_search import AskLlm
 from shunter.topology.mentions import Resolver
 from shunter.topology.query import Query, read_query
@@ -17,23 +18,42 @@ from shunter.topology.search_keys import word_keys
 
 # A search lists from MIN_LISTED to MAX_CANDIDATES candidates, or up to MAX_FILES files that the request determines.
 MIN_LISTED, MAX_CANDIDATES, MAX_FILES = 5, 20, 200
-# The weight of a feature whose search path was off when the weights were fitted.
-UNFITTED_WEIGHT = 0.5
+# Weights for features that were off when the others were fitted. The LLM's is about that of BM25 over whole files.
+UNFITTED_WEIGHTS = {"neighbours": 0.5, "llm": 3.0}
+
+
+@dataclass(frozen=True, slots=True)
+class Matches:
+    """The files that match a query, and each ranking feature's values for them."""
+
+    query: Query
+    files: Ints
+    features: FileFeatures
 
 
 @dataclass(frozen=True, slots=True)
 class Retrieval:
     """The result of a search.
 
-    `ranked` lists files best first, and its first `relevant` files are the retrieved subgraph. `focus` is the share of
-    probability that the best three hold, and `known` is the share of the request's words that occur in the code.
+    Attributes:
+        query: The request as it was read.
+        searched: Whether there was a repository to search.
+        ranked: The files, best first.
+        relevant: How many of the first files make up the retrieved subgraph.
+        settled: Whether the request says that exactly these files need the change.
+        focus: The share of probability that the best three matches hold.
+        known: The share of the request's words that occur in the code.
+        placed: The probability that the best match is a right one.
     """
 
     query: Query
-    ranked: tuple[int, ...]
-    relevant: int
-    focus: float
-    known: float
+    searched: bool = False
+    ranked: tuple[int, ...] = ()
+    relevant: int = 0
+    settled: bool = False
+    focus: float = 0.0
+    known: float = 0.0
+    placed: float = 0.0
 
 
 class Search:
@@ -41,45 +61,59 @@ class Search:
 
     def __init__(self, index: CodeIndex, config: SelectorConfig, similarity: Callable[[str], Scores] | None) -> None:
         self.index, self.config = index, config
-        self.matcher = FileMatcher(index, config, similarity)
+        self._matcher = FileMatcher(index, config, similarity)
         self._resolver = Resolver(index) if "names" in config.search else None
 
-    def read(self, text: str) -> Query:
-        return read_query(text, self._resolver)
+    def match(self, text: str, ask_llm: AskLlm | None = None) -> Matches:
+        """Do the part of a search that needs no fitted weights."""
+        query = read_query(text, self._resolver)
+        return Matches(query, *self._matcher.match(query, ask_llm))
 
-    def retrieve(self, text: str, weights: dict[str, float], ask_llm: AskLlm | None = None) -> Retrieval:
-        query = self.read(text)
-        odds = self._odds(query, weights, ask_llm)
+    def with_history(self, matches: Matches, changed: Mapping[str, int]) -> Matches:
+        """Add the feature `changed`, from the number of past changes to each path."""
+        counts = np.log1p([changed.get(self.index.paths[file], 0) for file in matches.files])
+        return Matches(matches.query, matches.files, matches.features | {"changed": counts})
+
+    def rank(self, matches: Matches, weights: Mapping[str, float]) -> Retrieval:
+        """Order the matches by the weighted sum of their features, and put first the files that the request names."""
+        query, weights = matches.query, {**UNFITTED_WEIGHTS, **weights}
+        scores = np.sum([weights.get(name, 0) * values for name, values in matches.features.items()], axis=0)
+        # Each file's probability of changing, relative to the likeliest file's.
+        odds = np.zeros(len(self.index.paths))
+        odds[matches.files] = np.exp(scores - scores.max(initial=-np.inf))
         likeliest = odds[best(odds, MAX_CANDIDATES)]
         focus = float(likeliest[:3].sum() / likeliest.sum()) if len(likeliest) else 0.0
-        # Odds are at most 1, so these additions outrank any match.
-        odds[query.definitions] += 1
-        if scope := self._scope(query):
+        known = self._known(query)
+        placed = known / float(likeliest.sum()) if len(likeliest) else 0.0
+        # Odds are at most 1, so these additions outrank any match. A report's title often names only the symptom.
+        if not query.is_report and sum(map(query.in_headline, query.mentions)) == 1:
+            odds[query.definitions] += 1
+        scope, settled = self._scope(query)
+        if scope:
             odds[scope] += 3
+            odds[list(set(query.definitions).intersection(scope))] += 1
             ranked = best(odds, min(len(scope), MAX_FILES))
-            return Retrieval(query, tuple(ranked), len(ranked), focus, self._known(query))
+            return Retrieval(query, True, tuple(ranked), len(ranked), settled, focus, known, placed)
         ranked = best(odds, MAX_CANDIDATES)
         bar = 0 if wording.EVERYWHERE.search(query.headline) else self.config.relevance
         relevant = int((odds[ranked] >= bar).sum())
-        return Retrieval(query, tuple(ranked[: max(relevant, MIN_LISTED)]), relevant, focus, self._known(query))
+        listed = tuple(ranked[: max(relevant, MIN_LISTED)])
+        return Retrieval(query, True, listed, relevant, False, focus, known, placed)
 
-    def _odds(self, query: Query, weights: dict[str, float], ask_llm: AskLlm | None) -> Scores:
-        """Return each file's probability of changing, relative to the likeliest file's."""
-        files, features = self.matcher.match(query, ask_llm)
-        scores = np.sum([weights.get(name, UNFITTED_WEIGHT) * values for name, values in features.items()], axis=0)
-        odds = np.zeros(len(self.index.paths))
-        odds[files] = np.exp(scores - scores.max(initial=-np.inf))
-        return odds
-
-    def _scope(self, query: Query) -> list[int]:
-        """Return the files that the request determines exactly, if it does. No others are listed then."""
+    def _scope(self, query: Query) -> tuple[list[int], bool]:
+        """Return the files to which the request limits itself, if any, and whether all of them need the change."""
         if query.kind == "dependency":
-            return sorted(reach.reached(self.index, query))
+            return sorted(reach.reached(self.index, query)), not query.asks_for_users
+        is_change = not wording.INQUIRY.search(query.headline) and not wording.LOOKUP.search(query.headline)
         if query.kind == "structural":
-            return sorted({file for mention in query.mentions for file in mention.files})
+            files = {file for mention in query.mentions if query.in_headline(mention) for file in mention.files}
+            return sorted(files), is_change and bool(wording.EDITS["sweep"].search(query.headline))
         named = query.definitions
-        return named if len(named) > self.config.subagent_files or (len(named) == 1 and query.is_trivial) else []
+        if len(named) > self.config.subagent_files and not query.is_report:
+            return named, is_change
+        return (named, True) if len(named) == 1 and query.is_trivial else ([], False)
 
     def _known(self, query: Query) -> float:
         """Return the share of the query's words that occur in the code, whole or in part, in any inflection."""
-        return sum(self.index.has_any(word_keys(word)) for word in query.words) / max(len(query.words), 1)
+        text = self.index.tables["text"]
+        return sum(text.has_any(word_keys(word)) for word in query.words) / max(len(query.words), 1)

@@ -4,7 +4,8 @@ from collections import defaultdict
 
 import numpy as np
 
-from shunter.topology.code_index import CodeIndex, Scores
+from shunter.topology.code_index import CodeIndex
+from shunter.topology.inverted_index import Scores
 
 # The share of a node's path score that comes from its parent's; LATTICE's own value.
 MOMENTUM = 0.5

@@ -1,15 +1,16 @@
 """The fitted weights: one for each ranking feature, and a logistic regression from size features to sizes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from importlib import resources
 from typing import Literal
 
 import numpy as np
+from pydantic import PositiveFloat
 
 from shunter.catalog.model import SelectorConfig
 from shunter.messages import TopologyName, from_json
-from shunter.topology.code_index import Scores
+from shunter.topology.inverted_index import Scores
 from shunter.topology.size_features import DESCRIPTIONS, SizeFeatures
 
 SIZES: tuple[TopologyName, ...] = ("FASTPATH", "SUBAGENT", "MULTIAGENT")
@@ -28,12 +29,23 @@ class Column:
 
 @dataclass(frozen=True, slots=True)
 class Weights:
-    """Everything that is fitted for a repository. A size feature that was not measured counts as its mean."""
+    """Everything that is fitted for a repository.
+
+    Attributes:
+        fitted_on: What it was fitted to, for a person to read.
+        ranking: The weight of each feature by which files are ranked.
+        bias: The intercept of the regression for each size.
+        sizes: The regression's columns. A feature that was not measured counts as its mean.
+        reach_error: The root mean square of the log ratio of files changed to files that the code graph showed.
+        changed: How many of the repository's past changes touched each path.
+    """
 
     fitted_on: str
     ranking: dict[str, float]
     bias: Triple
     sizes: dict[str, Column]
+    reach_error: PositiveFloat
+    changed: dict[str, int] = field(default_factory=dict)
     format: Literal[2] = 2
 
     def probabilities(self, features: SizeFeatures) -> Scores:

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, cast
 from pydantic import AfterValidator, Field
 
 from shunter.messages import from_json
-from shunter.topology.weights import Column, Triple, Weights
+from shunter.topology.weights import Column, Triple, Weights, default_weights
 
 _NAMES = {
     "it reads as a cosmetic edit": "cosmetic",
@@ -42,7 +42,9 @@ def _migrate(stored: Weights | _WeightsV1) -> Weights:
     if isinstance(stored, Weights):
         return stored
     sizes = {_NAMES.get(sentence, sentence): column for sentence, column in stored.signs.items()}
-    return Weights(stored.fitted_on, stored.clues, stored.bias, sizes)
+    # A name below the title counted half as much as one in it.
+    ranking = stored.clues | {f"body_{name}": stored.clues.get(name, 0) / 2 for name in ("defines", "uses")}
+    return Weights(stored.fitted_on, ranking, stored.bias, sizes, default_weights().reach_error)
 
 
 # Weights of either format. Validation turns them into Weights.

@@ -31,6 +31,7 @@ EDITS = {
     ),
 }
 
+TEST_OR_DOC = re.compile(r"\b(?:tests?|specs?|docs|documentation|readme|changelog|examples?)\b")
 LIST = re.compile(r" and |, | & ")
 ALL = re.compile(r"\b(?:all|every|each|several|various)\b")
 PLURAL = re.compile(r" [a-z]{3,}[^\Wisu]s\b")

@@ -17,6 +17,7 @@ from shunter.messages import (
     Priority,
     Request,
     Result,
+    TopologyName,
     adapter,
     from_json,
     to_json,
@@ -33,6 +34,8 @@ MAX_BYTES = {
     "conversation": 256,
     "subject": 4096,
     "priority": 16,
+    "topology": 16,
+    "max_topology": 16,
     "budget": 1024,
     "delivery_id": 512,
     "status": 16,
@@ -42,11 +45,15 @@ MAX_BYTES = {
 }
 _MAX_META_DEPTH = 64
 # The optional fields of a request that are plain strings. Each needs a limit in MAX_BYTES.
-_STRING_FIELDS = ("repo", "conversation", "subject", "priority")
+_STRING_FIELDS = ("repo", "conversation", "subject", "priority", "topology", "max_topology")
 # Those whose values come from a fixed set. Their letter case does not matter.
-_CHOICES: dict[str, tuple[str, ...]] = {"priority": get_args(Priority)}
+_CHOICES: dict[str, tuple[str, ...]] = {
+    "priority": get_args(Priority),
+    "topology": get_args(TopologyName),
+    "max_topology": get_args(TopologyName),
+}
 # Those that make a request another one. Sending it again with a higher priority does not.
-_CONTENT_FIELDS = ("conversation", "subject")
+_CONTENT_FIELDS = ("conversation", "subject", "topology", "max_topology")
 
 
 def read_request(fields: Fields, default_id: str) -> Request:

@@ -6,8 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cache
 
-from shunter.topology.code_index import is_package_file
 from shunter.topology.indexing.parse import Outline, grammar_of
+from shunter.topology.paths import is_package_file
 
 # In these languages a file sees its neighbours' names without importing them.
 _PACKAGE_SCOPED = ("go", "java")

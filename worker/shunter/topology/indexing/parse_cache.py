@@ -14,24 +14,38 @@ from shunter.bundle.parts import digest
 from shunter.errors import ShunterError
 from shunter.messages import from_json, to_json
 from shunter.progress import progress
-from shunter.topology.indexing.parse import Outline, outline
-from shunter.topology.indexing.postings import COUNTS, Counts, count_words
+from shunter.topology.indexing.parse import Outline, grammar_of, outline
+from shunter.topology.indexing.postings import (
+    COUNTS,
+    PART_COUNTS,
+    Counts,
+    count_parts,
+    count_words,
+    passages,
+    symbol_names,
+)
 from shunter.topology.indexing.walk import is_source_text, walk
 
 # Raise it with any change to what is parsed, counted or weighed: old caches are then left unread.
-FORMAT = 3
+FORMAT = 4
 
 _SCHEMA = """
-CREATE TABLE IF NOT EXISTS files (path TEXT PRIMARY KEY, stamp TEXT, outline BLOB, counts BLOB);
+CREATE TABLE IF NOT EXISTS files (
+  path TEXT PRIMARY KEY, stamp TEXT, outline BLOB, words BLOB, symbols BLOB, passages BLOB
+);
 CREATE TABLE IF NOT EXISTS packed (data BLOB);
 """
 
 
 @dataclass(frozen=True, slots=True)
 class ParsedFile:
+    """A file's outline, and the counts of its keys: in the whole file, in each symbol's name and in each passage."""
+
     path: str
     outline: Outline
-    counts: Counts
+    words: Counts
+    symbols: Counts
+    passages: Counts
 
 
 class ParseCache:
@@ -52,14 +66,20 @@ class ParseCache:
         parsed = 0
         for path in progress(changed, f"Parsing {self._root.name}"):
             row = self._read(path)
-            self._database.execute("REPLACE INTO files VALUES (?, ?, ?, ?)", (path, present[path], *row))
+            self._database.execute("REPLACE INTO files VALUES (?, ?, ?, ?, ?, ?)", (path, present[path], *row))
             parsed += row[0] is not None
         return parsed
 
     def files(self) -> list[ParsedFile]:
-        rows = self._database.execute("SELECT path, outline, counts FROM files WHERE outline NOT NULL ORDER BY path")
+        rows = self._database.execute("SELECT * FROM files WHERE outline NOT NULL ORDER BY path")
         return [
-            ParsedFile(path, from_json(Outline, found), np.frombuffer(counts, COUNTS)) for path, found, counts in rows
+            ParsedFile(
+                path,
+                from_json(Outline, found),
+                np.frombuffer(words, COUNTS),
+                *(np.frombuffer(counts, PART_COUNTS) for counts in parts),
+            )
+            for path, _, found, words, *parts in rows
         ]
 
     def packed(self) -> bytes | None:
@@ -70,13 +90,14 @@ class ParseCache:
     def keep(self, packed: bytes) -> None:
         self._database.execute("INSERT INTO packed VALUES (?)", (packed,))
 
-    def _read(self, path: str) -> tuple[bytes | None, bytes | None]:
+    def _read(self, path: str) -> tuple[bytes | None, ...]:
         source = (self._root / path).read_bytes()
         if not is_source_text(source):
-            return None, None
-        found = outline(path, source)
-        counts = count_words(path, found, source.decode(errors="replace"))
-        return to_json(found), counts.tobytes()
+            return (None,) * 4
+        found, text = outline(path, source), source.decode(errors="replace")
+        # Only code gets passages: with data and translations the index would be twice as large.
+        parts = symbol_names(found), passages(text) if grammar_of(path) else []
+        return to_json(found), count_words(path, found, text).tobytes(), *(count_parts(p).tobytes() for p in parts)
 
 
 @contextmanager

@@ -8,13 +8,14 @@ import numpy as np
 from shunter.bundle.parts import Parts, pack_arrays
 from shunter.catalog.model import Catalog
 from shunter.encoders.prepare import prepare_encoder
-from shunter.encoders.runtime import Encoder
+from shunter.encoders.protocol import Encoder
 from shunter.encoders.vector_store import VectorStore
 from shunter.errors import CatalogError
 from shunter.messages import to_json
 from shunter.settings import Settings
-from shunter.topology.chooser import INDEX, VECTORS, WEIGHTS
+from shunter.topology.chooser import COMMIT, INDEX, VECTORS, WEIGHTS
 from shunter.topology.code_index import CodeIndex
+from shunter.topology.indexing.git import head_commit
 from shunter.topology.indexing.structure import refresh_structure, symbol_texts
 from shunter.topology.training.fit_selector import saved_weights
 from shunter.topology.weights import default_weights
@@ -37,11 +38,19 @@ def index_parts(catalog: Catalog, encoder: Encoder, settings: Settings) -> dict[
 
 
 def repo_parts(catalog: Catalog, repo: str, encoder: Encoder, settings: Settings) -> Parts:
+    """Return the bundle parts of one repository: its index as it is checked out, and its weights."""
     root = checkout(catalog, repo)
-    parts = {
-        INDEX.format(repo): refresh_structure(root, settings.home).packed,
-        WEIGHTS.format(repo): to_json(saved_weights(catalog.folder).get(repo) or default_weights()),
-    }
+    weights = to_json(saved_weights(catalog.folder).get(repo) or default_weights())
+    return {**code_parts(catalog, repo, root, head_commit(root), encoder, settings), WEIGHTS.format(repo): weights}
+
+
+def code_parts(
+    catalog: Catalog, repo: str, root: Path, commit: str | None, encoder: Encoder, settings: Settings
+) -> Parts:
+    """Return the parts that describe the code in `root`, which is at `commit`."""
+    parts = {INDEX.format(repo): refresh_structure(root, settings.home).packed}
+    if commit:
+        parts[COMMIT.format(repo)] = commit.encode()
     if "embeddings" in catalog.config.selector.search:
         parts[VECTORS.format(repo)] = _embed_symbols(root, encoder, settings)
     return parts

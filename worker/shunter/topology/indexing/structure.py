@@ -1,5 +1,6 @@
 """Assemble a checkout's CodeIndex from its parsed files."""
 
+import posixpath
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +10,7 @@ import numpy as np
 from shunter.topology.code_index import CodeIndex
 from shunter.topology.indexing.edges import find_edges
 from shunter.topology.indexing.parse_cache import ParsedFile, open_cache
-from shunter.topology.indexing.postings import build_postings
+from shunter.topology.indexing.postings import count_parts, index_file_parts, index_files
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,5 +52,10 @@ def _assemble(root_name: str, files: Sequence[ParsedFile]) -> CodeIndex:
         np.array([outline.lines for outline in outlines], np.int32),
         np.repeat(np.arange(len(files), dtype=np.int32), [len(outline.symbols) for outline in outlines]),
         np.array(parents, np.int32),
-        *build_postings([file.counts for file in files]),
+        {
+            "text": index_files([file.words for file in files]),
+            "path": index_file_parts([count_parts([posixpath.splitext(path)[0]]) for path in paths]),
+            "symbol": index_file_parts([file.symbols for file in files]),
+            "passage": index_file_parts([file.passages for file in files]),
+        },
     )

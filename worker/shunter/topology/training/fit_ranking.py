@@ -1,32 +1,28 @@
 """Fit the weights of the ranking features to changes whose files are known, as a conditional logit."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Sequence
 
 import numpy as np
 
-from shunter.topology.code_index import Scores
-from shunter.topology.ranking import best
-from shunter.topology.search import Search
+from shunter.topology.inverted_index import Scores
+from shunter.topology.training.changes import Example
 
-# How hard weights are held to their starting point. A few hundred changes outweigh it.
+# The L2 penalty on the distance from the starting weights. A few hundred changes outweigh it.
 PENALTY = 1.0
-# Only this many of a change's matches are compared, which bounds the memory that a large repository takes.
-MAX_MATCHES = 300
 
 
-def fit_ranking(changes: Iterable[tuple[Search, str, Collection[str]]], start: dict[str, float]) -> dict[str, float]:
-    """Return weights fitted to `changes`, each a search, a text and the files changed. All changes count equally."""
+def fit_ranking(examples: Sequence[Example], start: dict[str, float]) -> dict[str, float]:
+    """Return the fitted weights. All changes count equally, however many files they touch."""
     from scipy.optimize import minimize
 
     names: list[str] = []
     tables, truths = [], []
-    for search, text, changed in changes:
-        files, features = search.matcher.match(search.read(text))
-        kept = best(features["text"] + features["defines"] + features["uses"] + 1, MAX_MATCHES)
-        hits = np.array([search.index.paths[file] in changed for file in files[kept]], float)
+    for example in examples:
+        matches, changed = example.matches, example.change.files
+        hits = np.array([example.search.index.paths[file] in changed for file in matches.files], float)
         if hits.any():
-            names = list(features)
-            tables.append(np.column_stack([*features.values()])[kept])
+            names = list(matches.features)
+            tables.append(np.column_stack([*matches.features.values()]))
             truths.append(hits / hits.sum())
     if not tables:
         return start
@@ -38,9 +34,8 @@ def fit_ranking(changes: Iterable[tuple[Search, str, Collection[str]]], start: d
         scores = values @ (origin + shift)
         odds = np.exp(scores - scores.max())
         probabilities = odds / np.bincount(owners, odds)[owners]
-        return PENALTY / 2 * shift @ shift - truth @ np.log(probabilities), values.T @ (
-            probabilities - truth
-        ) + PENALTY * shift
+        gradient = values.T @ (probabilities - truth) + PENALTY * shift
+        return PENALTY / 2 * shift @ shift - truth @ np.log(probabilities), gradient
 
     fitted = origin + minimize(loss, np.zeros(len(names)), jac=True, method="L-BFGS-B").x
     return start | dict(zip(names, fitted.round(3).tolist(), strict=True))

@@ -1,19 +1,21 @@
 """Fitting the topology selector to changes of known size, and keeping the result in the catalogue."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from math import log, sqrt
 from pathlib import Path
+from statistics import fmean
 from typing import Literal, cast
 
 import numpy as np
 
 from shunter.catalog.files import write_together
 from shunter.errors import CatalogError, InvalidMessage
-from shunter.messages import Topology, TopologyName, adapter, from_json
+from shunter.messages import TopologyName, adapter, from_json
 from shunter.topology.chooser import measure_retrieval
-from shunter.topology.code_index import Scores
-from shunter.topology.search import Search
-from shunter.topology.size_features import SizeFeatures, size_features
+from shunter.topology.inverted_index import Scores
+from shunter.topology.size_features import DESCRIPTIONS, SizeFeatures, size_features
+from shunter.topology.training.changes import Example
 from shunter.topology.training.fit_ranking import fit_ranking
 from shunter.topology.weights import SIZES, Column, Triple, Weights
 from shunter.topology.weights_v1 import StoredWeights
@@ -21,20 +23,10 @@ from shunter.topology.weights_v1 import StoredWeights
 SELECTOR_FILE = "selector.json"
 # How hard weights are held to their starting point. Chosen on the benchmark's projects, where 3 to 8 did alike.
 PENALTY = 5.0
-
-
-@dataclass(frozen=True, slots=True)
-class Change:
-    """A change that was made: its message, the source files that it touched, and the topology that it needed."""
-
-    repo: str
-    text: str
-    files: tuple[str, ...]
-    size: TopologyName
-
-    def recall(self, answer: Topology) -> float:
-        """Return the share of the change's files that are among the answer's first five."""
-        return len(set(answer.files[:5]).intersection(self.files)) / len(self.files)
+# How common each size is differs most between projects, so those weights are held less.
+BASE_RATE_PENALTY = 1.0
+# The code graph is never taken as exact, since it finds uses by spelling and imports and not by types.
+MIN_REACH_ERROR = 0.1
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,17 +35,23 @@ class _Saved:
     repos: dict[str, StoredWeights]
 
 
-def fit_weights(
-    searches: Mapping[str, Search], changes: Sequence[Change], fitted_on: str, start: Weights | None = None
-) -> Weights:
+def fit_weights(examples: Sequence[Example], fitted_on: str, start: Weights | None = None) -> Weights:
     """Fit the ranking, then the size model on what that ranking finds.
 
     Weights are regularised towards `start`, so a short history moves them little.
     """
-    ranking = fit_ranking(((searches[c.repo], c.text, c.files) for c in changes), start.ranking if start else {})
-    retrievals = ((searches[c.repo].index, searches[c.repo].retrieve(c.text, ranking)) for c in changes)
-    columns = [size_features(found, measure_retrieval(index, found)) for index, found in retrievals]
-    return Weights(fitted_on, ranking, *_fit_sizes(columns, [change.size for change in changes], start))
+    ranking = fit_ranking(examples, start.ranking if start else {})
+    cases, sizes = [], []
+    # The starting error counts as PENALTY changes.
+    errors = [start.reach_error] * int(PENALTY) if start else []
+    for example in examples:
+        found = example.search.rank(example.matches, ranking)
+        cases.append(size_features(found, measure_retrieval(example.search.index, found)))
+        sizes.append(example.change.size)
+        if found.settled:
+            errors.append(log(len(example.change.files) / found.relevant))
+    reach_error = max(round(sqrt(fmean(error**2 for error in errors)), 3), MIN_REACH_ERROR)
+    return Weights(fitted_on, ranking, *_fit_sizes(cases, sizes, start), reach_error)
 
 
 def _fit_sizes(
@@ -62,19 +60,20 @@ def _fit_sizes(
     from scipy.optimize import minimize
     from scipy.special import log_softmax
 
-    names = list(cases[0])
-    values = np.array([[case[name] for name in names] for case in cases])
-    means = np.array([start.sizes[name].mean for name in names]) if start else values.mean(axis=0)
-    inputs = np.column_stack([np.ones(len(cases)), values - means])
+    names = list(DESCRIPTIONS)
+    values = np.array([[case.get(name, np.nan) for name in names] for case in cases])
+    means = np.array([start.sizes[name].mean for name in names]) if start else np.nanmean(values, axis=0)
+    inputs = np.column_stack([np.ones(len(cases)), np.nan_to_num(values - means)])
     truth = np.eye(len(SIZES))[[SIZES.index(size) for size in sizes]]
     rows = [start.bias, *(start.sizes[name].weights for name in names)] if start else [(0, 0, 0)] * (len(names) + 1)
     origin = np.array(rows, float)
+    penalties = np.array([[BASE_RATE_PENALTY if name in ("bias", "report") else PENALTY] for name in ("bias", *names)])
 
     def loss(flat: Scores) -> tuple[float, Scores]:
         shift = flat.reshape(origin.shape)
         logs = log_softmax(inputs @ (origin + shift), axis=1)
-        gradient = inputs.T @ (np.exp(logs) - truth) + PENALTY * shift
-        return PENALTY / 2 * flat @ flat - (truth * logs).sum(), gradient.ravel()
+        gradient = inputs.T @ (np.exp(logs) - truth) + penalties * shift
+        return (penalties * shift**2).sum() / 2 - (truth * logs).sum(), gradient.ravel()
 
     fitted = origin + minimize(loss, np.zeros(origin.size), jac=True, method="L-BFGS-B").x.reshape(origin.shape)
     columns = {
