@@ -231,7 +231,7 @@ def test_an_urgent_turn_passes_a_backlog_but_not_its_own_conversation(worker, re
         backlog.xadd(STREAM, {"text": "hello"})
     backlog.execute()
     urgent = [*say(redis, "yes", conversation="behind", priority="high"), *say(redis, QUOTE, priority="high")]
+    redis.xgroup_create(STREAM, "workers", "0")
     worker().handle([find_entry(redis, STREAM, entry_id) for entry_id in urgent])
-    assert (texts_in(redis, "quoting"), redis.xlen(STREAM)) == ([QUOTE], 2502)
-    worker().handle()
+    assert (texts_in(redis, "quoting"), redis.xlen(STREAM)) == ([QUOTE], 2500)
     assert texts_in(redis, "flight_status") == [FLIGHT, "yes"]

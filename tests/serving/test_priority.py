@@ -1,5 +1,7 @@
 """Urgent requests pass a backlog on the request stream. They are sent with plain XADD."""
 
+import json
+
 from shunter.transport.urgent_first import UrgentFirstReader
 from tests.deliveries.catalogs import delivering
 from tests.serving.inline import QUOTE, STREAM, delivered, drain
@@ -39,6 +41,17 @@ def test_each_request_is_delivered_once_and_the_urgent_ones_first(bundle, settin
     assert len(entries) == 103
     assert all(b'"priority":"high"' in fields[b"decision"] for _, fields in entries[:3])
     assert redis.xpending(STREAM, "workers")["pending"] == 0
+
+
+def test_an_urgent_turn_takes_the_earlier_turns_of_its_conversation_along(bundle, settings, redis):
+    send(redis, "n", 100)
+    send(redis, "earlier", 2, conversation="c")
+    send(redis, "U", 1, conversation="c", priority="high")
+    send(redis, "later", 1, conversation="c")
+    drain(delivering(bundle, quoting={"deliver": "stream"}), settings, batch_size=8)
+    order = [json.loads(fields[b"decision"])["id"] for _, fields in redis.xrange("agents.quoting")]
+    assert [name for name in order[:20] if not name.startswith("n")] == ["earlier0", "earlier1", "U0"]
+    assert (len(order), order[-1]) == (104, "later0")
 
 
 def test_an_urgent_request_passes_a_backlog_in_the_agents_queue(router, settings, redis):

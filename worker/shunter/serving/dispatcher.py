@@ -116,11 +116,12 @@ class Dispatcher:
     def _defer(self, slow: Sequence[tuple[Entry, SlowWork]], taken: float) -> None:
         """Queue a Celery task for each entry, whose deadline runs from the time that the entries were `taken`.
 
-        The entries stay pending, so they are reclaimed if a task is lost.
+        The entries stay pending, so they are reclaimed if a task is lost, or if urgent ones keep passing it.
         """
         deadline = taken + self._working_seconds
         tasks = self._redis.pipeline(transaction=False)
         for entry, work in slow:
             queue = self._keys.task_queue(work)
-            tasks.lpush(queue, task_message(f"shunter.{work}", queue, [entry.id, deadline], {}))
+            push = tasks.rpush if entry.urgent else tasks.lpush
+            push(queue, task_message(f"shunter.{work}", queue, [entry.id, deadline], {}))
         tasks.execute(raise_on_error=False)

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, get_args, get_type_hints
 
 from redis import Redis
 
-from shunter.catalog.model import Catalog
+from shunter.catalog.model import CODE_SCENE, Catalog
 from shunter.catalog.section import Destination
 from shunter.deliveries.protocol import Sender, SendFailed
 from shunter.deliveries.registry import find_delivery
@@ -102,9 +102,9 @@ class OutboxSender:
         """Return the destination as the catalogue has it now, so that a corrected `url` applies to what waits."""
         topology = decision.topology.name if decision.topology else None
         catalog = self._catalog_of(decision)
-        if decision.scene is not None and decision.scene not in catalog.by_name:
+        if decision.scene not in (None, CODE_SCENE) and decision.scene not in catalog.by_name:
             return stored
-        current = catalog.destination(decision.scene, topology)
+        current = catalog.destination(decision.scene, topology, decision.meta)
         return current if current.queue == stored.queue else stored
 
     def _sender(self, destination: Destination) -> Sender:

@@ -27,6 +27,11 @@ class Entry:
         return int(self.id.partition("-")[0]) / 1000
 
     @property
+    def urgent(self) -> bool:
+        """Whether the entry has `priority: high`."""
+        return self.fields.get(b"priority", b"").lower() == b"high"
+
+    @property
     def request_id(self) -> str:
         """The id that the sender gave, or else the entry's own. It is available even if the entry is invalid."""
         given = self.fields.get(b"id") or self.fields.get(b"delivery_id") or b""

@@ -5,7 +5,7 @@
 -- that is followed by itself with a "+" is waiting: a worker has read the turn and left it for whoever finishes the turn
 -- before it. settle.lua removes finished turns, and lists a conversation as ready when its first turn is waiting.
 --
--- ARGV[1] is the JSON of keys and names, ARGV[2] a JSON list of the {entry id, conversation} that the caller has read,
+-- ARGV[1] is the JSON of keys and names, ARGV[2] a JSON list of the {entry id, conversation, urgent} that were read,
 -- and ARGV[3] the most turns to hand out for one conversation. With an empty list, ready conversations are taken.
 -- Returns a list of {conversation, {state, reply, hold}, turns}. A turn is {id, fields}, or {id} if the caller has it.
 -- Returns nil if it must be called again.
@@ -48,6 +48,17 @@ local function enqueue_up_to(last)
   if not more then return queued end
 end
 
+-- Let the unread turns before an urgent one pass the backlog with it, as turns that are waiting.
+local function bring_forward(queue, urgent)
+  for _, member in ipairs(redis.call('ZRANGEBYLEX', queue, '-', '(' .. padded(urgent), 'LIMIT', 0, SCANNED_AT_ONCE)) do
+    local id = unpadded(member)
+    if #redis.call('XPENDING', config.stream, config.group, id, id, 1) == 0 then
+      local claimed = redis.call('XCLAIM', config.stream, config.group, config.consumer, 0, id, 'FORCE', 'JUSTID')
+      if #claimed > 0 then redis.call('ZADD', queue, 0, padded(id) .. '+') end
+    end
+  end
+end
+
 -- Return the turns at the front of a queue that are the caller's `own` or are waiting.
 local function front(queue, own)
   local members, turns = redis.call('ZRANGE', queue, 0, 2 * limit - 1), {}
@@ -84,6 +95,7 @@ else
       if not queued[id] then enqueue(conversation, padded(id)) end
       redis.call('ZADD', config.turns .. conversation, 0, padded(id) .. '+')
       own[id] = true
+      if turn[3] then bring_forward(config.turns .. conversation, id) end
       if not seen[conversation] then table.insert(conversations, conversation) end
       seen[conversation] = true
     end

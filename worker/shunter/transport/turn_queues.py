@@ -73,7 +73,7 @@ class TurnQueues:
 
     def _take(self, entries: Sequence[Entry], limit: int) -> list[DueTurns]:
         own = {entry.id.encode(): entry for entry in entries}
-        arrived = orjson.dumps([(entry.id, entry.fields[b"conversation"].decode()) for entry in entries])
+        arrived = orjson.dumps([(entry.id, entry.fields[b"conversation"].decode(), entry.urgent) for entry in entries])
         taken: Any = None
         while taken is None:
             taken = self._script(args=[self._config, arrived, limit])
