@@ -37,7 +37,7 @@ def test_messages_are_handled_in_order_and_only_an_awaited_one_is_answered(redis
         push(redis, deliver, awaited)
         assert first_result().delivery_id == awaited.delivery_id
     assert seen == ["one", "two", awaited.text]
-    assert redis.xlen("shunter:results") == 1
+    assert [fields[b"status"] for _, fields in redis.xrange("shunter:results")].count(b"done") == 1
     assert redis.keys("q:*") == []
 
 
@@ -84,10 +84,12 @@ def test_what_fails_with_no_supervisor_to_retry_it_is_kept(redis, awaited, first
     assert redis.lrange("q:failed", 0, -1) == [to_json(unawaited), b"not a decision"]
 
 
-def test_an_agent_outlives_redis_and_does_not_repeat_its_work(awaited, caplog):
+def test_an_agent_outlives_redis_and_does_not_repeat_its_work(redis, awaited, caplog):
+    stored_plan = redis.get("shunter:plan:r")
     with PrivateRedis("appendonly yes", "appendfsync always") as server:
         settings, seen = Settings(redis_url=server.url), []
         with connect(settings) as redis, running("q", lambda job: seen.append(server.kill()), settings=settings):
+            redis.set("shunter:plan:r", stored_plan)
             push(redis, "list", awaited)
             eventually(lambda: "waiting for Redis" in caplog.text)
             server.start()

@@ -1,7 +1,7 @@
 import pytest
 
-from shunter import Escalate, Job, OverBudget
-from shunter.agents.job import run_job
+from shunter import Escalate, Job, NotMine, OverBudget, Rework
+from shunter.agents.outcomes import run_job
 from shunter.plans.artifacts import artifact_problem
 from tests.plans.samples import decision
 
@@ -21,7 +21,12 @@ def test_returning_is_done_with_the_usage_and_artifacts(awaited):
 
 @pytest.mark.parametrize(
     ("error", "status", "detail"),
-    [(Escalate("six files"), "escalate", "six files"), (KeyError("port"), "failed", "KeyError: 'port'")],
+    [
+        (Escalate("six files"), "escalate", "six files"),
+        (Rework("a test fails", "group-1"), "rework", "a test fails"),
+        (NotMine("billing"), "not_mine", None),
+        (KeyError("port"), "failed", "KeyError: 'port'"),
+    ],
 )
 def test_an_exception_becomes_the_status_even_from_an_async_handler(awaited, error, status, detail):
     async def handler(job):
@@ -50,3 +55,8 @@ def test_a_decision_outside_a_plan_has_no_limits():
     job = Job(decision("mute"))
     job.spend(tokens=10**9)
     assert (job.step, job.left, job.inputs) == (None, None, ())
+
+
+def test_artifacts_that_are_too_large_to_send_fail_the_attempt_with_the_fix(awaited):
+    result = run_job(lambda job: job.attach("dump", "x" * 9_000_000), Job(awaited))
+    assert (result.status, result.artifacts, "send a path or URL" in result.detail) == ("failed", (), True)

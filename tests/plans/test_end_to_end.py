@@ -20,7 +20,7 @@ SCENES = {
 @pytest.fixture
 def folder(tmp_path):
     (tmp_path / "scenes").mkdir()
-    (tmp_path / "catalog.yaml").write_text("format: 1\nrepos: {shop: shop}\n")
+    (tmp_path / "catalog.yaml").write_text("format: 1\nrepos: {shop: shop}\nplans: {retry_seconds: 0.1}\n")
     for name, rest in SCENES.items():
         (tmp_path / "scenes" / f"{name}.yaml").write_text(f"name: {name}\n{rest}\n")
     (tmp_path / "shop").mkdir()
@@ -54,9 +54,10 @@ def code(job):
 def test_plans_run_to_the_end_through_a_retry_an_escalation_and_a_silence(folder, start_worker, redis):
     start_worker(folder)
     with Client() as client, ExitStack() as agents:
-        silent = client.wait_plan(client.submit("freight to Lima", budget={"seconds": 1, "retries": 1}), 60)
-        assert (silent.status, silent.cause) == ("failed", "request: no answer in time")
+        request = client.submit("freight to Lima", budget={"seconds": 1, "retries": 1})
         assert [pop(redis, "agents.quoting").step.attempt for _ in range(2)] == [1, 2]
+        silent = client.wait_plan(request, 60)
+        assert (silent.status, silent.cause) == ("failed", "request: no answer in time")
 
         agents.enter_context(running("agents.quoting", quote))
         agents.enter_context(running("agents.email", email, deliver="stream"))

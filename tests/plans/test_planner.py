@@ -32,7 +32,7 @@ def test_each_topology_has_its_steps(topology, shape, expected):
 
 def test_an_ordinary_decision_gets_no_plan_whatever_its_budget():
     plain = decision("mute")
-    assert with_plan(plain, Limits(tokens=0), catalog()) == plain
+    assert with_plan(plain, Limits(tokens=0), catalog()) == replace(plain, budget=Limits(tokens=0))
 
 
 def test_a_scene_that_reports_gets_a_plan_of_one_step():

@@ -2,34 +2,12 @@ from dataclasses import replace
 
 import pytest
 
-from shunter.messages import Artifact, Budget, Limits, Result, to_json
+from shunter.messages import Artifact, Limits, to_json
 from shunter.plans.artifacts import MAX_BYTES, make_artifact
-from shunter.plans.run import begin, expire, halt, plan_id, report
-from tests.plans.samples import catalog, decision, step, with_plan
-
-PATCH = make_artifact("patch", "+ one line")
-
-
-class DrivenPlan:
-    """A plan, and every message that it has sent."""
-
-    def __init__(self, chosen=None, steps=(), limits=None, **config):
-        self.sent = {}
-        self.take(begin(with_plan(chosen or decision(), limits, catalog(**config), steps), catalog(**config), 0))
-
-    def take(self, transition):
-        self.run = transition.run
-        self.sent.update({release.decision.step.id: release.decision for release in transition.releases})
-        self.last = [release.decision.step.id for release in transition.releases]
-        return self.last
-
-    def answer(self, name, status="done", *artifacts, now=1, detail=None, **usage):
-        result = Result(self.sent[name].delivery_id, status, Budget(**usage), artifacts, detail)
-        return self.take(report(self.run, result, now))
-
-    @property
-    def statuses(self):
-        return {state.step.id: state.status for state in self.run.steps}
+from shunter.plans.attempts import plan_id
+from shunter.plans.run import halt
+from tests.plans.driver import PATCH, DrivenPlan
+from tests.plans.samples import catalog, decision, step
 
 
 def test_agents_that_do_not_report_get_their_steps_in_order_and_the_plan_is_done():
@@ -72,7 +50,9 @@ def test_a_step_gets_only_the_artifacts_of_the_steps_it_depends_on():
     ],
 )
 def test_a_broken_handoff_is_asked_for_again_and_never_passed_on(artifact, cause):
-    plan = DrivenPlan(decision(topology="MULTIAGENT", groups=1), plans={"review": {"needs": ["patch"]}})
+    plan = DrivenPlan(
+        decision(topology="MULTIAGENT", groups=1), plans={"review": {"needs": ["patch"]}, "retry_seconds": 0}
+    )
     assert plan.sent["group-1"].step.contract.done_when.endswith("Artifacts to attach: patch.")
     assert plan.answer("group-1", "done", artifact) == ["group-1"]
     assert plan.answer("group-1", "done", artifact) == []
@@ -104,21 +84,22 @@ def test_each_of_the_three_gates_stops_a_step(damage, cause):
 
 def test_a_retry_gets_what_the_failed_attempt_left():
     plan = DrivenPlan(decision("asks"), limits=Limits(tokens=1000, seconds=90, retries=2))
-    assert plan.sent["request"].step.contract.budget.seconds == 30
-    plan.answer("request", "failed", now=10, tokens=400)
+    assert (plan.sent["request"].step.contract.budget.seconds, plan.sent["request"].step.timeout) == (90, 30)
+    plan.answer("request", "failed", now=10, tokens=400, seconds=10)
+    plan.wait(12)
     retry = plan.sent["request"].step
-    assert retry.attempt == 2
-    assert (retry.contract.budget.tokens, retry.contract.budget.seconds, retry.contract.budget.retries) == (600, 40, 1)
+    assert (retry.attempt, retry.timeout) == (2, 40)
+    assert (retry.contract.budget.tokens, retry.contract.budget.seconds, retry.contract.budget.retries) == (600, 80, 1)
 
 
-def test_a_silent_step_is_retried_within_its_seconds_and_then_fails():
-    plan = DrivenPlan(decision("asks"), limits=Limits(seconds=60, retries=1))
-    first = plan.sent["request"].delivery_id
-    assert plan.take(expire(plan.run, 29.9)) == []
-    assert plan.take(expire(plan.run, 30)) == ["request"]
-    assert report(plan.run, Result(first, "done"), 31).run is plan.run
-    assert plan.take(expire(plan.run, 60)) == []
-    assert (plan.run.status, plan.run.cause, plan.run.spent.seconds) == ("failed", "request: no answer in time", 60)
+def test_retries_back_off_and_the_pauses_cost_no_seconds():
+    plan = DrivenPlan(decision("asks"))
+    assert plan.answer("request", "failed", now=1) == []
+    assert (plan.wait(2.9), plan.wait(3)) == ([], ["request"])
+    assert plan.answer("request", "failed", now=3) == []
+    assert (plan.wait(10.9), plan.wait(11)) == ([], ["request"])
+    plan.answer("request", "failed", now=11)
+    assert (plan.run.status, plan.run.spent.seconds) == ("failed", 0)
 
 
 def test_a_failure_cancels_its_dependants_and_lets_the_other_requests_finish():
@@ -154,8 +135,10 @@ def test_by_default_every_escalation_is_affordable_even_after_spending_everythin
         assert plan.sent[then[0]].step.artifacts[0].content == name
     assert (plan.sent["group-1"].queue, plan.sent["group-1"].topology.name) == ("team", "MULTIAGENT")
     assert plan.sent["explore"].step.contract.budget.tokens == catalog().config.plans.explore.budget.tokens
-    for name in ("explore", "read", "synthesise"):
+    for name in ("explore", "read", "synthesise", "implement", "review-2"):
+        assert plan.run.status == "running"
         plan.answer(name)
+    assert (plan.sent["synthesise"].queue, plan.sent["implement"].queue) == ("agents.code", "team")
     assert (plan.run.status, plan.run.escalations) == ("done", ("FASTPATH", "SUBAGENT", "MULTIAGENT"))
 
 
@@ -172,8 +155,8 @@ def test_an_escalation_does_not_grant_again_what_another_agent_still_holds():
     plan = DrivenPlan(decision(topology="MULTIAGENT"), limits=Limits(tokens=100_000))
     held = plan.sent["group-2"].step.contract.budget.tokens
     plan.answer("group-1", "escalate", tokens=5000)
-    research = sum(state.budget.tokens for state in plan.run.steps[-3:])
-    assert 100_000 - 3 <= 5000 + held + research <= 100_000
+    research = sum(state.budget.tokens for state in plan.run.steps[-5:])
+    assert 100_000 - 5 <= 5000 + held + research <= 100_000
 
 
 @pytest.mark.parametrize("chosen", [decision("asks"), decision(topology="DEEPRESEARCH")])
@@ -182,3 +165,36 @@ def test_an_escalation_with_nothing_above_it_ends_the_plan_with_the_reason(chose
     plan.answer(plan.last[0], "escalate", detail="needs a lawyer")
     assert plan.run.status == "failed"
     assert "no larger topology (needs a lawyer)" in plan.run.cause
+
+
+@pytest.mark.parametrize(("files", "steps"), [("ab", ["subagent"]), ("abcd", ["group-1"])])
+def test_an_escalation_is_planned_from_the_files_that_the_agent_names(files, steps):
+    plan = DrivenPlan(decision(topology="FASTPATH"))
+    assert plan.answer("fastpath", "escalate", files=tuple(files)) == steps
+    assert (plan.run.decision.topology.files, plan.run.decision.topology.settled) == (tuple(files), True)
+
+
+def test_no_escalation_passes_max_topology():
+    chosen = decision(topology="FASTPATH")
+    plan = DrivenPlan(replace(chosen, topology=replace(chosen.topology, ceiling="SUBAGENT")))
+    assert plan.run.budget.tokens == 120_000
+    assert plan.answer("fastpath", "escalate", files=tuple("abcd")) == ["subagent"]
+    plan.answer("subagent", "escalate")
+    assert (plan.run.status, "max_topology" in plan.run.cause) == ("failed", True)
+
+
+def test_a_step_can_read_the_artifacts_of_all_its_ancestors_and_a_large_one_is_only_referred_to():
+    plan, large = DrivenPlan(decision(topology="MULTIAGENT", shape="pipeline", groups=3)), "x" * 500_000
+    plan.answer("group-1", "done", make_artifact("patch", large))
+    assert list(plan.transition.contents.values()) == [large]
+    plan.answer("group-2", "done", PATCH)
+    third = plan.sent["group-3"].step
+    assert third.artifacts == (PATCH,)
+    assert third.ancestors == {"group-1": (replace(make_artifact("patch", large), content=""),), "group-2": (PATCH,)}
+    assert len(to_json(plan.run)) < 20_000
+
+
+def test_an_agent_cannot_hand_over_a_reference_to_nothing():
+    plan = DrivenPlan(decision("asks"), limits=Limits(retries=0))
+    plan.answer("request", "done", replace(PATCH, content=""))
+    assert "does not match its sha256" in plan.run.cause

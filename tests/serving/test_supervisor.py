@@ -20,10 +20,11 @@ def router(logistics):
     return Router(compile_catalog(Catalog(folder=logistics.folder, scenes=scenes), Settings()))
 
 
-def answer_finance(redis, settings, **fields):
+def answer_finance(router, redis, settings, **fields):
     [step] = delivered(redis, "agents.finance")
     redis.xadd("shunter:results", {"delivery_id": step["delivery_id"], "status": "done", **fields})
-    Supervisor(redis, settings).handle(StreamReader(redis, "shunter:results", "me").read(10, wait=False), overdue=False)
+    results = StreamReader(redis, "shunter:results", "me").read(10, wait=False)
+    Supervisor(redis, settings, lambda: router).handle(results, overdue=False)
 
 
 @pytest.mark.parametrize(("command", "cause"), [("SET", "undeliverable"), ("LPUSH", "queue_full")])
@@ -31,7 +32,7 @@ def test_a_later_step_that_its_queue_refuses_fails_with_the_cause(router, settin
     request = Client().submit(THREE_PARTS)
     drain(router, settings)
     redis.execute_command(command, "agents.quoting", "in the way")
-    answer_finance(redis, settings.model_copy(update={"max_queue_depth": 1}))
+    answer_finance(router, redis, settings.model_copy(update={"max_queue_depth": 1}))
     run = Client().plan(request)
     assert [state.status for state in run.steps] == ["done", "failed", "cancelled"]
     assert (run.status, cause in run.cause) == ("failed", True)
@@ -41,6 +42,6 @@ def test_a_later_step_that_its_queue_refuses_fails_with_the_cause(router, settin
 def test_usage_that_budgets_do_not_count_is_passed_over(router, settings, redis):
     request = Client().submit(THREE_PARTS)
     drain(router, settings)
-    answer_finance(redis, settings, usage='{"tokens": 10, "cost": 0.02}')
+    answer_finance(router, redis, settings, usage='{"tokens": 10, "cost": 0.02}')
     run = Client().plan(request)
     assert (run.status, run.spent.tokens, dead_letters(redis)) == ("done", 10, [])

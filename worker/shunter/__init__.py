@@ -8,9 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from shunter.agents.agent import Agent as Agent
+    from shunter.agents.job import Cancelled as Cancelled
     from shunter.agents.job import Escalate as Escalate
     from shunter.agents.job import Job as Job
+    from shunter.agents.job import NotMine as NotMine
     from shunter.agents.job import OverBudget as OverBudget
+    from shunter.agents.job import Rework as Rework
     from shunter.agents.task import celery_agent as celery_agent
     from shunter.client import Client as Client
     from shunter.compile.build import load_router as load_router
@@ -20,6 +23,7 @@ if TYPE_CHECKING:
     from shunter.errors import DeadLettered as DeadLettered
     from shunter.errors import InvalidMessage as InvalidMessage
     from shunter.errors import ShunterError as ShunterError
+    from shunter.errors import UnknownRequest as UnknownRequest
     from shunter.errors import WaitTimeout as WaitTimeout
     from shunter.messages import Analysis as Analysis
     from shunter.messages import Artifact as Artifact
@@ -46,7 +50,10 @@ _MODULES = {
     "Agent": "agents.agent",
     "Job": "agents.job",
     "Escalate": "agents.job",
+    "Rework": "agents.job",
+    "NotMine": "agents.job",
     "OverBudget": "agents.job",
+    "Cancelled": "agents.job",
     "celery_agent": "agents.task",
     "Request": "messages",
     "Decision": "messages",
@@ -69,6 +76,7 @@ _MODULES = {
     "InvalidMessage": "errors",
     "BacklogFull": "errors",
     "DeadLettered": "errors",
+    "UnknownRequest": "errors",
     "WaitTimeout": "errors",
 }
 __all__ = list(_MODULES)

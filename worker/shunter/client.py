@@ -3,20 +3,23 @@
 import time
 from collections import OrderedDict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, Self, TypeVar
 from uuid import uuid4
 
-from shunter.errors import DeadLettered, ShunterError, WaitTimeout
+from shunter.errors import DeadLettered, ShunterError, UnknownRequest, WaitTimeout
 from shunter.layers.context.conversation import HOLD_SECONDS
 from shunter.messages import Decision, Limits, Priority, Request, TopologyName, from_json
 from shunter.plans.state import PlanRun
 from shunter.settings import load_settings
 from shunter.transport.connection import connect
 from shunter.transport.conversation_store import ConversationStore
+from shunter.transport.feedback_sender import FeedbackSender
 from shunter.transport.keys import Keys
 from shunter.transport.outcomes import record_outcome
-from shunter.transport.plan_store import load_plan
+from shunter.transport.plan_control import PlanControl
+from shunter.transport.plan_store import announced_ending, load_plan, unfinished_plans, with_artifacts
 from shunter.transport.submit import Submitter
 from shunter.transport.traffic_sample import TrafficSample
 
@@ -26,6 +29,8 @@ T = TypeVar("T")
 _PAUSES = (0.001, 0.05)
 # The digests of this many submitted requests are kept, to notice when another request has taken the same id.
 _REMEMBERED = 10_000
+# How long a command waits for the decision of a request that was submitted just before it.
+_DECISION_SECONDS = 5
 _STILL_QUEUED = "The request still stands; `shunter status` shows whether workers are running."
 
 
@@ -50,6 +55,8 @@ class Client:
         self._submitter = Submitter(self._redis, self._keys, settings.max_backlog)
         self._conversations = ConversationStore(self._redis, settings)
         self._sample = TrafficSample(self._redis, settings)
+        self._control = PlanControl(self._redis, settings)
+        self._feedback = FeedbackSender(self._redis, self._keys)
         self._digests: OrderedDict[str, str] = OrderedDict()
 
     def __enter__(self) -> Self:
@@ -152,16 +159,10 @@ class Client:
         Raises:
             WaitTimeout: The plan has not ended yet.
             DeadLettered: The request could not be decided or delivered.
+            UnknownRequest: The plan ended more than `SHUNTER_PLAN_TTL` ago. The message says how, if that is known.
             ShunterError: The request has no plan.
         """
-
-        def ended() -> PlanRun | None:
-            run = self.plan(id)
-            if run is None and self.decision(id) and (run := self.plan(id)) is None:
-                raise ShunterError(f"request {id!r} was delivered whole and has no plan; use wait")
-            return run if run and run.status != "running" else None
-
-        return _poll(ended, timeout, f"the plan of {id!r} did not end")
+        return _poll(lambda: self._ended_plan(id), timeout, f"the plan of {id!r} did not end")
 
     def decision(self, id: str) -> Decision | None:
         """Look up a request's decision without waiting.
@@ -184,7 +185,7 @@ class Client:
         if death:
             raise DeadLettered(f"request {id!r} is a dead letter ({death.decode()})")
         if claim:
-            raise ShunterError(f"request {id!r} was delivered, but its decision is past SHUNTER_DECISION_TTL")
+            raise UnknownRequest(f"request {id!r} was delivered, but its decision is past SHUNTER_DECISION_TTL")
         return None
 
     def plan(self, id: str) -> PlanRun | None:
@@ -197,7 +198,68 @@ class Client:
             The plan as it stands, or None if the request has none or it has expired.
         """
         stored = load_plan(self._redis, self._keys, id)
-        return stored[0] if stored else None
+        return with_artifacts(self._redis, self._keys, stored[0]) if stored else None
+
+    def plans(self, limit: int = 100) -> list[PlanRun]:
+        """List the plans that are running or await approval.
+
+        Args:
+            limit: The most to list. Those that await approval come first.
+
+        Returns:
+            The plans as they stand. Large artifacts have no `content` here; `plan` gives it.
+        """
+        return unfinished_plans(self._redis, self._keys, limit) if limit > 0 else []
+
+    def cancel(self, id: str) -> PlanRun:
+        """Stop a plan. Queued steps are skipped, and a running agent learns of it at its next `progress` or `spend`.
+
+        Args:
+            id: The request's id. If this client has just submitted it, the call waits briefly for its plan.
+
+        Returns:
+            The plan, with the status `cancelled`. Cancelling it again is harmless.
+
+        Raises:
+            UnknownRequest: The request has no plan.
+            ShunterError: The plan has already ended in another way.
+        """
+        self._await_own_request(id)
+        return self._control.cancel(id)
+
+    def approve(self, id: str) -> PlanRun:
+        """Let a plan, or its escalation, that is above the catalogue's `approve_above` go ahead.
+
+        Args:
+            id: The request's id. If this client has just submitted it, the call waits briefly for its plan.
+
+        Returns:
+            The plan. A worker sends its first steps within a second.
+
+        Raises:
+            UnknownRequest: The request has no plan.
+            ShunterError: The plan is not awaiting approval.
+        """
+        self._await_own_request(id)
+        return self._control.approve(id)
+
+    def feedback(self, id: str, scene: str | None = None) -> None:
+        """Say that a request went to the wrong scene. A worker delivers it again, and keeps it for `shunter learn`.
+
+        A request is rerouted at most twice, and then goes to the fallback queue. Naming the scene that has the request
+        only confirms it.
+
+        Args:
+            id: The request's id or, for one part of a composite request, that part's `delivery_id`.
+            scene: The right scene, or `"none"` if no scene is right. With None, the request is routed again without
+                the scenes that have had it.
+
+        Raises:
+            UnknownRequest: The request is not decided yet, or is past `SHUNTER_DECISION_TTL` and has no plan.
+            InvalidMessage: The catalogue has no such scene, or `id` is that of a whole composite request.
+        """
+        self._await_own_request(id)
+        self._feedback.send(id, scene)
 
     def correct(self, text: str, scene: str | None) -> None:
         """Say which scene should have had a text. It changes nothing until `shunter learn` takes it in.
@@ -280,6 +342,35 @@ class Client:
             while True:
                 if message := channel.get_message(timeout=1):
                     yield from_json(Decision, message["data"], "decision")
+
+    def _ended_plan(self, id: str) -> PlanRun | None:
+        """Return the request's plan if it has ended, or None if it is yet to. Raises as `wait_plan` does."""
+        stored = load_plan(self._redis, self._keys, id)
+        if stored is None:
+            try:
+                if (decision := self.decision(id)) is None:
+                    return None
+            except UnknownRequest:
+                decision = None
+            # The request may have been decided between the two reads.
+            stored = load_plan(self._redis, self._keys, id)
+            if stored is None:
+                raise self._why_no_plan(id, decision)
+        return with_artifacts(self._redis, self._keys, stored[0]) if stored[0].ended else None
+
+    def _why_no_plan(self, id: str, decision: Decision | None) -> ShunterError:
+        if decision and not decision.plan:
+            return ShunterError(f"request {id!r} was delivered whole and has no plan; use wait")
+        if ending := announced_ending(self._redis, self._keys, id):
+            status, cause = ending
+            how = f"{status} ({cause})" if cause else status
+            return UnknownRequest(f"the plan of {id!r} ended as {how}, and has expired; see SHUNTER_PLAN_TTL")
+        return UnknownRequest(f"request {id!r} was decided, but any plan that it had has expired; see SHUNTER_PLAN_TTL")
+
+    def _await_own_request(self, id: str) -> None:
+        if id in self._digests and not self._redis.exists(self._keys.plan(id)):
+            with suppress(WaitTimeout, UnknownRequest):
+                self.wait(id, _DECISION_SECONDS)
 
 
 def _with_id(request: str | Request) -> Request:

@@ -25,6 +25,10 @@ class DeadLettered(ShunterError):
     """The awaited request could not be decided or delivered. `shunter dead list` shows it."""
 
 
+class UnknownRequest(ShunterError):
+    """Redis holds no decision or plan under this id: there is none yet, or it has expired."""
+
+
 class WaitTimeout(ShunterError, TimeoutError):
     """What was awaited did not happen in time. It may still happen."""
 

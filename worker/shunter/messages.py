@@ -29,11 +29,14 @@ Reason = Literal[
     "encoder_unavailable",
     "deadline",
     "over_budget",
+    "not_mine",
 ]
 Intent = Literal["create", "modify", "query", "debug", "integrate"]
 Complexity = Literal["simple", "medium", "complex"]
 TopologyName = Literal["FASTPATH", "SUBAGENT", "MULTIAGENT", "DEEPRESEARCH"]
 Priority = Literal["normal", "high"]
+# `feedback` comes from `Client.feedback`, and the others from agents.
+ResultStatus = Literal["done", "failed", "escalate", "progress", "rework", "not_mine", "feedback"]
 Amount = Annotated[int, Field(ge=0, le=2**53)]
 Seconds = Annotated[float, Field(ge=0, le=1e9)]
 
@@ -293,6 +296,12 @@ class Assignment:
         artifacts: What the steps directly before it handed over.
         files: The files that it concerns.
         reports: Whether the supervisor awaits a result.
+        sent: When this attempt was put on the queue, in seconds since the epoch.
+        timeout: The seconds that its agent may go without a progress report or a result.
+        ancestors: The artifacts of every step that it depends on, directly or not, by step id and earliest first.
+            A large one has an empty `content` here; `Job.ancestors` fills it in.
+        rework: Why a review sent the step back, if one did.
+        rejected: What the step had attached when it was sent back. A large one has an empty `content`.
     """
 
     id: str
@@ -301,6 +310,11 @@ class Assignment:
     artifacts: tuple[Artifact, ...] = ()
     files: tuple[str, ...] = ()
     reports: bool = False
+    sent: float | None = None
+    timeout: float | None = None
+    ancestors: dict[str, tuple[Artifact, ...]] = field(default_factory=dict)
+    rework: str | None = None
+    rejected: tuple[Artifact, ...] = ()
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -310,7 +324,8 @@ class Decision:
     Args:
         v: The version of the format.
         id: The request's id.
-        delivery_id: Unique to each message that an agent receives. Outside a plan it equals `id`.
+        delivery_id: Unique to each message that an agent receives. It equals `id` unless the message is a step of
+            a plan or has been rerouted.
         text: The request's whole text or, on a step of a plan, the step's.
         meta: The request's `meta`.
         flags: Notes on how the request was read, such as `truncated`.
@@ -332,6 +347,8 @@ class Decision:
         conversation: The request's conversation.
         subject: The request's subject.
         priority: The request's priority.
+        budget: The request's limits.
+        rerouted_from: The scenes that had the request before and were wrong, in order. None is the fallback queue.
         read: The text that was routed, if it is not simply `text`: for a mail, its subject and its sender's own words.
         rule: The rules on `meta` that chose the scene or the queue, or that ruled out the best scene.
     """
@@ -360,6 +377,8 @@ class Decision:
     conversation: str | None = None
     subject: str | None = None
     priority: Priority | None = None
+    budget: Limits | None = None
+    rerouted_from: tuple[str | None, ...] = ()
     read: str | None = None
     rule: str | None = None
 
@@ -370,21 +389,27 @@ class Result:
 
     Args:
         delivery_id: Copied from the decision.
-        status: How the attempt ended.
-        usage: What this attempt spent.
+        status: How the attempt ended, or `progress` if it is still going.
+        usage: What this attempt has spent in all.
         artifacts: What it hands to later steps.
-        detail: Why it failed or escalated.
+        detail: Why it failed, escalated or sends steps back, or a note on its progress.
         files: The files that the agent changed or, when it escalates, those that it found to need the change.
         lines: How many lines it added and removed.
+        steps: For `rework`, the ids of the steps to send back.
+        scene: For `not_mine`, the right scene if it is known, or `none` if no scene is right.
+        decision: For `not_mine` outside a plan, the message itself, in case the worker no longer keeps it.
     """
 
     delivery_id: str
-    status: Literal["done", "failed", "escalate"]
+    status: ResultStatus
     usage: Budget = field(default_factory=Budget)
     artifacts: tuple[Artifact, ...] = ()
     detail: str | None = None
     files: tuple[str, ...] = ()
     lines: Amount | None = None
+    steps: tuple[str, ...] = ()
+    scene: str | None = None
+    decision: Decision | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,8 +8,10 @@ from typing import TypeVar, get_args
 
 from redis import AuthenticationError, RedisError
 
-from shunter.agents.job import Handler, Job, expects_result, run_job
+from shunter.agents.job import Handler
 from shunter.agents.leased_queue import Form, LeasedQueue
+from shunter.agents.outcomes import must_report, run_job
+from shunter.agents.reporter import StepReporter
 from shunter.errors import InvalidMessage, ShunterError
 from shunter.messages import Decision, from_json
 from shunter.settings import Settings, load_settings
@@ -29,8 +31,9 @@ class Agent:
 
     Args:
         queue: The Redis key of the queue, such as `agents.billing`.
-        handler: Is called with a `Job` for each message, and may be `async`. Returning reports `done`, raising
-            `Escalate` reports `escalate`, and raising anything else reports `failed`.
+        handler: Is called with a `Job` for each message, and may be `async`. Returning reports `done`. It may raise
+            `Escalate`, `Rework` or `NotMine`, and raising anything else reports `failed`. It is not called for a step
+            that is no longer wanted, such as one whose plan has ended.
         deliver: `"list"` or `"stream"`, as the scene's `deliver` says.
         lease: The seconds after this agent's death until another agent takes over its message.
         settings: The Redis URL and key prefix. By default they come from `SHUNTER_*`.
@@ -52,6 +55,8 @@ class Agent:
             raise ShunterError("an Agent needs deliver='list' or 'stream' (see celery_agent) and a lease above 0")
         settings = settings or load_settings()
         self._leased_queue = LeasedQueue(connect(settings), Keys(settings.prefix), queue, deliver, lease)
+        # A handler must not wait for Redis, so these commands are not retried.
+        self._reporter = StepReporter(connect(settings, retries=0), Keys(settings.prefix))
         self._queue, self._handler, self._lease = queue, handler, lease
         self._stopping = Event()
 
@@ -81,10 +86,11 @@ class Agent:
             decision = from_json(Decision, message, "decision")
         except InvalidMessage as error:
             return self._move_to_failed(message, str(error))
-        result = run_job(self._handler, Job(decision))
-        if expects_result(decision):
+        with self._reporter.job(decision) as job:
+            result = run_job(self._handler, job) if job else None
+        if result and must_report(decision, result):
             return self._retry_on_outage(lambda: self._leased_queue.settle(result))
-        if result.status != "done":
+        if result and result.status != "done":
             return self._move_to_failed(message, f"{result.status}, and no supervisor awaits it: {result.detail}")
         return self._retry_on_outage(self._leased_queue.settle)
 

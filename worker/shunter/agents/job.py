@@ -1,18 +1,18 @@
-"""`Job`, which a handler is called with, and how the handler's outcome becomes a result."""
+"""`Job`, which a handler is called with, and the exceptions that a handler raises or gets."""
 
-import asyncio
-import inspect
-import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from shunter.errors import ShunterError
-from shunter.messages import Artifact, Budget, Decision, Result
+from shunter.messages import Artifact, Budget, Decision
 from shunter.plans.artifacts import make_artifact
 from shunter.plans.budget import minus, overrun, total
 
-log = logging.getLogger(__name__)
+if TYPE_CHECKING:
+    from shunter.agents.reporter import StepLink
 
 
 class Escalate(Exception):
@@ -20,11 +20,50 @@ class Escalate(Exception):
 
     Args:
         *args: The reason, which becomes the step's `cause`.
+        files: The files that you found to need the change, in the order in which to change them. The larger plan is
+            made from these, and otherwise from the files that the search suggested.
+    """
+
+    def __init__(self, *args: object, files: Iterable[str] = ()) -> None:
+        super().__init__(*args)
+        self.files = _names(files)
+
+
+class Rework(Exception):
+    """Raise this from a review to send earlier steps back. They are done again, and then the review is.
+
+    Args:
+        reason: What is wrong. The agents of those steps get it as `job.rework`, and at the end of `job.text`.
+        steps: The ids of the steps, from `job.ancestors`. By default, all that this step directly depends on.
+    """
+
+    def __init__(self, reason: str, steps: Iterable[str] = ()) -> None:
+        super().__init__(reason)
+        self.steps = _names(steps)
+
+
+class NotMine(Exception):
+    """Raise this from a handler when the request belongs to another scene. It works with and without `reports`.
+
+    Args:
+        scene: The scene that should have it, or `"none"` if no scene should. With None it is routed again without
+            this scene.
+    """
+
+    def __init__(self, scene: str | None = None) -> None:
+        super().__init__(scene)
+        self.scene = scene
+
+
+class Cancelled(ShunterError):
+    """`Job.progress` and `Job.spend` raise this when the step is no longer wanted. Let it end the handler.
+
+    The plan was cancelled or has ended, or the step timed out and another agent has taken it.
     """
 
 
 class OverBudget(ShunterError):
-    """`Job.spend` raises this when the handler has used more than its contract allows. It names the dimension."""
+    """`Job.spend` and `Job.progress` raise this when the handler has used more than its contract allows."""
 
 
 class Job:
@@ -32,28 +71,51 @@ class Job:
 
     Args:
         decision: The message. `Agent` and `celery_agent` make jobs; make one yourself to test a handler.
+        link: The kit's connection to the supervisor. Without one, nothing is reported until the handler ends.
 
     Attributes:
         decision: The whole message.
         text: What to do: the request, or this step of it.
         step: The step's `id`, `attempt`, `contract` and `files`. Outside a plan it is None, and nothing is limited.
         inputs: The artifacts of the steps that this one directly depends on.
+        rework: Why a review sent this step back, or None if none did.
         outputs: The artifacts attached so far.
+        changed_files: The files that `changed` recorded.
+        changed_lines: The number of lines that `changed` recorded.
     """
 
-    def __init__(self, decision: Decision) -> None:
+    def __init__(self, decision: Decision, link: "StepLink | None" = None) -> None:
         self.decision = decision
         self.text = decision.text
         self.step = decision.step
         self.inputs = decision.step.artifacts if decision.step else ()
+        self.rework = decision.step.rework if decision.step else None
         self.outputs: list[Artifact] = []
-        self._spent = Budget()
+        self.changed_files: tuple[str, ...] = ()
+        self.changed_lines: int | None = None
+        self._link = link
+        self._spent = link.earlier_usage() if link else Budget()
         self._started = time.monotonic()
+
+    @cached_property
+    def ancestors(self) -> dict[str, tuple[Artifact, ...]]:
+        """The artifacts of every step that this one depends on, directly or not, by step id and earliest first."""
+        return {name: self._fetch(artifacts) for name, artifacts in self.step.ancestors.items()} if self.step else {}
+
+    @cached_property
+    def rejected(self) -> tuple[Artifact, ...]:
+        """What this step attached before a review sent it back."""
+        return self._fetch(self.step.rejected) if self.step else ()
+
+    @property
+    def elapsed(self) -> float:
+        """The seconds since the job began."""
+        return time.monotonic() - self._started
 
     @property
     def usage(self) -> Budget:
-        """What `spend` has recorded, and the seconds since the job began."""
-        return replace(self._spent, seconds=round(time.monotonic() - self._started, 3))
+        """What `spend` has recorded, and the seconds taken. It includes those of an agent that died holding the job."""
+        return replace(self._spent, seconds=round(self._spent.seconds + self.elapsed, 3))
 
     @property
     def left(self) -> Budget | None:
@@ -85,13 +147,25 @@ class Job:
 
         Raises:
             OverBudget: The total so far, or the time taken, is more than the contract allows.
+            Cancelled: The step is no longer wanted.
             ValueError: An amount is negative.
         """
         if min(iterations, calls, tokens, handoffs) < 0:
             raise ValueError("an amount spent cannot be negative")
         self._spent = total([self._spent, Budget(iterations, calls, tokens, handoffs=handoffs)])
-        if over := self._overrun(Budget()):
-            raise OverBudget(over)
+        self._check_in(None)
+
+    def progress(self, note: str = "") -> None:
+        """Report the usage so far, and keep the step from timing out for as long as its budget lasts.
+
+        Args:
+            note: What is happening, for `shunter plans` to show.
+
+        Raises:
+            OverBudget: The time taken is more than the contract allows.
+            Cancelled: The step is no longer wanted.
+        """
+        self._check_in(str(note))
 
     def attach(self, kind: str, content: str) -> None:
         """Add an artifact to the result, for later steps and for whoever waits for the plan.
@@ -102,6 +176,26 @@ class Job:
         """
         self.outputs.append(make_artifact(kind, content))
 
+    def changed(self, files: Iterable[str], lines: int | None = None) -> None:
+        """Say what the finished change touched. The choice of topology learns from it.
+
+        Args:
+            files: The paths of the changed files, from the repository's root.
+            lines: How many lines were added and removed.
+        """
+        self.changed_files, self.changed_lines = _names(files), lines
+
+    def _check_in(self, note: str | None) -> None:
+        if self._link:
+            self._link.record_activity(self.usage, note)
+        if over := self._overrun(Budget()):
+            raise OverBudget(over)
+        if self._link and (why := self._link.why_unwanted(started=True)):
+            raise Cancelled(why)
+
+    def _fetch(self, artifacts: tuple[Artifact, ...]) -> tuple[Artifact, ...]:
+        return self._link.fetch(artifacts) if self._link else artifacts
+
     def _overrun(self, more: Budget) -> str | None:
         return overrun([self.usage, more], self.step.contract.budget) if self.step else None
 
@@ -109,25 +203,6 @@ class Job:
 Handler = Callable[[Job], object]
 
 
-def call_handler(handler: Handler, job: Job) -> None:
-    """Call the handler, and run it to its end if it is `async`."""
-    if inspect.iscoroutine(outcome := handler(job)):
-        asyncio.run(outcome)
-
-
-def run_job(handler: Handler, job: Job) -> Result:
-    """Run a handler and return its result: `done` if it returns, `escalate` on Escalate, `failed` on other errors."""
-    delivery = job.decision.delivery_id
-    try:
-        call_handler(handler, job)
-    except Escalate as reason:
-        return Result(delivery, "escalate", job.usage, tuple(job.outputs), str(reason))
-    except Exception as error:
-        log.exception("the handler failed on %r", delivery)
-        return Result(delivery, "failed", job.usage, detail=f"{type(error).__name__}: {error}")
-    return Result(delivery, "done", job.usage, tuple(job.outputs))
-
-
-def expects_result(decision: Decision) -> bool:
-    """Return whether the supervisor waits for a result for this message, and so will retry a failure."""
-    return decision.step is not None and decision.step.reports
+def _names(given: Iterable[str]) -> tuple[str, ...]:
+    """Return the names as a tuple. A single string is one name, not its letters."""
+    return (given,) if isinstance(given, str) else tuple(map(str, given))

@@ -7,6 +7,7 @@ from uuid import uuid4
 from redis import Redis
 
 from shunter.messages import Result
+from shunter.transport.failed_messages import failed_key
 from shunter.transport.keys import Keys
 from shunter.transport.wire import result_fields
 
@@ -24,7 +25,7 @@ class LeasedQueue:
         self._queue, self._deliver, self._lease = queue, deliver, lease
         self._leases, self._hold = f"{queue}:leases", f"{queue}:held:{uuid4().hex}"
         self._take = redis.register_script(Path(__file__).with_name("take.lua").read_text())
-        self.failed = f"{queue}:failed"
+        self.failed = failed_key(queue)
 
     def take(self) -> tuple[bytes, int] | None:
         """Return the next message and how many agents have taken it, or None if the queue stays empty for a second."""

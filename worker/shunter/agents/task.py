@@ -6,7 +6,9 @@ from typing import Any
 
 from redis import Redis
 
-from shunter.agents.job import Handler, Job, call_handler, expects_result, run_job
+from shunter.agents.job import Handler, NotMine
+from shunter.agents.outcomes import call_handler, expects_result, must_report, result_of
+from shunter.agents.reporter import StepReporter
 from shunter.messages import Decision, adapter
 from shunter.settings import Settings, load_settings
 from shunter.transport.connection import connect
@@ -22,19 +24,26 @@ def celery_agent(handler: Handler) -> Callable[[dict[str, Any]], None]:
 
     Returns:
         The task's function. It reports a result if the scene has `reports: true`. If not, it lets the handler's
-        errors reach Celery.
+        errors other than `NotMine` reach Celery. It skips a step that is no longer wanted.
     """
 
     @wraps(handler)
     def task(decision: dict[str, Any]) -> None:
-        job = Job(adapter(Decision).validate_python(decision))
-        if not expects_result(job.decision):
-            # No supervisor will retry a failure, so let the error reach Celery.
-            return call_handler(handler, job)
-        result = run_job(handler, job)
         settings = load_settings()
-        _connection(settings).xadd(Keys(settings.prefix).results, result_fields(result))
-        return None
+        with _reporter(settings).job(adapter(Decision).validate_python(decision)) as job:
+            if job is None:
+                return
+            try:
+                call_handler(handler, job)
+            except Exception as error:
+                # No supervisor will retry a failure, so let the error reach Celery.
+                if not (expects_result(job.decision) or isinstance(error, NotMine)):
+                    raise
+                result = result_of(job, error)
+            else:
+                result = result_of(job, None)
+        if must_report(job.decision, result):
+            _connection(settings).xadd(Keys(settings.prefix).results, result_fields(result))
 
     return task
 
@@ -42,3 +51,8 @@ def celery_agent(handler: Handler) -> Callable[[dict[str, Any]], None]:
 @cache
 def _connection(settings: Settings) -> Redis:
     return connect(settings)
+
+
+@cache
+def _reporter(settings: Settings) -> StepReporter:
+    return StepReporter(connect(settings, retries=0), Keys(settings.prefix))

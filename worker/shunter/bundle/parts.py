@@ -4,13 +4,14 @@ import hashlib
 import io
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import orjson
-from numpy.typing import NDArray
 
 from shunter.errors import BundleError
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
 
 FORMAT = 1
 Parts = Mapping[str, bytes]
@@ -52,11 +53,15 @@ def read_manifest(version: str, manifest: bytes) -> dict[str, str]:
 
 def pack_arrays(**arrays: Any) -> bytes:
     """Return the arrays as the bytes of an .npz file, which holds no pickle."""
+    import numpy as np  # A client reads a bundle's catalogue, and may be installed without NumPy.
+
     buffer = io.BytesIO()
     np.savez(buffer, allow_pickle=False, **arrays)
     return buffer.getvalue()
 
 
-def unpack_arrays(data: bytes) -> dict[str, NDArray[Any]]:
+def unpack_arrays(data: bytes) -> dict[str, "NDArray[Any]"]:
+    import numpy as np
+
     with np.load(io.BytesIO(data), allow_pickle=False) as arrays:
         return dict(arrays)

@@ -111,6 +111,16 @@ class Config(Section):
     plans: Presets = Presets()
     lexicon: Lexicon = Lexicon()
 
+    @model_validator(mode="before")
+    @classmethod
+    def _move_approval_rule(cls, data: Any) -> Any:
+        """Accept `approve_above` at the top level too, beside `max_error`, as well as under `plans`."""
+        if not (isinstance(data, dict) and "approve_above" in data and isinstance(data.get("plans", {}), dict)):
+            return data
+        rest = dict(data)
+        plans = {"approve_above": rest.pop("approve_above"), **rest.get("plans", {})}
+        return rest | {"plans": plans}
+
 
 class Row(Section):
     """A request in a row file, with its label.

@@ -1,13 +1,14 @@
-"""The `plans` section of catalog.yaml: the contract for each kind of step in a plan."""
+"""The `plans` section of catalog.yaml: the rules that plans follow, and the contract for each kind of step."""
 
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import yaml
-from pydantic import field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from shunter.catalog.section import Section
-from shunter.messages import Budget
+from shunter.messages import Budget, Limits
 
 _DEFAULTS = yaml.safe_load(Path(__file__).with_suffix(".yaml").read_bytes())
 
@@ -35,8 +36,24 @@ class Preset(Section):
         return budget
 
 
-class Presets(Section):
-    """The preset of each kind of step. Any value that a catalogue leaves out comes from presets.yaml."""
+class PlanRules(Section):
+    """How plans wait, retry and ask for approval.
+
+    Attributes:
+        approve_above: A plan that would be granted more than this, in any dimension named, waits for approval.
+        queue_seconds: How long a step may wait for an agent to take it. By default, ten times the step's seconds.
+        retry_seconds: The pause before a failed step's first retry. Each later pause is four times longer.
+        max_reworks: How many times a plan's steps may be sent back.
+    """
+
+    approve_above: Limits | None = None
+    queue_seconds: float | None = Field(None, gt=0, le=1e9)
+    retry_seconds: float = Field(2, ge=0, le=1e9)
+    max_reworks: int = Field(2, ge=0)
+
+
+class Presets(PlanRules):
+    """The rules, and the preset of each kind of step. Any value that a catalogue leaves out comes from presets.yaml."""
 
     request: Preset = Preset(**_DEFAULTS["request"])
     fastpath: Preset = Preset(**_DEFAULTS["fastpath"])
@@ -46,6 +63,12 @@ class Presets(Section):
     explore: Preset = Preset(**_DEFAULTS["explore"])
     read: Preset = Preset(**_DEFAULTS["read"])
     synthesise: Preset = Preset(**_DEFAULTS["synthesise"])
+    implement: Preset = Preset(**_DEFAULTS["implement"])
+
+    @cached_property
+    def rules(self) -> PlanRules:
+        """The rules without the presets."""
+        return PlanRules(**{name: getattr(self, name) for name in PlanRules.model_fields})
 
     @model_validator(mode="before")
     @classmethod

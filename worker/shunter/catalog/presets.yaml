@@ -24,7 +24,7 @@ group:
   least: {iterations: 2, calls: 3, tokens: 4000, seconds: 1}
   tools: [read, search, edit, test]
 review:
-  instructions: Review the changes that other agents made for this request.
+  instructions: Review the changes that other agents made for this request. Send back any step that falls short.
   done_when: The changes fit together, cover the request and pass the tests.
   budget: {iterations: 10, calls: 20, tokens: 60000, seconds: 900, retries: 1}
   least: {iterations: 1, calls: 2, tokens: 4000, seconds: 1}
@@ -47,3 +47,9 @@ synthesise:
   budget: {iterations: 5, calls: 10, tokens: 50000, seconds: 600, retries: 1}
   least: {iterations: 1, calls: 1, tokens: 4000, seconds: 1}
   tools: [read]
+implement:
+  instructions: Make this change, following the findings of the research.
+  done_when: The change is made and the tests that cover it pass.
+  budget: {iterations: 20, calls: 40, tokens: 100000, seconds: 1200, retries: 1}
+  least: {iterations: 2, calls: 3, tokens: 4000, seconds: 1}
+  tools: [read, search, edit, test]

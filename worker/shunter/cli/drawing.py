@@ -1,5 +1,6 @@
 """Formats decisions and plans for the terminal."""
 
+import time
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 
@@ -8,7 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from shunter.messages import DIMENSIONS, Budget, Decision, Plan, Topology
-from shunter.plans.state import PlanRun
+from shunter.plans.state import PlanRun, StepRun
 from shunter.text import printable
 
 _LAYER_STYLES = {"fallback": "yellow", "composite": "magenta", "llm": "cyan"}
@@ -83,10 +84,21 @@ def draw_run(run: PlanRun) -> RenderableType:
     table = _table("Step", "Queue", "After", "Status", "Attempts", "Tokens", "Note")
     for state in run.steps:
         step, tokens = state.step, f"{state.spent.tokens:,}/{state.budget.tokens:,}"
-        cells = (step.id, state.destination.queue, ", ".join(step.after), state.status, str(state.attempt), tokens)
-        table.add_row(*(Text(printable(cell, 120)) for cell in (*cells, state.cause or "")))
+        status = "queued" if state.queued else state.status
+        cells = (step.id, state.destination.queue, ", ".join(step.after), status, str(state.attempt), tokens)
+        table.add_row(*(Text(printable(cell, 120)) for cell in (*cells, _latest_note(state))))
     spent = ", ".join(f"{name} {_amount(run.spent, name)}/{_amount(run.budget, name)}" for name in DIMENSIONS)
-    return Group(Text(printable(heading), "bold"), table, Text(f"Spent: {spent}", "dim"))
+    lines = [Text(printable(heading), "bold"), Text(printable(run.decision.text, 160))]
+    if run.status == "awaiting_approval":
+        lines.append(Text(f"It asks for {run.committed.tokens:,} tokens. Use `shunter approve` or `cancel`.", "yellow"))
+    return Group(*lines, table, Text(f"Spent: {spent}", "dim"))
+
+
+def _latest_note(state: StepRun) -> str:
+    """Return a running step's last progress note with its age, and otherwise why the step last failed."""
+    if state.status == "running" and state.progress_at and state.progress_at >= state.released:
+        return f"{time.time() - state.progress_at:,.0f} s ago: {state.progress}"
+    return state.cause or (f"sent back: {state.rework}" if state.rework else "")
 
 
 def _add_topology(facts: Table, topology: Topology) -> None:

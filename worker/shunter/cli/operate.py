@@ -16,6 +16,7 @@ from shunter.text import printable
 from shunter.transport.audit_labels import BundleAudit
 from shunter.transport.connection import connect
 from shunter.transport.dead_letters import DeadLetter, DeadLetters
+from shunter.transport.failed_messages import failed_key, replay_failed
 from shunter.transport.keys import Keys
 
 commands = typer.Typer()
@@ -72,11 +73,16 @@ def replay(
     ids: Annotated[list[str] | None, typer.Argument(help="The ids that `dead list` shows.")] = None,
     cause: Cause = None,
     everything: Annotated[bool, typer.Option("--all", help="Replay every dead letter.")] = False,
+    queue: Annotated[str | None, typer.Option(help="Replay the messages on this agent's QUEUE:failed instead.")] = None,
     redis_url: RedisUrl = None,
 ) -> None:
     """Put dead letters back on the queue, oldest first, once their cause is fixed."""
+    if queue:
+        settings = load_settings(redis_url=redis_url)
+        out.print(f"Replayed {replay_failed(connect(settings), Keys(settings.prefix), queue):,}.")
+        return
     if not (ids or cause or everything):
-        raise ShunterError("say which dead letters to replay: give their ids, --cause or --all")
+        raise ShunterError("say which dead letters to replay: give their ids, --cause, --all or --queue")
     letters = _dead_letters(redis_url)
     replayed = letters.replay(_matching(letters.oldest_first(), cause, ids or []))
     if ids and not replayed:
@@ -96,11 +102,20 @@ def _show_deployment(redis_url: str | None, as_json: bool) -> None:
     out.print(f"Backlog        {stats.backlog:,}" + (f", oldest {stats.backlog_age:.1f} s" if stats.backlog else ""))
     out.print(f"Fallback rate  {'no recent decisions' if rate is None else format(rate, '.1%')}")
     out.print(f"Live error     {_live_error(state.audit)}")
-    out.print(f"Running plans  {stats.running_plans:,}")
+    approval = (
+        f", {state.awaiting_approval:,} awaiting approval; see `shunter plans`" if state.awaiting_approval else ""
+    )
+    out.print(f"Running plans  {stats.running_plans:,}{approval}")
     out.print(f"Dead letters   {stats.dead_letters:,}")
     out.print(f"Agents' queues {sum(state.queues.values()):,} waiting")
     for queue, depth in islice(state.queues.items(), _QUEUES_SHOWN):
         out.print(f"  {printable(queue)}: {depth:,}", soft_wrap=True)
+    if state.failed:
+        out.print(
+            f"Failed         {sum(state.failed.values()):,}; to try them again, `shunter dead replay --queue QUEUE`"
+        )
+    for queue, count in state.failed.items():
+        out.print(f"  {printable(failed_key(queue))}: {count:,}", soft_wrap=True)
     out.print(f"Workers        {len(state.workers)}")
     for worker in state.workers:
         health = worker.trouble or ("shadowing" if worker.shadow else "ready")

@@ -33,6 +33,11 @@ def minus(budget: Budget, spent: Budget) -> Budget:
     )
 
 
+def largest(first: Budget, second: Budget) -> Budget:
+    """Return the larger amount of the two in each dimension."""
+    return from_integers(map(max, to_integers(first), to_integers(second)))
+
+
 def overrun(costs: Sequence[Budget], budget: Budget) -> str | None:
     """Return a message naming the first dimension in which the costs add up to more than the budget, or None."""
     for dimension, need, have in zip(DIMENSIONS, _sums([Budget(), *costs]), to_integers(budget), strict=True):

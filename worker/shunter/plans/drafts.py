@@ -12,6 +12,13 @@ LADDER: tuple[TopologyName, ...] = ("FASTPATH", "SUBAGENT", "MULTIAGENT", "DEEPR
 # These two bound the size of a plan. Further groups are merged, and `original_text` always has the whole request.
 MAX_GROUPS = 8
 MAX_QUOTED = 2000
+# Research changes nothing, so after an escalation to DEEPRESEARCH these steps make the change and review it.
+CHANGE_AFTER_RESEARCH = ("implement", "review-2")
+# The id of the only step of a plan that has no topology and no parts.
+WHOLE_REQUEST = "request"
+REVIEWS = ("review", "review-2")
+
+_TOPOLOGY_OF_STEP: dict[str, TopologyName] = {"fastpath": "FASTPATH", "subagent": "SUBAGENT", "review": "MULTIAGENT"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,7 +54,29 @@ def draft_topology(
                 step("read", presets.read, ("explore",)),
                 step("synthesise", presets.synthesise, ("read",)),
             ]
+            if after:
+                implement, review = CHANGE_AFTER_RESEARCH
+                drafts += [
+                    step(implement, presets.implement, ("synthesise",)),
+                    step(review, presets.review, (implement,)),
+                ]
     return [_with_instructions(draft) for draft in drafts]
+
+
+def larger_topologies(topology: Topology) -> tuple[TopologyName, ...]:
+    """Return the topologies that this one may escalate to, smallest first."""
+    return LADDER[LADDER.index(topology.name) + 1 : LADDER.index(topology.ceiling or LADDER[-1]) + 1]
+
+
+def topology_of(step_id: str) -> TopologyName | None:
+    """Return the topology that a step belongs to, if it is one that a plan can escalate from."""
+    return "MULTIAGENT" if step_id.startswith("group-") else _TOPOLOGY_OF_STEP.get(step_id)
+
+
+def preset_of(step_id: str, presets: Presets) -> Preset:
+    """Return the preset that a step was made from."""
+    preset: Preset = getattr(presets, step_id.partition("-")[0], presets.request)
+    return preset
 
 
 def _groups(topology: Topology) -> Sequence[tuple[str, ...]]:

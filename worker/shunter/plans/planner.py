@@ -1,12 +1,13 @@
 """Makes the plan for a request, and checks that it fits the request's budget."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 
 from shunter.catalog.model import Catalog
 from shunter.messages import Budget, Contract, Limits, Plan, Request, Step, Topology
 from shunter.plans.budget import divide, minus, total
-from shunter.plans.drafts import LADDER, StepDraft, draft_topology
+from shunter.plans.drafts import LADDER, WHOLE_REQUEST, StepDraft, draft_topology, larger_topologies
 from shunter.plans.verify import BudgetNode, violation
 
 
@@ -26,14 +27,20 @@ def plan_request(
         return _plan_steps(steps, request.budget, catalog), None
     if topology:
         return _plan_topology(request, scene, topology, catalog)
-    if catalog.destination(scene).reports:
-        return _plan_steps([Step("request", scene, request.text)], request.budget, catalog), None
+    if catalog.destination(scene, meta=request.meta).reports:
+        return _plan_steps([Step(WHOLE_REQUEST, scene, request.text)], request.budget, catalog), None
     return None, None
 
 
-def allocate_budget(drafts: Sequence[StepDraft], budget: Budget) -> Plan:
-    """Return a verified plan in which each step has a contract with a share of `budget`. Raises Infeasible."""
+def allocate_budget(drafts: Sequence[StepDraft], budget: Budget, limits: Limits | None) -> Plan:
+    """Return a verified plan in which each step has a contract with a share of `budget`. Raises Infeasible.
+
+    If the request's `limits` name the seconds, the steps share all of them, even where their presets ask for less.
+    """
     wanted, least = [draft.preset.budget for draft in drafts], [draft.preset.least for draft in drafts]
+    if limits and limits.seconds is not None:
+        factor = max(math.ceil(budget.seconds / total(wanted).seconds), 1)
+        wanted = [replace(one, seconds=one.seconds * factor) for one in wanted]
     grants = divide(minus(budget, _handoffs(drafts)), wanted, least)
     funded = list(zip(drafts, grants, strict=True))
     ids = tuple(draft.step.id for draft in drafts)
@@ -48,14 +55,14 @@ def allocate_budget(drafts: Sequence[StepDraft], budget: Budget) -> Plan:
 
 def _plan_steps(steps: Sequence[Step], limits: Limits | None, catalog: Catalog) -> Plan:
     drafts = [StepDraft(step, catalog.config.plans.request) for step in steps]
-    return allocate_budget(drafts, _apply_limits(_cost(drafts), limits))
+    return allocate_budget(drafts, _apply_limits(_cost(drafts), limits), limits)
 
 
 def _plan_topology(request: Request, scene: str | None, topology: Topology, catalog: Catalog) -> tuple[Plan, Topology]:
     drafts = draft_topology(request.text, scene, topology, catalog.config.plans)
-    wanted = total([_cost(drafts), _escalation_reserve(scene, topology, catalog)])
+    wanted = total([_cost(drafts), _escalation_reserve(request, scene, topology, catalog)])
     try:
-        return allocate_budget(drafts, _apply_limits(wanted, request.budget)), topology
+        return allocate_budget(drafts, _apply_limits(wanted, request.budget), request.budget), topology
     except Infeasible as error:
         if topology.name == LADDER[0]:
             raise
@@ -64,13 +71,13 @@ def _plan_topology(request: Request, scene: str | None, topology: Topology, cata
         return _plan_topology(request, scene, cheaper, catalog)
 
 
-def _escalation_reserve(scene: str | None, topology: Topology, catalog: Catalog) -> Budget:
+def _escalation_reserve(request: Request, scene: str | None, topology: Topology, catalog: Catalog) -> Budget:
     """Return what every escalation from this topology would cost. Only an agent that reports can ask for one."""
-    if topology.name == LADDER[-1] or not catalog.destination(scene, topology.name).reports:
+    if not larger_topologies(topology) or not catalog.destination(scene, topology.name, request.meta).reports:
         return Budget()
-    larger = replace(topology, name=LADDER[LADDER.index(topology.name) + 1])
+    larger = replace(topology, name=larger_topologies(topology)[0])
     drafts = draft_topology("", scene, larger, catalog.config.plans, after=("escalated",))
-    return total([_cost(drafts), _escalation_reserve(scene, larger, catalog)])
+    return total([_cost(drafts), _escalation_reserve(request, scene, larger, catalog)])
 
 
 def _apply_limits(budget: Budget, limits: Limits | None) -> Budget:

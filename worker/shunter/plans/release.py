@@ -1,34 +1,21 @@
 """Releases a step, that is, sends it to its agent: the checks that come first, and the message."""
 
-import re
 from dataclasses import dataclass, replace
 
 from shunter.catalog.section import Destination
 from shunter.messages import Assignment, Budget, Decision, Plan
 from shunter.plans.artifacts import artifact_problem
+from shunter.plans.attempts import delivery_id, start_attempt
 from shunter.plans.budget import overrun
-from shunter.plans.state import PlanRun, StepRun, StepStatus
-
-_DELIVERY_ID = re.compile(r"(.+)#[\w-]+\.\d+", re.DOTALL)
+from shunter.plans.state import PlanRun, StepRun
 
 
 @dataclass(frozen=True, slots=True)
 class Release:
-    """The message for one attempt at a step, and where to deliver it."""
+    """The message for one attempt at a step, and where to deliver it. Its large artifacts are still references."""
 
     destination: Destination
     decision: Decision
-
-
-def delivery_id(run: PlanRun, state: StepRun) -> str:
-    """Return the delivery id of the step's current attempt: `PLAN#STEP.ATTEMPT`."""
-    return f"{run.id}#{state.step.id}.{state.attempt}"
-
-
-def plan_id(delivery_id: str) -> str | None:
-    """Return the id of the plan that a delivery belongs to, or None if the delivery is not a step of a plan."""
-    match = _DELIVERY_ID.fullmatch(delivery_id)
-    return match[1] if match else None
 
 
 def blocked_reason(run: PlanRun, state: StepRun) -> str | None:
@@ -43,27 +30,18 @@ def blocked_reason(run: PlanRun, state: StepRun) -> str | None:
         return f"over_budget in {over}"
     for earlier in run.before(state):
         reported = earlier.status == "done" and earlier.destination.reports
-        if problem := artifact_problem(earlier.artifacts, state.step.needs if reported else ()):
+        if problem := artifact_problem(earlier.artifacts, state.step.needs if reported else (), references=True):
             return f"broken handoff from {earlier.step.id}: {problem}"
     return None
 
 
 def release(run: PlanRun, state: StepRun, now: float) -> tuple[StepRun, Release]:
     """Start the next attempt at a step. Return the step's new state and the message for its agent."""
-    assert state.step.contract
-    grant, reports = state.left, state.destination.reports
-    if reports:
-        # Each attempt gets a share of the seconds, so that time is left for a retry if it never answers.
-        grant = replace(grant, seconds=round(grant.seconds / (grant.retries + 1), 3))
-    status: StepStatus = "running" if reports else "done"
-    started = replace(state, status=status, attempt=state.attempt + 1, released=now, due=now + grant.seconds)
-    artifacts = tuple(artifact for earlier in run.before(state) for artifact in earlier.artifacts)
-    contract = replace(state.step.contract, budget=grant)
-    assignment = Assignment(state.step.id, started.attempt, contract, artifacts, state.step.files, reports)
-    return started, Release(state.destination, _message(run, started, assignment))
+    started = start_attempt(state, now)
+    return started, Release(state.destination, _message(run, started))
 
 
-def _message(run: PlanRun, state: StepRun, assignment: Assignment) -> Decision:
+def _message(run: PlanRun, state: StepRun) -> Decision:
     step = state.step
     decision = run.decision
     if step.layer and step.analysis:
@@ -73,10 +51,30 @@ def _message(run: PlanRun, state: StepRun, assignment: Assignment) -> Decision:
     return replace(
         decision,
         delivery_id=delivery_id(run, state),
-        text=step.text,
+        # An agent that reads only `text` must learn why it has the step again.
+        text=f"{step.text}\nThis step was sent back: {state.rework}" if state.rework else step.text,
         scene=step.scene,
         queue=state.destination.queue,
         plan=Plan(run.budget, tuple(other.step for other in run.steps)),
         original_text=run.decision.text,
-        step=assignment,
+        rerouted_from=state.rerouted_from or decision.rerouted_from,
+        step=_assignment(run, state),
+    )
+
+
+def _assignment(run: PlanRun, state: StepRun) -> Assignment:
+    assert state.step.contract
+    attempt = state.attempts[-1]
+    return Assignment(
+        id=state.step.id,
+        attempt=attempt.number,
+        contract=replace(state.step.contract, budget=attempt.budget),
+        artifacts=tuple(artifact for earlier in run.before(state) for artifact in earlier.artifacts),
+        files=state.step.files,
+        reports=state.destination.reports,
+        sent=state.released,
+        timeout=attempt.timeout,
+        ancestors={earlier.step.id: earlier.artifacts for earlier in run.ancestors(state)},
+        rework=state.rework,
+        rejected=state.artifacts if state.rework else (),
     )

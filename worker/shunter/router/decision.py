@@ -35,6 +35,7 @@ def build_decision(state: RequestState, catalog: Catalog, version: str, started:
         delivery_id=request.id,
         text=request.text,
         meta=request.meta,
+        budget=request.budget,
         conversation=request.conversation,
         subject=request.subject,
         priority=request.priority,

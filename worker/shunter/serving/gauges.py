@@ -12,6 +12,7 @@ from shunter.serving import metrics
 from shunter.serving.bundle_watcher import BundleWatcher
 from shunter.transport.agent_queues import outside_queues, queue_depths
 from shunter.transport.audit_labels import BundleAudit
+from shunter.transport.failed_messages import failed_counts
 from shunter.transport.keys import Keys
 from shunter.transport.outbox import Outbox, OutboxBacklog
 from shunter.transport.server_stats import read_queue_stats
@@ -44,6 +45,8 @@ class Gauges(Collector):
             yield Gauge("shunter_plans_running", "Plans that await an agent's result", stats.running_plans)
             depths = queue_depths(self._redis, self._watcher.queues)
             yield _labelled("shunter_agent_queue_depth", "Messages on an agent's queue", "queue", depths)
+            failed = failed_counts(self._redis, self._watcher.queues)
+            yield _labelled("shunter_agent_failed_messages", "Messages on QUEUE:failed", "queue", failed)
             if router:
                 yield from _outbox_gauges(Outbox(self._redis, self._keys).backlogs(outside_queues(router.catalog)))
 

@@ -7,6 +7,8 @@ from collections.abc import Collection
 from prometheus_client import Counter, Histogram, disable_created_metrics
 
 from shunter.messages import Decision
+from shunter.plans.budget import minus
+from shunter.plans.state import PlanRun
 
 disable_created_metrics()  # type: ignore[no-untyped-call]
 
@@ -42,9 +44,10 @@ REDIS_ERRORS = Counter("shunter_redis_errors", "Turns of a loop that failed on R
 BUNDLE_LOADS = Counter("shunter_bundle_loads", "Bundles that the worker tried to serve", ["outcome"])
 PLANS = Counter("shunter_plans", "Plans that ended", ["status"])
 STEPS = Counter("shunter_steps", "Steps released to agents", ["attempt"])
-RESULTS = Counter("shunter_results", "Agents' results, or `ignored` for the late and repeated", ["status"])
+RESULTS = Counter("shunter_results", "Agents' reports and feedback, or `ignored` for repeats", ["status"])
 OUTBOX_ATTEMPTS = Counter("shunter_outbox_attempts", "Attempts to send to agents outside Redis", ["queue", "outcome"])
 OUTBOX_SECONDS = Histogram("shunter_outbox_send_seconds", "Duration of one attempt to send", buckets=_SECONDS)
+AGENT_SPEND = Counter("shunter_agent_spend", "What agents report having used", ["queue", "dimension"])
 QUEUE_WAIT = Histogram("shunter_queue_wait_seconds", "From XADD until a worker read the request", buckets=_SECONDS)
 END_TO_END = Histogram("shunter_end_to_end_seconds", "From XADD until the decision was published", buckets=_SECONDS)
 LAYER_SECONDS = Histogram("shunter_layer_seconds", "Time that a batch spent in a layer", ["layer"], buckets=_SECONDS)
@@ -55,7 +58,7 @@ recent_fallbacks: deque[bool] = deque(maxlen=1000)
 _scene_labels: set[tuple[str, str]] = set()
 
 # A series that first appears at 1 shows no increase, so the rare ones that alerts watch start at 0.
-for _cause in ("invalid", "undeliverable", "queue_full", "id_conflict", "poison"):
+for _cause in ("invalid", "undeliverable", "queue_full", "id_conflict", "poison", "plan_failed"):
     DEAD_LETTERS.labels(_cause)
 for _status in ("done", "failed", "halted"):
     PLANS.labels(_status)
@@ -73,6 +76,15 @@ def count_decision(decision: Decision, created: float | None) -> None:
         TOPOLOGIES.labels(decision.topology.name).inc()
     if created is not None:
         END_TO_END.observe(max(time.time() - created, 0))
+
+
+def count_spend(before: PlanRun | None, after: PlanRun) -> None:
+    """Count what each step of a plan has used between two of its states."""
+    for old, new in zip(before.steps if before else (), after.steps, strict=False):
+        more = minus(new.spent, old.spent)
+        for dimension in ("iterations", "calls", "tokens", "seconds"):
+            if amount := getattr(more, dimension):
+                AGENT_SPEND.labels(old.destination.queue, dimension).inc(amount)
 
 
 def time_layer(layer: str, seconds: float) -> None:

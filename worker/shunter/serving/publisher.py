@@ -17,6 +17,7 @@ from shunter.serving.logs import log
 from shunter.settings import Settings
 from shunter.transport.audit_sample import AuditSample
 from shunter.transport.conversation_store import TurnUpdate
+from shunter.transport.plan_control import PLAN_FAILED
 from shunter.transport.settlement import Receipt, Settler
 from shunter.transport.stream_reader import Entry
 from shunter.transport.traffic_sample import TrafficSample
@@ -59,7 +60,7 @@ class Publisher:
         plans = [begin(item.decision, catalog, now) if item.decision.plan else None for item in batch]
         settlements = []
         for item, plan in zip(batch, plans, strict=True):
-            target = plan or catalog.destination(item.decision.scene)
+            target = plan or catalog.destination(item.decision.scene, meta=item.decision.meta)
             settlements.append(self.settler.decided(item.entry, item.request, item.decision, target))
             settlements[-1].turn = item.turn
         receipts = self.settler.settle(settlements)
@@ -97,13 +98,16 @@ class Publisher:
                 log(logging.WARNING, "dead_letter", id=request_id, cause=cause, error=error)
 
     def count_transition(self, transition: Transition) -> None:
-        """Count the steps that a stored transition released, and the plan if it has ended."""
+        """Count the steps that a stored transition released, the usage that it added, and the plan if it ends."""
         for release in transition.releases:
             retried = release.decision.step and release.decision.step.attempt > 1
             metrics.STEPS.labels("retry" if retried else "first").inc()
         run = transition.run
-        if run.status != "running":
+        metrics.count_spend(transition.previous, run)
+        if transition.ends:
             metrics.PLANS.labels(run.status).inc()
+            if run.status in ("failed", "halted"):
+                metrics.DEAD_LETTERS.labels(PLAN_FAILED).inc()
             log(logging.DEBUG if run.status == "done" else logging.WARNING, "plan_ended", id=run.id, status=run.status)
 
     def _count(self, item: Decided, plan: Transition | None) -> None:

@@ -9,9 +9,11 @@ from shunter.errors import ShunterError
 from shunter.transport.agent_queues import outside_queues, queue_depths, redis_queues, shared_queue_warnings
 from shunter.transport.audit_labels import AuditLabels, BundleAudit
 from shunter.transport.bundle_registry import BundleRegistry
+from shunter.transport.failed_messages import failed_counts, failed_key
 from shunter.transport.fleet import Fleet, Heartbeat
 from shunter.transport.keys import Keys
 from shunter.transport.outbox import Outbox, OutboxBacklog
+from shunter.transport.plan_store import awaiting_approval
 from shunter.transport.server_stats import Memory, QueueStats, key_sizes, read_memory, read_queue_stats, server_warnings
 
 # Warn when Redis has used this share of `maxmemory`. From the second share on, it may be refusing writes.
@@ -30,6 +32,8 @@ class DeploymentStatus:
         workers: The running workers.
         queues: The number of messages on each agent's queue that has any, longest first.
         outbox: What waits to be sent to each agent outside Redis, where anything does.
+        failed: The number of messages on each `QUEUE:failed` that has any.
+        awaiting_approval: The number of plans that wait for `shunter approve`.
         memory: How much memory Redis uses, and may use.
         warnings: What needs attention.
     """
@@ -41,6 +45,8 @@ class DeploymentStatus:
     workers: list[Heartbeat]
     queues: dict[str, int]
     outbox: dict[str, OutboxBacklog]
+    failed: dict[str, int]
+    awaiting_approval: int
     memory: Memory
     warnings: list[str]
 
@@ -79,6 +85,8 @@ def read_status(redis: Redis, keys: Keys) -> DeploymentStatus:
         workers=workers,
         queues=dict(sorted(depths.items(), key=lambda pair: -pair[1])),
         outbox=outbox,
+        failed={name: count for name, count in failed_counts(redis, queues).items() if count},
+        awaiting_approval=awaiting_approval(redis, keys),
         memory=memory,
         warnings=warnings,
     )
@@ -93,7 +101,7 @@ def _worker_warnings(workers: list[Heartbeat], memory: Memory) -> list[str]:
 
 
 def _memory_warning(redis: Redis, keys: Keys, memory: Memory, queues: list[str], outside: list[str]) -> str:
-    candidates = [*queues, *(f"{queue}:failed" for queue in queues), keys.requests, keys.dead, keys.shadow]
+    candidates = [*queues, *map(failed_key, queues), keys.requests, keys.dead, keys.shadow]
     sizes = key_sizes(redis, candidates) | {f"the outbox of {name}": Outbox(redis, keys).size(name) for name in outside}
     largest = ", ".join(f"{key} ({_megabytes(sizes[key])})" for key in sorted(sizes, key=lambda key: -sizes[key])[:3])
     state = "is full" if memory.share >= _FULL else "is nearly full"

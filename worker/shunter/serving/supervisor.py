@@ -1,79 +1,82 @@
-"""Advances stored plans when an agent reports a result or a step times out. Any worker may advance any plan."""
+"""Advances stored plans when an agent reports or a step is due, and passes feedback on to be acted upon."""
 
 import logging
 import time
 from collections.abc import Callable, Sequence
-from functools import partial
 
 from redis import Redis
 
 from shunter.errors import InvalidMessage
-from shunter.plans.run import Transition, expire, plan_id, report
+from shunter.plans.attempts import plan_id
+from shunter.plans.run import Transition, expire, report
+from shunter.plans.state import PlanRun
+from shunter.router import Router
 from shunter.serving import metrics
+from shunter.serving.feedback import FeedbackHandler
 from shunter.serving.logs import log
+from shunter.serving.plan_updates import PlanUpdater
 from shunter.serving.publisher import Publisher, Rejected
 from shunter.settings import Settings
 from shunter.transport.keys import Keys
-from shunter.transport.plan_store import due_plans, forget_timer, load_plan
+from shunter.transport.plan_store import due_plans, forget_timer
 from shunter.transport.stream_reader import Entry, oldest_entry
+from shunter.transport.waiting_steps import steps_in_queue
 from shunter.transport.wire import read_result
 
 _EXPIRED_AT_ONCE = 200
 
 
 class Supervisor:
-    """The handler of the result stream."""
+    """The handler of the result stream. `router` gives the router in service, which reroutes after feedback."""
 
-    def __init__(self, redis: Redis, settings: Settings) -> None:
+    def __init__(self, redis: Redis, settings: Settings, router: Callable[[], Router]) -> None:
         self._redis = redis
         self._keys = Keys(settings.prefix)
         self._publisher = Publisher(redis, settings)
         self._settler = self._publisher.settler
+        self._plans = PlanUpdater(redis, self._keys, self._publisher)
+        self._feedback = FeedbackHandler(redis, settings, router)
 
     def handle(self, entries: Sequence[Entry], overdue: bool) -> None:
         invalid, ignored = [], []
         for entry in entries:
             try:
-                result = read_result(entry.fields)
+                if not self._apply(entry):
+                    ignored.append(self._settler.dropped(entry))
             except InvalidMessage as error:
                 invalid.append(Rejected(entry, "invalid", str(error)))
-                continue
-            plan = plan_id(result.delivery_id)
-            if plan and self._advance(plan, partial(report, result=result, now=time.time()), entry):
-                metrics.RESULTS.labels(result.status).inc()
-            else:
-                ignored.append(self._settler.dropped(entry))
         self._publisher.dead_letters(invalid)
         if dropped := sum(receipt.status == "ok" for receipt in self._settler.settle(ignored)):
             metrics.RESULTS.labels("ignored").inc(dropped)
 
     def tick(self) -> None:
-        """Time out overdue steps, but none that fell due after the oldest unread result, which may be its answer."""
+        """Act on the steps that are due, but on none that fell due after the oldest unread result, which may be its."""
         waiting = oldest_entry(self._redis, self._keys.results)
-        now = min(time.time(), waiting.created) if waiting else time.time()
-        for plan in due_plans(self._redis, self._keys, now, _EXPIRED_AT_ONCE):
+        read_until = min(time.time(), waiting.created) if waiting else time.time()
+
+        def event(run: PlanRun, refusing: dict[str, str]) -> Transition:
+            return expire(run, time.time(), refusing, read_until, steps_in_queue(self._redis, run, read_until))
+
+        for plan in due_plans(self._redis, self._keys, read_until, _EXPIRED_AT_ONCE):
             try:
-                self._advance(plan, partial(expire, now=time.time()), None)
+                if self._plans.apply(plan, event, None) is None:
+                    forget_timer(self._redis, self._keys, plan)
             except InvalidMessage:
                 log(logging.ERROR, "plan_unreadable", id=plan)
                 forget_timer(self._redis, self._keys, plan)
 
-    def _advance(self, plan: str, event: Callable[..., Transition], entry: Entry | None) -> bool:
-        """Apply an event to a stored plan, retrying if another worker changes it. Return whether it had effect."""
-        closed: dict[str, str] = {}
-        while stored := load_plan(self._redis, self._keys, plan):
-            run, revision = stored
-            transition = event(run, closed=closed)
-            if transition.run == run:
-                return False
-            [receipt] = self._settler.settle([self._settler.advanced(entry, transition, revision)])
-            if receipt.queue:
-                closed[receipt.queue] = f"{receipt.status}: {receipt.error}"
-            elif receipt.status == "ok":
-                self._publisher.count_transition(transition)
-                return True
-            elif receipt.status != "stale":
-                return False
-        if entry is None:
-            forget_timer(self._redis, self._keys, plan)
-        return False
+    def _apply(self, entry: Entry) -> bool:
+        """Act on one result, and return whether that finished its entry."""
+        result = read_result(entry.fields)
+        if result.status in ("not_mine", "feedback"):
+            return self._feedback.handle(entry, result)
+
+        def event(run: PlanRun, refusing: dict[str, str]) -> Transition:
+            # The time that the result waited for a worker is not the agent's.
+            now = time.time()
+            return report(run, result, now, refusing, at=min(entry.created, now))
+
+        plan = plan_id(result.delivery_id)
+        if applied := bool(plan and self._plans.apply(plan, event, entry)):
+            metrics.RESULTS.labels(result.status).inc()
+        return applied

@@ -48,7 +48,13 @@ class WorkerProcess:
         self.dispatcher = Dispatcher(redis, settings, self.name, self._watcher.require_router)
         self._loops: list[ConsumerLoop | Relay] = [
             ConsumerLoop(keys.requests, self.dispatcher, self.name, settings, self._stopping),
-            ConsumerLoop(keys.results, Supervisor(redis, settings), self.name, settings, self._stopping),
+            ConsumerLoop(
+                keys.results,
+                Supervisor(redis, settings, self._watcher.require_router),
+                self.name,
+                settings,
+                self._stopping,
+            ),
             Relay(settings, lambda decision: self._watcher.require_router().catalog, self._stopping),
         ]
         self._monitor = threading.Thread(target=self._report_and_poll, name="monitor", daemon=True)

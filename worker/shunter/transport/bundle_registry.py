@@ -1,17 +1,19 @@
 """Stores published bundles in Redis. It keeps the last few, and workers serve the newest."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import orjson
 from redis import Redis
 
-from shunter.bundle.cache import BundleCache
 from shunter.bundle.parts import Bundle, digest, read_manifest
 from shunter.catalog.model import Catalog
 from shunter.errors import BundleError
 from shunter.messages import from_json
 from shunter.transport.connection import load_script
 from shunter.transport.keys import Keys
+
+if TYPE_CHECKING:
+    from shunter.bundle.cache import BundleCache
 
 KEPT = 5
 _CATALOG = "catalog.json"
@@ -64,7 +66,7 @@ class BundleRegistry:
             raise BundleError("there is no earlier bundle to return to; use `shunter publish`")
         return version
 
-    def fetch(self, version: str, cache: BundleCache) -> Bundle:
+    def fetch(self, version: str, cache: "BundleCache") -> Bundle:
         """Return a bundle, after downloading and verifying the parts that the local cache lacks."""
         digests = self._digests(version)
         for name, key in digests.items():

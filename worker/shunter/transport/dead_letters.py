@@ -7,8 +7,10 @@ from typing import Any
 
 from redis import Redis
 
+from shunter.settings import load_settings
 from shunter.transport.connection import load_script
 from shunter.transport.keys import Keys
+from shunter.transport.plan_control import PLAN_FAILED, PlanControl
 from shunter.transport.stream_reader import Entry
 
 _PAGE = 200
@@ -30,6 +32,7 @@ class DeadLetters:
     def __init__(self, redis: Redis, keys: Keys) -> None:
         self._redis: Any = redis
         self._keys = keys
+        self._plans = PlanControl(redis, load_settings(prefix=keys.prefix))
         self._replay = load_script(redis, "replay")
 
     def newest_first(self) -> Iterator[DeadLetter]:
@@ -46,12 +49,15 @@ class DeadLetters:
             after = f"({page[-1][0].decode()}"
 
     def replay(self, letters: Iterable[DeadLetter]) -> int:
-        """Put the messages back on their streams under their original ids. Return how many were still there."""
+        """Put the messages back on their streams under their ids, and restart failed plans. Return how many."""
         replayed, remaining = 0, iter(letters)
         while page := list(islice(remaining, _PAGE)):
             pipeline = self._redis.pipeline(transaction=False)
             for letter in page:
-                self._queue_replay(letter, pipeline)
+                if letter.cause == PLAN_FAILED:
+                    replayed += self._plans.replay(Entry(self._keys.dead, letter.id, letter.entry.fields))
+                else:
+                    self._queue_replay(letter, pipeline)
             replayed += sum(pipeline.execute())
         return replayed
 

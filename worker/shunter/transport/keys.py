@@ -77,5 +77,9 @@ class Keys:
     def task_queue(self, name: str) -> str:
         return self.key("tasks", name)
 
+    def artifacts(self, request_id: str) -> str:
+        """The hash that holds the content of a plan's large artifacts, by their SHA-256."""
+        return f"{self.prefix}:artifacts:{request_id}"
+
     def plan(self, request_id: str) -> str:
         return f"{self.prefix}:plan:{request_id}"

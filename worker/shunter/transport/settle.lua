@@ -85,10 +85,16 @@ local function deliver(pushes)
 end
 
 local function store_plan(plan)
+  for digest, content in pairs(plan.contents) do redis.call('HSET', plan.artifacts_key, digest, content) end
   if plan.due then
     redis.call('SET', plan.key, plan.run)
     redis.call('ZADD', config.due_plans, plan.due, plan.id)
+    redis.call('PERSIST', plan.artifacts_key)
+  elseif #plan.announcement == 0 then
+    -- The plan ended earlier, and this is usage that was reported late.
+    redis.call('SET', plan.key, plan.run, 'KEEPTTL')
   else
+    redis.call('EXPIRE', plan.artifacts_key, config.plan_ttl)
     set_and_announce(plan.key, plan.run, config.plan_ttl)
     redis.call('ZREM', config.due_plans, plan.id)
     redis.call('XADD', config.ended_plans, 'MAXLEN', '~', config.max_ended, '*', unpack(plan.announcement))
@@ -163,7 +169,7 @@ local function settle(job)
 
   if job.turn then store_turn(job.turn) end
   if job.plan then store_plan(job.plan) end
-  if job.dead then add_dead_letter(job, entry and entry[2] or job.dead.fields) end
+  if job.dead then add_dead_letter(job, #job.dead.fields > 0 and job.dead.fields or entry[2]) end
   if job.claim then set_and_announce(job.claim, job.digest, config.id_ttl) end
   if job.outcome then redis.call('SET', job.outcome, job.decision, 'EX', config.decision_ttl) end
   if job.decision and watchers > 0 then redis.pcall('PUBLISH', config.channel, job.decision) end

@@ -1,8 +1,8 @@
 """Settlements. A settlement is all the writes that finish one message, and settle.lua makes them atomically."""
 
 import hashlib
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import orjson
@@ -12,10 +12,11 @@ from shunter.catalog.section import Destination
 from shunter.deliveries.registry import find_delivery
 from shunter.errors import ShunterError
 from shunter.messages import Decision, Request, adapter, to_json
-from shunter.plans.run import PlanRun, Transition
+from shunter.plans.run import Transition
 from shunter.settings import Settings
 from shunter.transport.connection import load_script
 from shunter.transport.conversation_store import TurnUpdate
+from shunter.transport.failed_messages import failed_key
 from shunter.transport.keys import GROUP, Keys
 from shunter.transport.stream_reader import Entry
 from shunter.transport.wire import content_digest, flat_fields
@@ -75,7 +76,9 @@ class PlanUpdate:
         run: The state, as JSON.
         previous: The hash that the stored state must still have, or None for a new plan.
         due: When the plan next times out, or None if it has ended.
-        announcement: For a plan that has ended, the fields of its entry on the stream of ended plans.
+        announcement: For a plan that ends now, the fields of its entry on the stream of ended plans.
+        artifacts_key: Where the plan's large artifacts are stored.
+        contents: The large artifacts to add there, by hash.
     """
 
     id: str
@@ -84,6 +87,8 @@ class PlanUpdate:
     previous: str | None
     due: str | None = None
     announcement: Sequence[str] = ()
+    artifacts_key: str = ""
+    contents: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(slots=True)
@@ -95,7 +100,7 @@ class Failure:
         error: The details, for a person to read.
         source: The stream that a replay returns the message to, without the prefix.
         notice: The key that tells a waiting client of the failure.
-        fields: The message's field names and values in turn, if it has no stream entry to copy them from.
+        fields: The message's field names and values in turn, if they are not to be copied from its stream entry.
     """
 
     cause: str
@@ -181,9 +186,7 @@ class Settler:
     ) -> Settlement:
         """Return the settlement that delivers a decision to a destination, or starts its plan."""
         settlement = _finishing(entry)
-        settlement.decision = payload = to_json(decision).decode()
-        if self._settings.decision_ttl:
-            settlement.outcome = self._keys.outcome(request.id)
+        self.keep_decision(settlement, decision)
         if self._settings.shadow:
             log = self._keys.shadow
             command = ("XADD", log, "MAXLEN", str(SHADOW_LENGTH), "*", "decision", None)
@@ -192,16 +195,39 @@ class Settler:
         settlement.claim, settlement.digest = self._keys.claim(request.id), content_digest(request)
         if isinstance(target, Transition):
             return self._with_plan(settlement, target, None)
-        settlement.pushes = [self._push(target, decision, payload)]
+        settlement.pushes = [self._push(target, decision, settlement.decision)]
         return settlement
 
-    def advanced(self, entry: Entry | None, transition: Transition, previous: str) -> Settlement:
+    def advanced(self, entry: Entry | None, transition: Transition, previous: str | None) -> Settlement:
         """Return the settlement that advances a plan, provided that its stored state still has the hash `previous`."""
         return self._with_plan(_finishing(entry), transition, previous)
 
     def redelivered(self, entry: Entry, decision: Decision, destination: Destination) -> Settlement:
         """Return the settlement that delivers a decision again, for a replayed dead letter of the outbox."""
         return Settlement(entry.stream, entry.id, pushes=[self._push(destination, decision)])
+
+    def rerouted(
+        self, entry: Entry, wrong: Decision, decision: Decision, target: Destination | Transition
+    ) -> Settlement:
+        """Return the settlement that delivers a request again, with the decision that replaces `wrong`."""
+        settlement = self._once_for(entry, wrong, "rerouted")
+        self.keep_decision(settlement, decision)
+        if isinstance(target, Transition):
+            return self._with_plan(settlement, target, None)
+        settlement.pushes = [self._push(target, decision, settlement.decision)]
+        return settlement
+
+    def unclaimed(self, entry: Entry, decision: Decision) -> Settlement:
+        """Return the settlement that puts a message which even the fallback agent refused on `QUEUE:failed`."""
+        settlement, key = self._once_for(entry, decision, "unclaimed"), failed_key(str(decision.queue))
+        settlement.pushes = [Push(key, key, "list", None, ("LPUSH", key, to_json(decision).decode()))]
+        return settlement
+
+    def keep_decision(self, settlement: Settlement, decision: Decision) -> None:
+        """Make the settlement announce a decision, and keep it for `wait`."""
+        settlement.decision = to_json(decision).decode()
+        if self._settings.decision_ttl:
+            settlement.outcome = self._keys.outcome(decision.id)
 
     def dropped(self, entry: Entry) -> Settlement:
         """Return the settlement that only deletes an entry."""
@@ -220,19 +246,28 @@ class Settler:
         return settlement
 
     def _with_plan(self, settlement: Settlement, transition: Transition, previous: str | None) -> Settlement:
-        settlement.plan = self._plan_update(transition.run, previous)
+        settlement.plan = self._plan_update(transition, previous)
         settlement.pushes = [self._push(release.destination, release.decision) for release in transition.releases]
         return settlement
 
-    def _plan_update(self, run: PlanRun, previous: str | None) -> PlanUpdate:
+    def _plan_update(self, transition: Transition, previous: str | None) -> PlanUpdate:
+        run = transition.run
         update = PlanUpdate(run.id, self._keys.plan(run.id), to_json(run).decode(), previous)
-        if run.due is None:
+        update.artifacts_key, update.contents = self._keys.artifacts(run.id), transition.contents
+        if transition.ends:
             spent = to_json(run.spent).decode()
             fields = {"v": "1", "id": run.id, "status": run.status, "cause": run.cause or "", "spent": spent}
             update.announcement = [word for pair in fields.items() for word in pair]
-        else:
+        elif not run.ended:
             update.due = repr(run.due)
         return update
+
+    def _once_for(self, entry: Entry, decision: Decision, action: str) -> Settlement:
+        """Return a settlement that is refused if another entry has caused this action on the same delivery."""
+        # An id may be used again once it has expired, so the key also depends on the decision's content.
+        delivery = orjson.dumps([decision.delivery_id, decision.text, decision.elapsed_ms])
+        claim = self._keys.key(action, hashlib.blake2b(delivery, digest_size=16).hexdigest())
+        return Settlement(entry.stream, entry.id, claim=claim, digest=entry.id)
 
     def _push(self, destination: Destination, decision: Decision, shared: str | None = None) -> Push:
         """Return the push that delivers a decision. `shared` is its JSON, if the settlement holds that already."""

@@ -11,12 +11,15 @@ import pydantic_core
 from shunter.errors import InvalidMessage
 from shunter.messages import (
     DIMENSIONS,
+    Amount,
     Artifact,
     Budget,
+    Decision,
     Limits,
     Priority,
     Request,
     Result,
+    ResultStatus,
     TopologyName,
     adapter,
     from_json,
@@ -42,6 +45,11 @@ MAX_BYTES = {
     "usage": 1024,
     "artifacts": 8 * 1024 * 1024,
     "detail": 64 * 1024,
+    "files": 256 * 1024,
+    "lines": 32,
+    "steps": 4096,
+    "scene": 1024,
+    "decision": 4 * 1024 * 1024,
 }
 _MAX_META_DEPTH = 64
 # The optional fields of a request that are plain strings. Each needs a limit in MAX_BYTES.
@@ -54,6 +62,14 @@ _CHOICES: dict[str, tuple[str, ...]] = {
 }
 # Those that make a request another one. Sending it again with a higher priority does not.
 _CONTENT_FIELDS = ("conversation", "subject", "topology", "max_topology")
+# The optional fields of a result that hold JSON, with their types.
+_RESULT_JSON: dict[str, Any] = {
+    "artifacts": tuple[Artifact, ...],
+    "files": tuple[str, ...],
+    "lines": Amount,
+    "steps": tuple[str, ...],
+    "decision": Decision,
+}
 
 
 def read_request(fields: Fields, default_id: str) -> Request:
@@ -106,26 +122,44 @@ def content_digest(request: Request) -> str:
 
 
 def read_result(fields: Fields) -> Result:
+    """Validate the fields of a stream entry as a result. Raises InvalidMessage for a missing, bad or oversized one."""
     delivery_id, status = _field(fields, "delivery_id"), _field(fields, "status")
-    if delivery_id is None or status not in ("done", "failed", "escalate"):
-        raise InvalidMessage("a result needs a delivery_id, and a status of done, failed or escalate")
-    return Result(
+    if delivery_id is None or status not in get_args(ResultStatus):
+        raise InvalidMessage(
+            "a result needs a delivery_id, and a status of done, failed, escalate, progress, rework or not_mine"
+        )
+    values = {
+        name: from_json(kind, text, name) for name, kind in _RESULT_JSON.items() if (text := _field(fields, name))
+    }
+    result = Result(
         delivery_id=delivery_id,
         status=status,  # type: ignore[arg-type]
         usage=_read_usage(_field(fields, "usage") or "{}"),
-        artifacts=from_json(tuple[Artifact, ...], _field(fields, "artifacts") or "[]", "artifacts"),
         detail=_field(fields, "detail"),
+        scene=_field(fields, "scene"),
+        **values,
     )
+    if status == "not_mine" and result.decision and result.decision.delivery_id != delivery_id:
+        raise InvalidMessage("decision must be the message that has this delivery_id")
+    return result
 
 
 def result_fields(result: Result) -> dict[Any, Any]:
-    return {
+    """Return a result as the fields of a stream entry. A `detail` or `scene` past its size limit is cut short."""
+    fields: dict[Any, Any] = {
         b"delivery_id": result.delivery_id.encode(),
         b"status": result.status.encode(),
         b"usage": to_json(result.usage),
-        b"artifacts": adapter(tuple[Artifact, ...]).dump_json(result.artifacts),
-        b"detail": (result.detail or "").encode(errors="replace")[: MAX_BYTES["detail"]].decode(errors="ignore"),
     }
+    for name, kind in _RESULT_JSON.items():
+        if (value := getattr(result, name)) not in (None, ()):
+            fields[name.encode()] = adapter(kind).dump_json(value)
+    for name in ("detail", "scene"):
+        if text := getattr(result, name):
+            fields[name.encode()] = (
+                str(text).encode(errors="replace")[: MAX_BYTES[name]].decode(errors="ignore").encode()
+            )
+    return fields
 
 
 def _field(fields: Fields, name: str) -> str | None:

@@ -1,0 +1,64 @@
+import math
+
+import pytest
+
+from shunter import ShunterError
+from shunter.messages import Limits
+from shunter.plans.attempts import why_unwanted
+from shunter.plans.control import approve, cancel, replay
+from tests.plans.driver import DrivenPlan
+from tests.plans.samples import decision, step
+
+
+def test_a_cancelled_plan_sends_nothing_more_but_still_counts_what_was_spent():
+    plan = DrivenPlan(steps=[step("a"), step("b", after="a")])
+    plan.run = cancel(plan.run)
+    assert why_unwanted(plan.run, "r#a.1", started=True) == "its plan was cancelled"
+    assert plan.answer("a", tokens=30) == []
+    assert (plan.run.status, plan.run.spent.tokens, cancel(plan.run)) == ("cancelled", 30, plan.run)
+
+
+def test_a_plan_that_has_ended_cannot_be_cancelled_or_approved():
+    plan = DrivenPlan(decision("asks"))
+    plan.answer("request")
+    with pytest.raises(ShunterError, match="already ended as done"):
+        cancel(plan.run)
+    with pytest.raises(ShunterError, match="not awaiting approval"):
+        approve(plan.run, 2)
+
+
+@pytest.mark.parametrize("config", [{"approve_above": {"tokens": 20_000}}, {"plans": {"approve_above": {"calls": 10}}}])
+def test_each_escalation_above_the_limit_waits_for_approval_but_the_reserve_does_not_count(config):
+    plan = DrivenPlan(decision(topology="FASTPATH"), **config)
+    for name, then in [("fastpath", ["subagent"]), ("subagent", ["group-1", "group-2"])]:
+        assert plan.answer(name, "escalate") == []
+        assert (plan.wait(10**6), plan.run.status, plan.run.due) == ([], "awaiting_approval", math.inf)
+        plan.run = approve(plan.run, 1)
+        assert plan.wait(plan.run.due) == then
+
+
+def test_a_plan_above_the_limit_sends_nothing_even_to_agents_that_do_not_report():
+    plan = DrivenPlan(steps=[step("a", "mute"), step("b", "mute")], approve_above={"tokens": 60_000})
+    assert (plan.last, plan.run.status) == ([], "awaiting_approval")
+    plan.run = approve(plan.run, 5)
+    assert (plan.wait(5), plan.run.status) == (["a", "b"], "done")
+
+
+def test_a_replay_keeps_finished_steps_and_gives_the_rest_a_full_budget_under_new_delivery_ids():
+    plan = DrivenPlan(steps=[step("a"), step("b", after="a"), step("c", after="b")], limits=Limits(retries=0))
+    plan.answer("a", tokens=50_000)
+    plan.answer("b", "failed", tokens=50_000)
+    plan.run = replay(plan.run, 9)
+    assert plan.wait(9) == ["b"]
+    assert (plan.sent["b"].delivery_id, plan.sent["b"].step.contract.budget.tokens) == ("r#b.2", 50_000)
+    assert plan.answer("b", now=10, tokens=50_000) == ["c"]
+    plan.answer("c", now=11)
+    assert (plan.run.status, plan.run.cause) == ("done", None)
+
+
+def test_a_replay_does_not_bring_back_the_steps_of_an_earlier_topology():
+    plan = DrivenPlan(decision(topology="MULTIAGENT"), plans={"explore": {"budget": {"retries": 0}}})
+    plan.answer("group-1", "escalate")
+    plan.answer("explore", "failed")
+    plan.run = replay(plan.run, 9)
+    assert plan.wait(9) == ["explore"]

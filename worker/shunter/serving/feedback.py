@@ -1,0 +1,157 @@
+"""Acts on feedback that a request went to the wrong scene: delivers it elsewhere, once, and keeps it to learn from."""
+
+import logging
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from redis import Redis
+
+from shunter.catalog.labels import OUT_OF_SCOPE
+from shunter.errors import BacklogFull, InvalidMessage
+from shunter.messages import Decision, Result
+from shunter.plans.attempts import plan_id, request_id
+from shunter.plans.misrouted import as_decision, count_refusal, misrouted_step, reroute_step
+from shunter.plans.run import Transition, advance, begin, fail
+from shunter.plans.state import PlanRun
+from shunter.router import Router
+from shunter.router.rerouting import MAX_REROUTES, NAMED_BY_FEEDBACK, reroute
+from shunter.serving import metrics
+from shunter.serving.logs import log
+from shunter.serving.plan_updates import PlanUpdater
+from shunter.serving.publisher import Publisher
+from shunter.settings import Settings
+from shunter.transport.feedback_sender import latest_decision
+from shunter.transport.keys import Keys
+from shunter.transport.stream_reader import Entry
+from shunter.transport.traffic_sample import MAX_TEXT, TrafficSample
+
+
+@dataclass(frozen=True, slots=True)
+class Correction:
+    """What feedback says about a decision.
+
+    Attributes:
+        wrong: The decision that it is about.
+        scene: The right scene, OUT_OF_SCOPE, or None if it is not known.
+        rerouted: The decision that replaces it, or None if the request stays where it is.
+    """
+
+    wrong: Decision
+    scene: str | None
+    rerouted: Decision | None
+
+
+class FeedbackHandler:
+    """Handles results with the status `not_mine`, from agents, and `feedback`, from `Client.feedback`."""
+
+    def __init__(self, redis: Redis, settings: Settings, router: Callable[[], Router]) -> None:
+        self._redis, self._keys, self._router = redis, Keys(settings.prefix), router
+        self._publisher = Publisher(redis, settings)
+        self._settler = self._publisher.settler
+        self._plans = PlanUpdater(redis, self._keys, self._publisher)
+        self._sample = TrafficSample(redis, settings)
+        self._shadow = settings.shadow
+
+    def handle(self, entry: Entry, feedback: Result) -> bool:
+        """Return whether the entry is finished. If not, it is a repeat or came too late. Raises InvalidMessage."""
+        latest = latest_decision(self._redis, self._keys, request_id(feedback.delivery_id))
+        about_a_step = plan_id(feedback.delivery_id) is not None
+        if about_a_step or (feedback.status == "feedback" and (latest is None or latest.plan)):
+            if (finished := self._handle_in_plan(entry, feedback)) is not None:
+                return finished
+            # The plan has expired. Only a step that it did not wait for can still be in need of an agent.
+            latest = None
+            if feedback.decision is None:
+                return False
+        if feedback.status == "feedback":
+            wrong = latest or feedback.decision
+        elif latest and feedback.decision is None and (latest.plan or latest.delivery_id != feedback.delivery_id):
+            return False
+        else:
+            wrong = feedback.decision or latest
+        if wrong is None:
+            raise InvalidMessage("the decision is past SHUNTER_DECISION_TTL; send the whole message as `decision`")
+        return self._handle_whole(entry, feedback, wrong)
+
+    def _handle_whole(self, entry: Entry, feedback: Result, wrong: Decision) -> bool:
+        router = self._router()
+        if (correction := self._correction(router, feedback, wrong, with_plan=True)) is None:
+            return False
+        transition = None
+        if decision := correction.rerouted:
+            transition = begin(decision, router.catalog, time.time()) if decision.plan else None
+            target = transition or router.catalog.destination(decision.scene, meta=decision.meta)
+            settlement = self._settler.rerouted(entry, wrong, decision, target)
+        elif feedback.status == "not_mine":
+            settlement = self._settler.unclaimed(entry, wrong)
+        else:
+            settlement = self._settler.dropped(entry)
+        [receipt] = self._settler.settle([settlement])
+        if receipt.status == "id_conflict" and self._redis.exists(str(settlement.claim)):
+            # Other feedback moved this delivery first. A scene that a producer named then applies to the next one.
+            latest = latest_decision(self._redis, self._keys, wrong.id)
+            moved = latest is not None and len(latest.rerouted_from) > len(wrong.rerouted_from)
+            return moved and feedback.status == "feedback" and self.handle(entry, feedback)
+        if receipt.refused:
+            self._publisher.dead_letter(entry, receipt.status, receipt.error)
+        elif receipt.status == "ok":
+            self._record(feedback, correction)
+            if transition:
+                self._publisher.count_transition(transition)
+        return True
+
+    def _handle_in_plan(self, entry: Entry, feedback: Result) -> bool | None:
+        """Return as `handle` does, or None if there is no such plan."""
+        router = self._router()
+        correction: Correction | None = None
+
+        def event(run: PlanRun, refusing: dict[str, str]) -> Transition:
+            nonlocal correction
+            now, state = time.time(), misrouted_step(run, feedback)
+            correction = self._correction(router, feedback, as_decision(run, state), with_plan=False) if state else None
+            changed = count_refusal(run, feedback, now)
+            # A plan that a person cancelled, or that overspent, is not started again.
+            if state and correction and run.status not in ("cancelled", "halted"):
+                if correction.rerouted:
+                    changed = reroute_step(changed, state.step.id, correction.rerouted, router.catalog, now)
+                elif feedback.status == "not_mine":
+                    [refused] = (other for other in changed.steps if other.step.id == state.step.id)
+                    changed = fail(replace(changed, status="running"), refused, "the fallback agent refused it too")
+            return replace(advance(changed, now, refusing), previous=run)
+
+        finished = self._plans.apply(request_id(feedback.delivery_id), event, entry)
+        if finished is False and correction:
+            finished = self._settler.settle([self._settler.dropped(entry)])[0].status == "ok"
+        if finished and correction:
+            self._record(feedback, correction)
+        return finished
+
+    def _correction(self, router: Router, feedback: Result, wrong: Decision, with_plan: bool) -> Correction | None:
+        """Return what the feedback says about `wrong`, or None if it was about an earlier delivery."""
+        scene, seen = feedback.scene, feedback.decision
+        if feedback.status == "feedback" and scene is None and seen and seen.rerouted_from != wrong.rerouted_from:
+            return None
+        refused = feedback.status == "not_mine" and scene in (*wrong.rerouted_from, wrong.scene)
+        if scene is not None and (refused or (scene != OUT_OF_SCOPE and scene not in router.catalog.by_name)):
+            log(logging.WARNING, "feedback_scene_ignored", id=wrong.id, scene=scene)
+            scene = None
+        nowhere_else = scene in (None, OUT_OF_SCOPE) or len(wrong.rerouted_from) >= MAX_REROUTES
+        stays = self._shadow or (nowhere_else if wrong.scene is None else scene == wrong.scene)
+        return Correction(wrong, scene, None if stays else reroute(router, wrong, scene, with_plan))
+
+    def _record(self, feedback: Result, correction: Correction) -> None:
+        """Count the feedback, and keep it: a named scene as a correction, and otherwise the request for review."""
+        metrics.RESULTS.labels(feedback.status).inc()
+        wrong, scene = correction.wrong, correction.scene
+        text = "\n\n".join(filter(None, [wrong.subject, wrong.text]))[:MAX_TEXT]
+        if wrong.detail == NAMED_BY_FEEDBACK and scene != wrong.scene:
+            # The earlier feedback on this request was wrong too.
+            self._sample.forget(row for row in self._sample.read() if (row.text, row.scene) == (text, wrong.scene))
+        if scene is None:
+            self._sample.record([replace(wrong, text=text, scene=None, layer="fallback", reason="not_mine")])
+            return
+        try:
+            self._sample.correct(text, None if scene == OUT_OF_SCOPE else scene)
+        except (BacklogFull, InvalidMessage) as error:
+            log(logging.WARNING, "feedback_not_kept", id=wrong.id, error=str(error))

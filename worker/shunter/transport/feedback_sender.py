@@ -1,0 +1,58 @@
+"""Checks a producer's feedback on a decision, and puts it on the result stream for a worker to act on."""
+
+from typing import Any
+
+from redis import Redis
+
+from shunter.catalog.labels import OUT_OF_SCOPE
+from shunter.errors import InvalidMessage, UnknownRequest
+from shunter.messages import Decision, Result, from_json
+from shunter.plans.attempts import plan_id, request_id
+from shunter.plans.misrouted import as_decision, misrouted_step
+from shunter.text import quoted, suggest
+from shunter.transport.bundle_registry import BundleRegistry
+from shunter.transport.keys import Keys
+from shunter.transport.plan_store import load_plan
+from shunter.transport.wire import result_fields
+
+
+def latest_decision(redis: Redis, keys: Keys, request: str) -> Decision | None:
+    """Return the decision that is stored for a request, which is the latest if it has been rerouted."""
+    stored: Any = redis.get(keys.outcome(request))
+    return from_json(Decision, stored, "decision") if stored else None
+
+
+class FeedbackSender:
+    """Sends feedback. It keeps the scene names of the published catalogue, to refuse a misspelt one at once."""
+
+    def __init__(self, redis: Redis, keys: Keys) -> None:
+        self._redis, self._keys = redis, keys
+        self._registry = BundleRegistry(redis, keys)
+        self._scenes: tuple[str | None, list[str]] = (None, [])
+
+    def send(self, id: str, scene: str | None) -> None:
+        """Send feedback on a request or a delivery. Raises UnknownRequest or InvalidMessage."""
+        feedback = Result(id, "feedback", scene=scene)
+        wrong = self._current_decision(feedback)
+        if scene not in (None, OUT_OF_SCOPE) and scene not in (names := self._scene_names()):
+            raise InvalidMessage(f"there is no scene {quoted(str(scene))}; {suggest(str(scene), names)}")
+        self._redis.xadd(self._keys.results, result_fields(Result(id, "feedback", scene=scene, decision=wrong)))
+
+    def _current_decision(self, feedback: Result) -> Decision:
+        id = feedback.delivery_id
+        decision = latest_decision(self._redis, self._keys, request_id(id))
+        if decision and not decision.plan and not plan_id(id):
+            return decision
+        stored = load_plan(self._redis, self._keys, request_id(id))
+        if stored and (state := misrouted_step(stored[0], feedback)):
+            return as_decision(stored[0], state)
+        raise UnknownRequest(
+            f"no decision is kept for {id!r}: it is not made yet, or is past SHUNTER_DECISION_TTL. "
+            "Use `correct` to teach the router about an older request"
+        )
+
+    def _scene_names(self) -> list[str]:
+        version = self._registry.current()
+        if version and version != self._scenes[0]:
+            self._scenes = version, list(self._registry.catalog(version).by_name)
+        return self._scenes[1]
