@@ -34,6 +34,9 @@ log = logging.getLogger(__name__)
 
 _SAMPLE = yaml.safe_load(files(__package__).joinpath("sample.yaml").read_text(encoding="utf-8"))
 REQUESTS = [Request(f"demo-{number}", **fields) for number, fields in enumerate(_SAMPLE["requests"], 1)]
+TURNS = [
+    Request(f"demo-turn-{number}", text, conversation="demo") for number, text in enumerate(_SAMPLE["conversation"], 1)
+]
 _CODERS = Destination(queue="agents.code", reports=True)
 _TOPOLOGIES: tuple[TopologyName, ...] = ("FASTPATH", "SUBAGENT", "MULTIAGENT", "DEEPRESEARCH")
 _WORKERS = 2

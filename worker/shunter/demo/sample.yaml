@@ -11,6 +11,13 @@ requests:
       Then send me this quarter's profit and loss statement.
   - {text: rename the function round_price everywhere it is used, repo: shop}
   - {text: fix the typo in the docstring of Cart.total, repo: shop}
+conversation:
+  - hello
+  - how much would it cost to ship two pallets to Santos?
+  - by sea, please
+  - and has the morning plane from Doha landed yet?
+  - 176-4471 0093
+  - thanks!
 shop:
   pricing/money.py: |
     def round_price(amount):
