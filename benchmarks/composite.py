@@ -95,6 +95,11 @@ def main() -> None:
         singles = [text for text, scenes in mixed if len(scenes) == 1]
     report_singles("mixsnips single requests", snips, singles)
 
+    tickets = [row.text for row in read_split(args.data, "tickets", args.split)]
+    for size in ("train10", "train"):
+        catalog = catalog_of(read_split(args.data, "tickets", size), f"tickets-{size}")
+        report_singles(f"tickets {size}", open_router(catalog), tickets)
+
     clinc = catalog_of(read_split(args.data, "clinc150", "train10"), "clinc150-train10")
     texts = [row.text for row in read_split(args.data, "clinc150", args.split)]
     report_singles("clinc150", open_router(clinc), texts)

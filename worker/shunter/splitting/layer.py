@@ -5,9 +5,10 @@ from dataclasses import replace
 
 from shunter.layers.findings import RequestState
 from shunter.layers.gate import Gate
-from shunter.layers.protocol import Layer, RunOptions, run_layers
-from shunter.messages import CANDIDATES_SHOWN, Step
+from shunter.layers.protocol import Layer, RunOptions, continue_layers, run_layers
+from shunter.messages import CANDIDATES_SHOWN, Request, Step
 from shunter.splitting.clauses import may_split, pieces
+from shunter.splitting.long_messages import is_long, plain_requests, requests_in_long
 from shunter.splitting.requests import Part, WholeMessage, may_hold_several, requests_in
 from shunter.splitting.sentences import Piece
 
@@ -28,6 +29,24 @@ class SplitLayer(Layer):
         return state.request.repo is None and not (state.is_settled or state.held) and may_split(_body(state))
 
     def run(self, states: Sequence[RequestState], options: RunOptions) -> None:
+        short = []
+        for state in states:
+            if is_long(state, _body(state)):
+                self._split_long(state, options)
+            else:
+                short.append(state)
+        self._split_short(short, options)
+
+    def _split_long(self, state: RequestState, options: RunOptions) -> None:
+        """Route only the pieces that plainly ask for something, and make steps if they go to different scenes."""
+        found = _without_weak_cuts(pieces(_body(state)))
+        if len(asking := plain_requests(state, _body(state), found)) < 2:
+            return
+        states = [RequestState(_request_for(piece, state), piece.text) for piece in found]
+        continue_layers(self._earlier_layers, [states[at] for at in asking], options)
+        state.steps = _steps(_ordered(requests_in_long(list(map(Part, found, states)))))
+
+    def _split_short(self, states: Sequence[RequestState], options: RunOptions) -> None:
         wholes = [WholeMessage(state.fuzzy, state.verdict) for state in states]
         cuts = {row: found for row, state in enumerate(states) if len(found := pieces(_body(state))) > 1}
         cuts = {row: found for row, found in cuts.items() if may_hold_several(found, wholes[row])}
@@ -46,11 +65,7 @@ class SplitLayer(Layer):
     ) -> dict[int, list[Part]]:
         """Route the pieces of each message that has several. Both dicts are keyed by position in `states`."""
         cuts = {row: found for row, found in cuts.items() if len(found) > 1}
-        requests = [
-            replace(states[row].request, text=piece.text, subject=None)
-            for row, found in cuts.items()
-            for piece in found
-        ]
+        requests = [_request_for(piece, states[row]) for row, found in cuts.items() for piece in found]
         routed = iter(run_layers(self._earlier_layers, requests, options))
         return {row: [Part(piece, next(routed)) for piece in found] for row, found in cuts.items()}
 
@@ -58,6 +73,20 @@ class SplitLayer(Layer):
 def _body(state: RequestState) -> str:
     """Return the sender's own words, without the subject, which only sums them up."""
     return state.message.body if state.message else state.request.text
+
+
+def _request_for(piece: Piece, state: RequestState) -> Request:
+    return replace(state.request, text=piece.text, subject=None)
+
+
+def _without_weak_cuts(found: list[Piece]) -> list[Piece]:
+    joined: list[Piece] = []
+    for piece in found:
+        if joined and piece.boundary == "weak":
+            joined[-1] = joined[-1].followed_by(piece)
+        else:
+            joined.append(piece)
+    return joined
 
 
 def _rejoin_weak_cuts(parts: list[Part]) -> list[Piece]:

@@ -13,6 +13,7 @@
 # continuations       start a noun phrase or a narrative, which is not a request of its own
 # conditions          start a clause that is incomplete without the next one
 # incomplete_endings  cannot end a request, as "you" in "can you also…"
+# reproduction        show that a message is a bug report, whose commands are steps to reproduce
 # fillers             say nothing about the subject
 # greetings, courtesies, farewells   are not requests; a name may follow a greeting or a farewell
 english:
@@ -49,6 +50,10 @@ english:
     if, unless, once, after, before, since, because, as, although, while, in case, when the, when i, when we, when you,
     when it, when they, when my, when our, using
   incomplete_endings: i, we, can you, could you, would you, will you, do you, to, the, a, of, by, until, till, since, is, are, will
+  reproduction: >-
+    reproduce, repro, replicate, reproduction, what i did, steps taken, steps i took, i did the following, i tried,
+    i have tried, i've tried, expected result, expected behavior, expected behaviour, actual result, actual behavior,
+    actual behaviour
   fillers: >-
     i, me, we, us, you, it, them, him, be, been, about, up, out, now, just, soon, asap, today, know, think, like,
     possible, urgent, urgently, advise, anything, something, else, more, question, questions, thing, things, few, couple,
@@ -87,6 +92,7 @@ portuguese:
     dos, das, para, em, na, com, ou, porque, ontem
   conditions: se, caso, assim que, logo que, já que, quando o, quando a, depois de, depois que, antes de
   incomplete_endings: eu, de, para, até, pode, podes, poderia, você
+  reproduction: reproduzir, resultado esperado, comportamento esperado, já tentei
   fillers: eu, nós, você, lhe, que, isto, ajudar, saber, possível, urgente, agora, hoje, coisas, dúvida, dúvidas
   greetings: olá, oi, bom dia, boa tarde, boa noite, prezado, prezada, prezados, caro, cara, caros
   courtesies: tudo bem, espero que, obrigado por, obrigada por, obrigado pela, obrigada pela, fico no aguardo, aguardo
@@ -107,6 +113,7 @@ persian:
   back_references: آن, اون, آنها, آنرا
   continuations: ما, یا, چون, که, دیروز
   conditions: اگر, اگه, وقتی, چون, هر وقت
+  reproduction: بازتولید, مراحل تکرار, نتیجه مورد انتظار
   fillers: من, به, را, رو, از, در, با, برای, این, آن, هم, است, یک, کمک, فوری, ممکن
   greetings: سلام, با سلام, سلام و احترام, با سلام و احترام, درود, صبح بخیر, وقت بخیر, روز بخیر, جناب, سرکار
   courtesies: خسته نباشید, امیدوارم, حالتان چطور است, منتظر پاسخ

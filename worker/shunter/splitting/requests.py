@@ -1,5 +1,6 @@
 """Decides which pieces of a message are requests of their own, and which are details of another request."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from shunter.layers.findings import FuzzyMatch, RequestState, Verdict
@@ -82,12 +83,17 @@ def may_hold_several(pieces: list[Piece], whole: WholeMessage) -> bool:
 
 
 def requests_in(parts: list[Part], whole: WholeMessage) -> list[Part]:
-    """Return one part for each request, joined with its details. Neighbours with the same scene are one request."""
+    """Return one part for each request of a short message, joined with its details."""
+    return join_details(parts, [_is_own_request(parts, at, whole) for at in range(len(parts))])
+
+
+def join_details(parts: Sequence[Part], are_requests: Sequence[bool]) -> list[Part]:
+    """Return the parts that are requests, each joined with its details. Neighbours with one scene are one request."""
     requests: list[Part] = []
     context: Piece | None = None
-    for at, part in enumerate(parts):
+    for part, is_request in zip(parts, are_requests, strict=True):
         piece = context.followed_by(part.piece) if context else part.piece
-        is_request, context = _is_own_request(parts, at, whole), None
+        context = None
         if is_request and not (requests and requests[-1].scene == part.scene):
             requests.append(replace(part, piece=replace(piece, link=part.piece.link or piece.link)))
         elif requests and (is_request or not _starts_new_subject(piece) or part is parts[-1]):

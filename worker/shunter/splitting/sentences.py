@@ -1,4 +1,4 @@
-"""Cuts a message into sentences and list items, and drops its greeting, courtesies, signature and quoted thread."""
+"""Cuts a message into sentences and list items, and drops its greeting, courtesies and signature."""
 
 import re
 from collections.abc import Iterator
@@ -23,7 +23,6 @@ Link = Literal["also", "then", "first"]
 
 _BULLET = re.compile(r"\s*(?:[-*•–·]|\(?(?:\d{1,2}|[a-h])[.)-])\s+")
 _INLINE_NUMBER = re.compile(r"(?<!\S)(?:\(?\d\)|(?<=[:;.?!] )\d\.) ")
-_THREAD = re.compile(r"^(?:>|-- ?$|-{3,} ?\w|(?:On|Em) .{,200}(?:wrote|escreveu):)", re.MULTILINE)
 # A full stop after an initial or a short capitalised word ("J.", "St.", "Inc.") is taken for an abbreviation.
 _SENTENCE_END = re.compile(r"(?<=[.!?؟;؛…])(?<!\b\w\.)(?<!\b[A-Z][a-z]\.)(?<!\b(?:Mrs|Inc|Ltd|Sra)\.)\s+")
 _CLAUSE_END = re.compile(r"(?<=[,،])\s+")
@@ -71,7 +70,7 @@ def sentences(text: str) -> list[Piece]:
     """Return the sentences and list items of a message that might hold a request."""
     kept: list[Piece] = []
     after_farewell = in_signature = False
-    for piece in _sentences(_THREAD.split(text, maxsplit=1)[0]):
+    for piece in _sentences(text):
         words = normalized_words(piece.text)
         # After a farewell comes either a signature, which only a postscript ends, or one more request.
         in_signature = (in_signature or (after_farewell and not piece.is_request_form)) and not LINKS.starts(words)
