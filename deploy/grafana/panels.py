@@ -157,7 +157,16 @@ PLANS = (
     counted("Plans ended", "`shunter status ID` says why one failed or halted.", "shunter_plans_total", "status"),
     Chart("Plans running", "Plans that await an agent's result.", "short", {"running": "max(shunter_plans_running)"}),
     counted("Steps released", "First attempts and retries.", "shunter_steps_total", "attempt"),
-    counted("Agents' results", "A late or repeated result is `ignored`.", "shunter_results_total", "status"),
+    counted("Agents' results", "A repeated result is `ignored`.", "shunter_results_total", "status"),
+    counted(
+        "Agents' spend", "Tokens, as agents report them.", 'shunter_agent_spend_total{dimension="tokens"}', "queue"
+    ),
+    Chart(
+        "Failed messages",
+        "Messages on QUEUE:failed. `shunter dead replay --queue QUEUE` tries them again.",
+        "short",
+        {"{{queue}}": "max by (queue) (shunter_agent_failed_messages)"},
+    ),
 )
 
 ROWS = {

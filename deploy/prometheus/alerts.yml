@@ -57,6 +57,14 @@ groups:
           summary: "{{ $labels.queue }} holds {{ $value | humanize }} messages and is not draining."
           action: Restart or scale that queue's agents. SHUNTER_MAX_QUEUE_DEPTH keeps one queue from filling Redis.
 
+      - alert: ShunterAgentFailedMessages
+        expr: max by (job, queue) (shunter_agent_failed_messages) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value }} messages are on {{ $labels.queue }}:failed."
+          action: Read the agent's log and fix the cause, then run `shunter dead replay --queue QUEUE`.
+
       - alert: ShunterDeadLetters
         expr: sum by (job, cause) (increase(shunter_dead_letters_total[15m])) > 0
         labels: {severity: warning}
@@ -123,4 +131,4 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $value | humanizePercentage }} of plans fail or are halted."
-          action: Take an id from `plan_ended` in a worker's log; `shunter status ID` gives the step and the cause.
+          action: Read the causes with `shunter dead list --cause plan_failed`, fix them, then replay those plans.

@@ -96,6 +96,16 @@ tests:
         eval_time: 30m
         exp_samples: [{labels: '{cause="poison"}', value: 1}]
 
+  - name: an agent's failed messages stay, unlike ones that are replayed soon
+    interval: 1m
+    input_series:
+      - {series: 'shunter_agent_failed_messages{queue="stuck"}', values: 3x10}
+      - {series: 'shunter_agent_failed_messages{queue="replayed"}', values: 3x3 0x7}
+    promql_expr_test:
+      - expr: count by (queue) (ALERTS{alertname="ShunterAgentFailedMessages", alertstate="firing"})
+        eval_time: 10m
+        exp_samples: [{labels: '{queue="stuck"}', value: 1}]
+
   - name: more falls back than expected, unlike noise or less than expected
     interval: 1m
     input_series:

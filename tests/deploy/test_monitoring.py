@@ -55,7 +55,7 @@ class Fleet:
         BundleRegistry(self.redis, Keys("shunter")).publish(compile_catalog(catalog, settings))
         llm = stack.enter_context(ScriptedLlm(llm_script))
         self.workers = [stack.enter_context(Worker(SHUNTER_REDIS_URL=url, **llm.env)) for _ in range(2)]
-        agent = Agent("agents.fixes", lambda job: job.spend(calls=1), settings=settings)
+        agent = Agent("agents.fixes", lambda job: job.spend(calls=1, tokens=100), settings=settings)
         thread = Thread(target=agent.run)
         thread.start()
         stack.callback(thread.join)
@@ -160,9 +160,11 @@ def drawn(prometheus, title):
 
 def test_every_dashboard_query_returns_data_under_load(fleet, prometheus):
     give_up = time.monotonic() + 60
+    fleet.redis.lpush("agents.fixes:failed", "a message")
     while blank := blank_lines(prometheus):
         assert time.monotonic() < give_up, blank
         fleet.load()
+    fleet.redis.delete("agents.fixes:failed")
     shares = drawn(prometheus, "Share by layer")
     assert shares.keys() >= {"exact", "fuzzy", "llm", "composite", "fallback"}
     assert sum(shares.values()) == pytest.approx(1)
