@@ -8,6 +8,7 @@ import time
 import pytest
 
 from shunter import Client, Request
+from shunter.router import Router
 from shunter.serving.private_redis import free_port
 from shunter.transport.bundle_registry import BundleRegistry
 from shunter.transport.keys import Keys
@@ -15,6 +16,7 @@ from tests.deliveries.catalogs import delivering, with_destinations
 from tests.deliveries.endpoint import SECRET, Endpoint, Reply
 from tests.serving.inline import FLIGHT, QUOTE, dead_letters, delivered, drain
 from tests.serving.relaying import await_empty_outbox, outbox, relaying
+from tests.serving.supervising import supervising
 from tests.workers import eventually
 
 
@@ -120,6 +122,31 @@ def test_the_outbox_empties_while_redis_is_full(router, endpoint, settings, redi
 def test_the_limit_on_a_queue_applies_to_its_outbox(router, settings, redis):
     decide(router, settings, QUOTE, QUOTE, QUOTE, FLIGHT, max_queue_depth=2)
     assert [letter.cause for letter in dead_letters(redis)] == ["queue_full"]
+
+
+def test_a_step_waits_in_the_outbox_without_using_its_time_and_the_response_ends_its_plan(
+    bundle, endpoint, settings, redis
+):
+    endpoint.script = lambda call: Reply(200, {"status": "done", "usage": {"tokens": 7}})
+    bundle = with_destinations(bundle, quoting=hook(endpoint.url) | {"reports": True})
+    with supervising(settings, bundle) as client:
+        wanted, cancelled = (client.wait(client.submit(QUOTE)).id for _ in range(2))
+        client.cancel(cancelled)
+        first_look = client.plan(wanted).steps[0].due
+        eventually(lambda: client.plan(wanted).steps[0].due > first_look)
+        assert client.plan(wanted).steps[0].queued
+        with relaying(Router(bundle), settings):
+            run = client.wait_plan(wanted, 60)
+            await_empty_outbox(redis)
+    assert (run.status, run.spent.tokens, ids(endpoint.accepted)) == ("done", 7, [wanted])
+
+
+def test_an_endpoint_can_say_that_a_request_is_not_its_own(bundle, endpoint, settings, redis):
+    endpoint.script = lambda call: Reply(200, {"status": "not_mine", "scene": "finance"})
+    bundle = with_destinations(bundle, quoting=hook(endpoint.url))
+    with supervising(settings, bundle, decision_ttl=0) as client, relaying(Router(bundle), settings):
+        request_id = client.submit(QUOTE)
+        assert ids(eventually(lambda: delivered(redis, "agents.finance"))) == [request_id]
 
 
 def test_status_shows_a_failing_endpoint_and_a_replay_goes_to_the_corrected_one(

@@ -5,9 +5,9 @@ import logging
 import random
 import threading
 from collections.abc import Callable, Mapping
-from dataclasses import fields
+from dataclasses import fields, replace
 from functools import partial
-from typing import Any, NamedTuple, get_args, get_type_hints
+from typing import Any, NamedTuple, get_args
 
 from redis import Redis
 
@@ -16,13 +16,15 @@ from shunter.catalog.section import Destination
 from shunter.deliveries.protocol import Sender, SendFailed
 from shunter.deliveries.registry import find_delivery
 from shunter.errors import InvalidMessage, ShunterError
-from shunter.messages import Decision, Result, from_json
+from shunter.messages import Decision, Result, ResultStatus, from_json, to_json
+from shunter.plans.attempts import why_unwanted
 from shunter.serving import metrics
 from shunter.serving.logs import log
 from shunter.serving.publisher import Publisher, Rejected
 from shunter.settings import Settings
 from shunter.transport.keys import Keys
 from shunter.transport.outbox import Outbox, OutboxMessage
+from shunter.transport.plan_store import load_plan
 from shunter.transport.stream_reader import oldest_entries
 
 # Returns the catalogue that is now in service for a decision's request.
@@ -33,7 +35,6 @@ _MAX_BACKOFF_SECONDS = 60
 _MAX_RETRY_AFTER_SECONDS = 3600
 _REQUEUED_AT_ONCE = 200
 _RESULT_FIELDS = [field.name for field in fields(Result)]
-_RESULT_STATUSES = get_args(get_type_hints(Result)["status"])
 
 
 class Attempt(NamedTuple):
@@ -63,6 +64,9 @@ class OutboxSender:
         """Try to send a message. It stays in the outbox until the attempt's `record` is called."""
         decision = from_json(Decision, message.payload, "decision")
         stored = from_json(Destination, message.destination, "destination")
+        if self._is_stale(decision):
+            metrics.OUTBOX_ATTEMPTS.labels(stored.queue, "skipped").inc()
+            return Attempt(True, partial(self._outbox.finish, message, False))
         current = self._current_destination(decision, stored)
         try:
             destination = stored if find_delivery(current.deliver).queue(current) else current
@@ -97,6 +101,16 @@ class OutboxSender:
         rejected += [Rejected(entry, receipt.status, receipt.error) for entry, receipt in receipts if receipt.refused]
         self._publisher.dead_letters(rejected)
         return len(entries) == _REQUEUED_AT_ONCE
+
+    def _is_stale(self, decision: Decision) -> bool:
+        """Return whether the message is a step that its plan no longer wants, such as one of a cancelled plan."""
+        if decision.step is None:
+            return False
+        try:
+            stored = load_plan(self._redis, self._keys, decision.id)
+        except InvalidMessage:
+            return False
+        return bool(why_unwanted(stored[0], decision.delivery_id, started=False)) if stored else decision.step.reports
 
     def _current_destination(self, decision: Decision, stored: Destination) -> Destination:
         """Return the destination as the catalogue has it now, so that a corrected `url` applies to what waits."""
@@ -142,9 +156,13 @@ class OutboxSender:
 
 
 def _result(decision: Decision, reply: Mapping[str, Any] | None) -> dict[str, str] | None:
-    """Return the fields of the result in a reply, if the supervisor awaits one. The supervisor validates them."""
-    if not (decision.step and decision.step.reports and reply and reply.get("status") in _RESULT_STATUSES):
+    """Return the fields of the result in a reply, if the supervisor has a use for it. The supervisor validates them."""
+    if not reply or reply.get("status") not in get_args(ResultStatus):
         return None
+    if not (decision.step and decision.step.reports):
+        if reply["status"] != "not_mine":
+            return None
+        reply = {**reply, "decision": to_json(replace(decision, plan=None, step=None)).decode()}
     given = {name: reply[name] for name in _RESULT_FIELDS if reply.get(name) is not None}
     result = {name: value if isinstance(value, str) else json.dumps(value) for name, value in given.items()}
     return result | {"delivery_id": decision.delivery_id}

@@ -55,7 +55,8 @@ class Supervisor:
         read_until = min(time.time(), waiting.created) if waiting else time.time()
 
         def event(run: PlanRun, refusing: dict[str, str]) -> Transition:
-            return expire(run, time.time(), refusing, read_until, steps_in_queue(self._redis, run, read_until))
+            queued = steps_in_queue(self._redis, self._keys, run, read_until)
+            return expire(run, time.time(), refusing, read_until, queued)
 
         for plan in due_plans(self._redis, self._keys, read_until, _EXPIRED_AT_ONCE):
             try:

@@ -8,22 +8,28 @@ from redis import ResponseError
 from shunter.deliveries.registry import find_delivery
 from shunter.errors import InvalidMessage, ShunterError
 from shunter.messages import Decision, from_json
+from shunter.plans.attempts import delivery_id
 from shunter.plans.state import PlanRun, StepRun
+from shunter.transport.keys import Keys
+from shunter.transport.outbox import Outbox
 
 # Steps that two workers send within this many seconds of each other may enter a queue in either order.
 _ORDER_SECONDS = 1
 
 
-def steps_in_queue(redis: Any, run: PlanRun, now: float) -> set[str]:
+def steps_in_queue(redis: Any, keys: Keys, run: PlanRun, now: float) -> set[str]:
     """Return the ids of the steps that are due by `now` and that no agent appears to have taken."""
-    return {state.step.id for state in run.steps if state.queued and state.due <= now and _in_queue(redis, state)}
+    due = [state for state in run.steps if state.queued and state.due <= now]
+    return {state.step.id for state in due if _in_queue(redis, keys, run, state)}
 
 
-def _in_queue(redis: Any, state: StepRun) -> bool:
+def _in_queue(redis: Any, keys: Keys, run: PlanRun, state: StepRun) -> bool:
     """Queues are first in, first out, so a step has left once the queue is empty or its next message is newer."""
     try:
         queue = find_delivery(state.destination.deliver).queue(state.destination)
-        message = _next_message(redis, queue.key, queue.type) if queue else None
+        if queue is None:
+            return Outbox(redis, keys).holds(delivery_id(run, state))
+        message = _next_message(redis, queue.key, queue.type)
     except (ShunterError, ResponseError):
         return False
     if message is None:
