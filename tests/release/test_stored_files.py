@@ -71,7 +71,8 @@ def test_the_catalogue_decides_as_it_did(desk):
 def test_learned_rows_still_train_the_fuzzy_layer_and_belong_to_the_certificate(cli, desk):
     decision = load_router(desk).route("the mudguard rattles")
     assert (decision.layer, decision.scene) == ("fuzzy", "repairs")
-    assert decision.candidates[0].nearest == "the mudguard rattles"
+    # The release quoted the learned row, which is another user's request.
+    assert decision.candidates[0].nearest in examples(desk / "scenes" / "repairs.yaml")
     (desk / "learned.jsonl").unlink()
     assert json.loads(cli("eval", desk / "holdout.jsonl", "--catalog", desk, "--json").out)["gate"] == "estimated"
 

@@ -1,14 +1,14 @@
 """Compiling a catalogue into a bundle: its encoder, fitted classifiers, code indexes and gate."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
 from pathlib import Path
 
 from shunter.bundle.cache import BundleCache
 from shunter.bundle.parts import Bundle, Parts, digest
 from shunter.catalog.loader import load_catalog
-from shunter.catalog.model import Catalog
+from shunter.catalog.model import Catalog, Row
 from shunter.compile.saved_gate import calibrated_id, choose_gate
 from shunter.encoders.prepare import prepare_encoder
 from shunter.encoders.protocol import Encoder, Vectors
@@ -20,12 +20,12 @@ from shunter.messages import from_json, to_json
 from shunter.router import CATALOG, GATE, Router
 from shunter.settings import Settings, load_settings
 from shunter.topology.indexing.repos import index_parts
-from shunter.training.fit import FittedFuzzy, fit_fuzzy
+from shunter.training.fit import FittedFuzzy, fit_fuzzy, fit_traffic_folds
 
 log = logging.getLogger(__name__)
 
 _ESTIMATE = "estimate.json"
-_FITTING_PACKAGES = ("compile", "training", "encoders", "layers/fuzzy")
+_FITTING_PACKAGES = ("compile", "training", "encoders", "layers/fuzzy", "reading")
 
 
 def load_router(folder: str | Path) -> Router:
@@ -69,8 +69,19 @@ def compile_trial(catalog: Catalog, settings: Settings) -> Bundle:
     return _assemble(catalog, encoder, fitted.parts, choose_gate(catalog, fitted, encoder.id, saved=False))
 
 
+def compile_traffic_folds(catalog: Catalog, bundle: Bundle, settings: Settings) -> Iterator[tuple[list[Row], Bundle]]:
+    """Yield each fold of the catalogue's labelled traffic, and its `bundle` as it would be without those rows."""
+    encoder = prepare_encoder(catalog, settings)
+    embed = example_vectors(catalog, encoder, settings).embed
+    shared = dict(bundle.parts)
+    for rows, parts in fit_traffic_folds(_readable(catalog, encoder), encoder, embed):
+        yield rows, Bundle(bundle.digests, {**shared, **parts})
+
+
 def _assemble(catalog: Catalog, encoder: Encoder, parts: Parts, gate: Gate) -> Bundle:
-    return Bundle.of({**encoder.parts, **parts, CATALOG: to_json(catalog), GATE: to_json(gate)})
+    # Learned rows are people's requests, which a bundle must not hold.
+    served = catalog.model_copy(update={"learned": ()})
+    return Bundle.of({**encoder.parts, **parts, CATALOG: to_json(served), GATE: to_json(gate)})
 
 
 def _readable(catalog: Catalog, encoder: Encoder) -> Catalog:

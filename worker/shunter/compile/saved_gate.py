@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 import orjson
 
@@ -16,9 +16,8 @@ from shunter.errors import CatalogError, InvalidMessage
 from shunter.layers.gate import RENEW, Gate
 from shunter.messages import adapter, from_json
 from shunter.settings import Settings
-
-if TYPE_CHECKING:
-    from shunter.training.fit import FittedFuzzy
+from shunter.training.catalog_rows import fitting_methods
+from shunter.training.fit import FittedFuzzy
 
 CALIBRATION_FILE = "calibration.json"
 # Raise it with any change that can send a request to another scene: it voids the certificates of earlier releases.
@@ -35,6 +34,7 @@ class Basis:
     catalogue: str
     encoder: str
     scoring_version: int
+    methods: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -46,7 +46,7 @@ class SavedCalibration:
     gate: Gate
 
 
-def choose_gate(catalog: Catalog, fitted: "FittedFuzzy", encoder_id: str, saved: bool) -> Gate:
+def choose_gate(catalog: Catalog, fitted: FittedFuzzy, encoder_id: str, saved: bool) -> Gate:
     """Return the catalogue's fixed gate, else its calibrated gate if that is still valid, else an estimated one.
 
     Unless `saved`, calibration.json is ignored.
@@ -55,7 +55,13 @@ def choose_gate(catalog: Catalog, fitted: "FittedFuzzy", encoder_id: str, saved:
     if isinstance(config.gate, FixedGate):
         return Gate("fixed", config.max_error, config.gate.threshold, config.gate.margin)
     estimated = Gate(
-        "estimated", config.max_error, fitted.cutoff, agreement=AGREEMENT_SHARE, fallback_rate=fitted.fallback_rate
+        "estimated",
+        config.max_error,
+        fitted.cutoff,
+        # A cut-off that was set on labelled traffic leaves no room for the keyword layer's errors.
+        agreement=None if fitted.labelled_rows else AGREEMENT_SHARE,
+        fallback_rate=fitted.fallback_rate,
+        labelled_rows=fitted.labelled_rows,
     )
     calibration = _load(catalog.folder) if saved else None
     if calibration is None:
@@ -120,7 +126,12 @@ def _basis(catalog: Catalog, encoder_id: str) -> Basis:
             "learned": True,
         },
     )
-    return Basis(digest(orjson.dumps(deciding, option=orjson.OPT_SORT_KEYS)), encoder_id, SCORING_VERSION)
+    return Basis(
+        digest(orjson.dumps(deciding, option=orjson.OPT_SORT_KEYS)),
+        encoder_id,
+        SCORING_VERSION,
+        fitting_methods(catalog),
+    )
 
 
 def _load(folder: Path) -> SavedCalibration | None:
@@ -135,10 +146,11 @@ def _load(folder: Path) -> SavedCalibration | None:
 
 def _lapse(calibration: SavedCalibration, catalog: Catalog, encoder_id: str) -> str | None:
     then, now = calibration.basis, _basis(catalog, encoder_id)
+    same_catalogue = then.catalogue == now.catalogue
     differs = {
-        "catalogue": then.catalogue != now.catalogue,
+        "catalogue": not same_catalogue,
         "encoder": then.encoder != now.encoder,
-        "scoring code": then.scoring_version != now.scoring_version,
+        "scoring code": then.scoring_version != now.scoring_version or (same_catalogue and then.methods != now.methods),
         "max_error": calibration.gate.max_error != catalog.config.max_error,
     }
     changed = " and the ".join(name for name in differs if differs[name])

@@ -8,7 +8,7 @@ from shunter.bundle.parts import digest
 from shunter.catalog.model import Catalog, Row
 from shunter.compile.build import compile_catalog, compile_trial
 from shunter.evaluation.evaluation_router import EvaluationRouter
-from shunter.evaluation.folds import make_folds, without_examples
+from shunter.evaluation.folds import fold_routers
 from shunter.evaluation.traffic import wording
 from shunter.evaluation.units import independent_units, turns_by_conversation
 from shunter.layers.context.evidence import Evidence
@@ -53,6 +53,7 @@ class EvaluationSet:
     A label that names no scene becomes out of scope. Without `saved`, the folder's calibration is ignored.
 
     Attributes:
+        router: The router that was fitted on the whole catalogue.
         conversations: The indices of each conversation's turns.
         units: For each row, what it shares with the rows that it is not independent of.
         states: What the fast layers find in each row.
@@ -64,14 +65,12 @@ class EvaluationSet:
         self.catalog = catalog
         self.rows = [row if row.scene in catalog.by_name else row.model_copy(update={"scene": None}) for row in rows]
         self.wordings = [wording(row.full_text) for row in rows]
-        whole = EvaluationRouter((compile_catalog if saved else compile_trial)(catalog, settings), catalog, chat)
+        bundle = (compile_catalog if saved else compile_trial)(catalog, settings)
+        self.router = whole = EvaluationRouter(bundle, catalog, chat)
         self.gate, self.version, self.llm_fingerprint = whole.gate, whole.version, llm_fingerprint(chat)
-        fold_routers: dict[str, EvaluationRouter] = {}
-        for fold in progress(make_folds(catalog, (row.full_text for row in rows)), "Cross-validating"):
-            reduced = without_examples(catalog, fold)
-            fold_routers |= dict.fromkeys(fold, EvaluationRouter(compile_trial(reduced, settings), reduced, chat))
-        self._routers = [fold_routers.get(words, whole) for words in self.wordings]
-        self.cross_validated = {index for index, words in enumerate(self.wordings) if words in fold_routers}
+        routers = fold_routers(catalog, bundle, self.rows, settings, chat)
+        self._routers = [router or whole for router in routers]
+        self.cross_validated = {index for index, router in enumerate(routers) if router}
         self.conversations = turns_by_conversation(self.rows)
         self.units = independent_units(self.rows)
         self._held_out_weights: Mapping[str, dict[str, float]] = {}

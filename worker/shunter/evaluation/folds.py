@@ -1,15 +1,41 @@
 """Cross-validation folds for labelled rows that the catalogue was fitted on."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import cycle
 from math import ceil
 
-from shunter.catalog.model import Catalog
+from shunter.bundle.parts import Bundle
+from shunter.catalog.model import Catalog, Row
+from shunter.compile.build import compile_traffic_folds, compile_trial
 from shunter.encoders.tuned import tuned_folder, untuned
+from shunter.evaluation.evaluation_router import EvaluationRouter
 from shunter.evaluation.traffic import wording
+from shunter.llm.chat import Chat
+from shunter.progress import progress
+from shunter.settings import Settings
+from shunter.training.catalog_rows import traffic_rows
 
 FOLDS = 5
+
+
+def fold_routers(
+    catalog: Catalog, bundle: Bundle, rows: Sequence[Row], settings: Settings, chat: Chat | None
+) -> list[EvaluationRouter | None]:
+    """Return for each row a router that was fitted without it, or None if the catalogue's `bundle` was."""
+    wordings = [wording(row.full_text) for row in rows]
+    routers: dict[str, EvaluationRouter] = {}
+    # Labelled traffic has folds that need no new fit of the examples.
+    learned = {wording(row.full_text) for row in traffic_rows(catalog)}
+    if not learned.isdisjoint(wordings):
+        for held_out, fold_bundle in compile_traffic_folds(catalog, bundle, settings):
+            router = EvaluationRouter(fold_bundle, catalog, chat)
+            routers |= {wording(row.full_text): router for row in held_out}
+    others = (row.full_text for row, words in zip(rows, wordings, strict=True) if words not in routers)
+    for fold in progress(make_folds(catalog, others), "Cross-validating"):
+        reduced = without_examples(catalog, fold)
+        routers |= dict.fromkeys(fold, EvaluationRouter(compile_trial(reduced, settings), reduced, chat))
+    return [routers.get(words) for words in wordings]
 
 
 def make_folds(catalog: Catalog, texts: Iterable[str]) -> list[set[str]]:

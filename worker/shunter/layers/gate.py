@@ -53,6 +53,8 @@ class Gate:
 
     `context_weights` are the context layer's weights if the gate was set on conversations, which then share `cutoff`.
 
+    `labelled_rows` is the number of rows of labelled traffic that the fuzzy layer learned and the gate was set on.
+
     `fallback_rate` is the expected share of requests that fall back. `warning` says why a saved certificate no longer
     applies.
     """
@@ -68,6 +70,7 @@ class Gate:
     llm: LlmPolicy | None = None
     warning: str | None = None
     context_weights: dict[str, float] | None = field(default=None, hash=False)
+    labelled_rows: int = 0
 
     @property
     def lacks_conversations(self) -> bool:

@@ -50,11 +50,11 @@ def build_layers(bundle: Bundle, catalog: Catalog, chat: Chat | None, cache_size
         layers.extend(load_plugin("shunter.layers", name)(catalog) for name in plugins)
         layers.extend([layer] if layer else [])
 
-    add("read", ReadLayer(encoder.fits, catalog.config.route_automatic))
+    add("read", ReadLayer(matcher.fits, catalog.config.route_automatic))
     add("rules", RulesLayer(catalog) if catalog.config.rules or any(s.is_conditional for s in catalog.scenes) else None)
     add("exact", exact := ExactLayer(catalog))
     add("fuzzy", fuzzy := FuzzyLayer(matcher, encoder, cache_size))
-    add("reread", RereadLayer((exact, fuzzy), catalog, encoder.fits))
+    add("reread", RereadLayer((exact, fuzzy), catalog, matcher.fits))
     add("context", ContextLayer(catalog.by_name, fuzzy))
     add("keyword", KeywordLayer(catalog))
     add("split", SplitLayer(earlier_layers=tuple(layers)) if catalog.config.split else None)

@@ -44,7 +44,7 @@ class Fold:
 
 def cross_validate(training: TrainingSet, letters_share: float) -> HeldOutScores:
     """Return the scores of the held-out rows of all folds."""
-    quick = int(training.requests.sum()) >= QUICK_TIER_ROWS
+    quick = has_quick_head(training)
     folds: list[HeldOutScores] = []
     for number in range(_FOLDS):
         if sum(np.sum(done.kinds == IN_SCOPE) for done in folds) < _ENOUGH_ROWS:
@@ -54,17 +54,28 @@ def cross_validate(training: TrainingSet, letters_share: float) -> HeldOutScores
     )
 
 
+def has_quick_head(training: TrainingSet) -> bool:
+    """Return whether there are enough distinct examples to test a quick head, and token embeddings to fit one."""
+    return bool(training.words.size) and len(set(training.templates[training.requests])) >= QUICK_TIER_ROWS
+
+
 def make_fold(training: TrainingSet, number: int) -> Fold:
-    """Return a fold that holds out a sixth of each scene's examples, some whole scenes, and half of the rejects."""
+    """Return a fold that holds out a sixth of each scene's examples, some whole scenes, and half of the rejects.
+
+    The examples that were made from one template are held out together, and only the first of them is tested.
+    """
     count, random = len(training.scenes), np.random.default_rng(0)
     order = np.lexsort((random.random(len(training.labels)), training.written, training.labels))
-    position = np.argsort(order)
+    first = training.templates == np.arange(len(order))
+    position = np.zeros(len(order), np.intp)
+    position[order[first[order]]] = np.arange(first.sum())
+    position = position[training.templates]
     unrelated = training.labels == count
     # Each scene is left out of one fold at most, and never when it is the only one.
     scene_fold = np.append(random.permutation(count) % max(_FOLDS, min(count // 4, 2 * _FOLDS)), -1)
     absent = (scene_fold[training.labels] == number) & (count > 1)
     held = training.written & np.where(unrelated, position % 2 == number % 2, position % _FOLDS == number)
-    tested = np.flatnonzero(held | absent & training.written)
+    tested = np.flatnonzero((held | absent & training.written) & first)
     tested = np.sort(random.permutation(tested)[: 2 * _ENOUGH_ROWS])
     kinds = np.select([unrelated, absent], [UNRELATED, NEAR_MISS], IN_SCOPE)
     return Fold(np.flatnonzero(~held & ~absent), tested, kinds[tested])

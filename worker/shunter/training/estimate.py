@@ -19,7 +19,7 @@ _TRAFFIC = np.array([0.86, 0.02, 0.12])
 _PRIOR = np.array([-3.1, 11.0, -9.1, 0.9, 3.4, -20.0])
 _PRIOR_STRENGTH = 0.2
 # A request that is more likely wrong than right is never routed, however much budget is left.
-_LOWEST_CUTOFF = 0.5
+LOWEST_CUTOFF = 0.5
 # In those catalogues the last request routed was about 9 times as likely to be wrong as the average one. That gives
 # a usual cut-off, which counts for as much as this many rows: from a few dozen rows alone it swings from 0.5 to 0.97.
 _MARGINAL_RISK, _USUAL_ROWS = 9, 100
@@ -46,12 +46,12 @@ class Estimate:
 def estimate_gate(held_out: HeldOutScores, max_error: float) -> Estimate:
     """Return the estimate with the lowest cut-off at which the routed rows' expected error is within the budget."""
     weights = _weights(held_out)
-    coefficients = _fit_coefficients(held_out.confidence_inputs, held_out.right, weights)
+    coefficients = fit_coefficients(held_out.confidence_inputs, held_out.right, weights)
     confidence = probability(held_out.confidence_inputs, coefficients)
     order = np.argsort(-confidence)
     within = np.cumsum((weights * (1 - confidence - max_error))[order]) <= 0
     found, usual = confidence[order][within].min(initial=1 - max_error), 1 - _MARGINAL_RISK * max_error
-    cutoffs = np.maximum([found, usual], _LOWEST_CUTOFF)
+    cutoffs = np.maximum([found, usual], LOWEST_CUTOFF)
     cutoff = np.average(cutoffs, weights=[np.sum(held_out.kinds == IN_SCOPE), _USUAL_ROWS])
     return Estimate(coefficients, float(cutoff), float(weights[confidence < cutoff].sum() / max(weights.sum(), 1e-9)))
 
@@ -59,7 +59,7 @@ def estimate_gate(held_out: HeldOutScores, max_error: float) -> Estimate:
 def estimate_quick(held_out: HeldOutScores, full: Estimate) -> tuple[Numbers, Numbers]:
     """Return the quick head's coefficients, and the range of its confidence in which the full head must be asked."""
     weights, in_scope = _weights(held_out), held_out.kinds == IN_SCOPE
-    coefficients = _fit_coefficients(held_out.quick_inputs, held_out.quick_right, weights)
+    coefficients = fit_coefficients(held_out.quick_inputs, held_out.quick_right, weights)
     confidence = probability(held_out.quick_inputs, coefficients)
     # At the cut-off, making up for one more wrong route costs this many right ones.
     cutoff = max(full.cutoff, _LOOSEST_CUTOFF)
@@ -85,12 +85,22 @@ def estimate_quick(held_out: HeldOutScores, full: Estimate) -> tuple[Numbers, Nu
     return coefficients, np.array([low, high])
 
 
+def estimate_quick_on_traffic(inputs: Numbers, right: Mask, cutoff: float) -> tuple[Numbers, Numbers]:
+    """Return what `estimate_quick` does, for a quick head that has not seen these labelled requests.
+
+    The full head knows more, so the quick one rejects nothing, and answers only where it made no error.
+    """
+    coefficients = fit_coefficients(inputs, right, np.ones(len(right)))
+    usual = 1 - _QUICK_DOUBT * (1 - max(cutoff, _LOOSEST_CUTOFF))
+    return coefficients, np.array([0, probability(inputs, coefficients)[~right].max(initial=usual)])
+
+
 def average_precision(held_out: HeldOutScores) -> float:
     """Return the share of routed rows that are right, averaged over all coverages. The best value is 1."""
     order = np.argsort(
         -probability(
             held_out.confidence_inputs,
-            _fit_coefficients(held_out.confidence_inputs, held_out.right, _weights(held_out)),
+            fit_coefficients(held_out.confidence_inputs, held_out.right, _weights(held_out)),
         )
     )
     precision = np.cumsum(held_out.right[order]) / np.cumsum(_weights(held_out)[order])
@@ -104,13 +114,19 @@ def _weights(held_out: HeldOutScores) -> Numbers:
     return weights
 
 
-def _fit_coefficients(confidence_inputs: Numbers, right: Mask, weights: Numbers) -> Numbers:
+def fit_coefficients(
+    confidence_inputs: Numbers,
+    right: Mask,
+    weights: Numbers,
+    prior: Numbers = _PRIOR,
+    strength: float = _PRIOR_STRENGTH,
+) -> Numbers:
     """Return the coefficients of a logistic regression that is regularised towards the prior."""
 
     def loss(coefficients: Numbers) -> tuple[float, Numbers]:
-        logits, pull = confidence_inputs @ coefficients, _PRIOR_STRENGTH * (coefficients - _PRIOR)
-        value = weights @ np.logaddexp(0, np.where(right, -logits, logits)) + pull @ (coefficients - _PRIOR) / 2
-        return value, confidence_inputs.T @ (weights * (expit(logits) - right)) + pull
+        logits, pull = confidence_inputs @ coefficients, strength * (coefficients - prior)
+        value = weights @ np.logaddexp(0, np.where(right, -logits, logits)) + pull @ (coefficients - prior) / 2
+        return float(value), confidence_inputs.T @ (weights * (expit(logits) - right)) + pull
 
-    fitted: Numbers = minimize(loss, _PRIOR, jac=True, method="L-BFGS-B").x
+    fitted: Numbers = minimize(loss, prior, jac=True, method="L-BFGS-B").x
     return fitted

@@ -1,11 +1,16 @@
 """Fits the full head (kernel ridge regression) and the quick one (a linear model distilled from the full head)."""
 
+from dataclasses import dataclass
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 from scipy.linalg import inv, solve
 
 from shunter.encoders.runtime import Vectors
 from shunter.layers.fuzzy.features import Indices, unit
-from shunter.layers.fuzzy.head import SCORE_SCALE, Head, kernel, snap, softmax
+from shunter.layers.fuzzy.head import SCORE_SCALE, Head, Numbers, kernel, snap, softmax
+from shunter.layers.fuzzy.long_text import LongTextFeatures
 from shunter.training.training_set import TrainingSet, blocks
 
 # Validation accuracy is flat from 0.03 to 0.3.
@@ -25,8 +30,22 @@ _STEPS, _BATCH, _RATE, _DECAY, _DISTILLED_SHARE = 250, 256, 0.2, 0.05, 0.5
 _QUICK_ROWS = 32_000
 
 
+@dataclass(frozen=True)
+class Posterior:
+    """A full head as a Gaussian process.
+
+    If `k` is the kernel between some texts and the head's landmarks, the training rows explain `k @ explained @ k.T` of
+    the covariance of those texts' scores.
+    """
+
+    head: Head
+    explained: Numbers
+
+
 def choose_letters_share(training: TrainingSet) -> float:
     """Return the weight of character n-grams that gives the best leave-one-out margins."""
+    if isinstance(training.features, LongTextFeatures):
+        return 0.0
     order = np.random.default_rng(0).permutation(len(training.labels))
     order = order[np.argsort(training.labels[order], kind="stable")]
     position = np.arange(len(order)) - np.searchsorted(training.labels, training.labels)
@@ -45,10 +64,27 @@ def choose_letters_share(training: TrainingSet) -> float:
 
 def fit_full(training: TrainingSet, rows: Indices, letters_share: float) -> Head:
     """Fit the full head on these rows. With many rows, cluster centres serve as its landmarks."""
+    landmarks, system, targets = _normal_equations(training, rows, letters_share)
+    return Head(landmarks, snap(solve(system, targets, assume_a="pos")))
+
+
+def fit_posterior(training: TrainingSet, letters_share: float) -> Posterior:
+    """Fit the full head on all rows, in the form that labelled traffic can update."""
+    landmarks, system, targets = _normal_equations(training, np.arange(len(training.texts)), letters_share)
+    inverse = inv(system, assume_a="pos")
+    head = Head(landmarks, snap(inverse @ targets))
+    if len(training.texts) <= _LANDMARKS:
+        return Posterior(head, inverse)
+    return Posterior(head, inv(_landmark_kernel(landmarks), assume_a="pos") - _RIDGE * inverse)
+
+
+def _normal_equations(
+    training: TrainingSet, rows: Indices, letters_share: float
+) -> tuple[Vectors, Numbers, NDArray[Any]]:
+    """Return the landmarks, and the two sides of the linear system whose solution is their weights."""
     if len(rows) <= _LANDMARKS:
         features = training.full(rows, letters_share)
-        system = kernel(features, features) + _RIDGE * np.eye(len(rows))
-        return Head(features, snap(solve(system, _one_hot(training, rows), assume_a="pos")))
+        return features, kernel(features, features) + _RIDGE * np.eye(len(rows)), _one_hot(training, rows)
 
     scenes = np.split(rows, np.flatnonzero(np.diff(training.labels[rows])) + 1)
     quotas = np.sqrt([len(own) for own in scenes])
@@ -56,15 +92,19 @@ def fit_full(training: TrainingSet, rows: Indices, letters_share: float) -> Head
     landmarks = np.concatenate(
         [_clusters(training.full(own, letters_share), quota) for own, quota in zip(scenes, quotas, strict=True)]
     )
-    # The small addition keeps the system solvable when two landmarks coincide.
-    system = _RIDGE * (kernel(landmarks, landmarks) + 1e-3 * np.eye(len(landmarks)))
+    system = _RIDGE * _landmark_kernel(landmarks)
     sums = np.zeros((len(training.scenes) + 1, len(landmarks)))
     for block in blocks(rows):
         similarities = kernel(training.full(block, letters_share), landmarks)
         system += similarities.T @ similarities
         labels, starts = np.unique(training.labels[block], return_index=True)
         sums[labels] += np.add.reduceat(similarities, starts)
-    return Head(landmarks, snap(solve(system, sums.T, assume_a="pos")))
+    return landmarks, system, sums.T
+
+
+def _landmark_kernel(landmarks: Vectors) -> Numbers:
+    # The small addition keeps the matrix invertible when two landmarks coincide.
+    return kernel(landmarks, landmarks) + 1e-3 * np.eye(len(landmarks))
 
 
 def fit_quick(training: TrainingSet, rows: Indices, teacher: Head, letters_share: float) -> Head:

@@ -43,7 +43,7 @@ def train(model: Any, training: TrainingSet, rows: Indices, epochs: int, most_st
     )
     model.train()
     for batch in progress(batches, "Tuning"):
-        vectors = _embed(model, [training.texts[row] for row in batch])
+        vectors = _embed(model, [training.encoder_texts[row] for row in batch])
         cosines = (vectors @ functional.normalize(centres).T).masked_fill(absent, -1)
         logits = functional.pad(cosines, (0, 1), value=_REJECT_SIMILARITY) * _SCALE
         functional.cross_entropy(logits, torch.tensor(training.labels[batch], device=model.device)).backward()

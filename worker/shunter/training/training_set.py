@@ -1,20 +1,23 @@
 """The rows that the heads are fitted on, with their vectors."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache, partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from shunter.catalog.model import Catalog, Scene
+from shunter.catalog.model import Catalog, Row, Scene
 from shunter.encoders.generic_requests import generic_requests
 from shunter.encoders.runtime import Encoder, Vectors
 from shunter.layers.fuzzy.features import BUCKETS, Features, Grams, Indices, letter_grams, sum_tokens, token_grams, unit
 from shunter.layers.fuzzy.head import Examples
+from shunter.layers.fuzzy.long_text import LongTextFeatures, title_terms, word_terms
 from shunter.text import clean, fold
+from shunter.training.catalog_rows import has_long_texts, matched_text, read_text, traffic_rows
+from shunter.training.near_duplicates import template_groups, thin_templates
 
 Embed = Callable[[list[str]], Vectors]
 Mask = NDArray[np.bool_]
@@ -28,6 +31,15 @@ _BLOCK = 2048
 _GENERIC_OVERLAP = 0.5
 # The int8 table spans this many standard deviations; only special tokens lie beyond.
 _TABLE_SPAN = 5
+_NO_TABLE = np.zeros((0, 0), np.int8)
+
+
+@dataclass(frozen=True)
+class Encoded:
+    """Requests outside the training set: their embeddings, and the full head's features."""
+
+    embeddings: Vectors
+    features: Vectors
 
 
 @dataclass(frozen=True)
@@ -58,16 +70,47 @@ class TrainingSet:
         """A mask of the scenes' own examples."""
         return self.written & (self.labels < len(self.scenes))
 
+    @cached_property
+    def encoder_texts(self) -> list[str]:
+        """What the transformer reads of each text."""
+        return [self.features.encoder_text(text) for text in self.texts]
+
+    @cached_property
+    def all_examples(self) -> Examples:
+        """The embeddings of all rows that can be a nearest example."""
+        return self.examples(self.neighbour_rows(np.arange(len(self.texts))))
+
+    @cached_property
+    def templates(self) -> Indices:
+        """For each row, the first row that was made from the same template. For most rows that is the row itself."""
+        first = np.arange(len(self.texts))
+        requests = np.flatnonzero(self.requests)
+        for rows in np.split(requests, np.flatnonzero(np.diff(self.labels[requests])) + 1):
+            if (groups := template_groups([self.texts[row] for row in rows])) is not None:
+                first[rows] = rows[np.unique(groups, return_index=True)[1]][groups]
+        return first
+
+    def labels_of(self, rows: Sequence[Row]) -> Indices:
+        labels = {name: label for label, name in enumerate([*self.scenes, None])}
+        return np.array([labels[row.scene] for row in rows], np.intp)
+
+    def encode(self, rows: Sequence[Row], encoder: Encoder, embed: Embed, letters_share: float) -> Encoded:
+        """Return the vectors of other requests, as the fuzzy layer computes them."""
+        texts = [matched_text(row.full_text, encoder, isinstance(self.features, LongTextFeatures)) for row in rows]
+        openings = [self.features.encoder_text(text) for text in texts]
+        embeddings, words = unit(embed(openings)), self.features.words(encoder.tokenize(openings))
+        return Encoded(embeddings, self.features.full(embeddings, words, texts, letters_share))
+
     def neighbour_rows(self, rows: Indices) -> Indices:
         """Return those `rows` that can be a nearest example. A name or description counts only if a scene has none."""
         labels, real = self.labels[rows], self.origins[rows] != DESCRIPTION
-        neighbour_rows: Indices = rows[(labels < len(self.scenes)) & (real | ~np.isin(labels, labels[real]))]
-        return neighbour_rows
+        chosen: Indices = rows[(labels < len(self.scenes)) & (real | ~np.isin(labels, labels[real]))]
+        return chosen
 
     def embedded_by(self, embed: Embed) -> "TrainingSet":
         """Return the same rows, embedded by another encoder that has the same token embeddings."""
         features = replace(self.features, embedding_centre=unit(embed(generic_requests())).mean(axis=0))
-        return replace(self, embeddings=unit(embed(self.texts)), features=features)
+        return replace(self, embeddings=unit(embed(self.encoder_texts)), features=features)
 
     def full(self, rows: Indices, letters_share: float) -> Vectors:
         return self.features.full(
@@ -97,23 +140,27 @@ def descriptions(scene: Scene) -> list[str]:
     return [text for text in map(clean, (name, scene.description)) if text]
 
 
-def build_training_set(catalog: Catalog, encoder: Encoder, embed: Embed) -> TrainingSet:
+def build_training_set(catalog: Catalog, encoder: Encoder, embed: Embed, long_texts: bool | None = None) -> TrainingSet:
+    """Return the catalogue's rows, apart from its `traffic_rows`. `long_texts` overrules the choice of features."""
     scenes = [scene.name for scene in catalog.scenes]
-    labels, texts, origins = map(list, zip(*_rows(catalog), strict=True))
-    embeddings, generic = unit(embed(texts)), generic_requests()
+    long_texts = has_long_texts(catalog) if long_texts is None else long_texts
+    kind = LongTextFeatures if long_texts else Features
+    read = partial(matched_text, encoder=encoder, long_texts=True) if long_texts else read_text
+    labels, texts, origins = map(list, zip(*_rows(catalog, read), strict=True))
+    embeddings, generic = unit(embed([kind.encoder_text(text) for text in texts])), generic_requests()
     generic_vectors = unit(embed(generic))
     centre = generic_vectors.mean(axis=0)
     unrelated = _unrelated(unit(generic_vectors - centre), embeddings, np.array(labels) < len(scenes), centre)
     texts += [generic[at] for at in unrelated]
 
-    table, tokens = _token_table(encoder), encoder.tokenize(texts)
-    features = Features(
-        table,
-        centre,
-        sum_tokens(table, encoder.tokenize(generic)).mean(axis=0) if table.size else np.zeros(0, np.float32),
-        _idf(token_grams, tokens),
-        _idf(letter_grams, texts),
-    )
+    tokens = encoder.tokenize([kind.encoder_text(text) for text in texts])
+    table = _NO_TABLE if long_texts else _token_table(encoder)
+    words_centre = sum_tokens(table, encoder.tokenize(generic)).mean(axis=0) if table.size else np.zeros(0, np.float32)
+    if long_texts:
+        documents = [*texts, *(read(row.full_text) for row in traffic_rows(catalog))]
+        features = kind(table, centre, words_centre, _idf(word_terms, documents), _idf(title_terms, documents))
+    else:
+        features = kind(table, centre, words_centre, _idf(token_grams, tokens), _idf(letter_grams, texts))
     return TrainingSet(
         scenes,
         texts,
@@ -126,21 +173,24 @@ def build_training_set(catalog: Catalog, encoder: Encoder, embed: Embed) -> Trai
     )
 
 
-def _rows(catalog: Catalog) -> list[tuple[int, str, int]]:
+def _rows(catalog: Catalog, read: Callable[[str], str]) -> list[tuple[int, str, int]]:
     """Return (label, text, origin) for each distinct row. A repeat would leak across folds."""
     rows: dict[tuple[int, str], tuple[int, str, int]] = {}
     for label, text, origin in _all_rows(catalog):
-        rows.setdefault((label, fold(text)), (label, clean(text), origin))
+        rows.setdefault((label, fold(text)), (label, read(text), origin))
     return [rows[key] for key in sorted(rows)]
 
 
 def _all_rows(catalog: Catalog) -> Iterator[tuple[int, str, int]]:
     labels = {name: label for label, name in enumerate([*catalog.by_name, None])}
-    for scene in catalog.scenes:
-        yield from ((labels[scene.name], text, WRITTEN) for text in scene.examples)
+    for scene, examples in zip(catalog.scenes, thin_templates([one.examples for one in catalog.scenes]), strict=True):
+        yield from ((labels[scene.name], text, WRITTEN) for text in examples)
         yield from ((labels[scene.name], text, DESCRIPTION) for text in descriptions(scene) or [scene.name])
     yield from ((labels[None], text, WRITTEN) for text in catalog.rejects)
-    yield from ((labels[row.scene], row.text, LEARNED) for row in catalog.learned if row.scene in labels)
+    traffic = set(traffic_rows(catalog))
+    for row in catalog.learned:
+        if row.scene in labels and row not in traffic:
+            yield labels[row.scene], row.full_text, LEARNED
 
 
 def _unrelated(generic_vectors: Vectors, embeddings: Vectors, in_scope: Mask, centre: Vectors) -> Indices:
@@ -163,7 +213,7 @@ def _token_table(encoder: Encoder) -> NDArray[np.int8]:
     """Return the encoder's token embeddings as int8, or an empty table if it has none."""
     table = encoder.token_table()
     if table is None:
-        return np.zeros((0, 0), np.int8)
+        return _NO_TABLE
     # Special tokens such as [CLS] occur in every text, so they are left out.
     table[encoder.tokenize([""])[0]] = 0
     table *= 127 / (_TABLE_SPAN * table[::16].std())

@@ -74,6 +74,11 @@ class Features:
     pair_idf: Vectors
     letter_idf: Vectors
 
+    @staticmethod
+    def encoder_text(text: str) -> str:
+        """Return the part of the text that the transformer reads."""
+        return text
+
     def words(self, tokens: Tokens) -> Vectors:
         """Return the centred sum of each text's token embeddings."""
         if not self.table.size:
@@ -82,17 +87,17 @@ class Features:
 
     def quick(self, words: Vectors, tokens: Tokens) -> Vectors:
         """Return the quick head's features, which need no transformer."""
-        pairs = _hashed(token_grams(tokens), self.pair_idf, len(tokens))
-        return _blend((words, 1 - PAIRS_SHARE), (pairs, PAIRS_SHARE))
+        pairs = hashed(token_grams(tokens), self.pair_idf, len(tokens))
+        return blend((words, 1 - PAIRS_SHARE), (pairs, PAIRS_SHARE))
 
     def full(self, embeddings: Vectors, words: Vectors, texts: Sequence[str], letters_share: float) -> Vectors:
         """Return the full head's features. `letters_share` is the weight of the character n-grams."""
-        letters = _hashed(letter_grams(texts), self.letter_idf, len(texts))
+        letters = hashed(letter_grams(texts), self.letter_idf, len(texts))
         rest = 1 - WORDS_SHARE - letters_share
-        return _blend((unit(embeddings - self.embedding_centre), rest), (words, WORDS_SHARE), (letters, letters_share))
+        return blend((unit(embeddings - self.embedding_centre), rest), (words, WORDS_SHARE), (letters, letters_share))
 
 
-def _blend(*views: tuple[Vectors, float]) -> Vectors:
+def blend(*views: tuple[Vectors, float]) -> Vectors:
     """Concatenate weighted unit vectors, so that the cosine of two results is the weighted mean of their parts'."""
     return unit(np.concatenate([view * share**0.5 for view, share in views], axis=1))
 
@@ -112,9 +117,9 @@ def _grams(codes: NDArray[np.uint64], lengths: list[int], sizes: range) -> Grams
     return np.concatenate(owners), (np.concatenate(found) >> (64 - _BUCKET_BITS)).astype(np.intp)
 
 
-def _hashed(grams: Grams, idf: Vectors, count: int) -> Vectors:
-    """Return TF-IDF vectors, shortened by the hashing trick."""
+def hashed(grams: Grams, idf: Vectors, count: int, width: int = _HASHED_WIDTH, tf: NDArray[Any] | int = 1) -> Vectors:
+    """Return the TF-IDF vectors of `count` texts, hashed to `width` numbers. `tf` weighs each entry of `grams`."""
     rows, buckets = grams
-    signed = idf[buckets] * np.where(buckets < BUCKETS // 2, 1, -1)
-    sums = np.bincount(rows * _HASHED_WIDTH + buckets % _HASHED_WIDTH, signed, count * _HASHED_WIDTH)
-    return unit(sums.reshape(count, _HASHED_WIDTH))
+    signed = idf[buckets] * np.where(buckets < BUCKETS // 2, tf, -tf)
+    sums = np.bincount(rows * width + buckets % width, signed, count * width)
+    return unit(sums.reshape(count, width))

@@ -1,6 +1,6 @@
 """A fitted head: scores every scene, finds the nearest examples, and says how likely the best scene is right."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -67,11 +67,14 @@ class Examples:
     starts: Indices
     baseline: float = 0.0
 
-    def nearest(self, vector: Vectors, scene: int) -> tuple[int, float]:
-        """Return the row and the similarity of the scene's example that is closest to `vector`."""
-        start = self.starts[scene]
-        similarity = self.vectors[start : self.starts[scene + 1]] @ vector
-        best = similarity.argmax()
+    def nearest(self, vector: Vectors, scene: int, among: NDArray[np.bool_] | None = None) -> tuple[int, float]:
+        """Return the row and the similarity of the scene's example that is closest to `vector`.
+
+        The rows that `among` marks are preferred to all others.
+        """
+        start, end = self.starts[scene], self.starts[scene + 1]
+        similarity = self.vectors[start:end] @ vector
+        best = (similarity if among is None else np.where(among[start:end], similarity, similarity - 3)).argmax()
         return int(start + best), float(similarity[best])
 
 
@@ -103,3 +106,12 @@ def rank(scores: Numbers, examples: Examples, vectors: Vectors) -> Ranking:
     confidence_inputs[:, 4] = [(similarity - examples.baseline) / (1 - examples.baseline) for _, similarity in nearest]
     confidence_inputs[:, 5] = (scores[:, -1] - best[:, 0] - _CLEAR_REJECT).clip(0)
     return Ranking(scenes, softmax(scores * SCORE_SCALE)[rows, scenes], nearest, confidence_inputs)
+
+
+def with_rival(ranking: Ranking, similarities: Vectors, labels: Indices) -> Ranking:
+    """Add a confidence input: each text's similarity to the nearest labelled request that is not of its best scene.
+
+    `similarities` has a row for each text and a column for each of the `labels`.
+    """
+    rival = np.where(labels != ranking.scenes[:, :1], similarities, 0).max(axis=1)
+    return replace(ranking, confidence_inputs=np.column_stack([ranking.confidence_inputs, rival]))

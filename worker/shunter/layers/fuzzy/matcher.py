@@ -1,6 +1,6 @@
 """Ranks the scenes for a text. A quick head answers the clear cases without running the transformer."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,11 +12,13 @@ from shunter.catalog.model import Catalog
 from shunter.encoders.runtime import Encoder, Vectors
 from shunter.layers.findings import FuzzyMatch
 from shunter.layers.fuzzy.features import Features, unit
-from shunter.layers.fuzzy.head import CANDIDATES, Examples, Head, Numbers, Ranking, probability, rank
+from shunter.layers.fuzzy.head import CANDIDATES, Examples, Head, Ranking, probability, rank, with_rival
+from shunter.layers.fuzzy.long_text import LongTextFeatures
 from shunter.messages import Candidate
+from shunter.text import clean
 
-NAMES, EXAMPLES, FEATURES, TOKENS, FULL, QUICK = (
-    f"fuzzy/{name}" for name in ("names.json", "examples", "features", "tokens", "full", "quick")
+NAMES, EXAMPLES, FEATURES, TOKENS, FULL, QUICK, LABELLED = (
+    f"fuzzy/{name}" for name in ("names.json", "examples", "features", "tokens", "full", "quick", "labelled")
 )
 # The key under which a bundle stores each field of `Features`.
 FEATURE_KEYS = {
@@ -30,18 +32,30 @@ _BLOCK = 512
 
 
 class FuzzyMatcher:
-    """Ranks scenes with a bundle's fitted heads or, under a fixed gate, by each scene's nearest example."""
+    """Ranks scenes with a bundle's fitted heads or, under a fixed gate, by each scene's nearest example.
+
+    Attributes:
+        fits: Says whether all of a text is read.
+    """
 
     def __init__(self, parts: Parts, catalog: Catalog, encoder: Encoder) -> None:
         self._encoder = encoder
-        self._scenes, self._texts = orjson.loads(parts[NAMES])
+        self._scenes, texts = orjson.loads(parts[NAMES])
+        self._texts = _without_learned(texts, catalog)
+        self._quotable = np.array([text is not None for text in self._texts], bool)
         self._full, self._quick = _unpack(parts, FULL), _unpack(parts, QUICK)
+        self._traffic_labels = _unpack(parts, LABELLED).get("labels")
+        self._encoder_text = Features.encoder_text
+        self.fits: Callable[[str], bool] = encoder.fits
         if self._scenes:
             self._examples = Examples(**_unpack(parts, EXAMPLES))
         if self._full:
             arrays = _unpack(parts, FEATURES)
             table = np.frombuffer(parts[TOKENS], np.int8).reshape(arrays["shape"])
-            self._features = Features(table, **{field: arrays[key] for field, key in FEATURE_KEYS.items()})
+            kind = LongTextFeatures if arrays.get("long_text") else Features
+            self._features = kind(table, **{field: arrays[key] for field, key in FEATURE_KEYS.items()})
+            if kind is LongTextFeatures:
+                self._encoder_text, self.fits = kind.encoder_text, LongTextFeatures.fits
 
     def match(self, texts: Sequence[str]) -> list[FuzzyMatch]:
         """Return the ranking of the scenes for each text."""
@@ -54,11 +68,15 @@ class FuzzyMatcher:
         """Return the scene's example that is most like the text, and their similarity. None if it has no example."""
         if scene not in self._scenes:
             return None
-        found = self._candidate(unit(self._encoder.encode([text]))[0], self._scenes.index(scene), 0.0)
+        found = self._candidate(self.embed([text])[0], self._scenes.index(scene), 0.0)
         return (found.nearest, found.similarity or 0.0) if found.nearest else None
 
+    def embed(self, texts: Sequence[str]) -> Vectors:
+        """Return the vectors by which texts are compared with the examples."""
+        return unit(self._encoder.encode([self._encoder_text(text) for text in texts]))
+
     def _closest(self, texts: Sequence[str]) -> list[FuzzyMatch]:
-        vectors = unit(self._encoder.encode(texts))
+        vectors = self.embed(texts)
         closest = np.maximum.reduceat(vectors @ self._examples.vectors.T, self._examples.starts[:-1], axis=1)
         best = np.argsort(-closest, axis=1)[:, :CANDIDATES]
         return [
@@ -67,7 +85,7 @@ class FuzzyMatcher:
         ]
 
     def _fitted(self, texts: Sequence[str]) -> list[FuzzyMatch]:
-        tokens = self._encoder.tokenize(texts)
+        tokens = self._encoder.tokenize([self._encoder_text(text) for text in texts])
         words = self._features.words(tokens)
         found = self._ask_quick(words, tokens) if self._quick else {}
         if rest := [row for row in range(len(texts)) if row not in found]:
@@ -78,41 +96,57 @@ class FuzzyMatcher:
     def _ask_quick(self, words: Vectors, tokens: list[list[int]]) -> dict[int, FuzzyMatch]:
         """Return, by row, the quick head's clear matches and misses. Only the best scene gets a nearest example."""
         examples = Examples(self._quick["examples"], self._examples.starts)
-        ranking, confidence = _rank_with(self._quick, self._features.quick(words, tokens), examples, words)
+        ranking = _rank_with(self._quick, self._features.quick(words, tokens), examples, words)
+        confidence = probability(ranking.confidence_inputs, self._quick["calibration"])
         low, high = self._quick["unsure"]
         found = {}
         for row in np.flatnonzero((confidence < low) | (confidence > high)).tolist():
             scenes, shares = [self._scenes[at] for at in ranking.scenes[row].tolist()], ranking.shares[row].tolist()
             others = map(Candidate, scenes[1:], shares[1:])
-            found[row] = FuzzyMatch((self._best(ranking, row), *others), float(confidence[row]))
+            found[row] = FuzzyMatch((self._best(ranking, row, examples, words), *others), float(confidence[row]))
         return found
 
     def _ask_full(self, texts: list[str], tokens: list[list[int]], words: Vectors) -> list[FuzzyMatch]:
-        vectors = unit(self._encoder.encode(texts, tokens))
+        vectors = unit(self._encoder.encode([self._encoder_text(text) for text in texts], tokens))
         features = self._features.full(vectors, words, texts, float(self._full["letters_share"]))
-        ranking, confidence = _rank_with(self._full, features, self._examples, vectors)
+        ranking = _rank_with(self._full, features, self._examples, vectors)
+        if (labels := self._traffic_labels) is not None:
+            ranking = with_rival(ranking, features @ self._full["landmarks"][-len(labels) :].T, labels)
+        confidence = probability(ranking.confidence_inputs, self._full["calibration"])
         found = []
         for row, vector in enumerate(vectors):
             pairs = zip(ranking.scenes[row, 1:].tolist(), ranking.shares[row, 1:].tolist(), strict=True)
             others = (self._candidate(vector, scene, share) for scene, share in pairs)
-            found.append(FuzzyMatch((self._best(ranking, row), *others), float(confidence[row])))
+            best = self._best(ranking, row, self._examples, vectors)
+            found.append(FuzzyMatch((best, *others), float(confidence[row])))
         return found
 
-    def _best(self, ranking: Ranking, row: int) -> Candidate:
-        example, similarity = ranking.nearest[row]
-        scene, share = self._scenes[ranking.scenes[row, 0]], float(ranking.shares[row, 0])
-        return Candidate(scene, share, self._texts[example], similarity)
+    def _best(self, ranking: Ranking, row: int, examples: Examples, vectors: Vectors) -> Candidate:
+        scene, (example, similarity) = ranking.scenes[row, 0], ranking.nearest[row]
+        if self._texts[example] is None:
+            example, similarity = examples.nearest(vectors[row], scene, self._quotable)
+        return Candidate(self._scenes[scene], float(ranking.shares[row, 0]), self._texts[example], similarity)
 
     def _candidate(self, vector: Vectors, scene: int, score: float) -> Candidate:
         example, similarity = self._examples.nearest(vector, scene)
+        if self._texts[example] is None:
+            example, similarity = self._examples.nearest(vector, scene, self._quotable)
         return Candidate(self._scenes[scene], score, self._texts[example], similarity)
 
 
-def _rank_with(
-    tier: dict[str, Any], features: Vectors, examples: Examples, vectors: Vectors
-) -> tuple[Ranking, Numbers]:
-    ranking = rank(Head(tier["landmarks"], tier["weights"]).scores(features), examples, vectors)
-    return ranking, probability(ranking.confidence_inputs, tier["calibration"])
+def _without_learned(texts: list[str | None], catalog: Catalog) -> list[str | None]:
+    """Replace the texts of learned rows with None, since they are other people's requests and must not be quoted.
+
+    Only a bundle of the first release holds them.
+    """
+    learned = {clean(row.text) for row in catalog.learned}
+    if learned:
+        learned -= {clean(text) for scene in catalog.scenes for text in scene.examples}
+    return [None if text in learned else text for text in texts]
+
+
+def _rank_with(head: dict[str, Any], features: Vectors, examples: Examples, vectors: Vectors) -> Ranking:
+    return rank(Head(head["landmarks"], head["weights"]).scores(features), examples, vectors)
 
 
 def _unpack(parts: Parts, name: str) -> dict[str, Any]:
