@@ -169,9 +169,27 @@ PLANS = (
     ),
 )
 
+OUTBOX = (
+    Chart(
+        "Waiting in the outbox",
+        "Decisions not yet accepted by a webhook or another broker. `shunter status` gives the latest error.",
+        "short",
+        {"{{queue}} waiting": "max by (queue) (shunter_outbox_waiting)"},
+    ),
+    Chart(
+        "Outbox age",
+        "How long the oldest unsent message of each queue has waited.",
+        "s",
+        {"{{queue}} oldest": "max by (queue) (shunter_outbox_age_seconds)"},
+    ),
+    counted("Attempts to send", "After `failed` there is no retry.", "shunter_outbox_attempts_total", "outcome"),
+    percentiles("Time to send", "One attempt, until the answer or the confirm.", "shunter_outbox_send_seconds"),
+)
+
 ROWS = {
     "Is it keeping up?": KEEPING_UP,
     "Is it routing well?": ROUTING_WELL,
     "What does it cost?": COST,
     "Topologies and plans": PLANS,
+    "Agents outside Redis": OUTBOX,
 }

@@ -65,6 +65,15 @@ groups:
           summary: "{{ $value }} messages are on {{ $labels.queue }}:failed."
           action: Read the agent's log and fix the cause, then run `shunter dead replay --queue QUEUE`.
 
+      - alert: ShunterOutboxStuck
+        # This fires well before the default retries run out, after about 14 minutes.
+        expr: max by (job, queue) (shunter_outbox_age_seconds) > 120
+        for: 3m
+        labels: {severity: critical}
+        annotations:
+          summary: A message for {{ $labels.queue }} has been unsent for {{ $value | humanizeDuration }}.
+          action: Run `shunter status` for the error. If there is none, add workers or raise SHUNTER_DELIVERY_CONCURRENCY.
+
       - alert: ShunterDeadLetters
         expr: sum by (job, cause) (increase(shunter_dead_letters_total[15m])) > 0
         labels: {severity: warning}

@@ -183,3 +183,15 @@ tests:
       - expr: count by (job) (ALERTS{alertname="ShunterOverBudget", alertstate="firing"})
         eval_time: 3m
         exp_samples: [{labels: '{job="broken"}', value: 1}]
+
+  - name: a message stays in the outbox, unlike one that waits out a restart of its endpoint
+    interval: 1m
+    input_series:
+      - {series: 'shunter_outbox_age_seconds{job="down", queue="a", instance="a"}', values: 0+60x10}
+      - {series: 'shunter_outbox_age_seconds{job="restarted", queue="a", instance="a"}', values: 0x4 60 120 180 0x3}
+      - {series: 'shunter_outbox_age_seconds{job="busy", queue="a", instance="a"}', values: 90x10}
+      - {series: 'shunter_outbox_age_seconds{job="busy", queue="a", instance="b"}', values: 90x10}
+    promql_expr_test:
+      - expr: count by (job) (ALERTS{alertname="ShunterOutboxStuck", alertstate="firing"})
+        eval_time: 7m
+        exp_samples: [{labels: '{job="down"}', value: 1}]

@@ -26,18 +26,20 @@ from shunter.transport.audit_labels import AuditRecord
 from shunter.transport.bundle_registry import BundleRegistry
 from shunter.transport.connection import connect
 from shunter.transport.keys import Keys
+from tests.deliveries.endpoint import SECRET, Endpoint
 from tests.deploy.programs import DEPLOY, ROOT, program
 from tests.scripted_llm import ScriptedLlm, choose
 from tests.workers import Worker, eventually
 
 CODE_SCENE = "{name: fixes, kind: code, reports: true, patterns: ['^fix the typo']}"
+HOOK_SCENE = "{{name: hooked, deliver: http, url: '{url}', patterns: ['^call the hook']}}"
 SURE = ["how much is air freight from Hong Kong to Los Angeles", "give me a price for a shipment to Antwerp"]
 COMPOSITE = "Quote two pallets by sea to Santos. Then draft an email to the customer about the delay."
 UNSURE = "purple elephants dance quietly"
 DASHBOARD = json.loads((DEPLOY / "grafana" / "dashboards" / "shunter.json").read_text())
 PANELS = [panel for panel in DASHBOARD["panels"] if panel["type"] != "row"]
 # A healthy fleet that keeps up may show nothing but zeros on the lines with these legends.
-MAY_BE_ZERO = {"oldest", "backlog", "running", "overdue", "Redis errors"}
+MAY_BE_ZERO = {"oldest", "backlog", "running", "overdue", "Redis errors", "{{queue}} waiting", "{{queue}} oldest"}
 
 
 def llm_script(call):
@@ -54,7 +56,8 @@ class Fleet:
         self.client = stack.enter_context(Client(url))
         BundleRegistry(self.redis, Keys("shunter")).publish(compile_catalog(catalog, settings))
         llm = stack.enter_context(ScriptedLlm(llm_script))
-        self.workers = [stack.enter_context(Worker(SHUNTER_REDIS_URL=url, **llm.env)) for _ in range(2)]
+        env = {"SHUNTER_REDIS_URL": url, "SHUNTER_WEBHOOK_SECRET": SECRET, **llm.env}
+        self.workers = [stack.enter_context(Worker(**env)) for _ in range(2)]
         agent = Agent("agents.fixes", lambda job: job.spend(calls=1, tokens=100), settings=settings)
         thread = Thread(target=agent.run)
         thread.start()
@@ -71,6 +74,7 @@ class Fleet:
         unsure = f"{UNSURE} {next(self._rounds)}"
         self.redis.xadd("shunter:requests", {"txet": "a misspelt field"})
         texts = [*SURE * 100, COMPOSITE, unsure, unsure, f"{unsure} unowned", f"{unsure} garbled", "fix the typo"]
+        texts.insert(1, "call the hook")
         ids = self.client.submit_many(texts)
         for request_id in ids:
             self.client.wait(request_id)
@@ -126,6 +130,7 @@ def fleet(tmp_path_factory):
     folder = shutil.copytree(sample_folder("logistics"), tmp_path_factory.mktemp("catalog"), dirs_exist_ok=True)
     (folder / "scenes" / "fixes.yaml").write_text(CODE_SCENE)
     with ExitStack() as stack:
+        (folder / "scenes" / "hooked.yaml").write_text(HOOK_SCENE.format(url=stack.enter_context(Endpoint()).url))
         fleet = Fleet(stack, load_catalog(folder))
         fleet.load()
         yield fleet
