@@ -29,7 +29,7 @@ SCENES = (
 
 
 @cache
-def _bundle():
+def small_bundle():
     # Only a request with a budget of its own, or of several parts, is above the limit for approval.
     config = Config(plans={"retry_seconds": 0.2, "approve_above": {"seconds": 5000}})
     return compile_catalog(Catalog(config=config, scenes=SCENES), Settings())
@@ -38,7 +38,7 @@ def _bundle():
 @contextmanager
 def supervising(settings, bundle=None, **changes):
     """Publish the bundle, serve it, and give a client."""
-    bundle, settings, stop = bundle or _bundle(), settings.model_copy(update=changes), threading.Event()
+    bundle, settings, stop = bundle or small_bundle(), settings.model_copy(update=changes), threading.Event()
     router = Router(bundle)
     with connect(settings) as redis, consuming(router, settings), Client() as client:
         registry = BundleRegistry(redis, Keys(settings.prefix))
