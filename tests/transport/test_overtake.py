@@ -49,6 +49,13 @@ def test_the_same_holds_deep_in_a_long_list(push, redis):
     assert [name for name in taken[:500] if name.startswith("U")] == [f"U{number}" for number in range(400)]
 
 
+def test_an_urgent_message_goes_to_the_back_when_inserting_it_would_hold_up_redis(push, redis):
+    redis.lpush(QUEUE, *(json.dumps({"id": f"n{number}"}) for number in range(16_000)))
+    push(*(f"U{number}" for number in range(803)))
+    taken = take(redis, 20_000)
+    assert (taken[1000], taken[-2:], len(taken)) == ("U800", ["U801", "U802"], 16_803)
+
+
 def test_a_steady_flow_of_urgent_messages_starves_nobody(push, redis):
     push("a", "b", "c")
     taken = []
