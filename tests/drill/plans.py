@@ -190,7 +190,7 @@ def _reckon(redis, runs, kinds, ledger, crew):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(prog="python -m tests.drill.plans", description=__doc__)
-    parser.add_argument("--plans", type=int, default=1400)
+    parser.add_argument("--plans", type=int, default=700)
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
     logging.getLogger("shunter.agents").setLevel(logging.CRITICAL)

@@ -4,6 +4,7 @@ import pytest
 
 from shunter.messages import Limits
 from shunter.plans.attempts import why_unwanted
+from shunter.plans.control import replay
 from tests.plans.driver import PATCH, DrivenPlan
 from tests.plans.samples import decision, step
 
@@ -122,3 +123,20 @@ def test_an_attempt_that_timed_out_is_not_started_but_may_go_on_until_its_retry_
     plan.answer("request", "progress", now=22)
     assert why_unwanted(plan.run, "r#request.1", started=True)
     assert why_unwanted(plan.run, "r#request.2", started=False) is None
+
+
+def test_late_work_on_a_step_that_has_failed_lets_a_running_plan_go_on():
+    plan = DrivenPlan(steps=[step("a"), step("b", after="a"), step("c")], limits=Limits(retries=0))
+    plan.answer("a", "progress")
+    plan.wait(700, in_queue=["c"])
+    assert plan.statuses == {"a": "failed", "b": "cancelled", "c": "running"}
+    assert (plan.answer("a", "done", PATCH, now=701), plan.run.cause) == (["b"], None)
+
+
+def test_late_work_on_a_plan_that_has_failed_is_kept_and_a_replay_does_not_repeat_it():
+    plan = one_step(retries=0)
+    plan.answer("request", "progress")
+    plan.wait(61)
+    plan.answer("request", "done", PATCH, now=70)
+    assert (plan.run.status, plan.run.steps[0].artifacts) == ("failed", (PATCH,))
+    assert replay(plan.run, 80).status == "done"

@@ -3,7 +3,7 @@
 from collections import Counter
 
 from shunter import Client
-from tests.release.workshop import WIDE_FIX, answer, leave_a_plan_half_done, queued
+from tests.release.workshop import THREE_STEPS, WIDE_FIX, answer, leave_a_plan_half_done, queued
 from tests.scripted_llm import HANG, ScriptedLlm
 from tests.workers import eventually
 
@@ -70,3 +70,27 @@ def test_a_new_worker_takes_over_what_a_killed_one_held(release, published, stor
         ("code#group-2.1", [1]),
     ]
     assert store.xlen("shunter:dead") == 0
+
+
+OLD_AGENTS = """
+from shunter import Agent
+
+def handle(job):
+    job.spend(tokens=10)
+    job.attach("notes", "".join(artifact.content for artifact in job.inputs) + "x" * 5000)
+    agent.stop()
+
+for queue, deliver in [("agents.repairs", "list"), ("agents.rentals", "stream")]:
+    agent = Agent(queue, handle, deliver=deliver)
+    agent.run()
+"""
+
+
+def test_agents_built_on_the_released_kit_carry_out_a_plan_of_a_new_worker(release, published, store, start_worker):
+    start_worker()
+    with Client() as client:
+        request = client.submit(THREE_STEPS)
+        release.python("-c", OLD_AGENTS)
+        run = client.wait_plan(request, timeout=60)
+    assert (run.status, run.spent.tokens, [state.attempt for state in run.steps]) == ("done", 20, [1, 1, 1])
+    assert run.steps[1].artifacts[0].content == "x" * 10_000

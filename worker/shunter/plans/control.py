@@ -9,7 +9,7 @@ from shunter.errors import ShunterError
 from shunter.plans.attempts import reopen
 from shunter.plans.budget import largest
 from shunter.plans.replanning import current_steps
-from shunter.plans.state import PlanRun
+from shunter.plans.state import PlanRun, PlanStatus
 
 
 def cancel(run: PlanRun) -> PlanRun:
@@ -34,4 +34,6 @@ def replay(run: PlanRun, now: float) -> PlanRun:
     for state in current_steps(run):
         if state.status != "done":
             run = run.updated(reopen(state, state.planned_budget, now))
-    return replace(run, status="running", cause=None, reworks=0, budget=largest(run.budget, run.committed))
+    # Results that came after the plan failed may have left nothing to do.
+    status: PlanStatus = "running" if any(state.unfinished for state in run.steps) else "done"
+    return replace(run, status=status, cause=None, reworks=0, budget=largest(run.budget, run.committed))

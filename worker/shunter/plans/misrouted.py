@@ -59,7 +59,7 @@ def reroute_step(run: PlanRun, step_id: str, rerouted: Decision, catalog: Catalo
     If the plan has a topology, all of its steps were for the wrong scene, so one step for the request replaces them.
     """
     if run.ended:
-        run = replay(run, now)
+        run = replace(replay(run, now), status="running")
     state = next(state for state in run.steps if state.step.id == step_id)
     destination = catalog.destination(rerouted.scene, meta=rerouted.meta)
     if run.decision.layer == "composite":

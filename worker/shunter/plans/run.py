@@ -21,7 +21,7 @@ from shunter.plans.budget import overrun, total
 from shunter.plans.drafts import REVIEWS, larger_topologies
 from shunter.plans.planner import Infeasible
 from shunter.plans.release import Release, blocked_reason, release
-from shunter.plans.replanning import escalate, send_back
+from shunter.plans.replanning import current_steps, escalate, send_back
 from shunter.plans.state import PlanRun, StepRun
 from shunter.text import printable
 
@@ -74,7 +74,7 @@ def report(
 ) -> Transition:
     """Apply a result or a progress report that an agent sent at the time `at`, by default `now`.
 
-    Its usage always counts, once. The rest is ignored if its step has ended or has been reopened since.
+    Its usage always counts, once. The rest is ignored if its step has been finished, given up or reopened since.
     """
     found = find_attempt(run, result.delivery_id)
     if found is None or found[1].status == "answered" or not found[0].destination.reports:
@@ -87,6 +87,8 @@ def report(
         changed = _halt(changed, counted, over)
     elif is_usable(state, attempt):
         changed = _apply_result(changed, counted, result, is_current(state, attempt), now)
+    elif (state.status, attempt.status, result.status) == ("failed", "open", "done") and run.status != "halted":
+        changed = _use_late_work(changed, counted, result, now)
     # An attempt that timed out and its retry can each keep to its contract, and still overspend together.
     unfinished = any(other.unfinished for other in changed.steps)
     if unfinished and (over := overrun([replace(changed.spent, seconds=0)], run.budget)):
@@ -171,6 +173,22 @@ def _apply_result(run: PlanRun, state: StepRun, result: Result, current: bool, n
         return _hold_for_approval(_replan(run, state, result, now))
     except Infeasible as error:
         return fail(run, state, str(error))
+
+
+def _use_late_work(run: PlanRun, state: StepRun, result: Result, now: float) -> PlanRun:
+    """Apply a `done` result to a step that failed for want of it.
+
+    A plan that is still running goes on with the step's dependants. One that has ended stays so, since its ending has
+    been announced, but a replay will not repeat the step.
+    """
+    run = _apply_result(run, state, result, False, now)
+    if run.ended:
+        return run
+    for other in current_steps(run):
+        if other.status == "cancelled":
+            run = run.updated(replace(other, status="waiting"))
+    causes = (f"{other.step.id}: {other.cause}" for other in current_steps(run) if other.status == "failed")
+    return replace(run, cause=next(causes, None))
 
 
 def _replan(run: PlanRun, state: StepRun, result: Result, now: float) -> PlanRun:

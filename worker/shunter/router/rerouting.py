@@ -45,9 +45,10 @@ def reroute(router: Router, wrong: Decision, scene: str | None, with_plan: bool)
         else:
             _route_to(state, layers, router.gate, scene)
     decision = build_decision(state, router.catalog, router.version, started)
-    plan = decision.plan if with_plan else None
+    if not with_plan:
+        decision = replace(decision, plan=None, repo=wrong.repo)
     delivery_id = rerouted_id(wrong.delivery_id, len(tried))
-    return replace(decision, delivery_id=delivery_id, plan=plan, budget=wrong.budget, rerouted_from=tried)
+    return replace(decision, delivery_id=delivery_id, budget=wrong.budget, rerouted_from=tried)
 
 
 def _route_to(state: RequestState, layers: Sequence[Layer], gate: Gate, scene: str) -> None:

@@ -91,8 +91,9 @@ local function store_plan(plan)
     redis.call('ZADD', config.due_plans, plan.due, plan.id)
     redis.call('PERSIST', plan.artifacts_key)
   elseif #plan.announcement == 0 then
-    -- The plan ended earlier, and this is usage that was reported late.
+    -- The plan ended earlier, and this is a result that came late.
     redis.call('SET', plan.key, plan.run, 'KEEPTTL')
+    redis.call('EXPIRE', plan.artifacts_key, config.plan_ttl, 'NX')
   else
     redis.call('EXPIRE', plan.artifacts_key, config.plan_ttl)
     set_and_announce(plan.key, plan.run, config.plan_ttl)
