@@ -64,3 +64,13 @@ def test_a_catalogue_of_repositories_alone_is_checked_for_their_folders(tmp_path
     (tmp_path / "here").mkdir()
     catalog = Catalog(folder=tmp_path, config=Config(repos={"here": "here", "gone": "gone"}))
     assert cases(catalog, "") == [f"gone: {tmp_path / 'gone'} is not a folder"]
+
+
+def test_twin_scenes_and_scenes_that_only_meta_leads_to_get_no_warning(logistics):
+    twin = Scene(**logistics.by_name["quoting"].model_dump() | {"name": "vip", "when": {"tier": "vip"}})
+    assert cases(adding(logistics, twin, Scene(name="press", when={"to": "press@acme.example"})), "") == []
+
+
+def test_examples_are_compared_without_their_signatures(logistics):
+    catalog = adding(logistics, Scene(name="fun", examples=("Hi,\n\ntell me a joke\n\nRegards,\nAna Silva",)))
+    assert cases(catalog, "two labels") == ['"tell me a joke" is in fun and rejects']

@@ -4,16 +4,19 @@ from collections import defaultdict
 from pathlib import Path
 
 from shunter.catalog.model import Catalog, Row
+from shunter.catalog.twins import with_twins_merged
 from shunter.layers.exact import ExactMatcher
 from shunter.layers.findings import ExactMatch
+from shunter.reading.message import read_message
 from shunter.text import counted, fold, quoted
 
 MIN_EXAMPLES = 5
 
 
 def written_rows(catalog: Catalog) -> list[Row]:
-    """Return the examples and rejects, which the user can edit, without the learned rows."""
-    return catalog.model_copy(update={"learned": ()}).rows()
+    """Return the examples and rejects as the router reads them, with twin scenes as one and no learned rows."""
+    rows = with_twins_merged(catalog).model_copy(update={"learned": ()}).rows()
+    return [row.model_copy(update={"text": read_message(row.text).text}) for row in rows]
 
 
 def label(scene: str | None) -> str:
@@ -21,7 +24,7 @@ def label(scene: str | None) -> str:
 
 
 def scenes_with_few_examples(catalog: Catalog) -> list[str]:
-    sizes = sorted((len(set(map(fold, scene.examples))), scene.name) for scene in catalog.scenes)
+    sizes = sorted((len(set(map(fold, scene.examples))), scene.name) for scene in catalog.scenes if scene.matches_text)
     return [f"{name} has {size}" for size, name in sizes if size < MIN_EXAMPLES]
 
 
@@ -39,7 +42,7 @@ def conflicting_labels(catalog: Catalog) -> list[str]:
 
 def overbroad_rules(catalog: Catalog) -> list[str]:
     """Describe each pattern or keyword that matches another scene's examples, or a reject."""
-    without_examples = tuple(scene.model_copy(update={"examples": ()}) for scene in catalog.scenes)
+    without_examples = tuple(scene.model_copy(update={"examples": ()}) for scene in with_twins_merged(catalog).scenes)
     rules = ExactMatcher(Catalog(folder=catalog.folder, scenes=without_examples))
     caught: dict[ExactMatch, list[Row]] = defaultdict(list)
     for row in written_rows(catalog):

@@ -9,6 +9,7 @@ from shunter.bundle.cache import BundleCache
 from shunter.bundle.parts import Bundle, Parts, digest
 from shunter.catalog.loader import load_catalog
 from shunter.catalog.model import Catalog, Row
+from shunter.catalog.twins import with_twins_merged
 from shunter.compile.saved_gate import calibrated_id, choose_gate
 from shunter.encoders.prepare import prepare_encoder
 from shunter.encoders.protocol import Encoder, Vectors
@@ -65,7 +66,7 @@ def compile_catalog(catalog: Catalog, settings: Settings) -> Bundle:
 def compile_trial(catalog: Catalog, settings: Settings) -> Bundle:
     """Compile a catalogue for an experiment, such as one fold. Repositories and the saved calibration are left out."""
     encoder = prepare_encoder(catalog, settings)
-    fitted = fit_fuzzy(_readable(catalog, encoder), encoder, example_vectors(catalog, encoder, settings).embed)
+    fitted = fit_fuzzy(_to_fit(catalog, encoder), encoder, example_vectors(catalog, encoder, settings).embed)
     return _assemble(catalog, encoder, fitted.parts, choose_gate(catalog, fitted, encoder.id, saved=False))
 
 
@@ -74,7 +75,7 @@ def compile_traffic_folds(catalog: Catalog, bundle: Bundle, settings: Settings) 
     encoder = prepare_encoder(catalog, settings)
     embed = example_vectors(catalog, encoder, settings).embed
     shared = dict(bundle.parts)
-    for rows, parts in fit_traffic_folds(_readable(catalog, encoder), encoder, embed):
+    for rows, parts in fit_traffic_folds(_to_fit(catalog, encoder), encoder, embed):
         yield rows, Bundle(bundle.digests, {**shared, **parts})
 
 
@@ -84,8 +85,9 @@ def _assemble(catalog: Catalog, encoder: Encoder, parts: Parts, gate: Gate) -> B
     return Bundle.of({**encoder.parts, **parts, CATALOG: to_json(served), GATE: to_json(gate)})
 
 
-def _readable(catalog: Catalog, encoder: Encoder) -> Catalog:
-    """Return the catalogue to fit on. An example that the encoder cannot read is left to the exact layer."""
+def _to_fit(catalog: Catalog, encoder: Encoder) -> Catalog:
+    """Return the catalogue to fit on: twin scenes as one, and no example that the encoder cannot read."""
+    catalog = with_twins_merged(catalog)
     unreadable = unreadable_texts(catalog, encoder)
     return catalog.without(unreadable) if unreadable else catalog
 
@@ -107,7 +109,7 @@ def _fit(catalog: Catalog, encoder: Encoder, settings: Settings) -> Parts:
         used.extend(texts)
         return collection.embed(texts)
 
-    fitted = fit_fuzzy(_readable(catalog, encoder), encoder, embed)
+    fitted = fit_fuzzy(_to_fit(catalog, encoder), encoder, embed)
     collection.keep_only(used)
     estimate = {name: value for name, value in vars(fitted).items() if name != "parts"}
     return {**fitted.parts, _ESTIMATE: to_json(estimate)}

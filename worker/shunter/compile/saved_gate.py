@@ -120,8 +120,8 @@ def _basis(catalog: Catalog, encoder_id: str) -> Basis:
     deciding = catalog.model_dump(
         mode="json",
         include={
-            "config": {"split", "lexicon"} | added,
-            "scenes": {"__all__": {"name", "description", "patterns", "keywords", "examples"}},
+            "config": {"split", "lexicon", "rules", "route_automatic"} | added,
+            "scenes": {"__all__": {"name", "description", "patterns", "keywords", "examples", "when", "unless"}},
             "rejects": True,
             "learned": True,
         },

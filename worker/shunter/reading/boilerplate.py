@@ -43,16 +43,19 @@ def strip_boilerplate(lines: Sequence[str], is_mail: bool) -> list[str]:
 
 def _trimmed(lines: Sequence[str]) -> list[str]:
     """Return the lines without blank lines and horizontal rules at either end."""
-    filled = [at for at, line in enumerate(lines) if line.strip() and not _RULE.fullmatch(line.strip())]
+    filled = [at for at, line in enumerate(lines) if not _is_gap(line)]
     return list(lines[filled[0] : filled[-1] + 1]) if filled else []
+
+
+def _is_gap(line: str) -> bool:
+    return not line.strip() or _RULE.fullmatch(line.strip()) is not None
 
 
 def _without_footers(lines: Sequence[str]) -> list[str]:
     """Drop legal paragraphs, and notices such as "Sent from my phone", wherever they stand."""
     paragraphs: list[list[str]] = [[]]
     for line in lines:
-        is_notice = _is_notice(line)
-        if not line.strip() or _RULE.fullmatch(line.strip()) or is_notice:
+        if _is_gap(line) or _is_notice(line) or _opens_footer(line):
             paragraphs.append([])
         paragraphs[-1].append(line)
     kept: list[str] = []
@@ -60,7 +63,7 @@ def _without_footers(lines: Sequence[str]) -> list[str]:
     for paragraph in paragraphs:
         text = " ".join(paragraph).strip()
         if paragraph and _is_notice(paragraph[0]):
-            # A notice that is wrapped goes on in lower case, or after a full line.
+            # A notice that is wrapped goes on after each full line that ends no sentence.
             end = 1
             while end < len(paragraph) and len(paragraph[end - 1]) > 55 and not paragraph[end - 1].endswith("."):
                 end += 1
@@ -81,11 +84,16 @@ def _is_notice(line: str) -> bool:
     if not (found := phrase_pattern("notices").match(text)):
         return False
     # "Sent from my iPhone" is a notice, and "Sent from my old address, the parcel never came" is not.
-    return len(found[0].split()) > 3 or ":" in found[0] or len(text[found.end() :].split()) <= 4
+    is_device = len(text[found.end() :].split()) <= 4 and not line[found.end() :].islower()
+    return is_device or len(found[0].split()) > 3 or not found[0].replace(" ", "").isalpha()
+
+
+def _opens_footer(line: str) -> bool:
+    return len(line) > 8 and phrase_pattern("legal_openers").match(bare(line[:40])) is not None
 
 
 def _is_legal(paragraph: str) -> bool:
-    found = count_phrases(paragraph, "legal") if len(paragraph) > 30 else 0
+    found = count_phrases(paragraph, "legal") + _opens_footer(paragraph) if len(paragraph) > 30 else 0
     if found < _FOOTER_PHRASES:
         return False
     return found >= _CERTAIN_FOOTER_PHRASES or not ("?" in paragraph or _FIRST_PERSON.search(fold(paragraph)))
@@ -93,7 +101,10 @@ def _is_legal(paragraph: str) -> bool:
 
 def _without_signature(lines: Sequence[str], is_mail: bool) -> list[str]:
     """Drop everything from the start of the signature on, except a postscript."""
-    start = next((at for at in range(1, len(lines)) if _starts_signature(lines, at, is_mail)), len(lines))
+    first = next((at for at, line in enumerate(lines) if line.strip() and not _is_greeting(line)), 0)
+    # The first line below the greeting is the request, unless it is a sign-off or the delimiter.
+    first += not (first and (_is_sign_off(lines[first]) or _DELIMITER.fullmatch(lines[first].strip())))
+    start = next((at for at in range(first, len(lines)) if _starts_signature(lines, at, is_mail)), len(lines))
     postscript = next((at for at in range(start, len(lines)) if _POSTSCRIPT.match(lines[at])), None)
     kept = _trimmed(lines[:start])
     if postscript is not None:
@@ -110,17 +121,17 @@ def _starts_signature(lines: Sequence[str], at: int, is_mail: bool) -> bool:
     if _DELIMITER.fullmatch(line):
         return True
     below = [text for later in lines[at + 1 : at + 8] if (text := later.strip())]
-    if _is_sign_off(line) or (line.endswith(",") and len(line.split()) <= 4 and not _is_greeting(line)):
-        # The first line of a signature is a name, perhaps with a title after it: "Ana Silva | Accounts".
-        name = re.split(r"[|,(·•]| [-–—] ", below[0][:MAX_LINE])[0] if below else ""
-        is_short = len(name.split()) == 1 and len(below) == 1 and line.endswith(",") and not _is_sign_off(name)
-        return _is_name(name) or (is_short and _is_sign_off(line))
-    sign_off, comma, name = line.rpartition(",")
-    if comma and _is_sign_off(sign_off) and _is_name(name):
+    starts_paragraph = _is_gap(lines[at - 1])
+    if below and _precedes_signature(line, below[0], starts_paragraph, is_mail):
+        return True
+    if any(
+        _is_sign_off(line[: comma.start()]) and _is_name(_name_in(line[comma.end() :]))
+        for comma in re.finditer(",", line)
+    ):
         return True
     # Without a sign-off, a signature is a paragraph of its own that starts with a name.
     above = next((text for earlier in lines[max(at - 3, 0) : at][::-1] if (text := earlier.strip())), "")
-    if lines[at - 1].strip() or above.endswith(":") or _is_greeting(above) or not _is_name(line.split("|")[0]):
+    if not starts_paragraph or above.endswith(":") or _is_greeting(above) or not _is_name(_name_in(line)):
         return False
     block = below[:5]
     if any(text.endswith("?") for text in block):
@@ -128,6 +139,24 @@ def _starts_signature(lines: Sequence[str], at: int, is_mail: bool) -> bool:
     has_contact = any(_PHONE.search(text[:MAX_LINE]) or EMAIL_ADDRESS.search(text[:MAX_LINE]) for text in block)
     is_last = at + 6 >= len(lines) and all(len(text) < 60 and not text.endswith(".") for text in block)
     return (has_contact and len(line.split()) > 1) or (is_mail and is_last)
+
+
+def _precedes_signature(line: str, below: str, starts_paragraph: bool, is_mail: bool) -> bool:
+    """Return whether a line is a sign-off, listed or not, and the text below it is the start of a signature."""
+    name = _name_in(below)
+    if _is_sign_off(line):
+        words = len(name.split())
+        is_label = not below.endswith(("?", ".", "!")) and (words <= 2 or (words <= 8 and below[0].isupper()))
+        is_set_apart = starts_paragraph or is_mail or line.endswith(",")
+        return _is_name(name) or (is_set_apart and is_label and not _is_sign_off(name))
+    if len(line.split()) > 4 or _is_greeting(line) or not _is_name(name):
+        return False
+    return line.endswith(",") or (is_mail and starts_paragraph and line.replace(" ", "").isalpha() and " " in name)
+
+
+def _name_in(line: str) -> str:
+    """Return the part of a signature's first line that holds the name, as in "Ana Silva | Accounts"."""
+    return re.split(r"[|,(·•]| [-–—] ", line[:MAX_LINE])[0].strip()
 
 
 def _is_name(text: str) -> bool:

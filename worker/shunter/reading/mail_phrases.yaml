@@ -10,7 +10,7 @@
 # courtesies         start a sentence that is only polite
 # sign_offs          make up the line above a signature
 # notices            start a line that a mail program, a gateway or a help desk added
-# legal              occur in footers; a paragraph needs two
+# legal, legal_openers   occur in footers, and start them; a paragraph needs two of either
 # message_fields     the labels of a form's field for the request itself
 # other_fields       the labels of fields about the sender
 # headings           the headings of ticket templates
@@ -46,11 +46,13 @@ english:
     thanks & regards, rgds, br, best wishes, warm wishes, warmly, all the best, sincerely, sincerely yours, yours,
     yours sincerely, yours faithfully, yours truly, respectfully, take care, talk soon
   notices: >-
+    sent from my phone, sent from my mobile, sent from my iphone,
     sent from my, sent from mail for, sent from outlook, sent from yahoo, sent from gmail, sent with proton,
-    sent via, get outlook for, yahoo mail:, you don't often get email from, some people who received this message,
-    caution: this, caution: external, warning: this email, external email, this email originated from,
+    sent via the samsung, get outlook for, yahoo mail:, you don't often get email from, some people who received this message,
+    caution: this, caution: external, warning: this email, external email:, external sender, this email originated from,
     this message originated from, this email is a service from, delivered by zendesk, powered by freshdesk,
-    to add additional comments, view this email in, this email has been checked for viruses,
+    to add additional comments, your request (, view ticket:, view this ticket, ticket link:,
+    view this email in, this email has been checked for viruses,
     this email has been scanned, this message has been scanned, virus-free, you received this message because,
     you are receiving this, you're receiving this, reply to this email directly, to unsubscribe from this,
     please consider the environment, think before you print, this email was sent from a contact form,
@@ -65,6 +67,10 @@ english:
     registered office, company number, company no, registered number, vat no, regulated by, all rights reserved,
     privacy policy, privacy notice, does not constitute, nothing in this, terms and conditions apply,
     subject to our terms, subject to our standard, delete it, delete this, free of viruses, for viruses, may contain
+  legal_openers: >-
+    this email, this e-mail, this message, this communication, this transmission, the information in this,
+    the information contained, the information transmitted, the content of this, the contents of this, disclaimer,
+    confidentiality, legal notice, legal disclaimer, important notice, notice:
   message_fields: >-
     message, your message, message body, description, details, question, your question, comment, comments, enquiry,
     inquiry, request, issue, problem, body, how can we help, how can we help you
@@ -146,6 +152,7 @@ portuguese:
   legal: >-
     confidencial, confidenciais, confidencialidade, destinatário, destinatários, por engano, remetente, proibida,
     privilegiada, aviso legal, seus anexos, não se responsabiliza
+  legal_openers: esta mensagem, este e-mail, aviso legal, aviso de confidencialidade
   message_fields: mensagem, descrição, dúvida
   other_fields: nome, telefone, telemóvel, celular, empresa
   automatic_subjects: resposta automática, fora do escritório, ausência temporária
@@ -172,6 +179,7 @@ spanish:
   sign_offs: gracias, muchas gracias, saludos, un saludo, saludos cordiales, un cordial saludo, atentamente, un abrazo
   notices: enviado desde mi, enviado desde outlook, obtener outlook para
   legal: confidencialidad, por error, remitente, prohibida, sus adjuntos, archivos adjuntos, protección de datos
+  legal_openers: este mensaje, este correo
   message_fields: mensaje, descripción, consulta
   other_fields: nombre, teléfono, correo, correo electrónico
   automatic_subjects: respuesta automática, fuera de la oficina
@@ -195,6 +203,7 @@ french:
   sign_offs: merci, merci beaucoup, cordialement, bien cordialement, bien à vous, salutations, meilleures salutations, bonne journée, cdlt
   notices: envoyé de mon, envoyé depuis, envoyé à partir de, télécharger outlook pour, obtenir outlook pour
   legal: confidentiel, confidentiels, confidentielles, destinataire, destinataires, par erreur, expéditeur, interdite, pièces jointes
+  legal_openers: ce message, ce courriel
   other_fields: nom, prénom, téléphone, courriel, société
   automatic_subjects: réponse automatique, absence du bureau, message d'absence
   bounce_subjects: non remis, non distribuable
@@ -224,6 +233,7 @@ german:
   legal: >-
     vertraulich, vertrauliche, adressat, irrtümlich, absender, nicht gestattet, unbefugte, rechtlich geschützte,
     amtsgericht, geschäftsführer, sitz der gesellschaft, handelsregister, registergericht
+  legal_openers: diese e-mail, diese nachricht
   message_fields: nachricht, ihre nachricht, beschreibung, anliegen
   other_fields: vorname, nachname, telefon, firma
   automatic_subjects: automatische antwort, abwesenheitsnotiz, abwesend, abwesenheit, gelesen

@@ -21,6 +21,7 @@ _LINE_TAGS = {"div", "tr", "li", "dt", "dd", "section", "article", "header", "ad
 _MARKERS = {
     **dict.fromkeys(("gmail_signature", "moz-signature", "applemailsignature", "protonmail_signature_block"), "-- "),
     **dict.fromkeys(("signature", "ms-outlook-mobile-signature", "email-signature", "front-signature"), "-- "),
+    **dict.fromkeys(("footer", "email-footer", "disclaimer", "legal"), "-- "),
     **dict.fromkeys(("divrplyfwdmsg", "yahoo_quoted", "olk_src_body_section"), "--- Original Message ---"),
     **dict.fromkeys(("zmail_extra", "freshdesk_quote", "quoted-text"), "--- Original Message ---"),
 }
@@ -34,7 +35,8 @@ def is_html(text: str) -> bool:
     if _STARTS_WITH_TAG.match(text):
         return has_closing_tag or breaks > 0
     # Gmail and many forms start with the first line's text, outside any tag.
-    return breaks + has_closing_tag > 1 and "`" not in text and text.rstrip().endswith(">") | ("\n" not in text)
+    text = text.strip()
+    return breaks + has_closing_tag > 1 and "`" not in text and (text.endswith(">") or "\n" not in text)
 
 
 def html_to_text(html: str) -> str:

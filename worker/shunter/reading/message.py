@@ -111,7 +111,7 @@ def _choose_parts(own: str, given_subject: str, split: Split) -> Message:
     is_forward = subject.is_forward or split.is_forward
     topics, points = topic_words(own), points_elsewhere(own)
     # A long follow-up may have a name or an unlisted word among its fillers.
-    only_points = not any(map(str.isalnum, own)) or (points and topics <= len(own.split()) // 10)
+    only_points = not any(map(str.isalnum, own)) or ((points or is_forward) and topics <= len(own.split()) // 10)
     is_short_question = own.endswith(("?", "？", "؟")) and len(own) <= 20 and not own.isascii()
     is_vague = only_points or not topics or (points and topics <= _MAX_VAGUE_TOPIC_WORDS) or is_short_question
     earlier: list[str] = []

@@ -21,6 +21,8 @@ _TIMESTAMP_LINE = re.compile(
     r"(?:.{1,60}, )?\w{3,9}\.? \d\d?, (?:\d{4},? )?\d\d?:\d\d(?:\s[AP]M)? [A-Z]{2,5}(?:[+-]\d+)?"
 )
 _RULE = re.compile(r"[-_=—]{8,}")
+# "The page said:" introduces an error message, not a mail.
+_OWN_SENTENCE = re.compile(r"(?:I|It|The|My) ")
 _MAX_HEADER_LINES = 16
 
 
@@ -78,7 +80,8 @@ def split_thread(lines: Sequence[str]) -> Split:
 def read_headers(lines: Sequence[str], start: int = 0) -> Headers | None:
     """Return the mail headers that start at a line, if there are any.
 
-    "From: London" and "To: Paris" are none: a block needs a subject, or a sender with an address.
+    "From: London" and "To: Paris" are none: a block needs a subject, or a sender with an address or a
+    time of sending.
     """
     found: dict[str, str] = {}
     end, kind = start, None
@@ -90,12 +93,17 @@ def read_headers(lines: Sequence[str], start: int = 0) -> Headers | None:
         elif not found or (not lines[at].strip() and "subject" in found and "from" in found):
             break
         elif lines[at].strip():
-            # A long list of recipients is wrapped.
-            if not (at == end and kind in ("from", "to") and EMAIL_ADDRESS.search(lines[at][:MAX_LINE])):
+            # A long list of recipients is wrapped, and so is a subject, which shows only if a header follows it.
+            following = FIELD.match(lines[at + 1][:MAX_LINE]) if at + 1 < len(lines) else None
+            more_addresses = kind in ("from", "to") and EMAIL_ADDRESS.search(lines[at][:MAX_LINE])
+            if at != end or not (more_addresses or (not field and following and _header_kind(following[1]))):
                 break
             end = at + 1
-    if "subject" in found or (len(found) > 1 and EMAIL_ADDRESS.search(found.get("from", ""))):
-        return Headers(end, found.get("subject", ""), found.get("from", ""))
+    sender = found.get("from", "")
+    has_address = EMAIL_ADDRESS.search(sender) and (len(found) > 1 or sender.endswith(">"))
+    was_sent = sender and any(bare(line[:5]) == "sent" and _TIME.search(line) for line in lines[start:end])
+    if "subject" in found or has_address or was_sent:
+        return Headers(end, found.get("subject", ""), sender)
     return None
 
 
@@ -134,32 +142,32 @@ def _introduction_length(lines: Sequence[str], at: int) -> int:
     if _is_attribution(line, lines, at + 1):
         return 1
     # Programs wrap a long attribution. Its date is then on the first line, which tells it from the sender's own.
-    following = lines[at + 1].strip() if at + 1 < len(lines) else ""
-    is_wrapped = following and len(following) < 100 and _DATE.search(line) and not _DATE.search(following)
-    return 2 if is_wrapped and _is_attribution(f"{line} {following}", lines, at + 2) else 0
+    if not _DATE.search(line):
+        return 0
+    for length, following in enumerate(map(str.strip, lines[at + 1 : at + 3]), 2):
+        if not following or len(following) > 100 or _DATE.search(following):
+            break
+        if _is_attribution(line := f"{line} {following}", lines, at + length):
+            return length
+    return 0
 
 
 def _is_attribution(line: str, lines: Sequence[str], next_index: int) -> bool:
     """Return whether a line says who wrote the text below it. Any two kinds of evidence suffice, in any language."""
-    if not line.endswith((":", "：", "-", ">", ";")):
+    # Without a colon, only a line such as "---- On Monday, Ana wrote ----" is one.
+    if not (line.endswith((":", "：")) or (line[0] in "-=" and line[-1] == line[0])):
         return False
     below = _skip_blank(lines, next_index)
     has_date = bool(_DATE.search(line) and _TIME.search(line))
     has_address = EMAIL_ADDRESS.search(line) is not None
-    precedes_quote = below < len(lines) and _QUOTE_MARK.match(lines[below]) is not None
-    if not (has_date or has_address or precedes_quote or _DATE.search(line) or line.startswith("--")):
-        return False
-    # quotequail knows the exact lines of many programs, among them separators such as "--- Mensaje original ---".
-    known = quotequail.unwrap(line) if line.endswith((":", "-")) else None
-    if known and (known["type"] == "forward" or has_date or has_address or precedes_quote or "date" in known):
-        return True
     has_verb = phrase_pattern("wrote").search(fold(line)) is not None
-    is_error_report = precedes_quote and not (has_date or has_address) and line.startswith(("I ", "It ", "The "))
-    return (
-        not (FIELD.fullmatch(line) and line.endswith(">"))
-        and not is_error_report
-        and (has_date + has_address + has_verb + precedes_quote >= 2)
-    )
+    precedes_quote = below < len(lines) and _QUOTE_MARK.match(lines[below]) is not None
+    # quotequail knows the exact lines of many programs, among them separators such as "--- Mensaje original ---".
+    if (known := quotequail.unwrap(line)) and (known["type"] == "forward" or "date" in known):
+        return True
+    if _OWN_SENTENCE.match(line) and not (has_date or has_address):
+        return False
+    return has_date + has_address + has_verb + precedes_quote + (line[0] in "-=") >= 2
 
 
 def _announces_forward(line: str) -> bool:
