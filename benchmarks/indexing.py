@@ -26,6 +26,7 @@ from shunter.settings import Settings
 from shunter.topology.chooser import measure_retrieval
 from shunter.topology.code_index import CodeIndex
 from shunter.topology.indexing.parse import grammar_of
+from shunter.topology.indexing.sources import WorkingTree
 from shunter.topology.indexing.structure import refresh_structure
 from shunter.topology.search import Retrieval, Search
 from shunter.topology.weights import default_weights
@@ -67,12 +68,12 @@ def measure_size(size: int, cache: Path, texts: list[str]) -> list[str]:
         root, home = Path(name, "repo"), Path(name, "home")
         files = make_repository(root, size, cache)
         idle = peak_megabytes()
-        first = seconds(refresh_structure, root, home)
+        first = seconds(refresh_structure, WorkingTree(root), home)
         memory = peak_megabytes() - idle
-        unchanged = seconds(refresh_structure, root, home)
+        unchanged = seconds(refresh_structure, WorkingTree(root), home)
         files[0].write_text(files[0].read_text() + "\n\n")
-        one_file = seconds(refresh_structure, root, home)
-        packed = refresh_structure(root, home).packed
+        one_file = seconds(refresh_structure, WorkingTree(root), home)
+        packed = refresh_structure(WorkingTree(root), home).packed
     search = Search(CodeIndex.unpack(packed), SelectorConfig(), None)
 
     def retrieve(text: str) -> Retrieval:

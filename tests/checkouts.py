@@ -4,6 +4,7 @@ import subprocess
 
 from shunter.catalog.model import Catalog, Config, SelectorConfig
 from shunter.topology.code_index import CodeIndex
+from shunter.topology.indexing.sources import WorkingTree
 from shunter.topology.indexing.structure import refresh_structure
 from shunter.topology.search import Search
 from shunter.topology.weights import default_weights
@@ -37,7 +38,7 @@ def write_files(root, files):
 
 def index_of(folder, files):
     """Write the files into `folder`/repo, and index it with a cache beside it."""
-    return CodeIndex.unpack(refresh_structure(write_files(folder / "repo", files), folder / "home").packed)
+    return CodeIndex.unpack(refresh_structure(WorkingTree(write_files(folder / "repo", files)), folder / "home").packed)
 
 
 def catalog_with(root, **selector):

@@ -4,6 +4,7 @@ import pytest
 
 from shunter.errors import ShunterError
 from shunter.topology.code_index import CodeIndex
+from shunter.topology.indexing.sources import WorkingTree
 from shunter.topology.indexing.structure import refresh_structure
 from shunter.topology.search_keys import spelling_key
 from tests.checkouts import SHOP, index_of, write_files
@@ -122,7 +123,7 @@ def test_a_syntax_error_or_another_encoding_costs_only_what_it_touches(tmp_path)
 
 def test_only_changed_files_are_parsed_again_and_the_result_is_that_of_a_fresh_start(tmp_path):
     root = write_files(tmp_path / "repo", SHOP)
-    first, again = (refresh_structure(root, tmp_path / "home") for _ in range(2))
+    first, again = (refresh_structure(WorkingTree(root), tmp_path / "home") for _ in range(2))
     assert (first.parsed, again.parsed, again.packed) == (len(SHOP), 0, first.packed)
 
     file = root / "shop/login.py"
@@ -130,10 +131,10 @@ def test_only_changed_files_are_parsed_again_and_the_result_is_that_of_a_fresh_s
     file.write_text(file.read_text().replace("check_password", "probe_password"))
     os.utime(file, ns=(before.st_atime_ns, before.st_mtime_ns))
     (root / "shop/cart.py").unlink()
-    changed = refresh_structure(root, tmp_path / "home")
+    changed = refresh_structure(WorkingTree(root), tmp_path / "home")
     assert changed.parsed == 1
     assert {"probe_password", "Cart"} & set(CodeIndex.unpack(changed.packed).names) == {"probe_password"}
-    assert changed.packed == refresh_structure(root, tmp_path / "other home").packed
+    assert changed.packed == refresh_structure(WorkingTree(root), tmp_path / "other home").packed
 
 
 def test_a_damaged_cache_says_how_to_mend_it(tmp_path):

@@ -11,6 +11,7 @@ from shunter.settings import Settings
 from shunter.transport.agent_queues import announce_queues, redis_queues, shared_queue_warnings
 from shunter.transport.bundle_registry import BundleRegistry
 from shunter.transport.connection import connect
+from shunter.transport.followed_indexes import FollowedIndexes
 from shunter.transport.keys import Keys
 from shunter.transport.server_stats import require_supported
 
@@ -45,6 +46,8 @@ def publish_catalog(folder: Path, settings: Settings, unless_overruled: bool = F
         log.warning(router.gate.warning)
     if not unless_overruled:
         registry.publish(bundle)
+        # A follower that is still running sends its index again.
+        FollowedIndexes(redis, keys).drop(router.catalog.config.repos)
     elif (current := registry.offer(bundle, _last_edit(folder))) != bundle.version:
         log.info("Keeping bundle %s, which was chosen after this catalogue. `shunter publish` replaces it.", current)
         return None

@@ -13,6 +13,7 @@ from shunter.errors import BundleError
 from shunter.llm.scene_choice import llm_fingerprint
 from shunter.router import Router
 from shunter.serving import metrics
+from shunter.serving.index_watcher import IndexWatcher
 from shunter.serving.live_audit import LiveAudit
 from shunter.serving.logs import log
 from shunter.serving.shared_llm import open_shared_chat
@@ -43,6 +44,7 @@ class BundleWatcher:
         self._registry = BundleRegistry(redis, self._keys)
         self._cache = BundleCache(settings.home / "bundles", settings.cache_mb)
         self._bundle: Bundle | None = None
+        self._indexes: IndexWatcher | None = None
         self._llm_fingerprint: str | None = None
         self._retry_at = self._touch_at = self._announce_at = 0.0
         self.router: Router | None = None
@@ -66,6 +68,8 @@ class BundleWatcher:
             self.refused = None
         elif version != self.refused or time.monotonic() >= self._retry_at:
             self._switch_to(version)
+        if self._indexes:
+            self._indexes.poll()
         if self._bundle:
             self.audit.poll(self._bundle, self._llm_fingerprint)
         if self._bundle and time.monotonic() >= self._touch_at:
@@ -95,6 +99,8 @@ class BundleWatcher:
             chat = open_shared_chat(self._redis, self._settings, version)
             router = Router(bundle, chat, stopwatch=metrics.time_layer)
             router.warm_up()
+            indexes = IndexWatcher(self._redis, self._keys, bundle, router)
+            indexes.poll()
             queues = redis_queues(router.catalog)
         except RedisError:
             raise
@@ -104,7 +110,7 @@ class BundleWatcher:
             return False
         outgoing = self.router.catalog.by_name if self.router else {}
         metrics.keep_scenes({*outgoing, *router.catalog.by_name, CODE_SCENE})
-        self._bundle, self.router, self.queues = bundle, router, queues
+        self._bundle, self._indexes, self.router, self.queues = bundle, indexes, router, queues
         self._llm_fingerprint, self._announce_at = llm_fingerprint(chat), 0.0
         metrics.BUNDLE_LOADS.labels("loaded").inc()
         log(logging.INFO, "bundle_loaded", bundle=version, scenes=len(router.catalog.scenes), gate=router.gate.status)

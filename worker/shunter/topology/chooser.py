@@ -47,9 +47,10 @@ class TopologyChooser:
             if INDEX.format(repo) in parts
         }
 
-    def replace_index(self, repo: str, parts: Parts) -> None:
-        """Search the index in `parts` from now on. The weights stay those of the bundle."""
+    def replace_index(self, repo: str, parts: Parts) -> str | None:
+        """Search the index in `parts` from now on, with the bundle's weights, and return its commit."""
         self._repos[repo] = self._open(parts, repo, self._repos[repo].weights)
+        return self._repos[repo].commit
 
     def choose(
         self,
@@ -126,10 +127,13 @@ def _reported(confidence: float) -> float:
     return round(float(np.clip(confidence, *_CONFIDENCE_RANGE)), 3)
 
 
-def _similarity(packed: bytes, encoder: Encoder) -> Callable[[str], Scores]:
-    """Return a function that scores a text against each symbol's embedding.
+def _similarity(packed: bytes, encoder: Encoder) -> Callable[[str], Scores] | None:
+    """Return a function that scores a text against each symbol's embedding, or None if another encoder made those.
 
     Both vectors hold whole numbers up to 127, so float32 sums are exact and every machine ranks alike.
     """
-    vectors = unpack_arrays(packed)["vectors"].astype(np.float32)
+    arrays = unpack_arrays(packed)
+    if str(arrays.get("encoder", encoder.id)) != encoder.id:
+        return None
+    vectors = arrays["vectors"].astype(np.float32)
     return lambda text: vectors @ np.rint(127 * encoder.encode([text])[0])

@@ -18,10 +18,10 @@ if TYPE_CHECKING:
 KEPT = 5
 _CATALOG = "catalog.json"
 # Small enough to cross a slow link within the socket's timeout, and not to stall Redis.
-_CHUNK_BYTES = 2 << 20
+CHUNK_BYTES = 2 << 20
 # A part that no kept bundle uses expires after this long, so that a worker that is fetching it can finish.
 _GRACE_SECONDS = 120
-_UPLOAD_SECONDS = 3600
+UPLOAD_SECONDS = 3600
 
 
 class BundleRegistry:
@@ -98,10 +98,10 @@ class BundleRegistry:
     def _upload(self, key: str, data: bytes) -> None:
         """Store a part in chunks. The count is written last, to mark it complete. It expires unless published."""
         in_use = self._redis.ttl(key) == -1
-        chunks = [data[start : start + _CHUNK_BYTES] for start in range(0, len(data), _CHUNK_BYTES)]
+        chunks = [data[start : start + CHUNK_BYTES] for start in range(0, len(data), CHUNK_BYTES)]
         for field, value in [*enumerate(chunks), ("chunks", len(chunks))]:
             write = self._redis.pipeline().hset(key, field, value)
-            (write if in_use else write.expire(key, _UPLOAD_SECONDS)).execute()
+            (write if in_use else write.expire(key, UPLOAD_SECONDS)).execute()
 
     def _download(self, name: str, key: str) -> bytes:
         stored = self._part_prefix + key

@@ -24,7 +24,8 @@ from shunter.topology.indexing.postings import (
     passages,
     symbol_names,
 )
-from shunter.topology.indexing.walk import is_source_text, walk
+from shunter.topology.indexing.sources import Source
+from shunter.topology.indexing.walk import is_source_text
 
 # Raise it with any change to what is parsed, counted or weighed: old caches are then left unread.
 FORMAT = 4
@@ -49,23 +50,24 @@ class ParsedFile:
 
 
 class ParseCache:
-    """The parsed files of one checkout. A binary or generated file has an empty row, so it is read only once."""
+    """The parsed files of one source. A binary or generated file has an empty row, so it is read only once."""
 
-    def __init__(self, root: Path, database: sqlite3.Connection) -> None:
-        self._root = root
+    def __init__(self, source: Source, database: sqlite3.Connection) -> None:
+        self._source = source
         self._database = database
 
     def refresh(self) -> int:
-        """Update the cache from the checkout, and return how many files were parsed."""
-        present = {path: _stamp(stat) for path, stat in walk(self._root)}
+        """Update the cache from the source, and return how many files were parsed."""
+        present = self._source.stamps()
         known = dict(self._database.execute("SELECT path, stamp FROM files"))
         changed = [path for path, stamp in present.items() if known.get(path) != stamp]
         if present != known:
             self._database.execute("DELETE FROM packed")
             self._database.executemany("DELETE FROM files WHERE path = ?", [(path,) for path in known.keys() - present])
         parsed = 0
-        for path in progress(changed, f"Parsing {self._root.name}"):
-            row = self._read(path)
+        paths = progress(changed, f"Parsing {self._source.root.name}")
+        for path, content in zip(paths, self._source.read(changed), strict=True):
+            row = self._parse(path, content)
             self._database.execute("REPLACE INTO files VALUES (?, ?, ?, ?, ?, ?)", (path, present[path], *row))
             parsed += row[0] is not None
         return parsed
@@ -90,8 +92,7 @@ class ParseCache:
     def keep(self, packed: bytes) -> None:
         self._database.execute("INSERT INTO packed VALUES (?)", (packed,))
 
-    def _read(self, path: str) -> tuple[bytes | None, ...]:
-        source = (self._root / path).read_bytes()
+    def _parse(self, path: str, source: bytes) -> tuple[bytes | None, ...]:
         if not is_source_text(source):
             return (None,) * 4
         found, text = outline(path, source), source.decode(errors="replace")
@@ -101,19 +102,14 @@ class ParseCache:
 
 
 @contextmanager
-def open_cache(root: Path, home: Path) -> Iterator[ParseCache]:
-    """Open a checkout's cache under a lock and in one transaction, so an interrupted run changes nothing."""
-    file = home / "indexes" / f"{digest(os.fsencode(root))[:16]}.v{FORMAT}.sqlite"
+def open_cache(source: Source, home: Path) -> Iterator[ParseCache]:
+    """Open a source's cache under a lock and in one transaction, so an interrupted run changes nothing."""
+    file = home / "indexes" / f"{digest(os.fsencode(source.cache_key))[:16]}.v{FORMAT}.sqlite"
     file.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(file.with_suffix(".lock")), closing(sqlite3.connect(file)) as database:
         try:
             with database:
                 database.executescript(_SCHEMA)
-                yield ParseCache(root, database)
+                yield ParseCache(source, database)
         except sqlite3.DatabaseError as error:
             raise ShunterError(f"{file}: {error}. It is only a cache: delete it and try again") from None
-
-
-def _stamp(stat: os.stat_result) -> str:
-    """Return a value that changes with the file. The ctime catches an edit that keeps the size and the mtime."""
-    return f"{stat.st_size}:{stat.st_mtime_ns}:{stat.st_ctime_ns}"

@@ -15,7 +15,7 @@ from shunter.messages import to_json
 from shunter.settings import Settings
 from shunter.topology.chooser import COMMIT, INDEX, VECTORS, WEIGHTS
 from shunter.topology.code_index import CodeIndex
-from shunter.topology.indexing.git import head_commit
+from shunter.topology.indexing.sources import Source, WorkingTree
 from shunter.topology.indexing.structure import refresh_structure, symbol_texts
 from shunter.topology.training.fit_selector import saved_weights
 from shunter.topology.weights import default_weights
@@ -39,29 +39,27 @@ def index_parts(catalog: Catalog, encoder: Encoder, settings: Settings) -> dict[
 
 def repo_parts(catalog: Catalog, repo: str, encoder: Encoder, settings: Settings) -> Parts:
     """Return the bundle parts of one repository: its index as it is checked out, and its weights."""
-    root = checkout(catalog, repo)
     weights = to_json(saved_weights(catalog.folder).get(repo) or default_weights())
-    return {**code_parts(catalog, repo, root, head_commit(root), encoder, settings), WEIGHTS.format(repo): weights}
+    parts = code_parts(catalog, repo, WorkingTree(checkout(catalog, repo)), encoder, settings)
+    return {**parts, WEIGHTS.format(repo): weights}
 
 
-def code_parts(
-    catalog: Catalog, repo: str, root: Path, commit: str | None, encoder: Encoder, settings: Settings
-) -> Parts:
-    """Return the parts that describe the code in `root`, which is at `commit`."""
-    parts = {INDEX.format(repo): refresh_structure(root, settings.home).packed}
-    if commit:
+def code_parts(catalog: Catalog, repo: str, source: Source, encoder: Encoder, settings: Settings) -> Parts:
+    """Return the parts that describe a repository's code: its index, its commit and its embeddings."""
+    parts = {INDEX.format(repo): refresh_structure(source, settings.home).packed}
+    if commit := source.commit:
         parts[COMMIT.format(repo)] = commit.encode()
     if "embeddings" in catalog.config.selector.search:
-        parts[VECTORS.format(repo)] = _embed_symbols(root, encoder, settings)
+        parts[VECTORS.format(repo)] = _embed_symbols(source, encoder, settings)
     return parts
 
 
 def refresh_repo(catalog: Catalog, repo: str, settings: Settings) -> Refreshed:
     """Update the caches that `repo_parts` reads. Without embeddings this needs no encoder."""
-    root = checkout(catalog, repo)
-    structure = refresh_structure(root, settings.home)
+    source = WorkingTree(checkout(catalog, repo))
+    structure = refresh_structure(source, settings.home)
     if "embeddings" in catalog.config.selector.search:
-        _embed_symbols(root, prepare_encoder(catalog, settings), settings)
+        _embed_symbols(source, prepare_encoder(catalog, settings), settings)
     index = CodeIndex.unpack(structure.packed)
     return Refreshed(len(index.paths), structure.parsed, len(index.names), sum(map(len, index.imports)))
 
@@ -82,9 +80,9 @@ def checkout(catalog: Catalog, repo: str) -> Path:
     return root
 
 
-def _embed_symbols(root: Path, encoder: Encoder, settings: Settings) -> bytes:
-    collection = VectorStore(settings).collection("symbols", str(root), encoder)
-    texts = symbol_texts(root, settings.home)
+def _embed_symbols(source: Source, encoder: Encoder, settings: Settings) -> bytes:
+    collection = VectorStore(settings).collection("symbols", source.cache_key, encoder)
+    texts = symbol_texts(source, settings.home)
     vectors = collection.embed(texts)
     collection.keep_only(texts)
-    return pack_arrays(vectors=np.rint(127 * vectors).astype(np.int8))
+    return pack_arrays(vectors=np.rint(127 * vectors).astype(np.int8), encoder=encoder.id)

@@ -11,6 +11,7 @@ from shunter.topology.code_index import CodeIndex
 from shunter.topology.indexing.edges import find_edges
 from shunter.topology.indexing.parse_cache import ParsedFile, open_cache
 from shunter.topology.indexing.postings import count_parts, index_file_parts, index_files
+from shunter.topology.indexing.sources import Source
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,19 +22,19 @@ class Structure:
     parsed: int
 
 
-def refresh_structure(root: Path, home: Path) -> Structure:
-    """Return the checkout's index, parsing only the files that changed."""
-    with open_cache(root, home) as cache:
+def refresh_structure(source: Source, home: Path) -> Structure:
+    """Return the source's index, parsing only the files that changed."""
+    with open_cache(source, home) as cache:
         parsed = cache.refresh()
         if (packed := cache.packed()) is None:
-            packed = _assemble(root.name, cache.files()).pack()
+            packed = _assemble(source.root.name, cache.files()).pack()
             cache.keep(packed)
     return Structure(packed, parsed)
 
 
-def symbol_texts(root: Path, home: Path) -> list[str]:
+def symbol_texts(source: Source, home: Path) -> list[str]:
     """Return the text to embed for each symbol, in the index's order."""
-    with open_cache(root, home) as cache:
+    with open_cache(source, home) as cache:
         return [f"{file.path}: {symbol.summary}" for file in cache.files() for symbol in file.outline.symbols]
 
 

@@ -38,12 +38,17 @@ def walk(root: Path) -> Iterator[tuple[str, os.stat_result]]:
         for entry in _entries(top / folder):
             is_folder = entry.is_dir(follow_symlinks=False)
             path = folder + entry.name + "/" * is_folder
-            if _ALWAYS_IGNORED.match_file(path.removeprefix(prefix)) or _ignored(path, rules):
+            if is_always_ignored(path.removeprefix(prefix)) or _ignored(path, rules):
                 continue
             if is_folder:
                 pending.append((path, rules))
             elif entry.is_file(follow_symlinks=False) and (stat := entry.stat()).st_size <= MAX_BYTES:
                 yield path.removeprefix(prefix), stat
+
+
+def is_always_ignored(path: str) -> bool:
+    """Return whether the path is that of dependencies, build output, a lock file or secrets."""
+    return _ALWAYS_IGNORED.match_file(path)
 
 
 def is_source_text(content: bytes) -> bool:
