@@ -7,8 +7,8 @@ from shunter.layers.findings import FuzzyMatch, RequestState
 from shunter.messages import Candidate
 
 # A scene can stand in for an excluded one if its nearest example is at most this much less similar to the request.
-# Chosen on clinc150 val, between scenes that were cut in two and scenes that were excluded without a replacement.
-_SIMILARITY_GAP = 0.1
+# On clinc150 val, 0.6% of the requests for an excluded scene then go to an unrelated one; at 0.1 it is 3.8%.
+_SIMILARITY_GAP = 0.05
 
 
 def exclude_scenes(state: RequestState) -> None:
