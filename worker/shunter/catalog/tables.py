@@ -15,7 +15,7 @@ Cells = Sequence[str]
 HEADER_ROWS = 50
 # The columns that a row file may have besides its text and label. `meta.NAME` holds one key of `meta`.
 # The last three describe the change that a code request led to.
-OPTIONAL_COLUMNS = ("conversation", "reply", "subject", "meta", "files", "lines", "topology")
+OPTIONAL_COLUMNS = ("conversation", "reply", "subject", "meta", "source", "files", "lines", "topology")
 META_PREFIX = "meta."
 
 

@@ -7,14 +7,17 @@ from shunter.catalog.model import Catalog, Row
 from shunter.catalog.writer import save_learned
 from shunter.compile.build import compile_catalog
 from shunter.evaluation.calibration import calibrate
-from shunter.evaluation.traffic import load_traffic
+from shunter.evaluation.evaluation_set import EvaluationSet
+from shunter.evaluation.traffic import labelled_traffic
 from shunter.layers.gate import Gate
 from shunter.learning.baseline import Baseline, BaselineScores
+from shunter.learning.labelled import save_learning, set_gate
 from shunter.learning.learned_rows import rows_to_learn, with_learned
 from shunter.learning.review_queue import ReviewQueue, distinct_requests, request_key
 from shunter.messages import from_json
 from shunter.router import GATE
 from shunter.settings import Settings
+from shunter.training.catalog_rows import traffic_rows
 from shunter.transport.traffic_sample import TrafficSample
 
 UNCERTIFIED = (
@@ -43,7 +46,7 @@ class LearningResult:
 
 def distil(catalog: Catalog, sample: TrafficSample, settings: Settings) -> LearningResult | None:
     """Learn the waiting labels, or return None if none is new. Requests that are not learned keep waiting."""
-    queue, traffic = ReviewQueue(catalog.folder, settings), load_traffic(catalog.folder)
+    queue, traffic = ReviewQueue(catalog.folder, settings), labelled_traffic(catalog)
     sampled = [*queue.read(), *sample.read()]
     labels = [request.label for request in distinct_requests(sampled, catalog) if request.label]
     new_rows = rows_to_learn(labels, catalog, traffic)
@@ -79,6 +82,10 @@ def _save(catalog: Catalog, updated: Catalog, traffic: Sequence[Row], settings: 
     """
     if not traffic or catalog.config.gate != "calibrated":
         save_learned(catalog.folder, updated.learned)
+        return
+    if traffic_rows(updated):
+        evaluation = EvaluationSet(updated, labelled_traffic(updated), settings, saved=False)
+        save_learning(catalog, updated, set_gate(catalog, evaluation, settings)[1])
         return
     # Measuring the LLM again would cost calls, so its saved policy (whether and when it is asked) is kept.
     llm = from_json(Gate, compile_catalog(catalog, settings).parts[GATE]).llm

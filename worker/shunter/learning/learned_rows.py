@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from shunter.catalog.model import Catalog, Row
 from shunter.learning.review_queue import request_key
 from shunter.text import counted, quoted
+from shunter.training.catalog_rows import PICKED, TRAFFIC
 
 log = logging.getLogger(__name__)
 
@@ -41,7 +42,8 @@ def rows_to_learn(labels: Sequence[Row], catalog: Catalog, traffic: Iterable[Row
             )
         if row.scene in unknown or key in examples or (row.source == "llm" and key in by_people):
             continue
-        if key not in learned or (learned[key].scene, learned[key].source) != (row.scene, row.source):
+        known = learned.get(key)
+        if known is None or known.scene != row.scene or known.source not in (row.source, TRAFFIC, PICKED):
             new_rows.append(row)
     return new_rows
 
@@ -50,11 +52,16 @@ def with_learned(catalog: Catalog, new_rows: Sequence[Row]) -> Catalog:
     """Return the catalogue with these rows learned. Each replaces any learned row for the same request."""
     newest_first: dict[str, Row] = {}
     verdicts: Counter[str | None] = Counter()
+    # Labelled traffic keeps its repeats and its conversations, and only gives way to a correction.
+    replaced = {request_key(row.text) for row in new_rows}
+    labelled = [row for row in catalog.learned if row.source in (TRAFFIC, PICKED)]
+    labelled = [row for row in labelled if row.conversation or request_key(row.full_text) not in replaced]
     for row in reversed([*catalog.learned, *new_rows]):
-        newest_first.setdefault(request_key(row.text), row)
+        if row.source not in (TRAFFIC, PICKED):
+            newest_first.setdefault(request_key(row.text), row)
     kept = []
     for row in newest_first.values():
         verdicts[row.scene] += row.source == "llm"
         if row.source != "llm" or verdicts[row.scene] <= MAX_VERDICTS_PER_SCENE:
             kept.append(row)
-    return catalog.model_copy(update={"learned": tuple(reversed(kept))})
+    return catalog.model_copy(update={"learned": (*labelled, *reversed(kept))})

@@ -56,13 +56,14 @@ def write_clusters(path: Path, clusters: Sequence[Cluster], catalog: Catalog) ->
 
 def read_sheet(path: Path, text_column: str = "text") -> list[Row]:
     """Return the rows whose `scene` was filled in."""
-    mark = _TEXT_MARK if path.suffix.lower() == ".csv" else ""
-    return [
-        row.model_copy(
-            update={"text": row.text.removeprefix(mark), "scene": row.scene and row.scene.removeprefix(mark)}
-        )
-        for row in read_rows(path, text_column).rows
-    ]
+    rows = read_rows(path, text_column).rows
+    return [unmarked(row) for row in rows] if path.suffix.lower() == ".csv" else list(rows)
+
+
+def unmarked(row: Row) -> Row:
+    """Return a row of a CSV sheet without the marks that kept its cells text."""
+    cells = {"text": row.text, "scene": row.scene, "subject": row.subject}
+    return row.model_copy(update={name: cell and cell.removeprefix(_TEXT_MARK) for name, cell in cells.items()})
 
 
 def _cluster_rows(clusters: Sequence[Cluster]) -> Iterator[Cells]:

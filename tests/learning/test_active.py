@@ -1,0 +1,89 @@
+import csv
+
+import numpy as np
+import pytest
+
+from shunter.catalog.loader import load_catalog
+from shunter.catalog.model import Row
+from shunter.catalog.rows import read_unlabelled, write_rows
+from shunter.learning.active import ActiveLearner, _reduce_variance
+from shunter.learning.picking import PickPool
+from shunter.learning.traffic_estimate import advise
+from shunter.messages import Decision
+from shunter.settings import Settings
+from shunter.transport.audit_sample import AuditSample
+from tests.learning.live_traffic import TRAFFIC
+
+FOLDERS = [row for row in TRAFFIC if "blue folder" in row.text]
+
+
+@pytest.fixture(scope="module")
+def learner(logistics, home):
+    return ActiveLearner(logistics, Settings())
+
+
+def test_each_greedy_step_leaves_the_least_variance():
+    random = np.random.default_rng(0)
+    points, weights = random.normal(size=(12, 5)), random.random(12)
+    left = covariance = points @ points.T
+    for row in _reduce_variance(covariance, weights, 4):
+        after = [left - np.outer(left[at], left[at]) / (left[at, at] + 0.1) for at in range(12)]
+        assert row == np.argmin([one.diagonal() @ weights for one in after])
+        left = after[row]
+
+
+def test_a_common_unfamiliar_kind_of_request_is_picked_first_and_not_again_once_labelled(learner):
+    [first] = learner.pick(TRAFFIC, [], 1)
+    assert TRAFFIC[first] in FOLDERS
+    assert not {TRAFFIC[at] for at in learner.pick(TRAFFIC, FOLDERS[:3], 4)} & set(FOLDERS)
+
+
+def test_repeats_examples_and_unreadable_rows_are_not_picked(learner, logistics):
+    texts = ["eta QR21", "ETA qr21!", logistics.by_name["email"].examples[0], " ", "🦖", "rate my haircut"]
+    assert sorted(learner.pick([Row(text=text, scene=None) for text in texts], [], 10)) == [0, 5]
+
+
+def test_suggestions_and_estimates_follow_the_labels(learner):
+    asked = [Row(text="blue folder for may please", scene=None)]
+    assert learner.suggest(asked, FOLDERS, 1) == [["finance"]]
+    assert learner.estimate(FOLDERS).coverage is None
+    estimate = learner.estimate(TRAFFIC)
+    assert (estimate.rows, 0 < estimate.coverage <= 1, estimate.advice.worth_it) == (45, True, True)
+
+
+def test_advice_changes_gradually_and_ends():
+    assert (
+        advise(200, 0.6).text
+        == advise(201, 0.61).text
+        == "200 more labels would typically add about 8 points of coverage."
+    )
+    assert not advise(2000, 0.8).worth_it
+
+
+def test_a_picked_sheet_goes_through_a_spreadsheet_to_learn(cli, folder, tmp_path):
+    labels = {row.text: row.scene or "none" for row in TRAFFIC} | {"=2 skids to Lima": "quoting"}
+    labels |= {f"{text} {more}": scene for text, scene in labels.items() for more in ("thanks", "asap")}
+    write_rows(tmp_path / "pool.jsonl", [Row(text=text, scene=None) for text in labels])
+    sheet = tmp_path / "picked.csv"
+    assert cli("review", tmp_path / "pool.jsonl", "--catalog", folder, "--pick", 46, "--export", sheet).code == 0
+    with sheet.open(encoding="utf-8-sig", newline="") as file:
+        rows = [row | {"scene": labels[row["text"].removeprefix("'")]} for row in csv.DictReader(file)]
+    with sheet.open("w", encoding="utf-8-sig", newline="") as file:
+        csv.writer(file).writerows([rows[0], *(row.values() for row in rows)])
+
+    done = cli("review", "--catalog", folder, "--apply", sheet)
+
+    assert "Of the other 92 requests that they were picked from" in done.out
+    learned = load_catalog(folder).learned
+    assert (len(learned), {row.source for row in learned}) == (46, {"picked"})
+    assert {row.text for row in learned} <= labels.keys()
+    assert PickPool(folder, Settings()).forget(lambda row: "haircut" in row.text) == 3
+
+
+def test_without_a_file_it_picks_from_all_live_decisions_sure_ones_too(cli, folder, redis, settings, tmp_path):
+    fields = {"id": "1", "delivery_id": "1", "queue": "q", "catalog": "v", "scene": "finance", "layer": "fuzzy"}
+    AuditSample(redis, settings).record([Decision(text=row.text, confidence=0.99, **fields) for row in TRAFFIC], 0.03)
+    assert cli("review", "--catalog", folder, "--pick", 5, "--export", tmp_path / "live.xlsx").code == 0
+    picked = {row.text for row in read_unlabelled(tmp_path / "live.xlsx")}
+    assert len(picked) == 5
+    assert picked <= {row.text for row in TRAFFIC}

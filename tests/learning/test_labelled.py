@@ -1,0 +1,106 @@
+import json
+
+import pytest
+
+from shunter import load_router
+from shunter.catalog.loader import load_catalog
+from shunter.catalog.model import Row
+from shunter.catalog.rows import write_rows
+from shunter.catalog.writer import add_rows, set_option
+from shunter.errors import CatalogError
+from shunter.learning.labelled import learn_labels
+from shunter.settings import Settings
+from tests.learning.live_traffic import TRAFFIC, UNSEEN
+
+
+@pytest.fixture
+def learn(cli, folder, tmp_path):
+    set_option(folder, "max_error", 0.1)
+
+    def run(rows):
+        write_rows(tmp_path / "labels.jsonl", rows)
+        return cli("learn", tmp_path / "labels.jsonl", "--catalog", folder, "--redis-url", "redis://unused.invalid")
+
+    return run
+
+
+def test_labels_teach_the_router_and_set_a_gate_that_says_it_is_an_estimate(learn, folder):
+    assert {text: load_router(folder).route(text).scene for text in UNSEEN} != UNSEEN
+    done = learn(TRAFFIC)
+    assert done.code == 0, done.err
+    for words in ("before", "after", "Learned 45 new rows", "estimated on this traffic", "50 more labels"):
+        assert words in done.out
+    router = load_router(folder)
+    assert {text: router.route(text).scene for text in UNSEEN} == UNSEEN
+    assert (router.gate.status, router.gate.labelled_rows, router.gate.warning) == ("estimated", 45, None)
+    assert all(one.nearest not in {row.text for row in TRAFFIC} for one in router.route(TRAFFIC[0].text).candidates)
+
+
+def test_the_same_file_again_adds_nothing_and_a_changed_label_replaces_the_old(learn, folder):
+    rows = [*TRAFFIC, TRAFFIC[0]]
+    learn(rows)
+    assert "Learned 0 new rows" in learn(rows).out
+    assert "Learned 1 new row" in learn([TRAFFIC[1].model_copy(update={"scene": None})]).out
+    learned = load_catalog(folder).learned
+    assert (len(learned), [row.scene for row in learned if row.text == TRAFFIC[1].text]) == (46, [None])
+
+
+def test_near_duplicates_do_not_vouch_for_each_other(folder):
+    """The labels are arbitrary, so only a copy in another fold could predict one."""
+    scenes = ["finance", "email", "quoting"]
+    words = "otter walnut violin glacier turnip saddle comet lantern pebble falcon orchid anvil"
+    rows = [
+        Row(text=f"{word} {word} number {number}", scene=scenes[at % 3])
+        for at, word in enumerate(words.split())
+        for number in range(4)
+    ]
+    result = learn_labels(load_catalog(folder), rows, Settings())
+    assert result.gate.labelled_rows == 48
+    assert result.after.coverage < 0.2
+
+
+def test_learned_rows_never_certify_and_eval_scores_them_out_of_fold(learn, folder, cli):
+    learn(TRAFFIC)
+    figures = json.loads(cli("eval", folder / "learned.jsonl", "--catalog", folder, "--json").out)
+    assert figures["cross_validated"] == 45
+    assert 0.3 < figures["coverage"] < 1
+    assert "no certificate" in cli("calibrate", "--catalog", folder, "--max-error", "0.4").out
+
+
+def test_an_edit_of_the_catalogue_keeps_the_gate_on_the_traffic(learn, folder):
+    learn(TRAFFIC)
+    add_rows(folder, [Row(text="mail the agent", scene="email")])
+    router = load_router(folder)
+    assert (router.gate.labelled_rows, router.route("what does a passenger seat to Oslo cost").scene) == (45, None)
+
+
+def test_a_few_rows_teach_but_set_no_gate_and_examples_are_left_out(learn, folder):
+    example = Row(text=load_catalog(folder).by_name["email"].examples[0], scene="finance")
+    printed = learn([*TRAFFIC[:3], example]).out
+    assert all(words in printed for words in ("Learned 3 new rows", "too few", "Left out 1 row", "another label"))
+    assert not (folder / "calibration.json").exists()
+
+
+def test_a_typo_in_a_label_stops_it_and_another_unknown_scene_is_out_of_scope(learn, folder):
+    done = learn([*TRAFFIC[:2], Row(text="sums", scene="finanse")])
+    assert (done.code, "did you mean 'finance'" in done.err, load_catalog(folder).learned) == (2, True, ())
+    assert "out of scope" in learn([*TRAFFIC[:2], Row(text="a holiday", scene="travel_desk")]).err
+    assert load_catalog(folder).learned[-1].scene is None
+
+
+def test_a_preview_saves_nothing_and_does_not_overwrite_later_learning(learn, folder):
+    preview = learn_labels(load_catalog(folder), TRAFFIC[:2], Settings())
+    assert load_catalog(folder).learned == ()
+    learn(TRAFFIC[2:4])
+    with pytest.raises(CatalogError, match="changed meanwhile"):
+        preview.save()
+
+
+def test_corrections_that_are_learned_later_keep_the_labelled_traffic_and_its_gate(sample, learn, folder, cli):
+    learn([*TRAFFIC, TRAFFIC[0]])
+    sample.correct("water the office plants", None)
+    sample.correct(TRAFFIC[0].text, "finance")
+    done = cli("learn", "--catalog", folder)
+    assert "On labelled traffic" in done.out
+    gate = load_router(folder).gate
+    assert (gate.labelled_rows, gate.warning) == (46, None)

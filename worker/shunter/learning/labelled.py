@@ -1,0 +1,189 @@
+"""`shunter learn FILE`: learns from labelled traffic, and sets the gate from out-of-fold scores of the same rows."""
+
+from collections import Counter
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from shunter.catalog.files import locked, write_together
+from shunter.catalog.loader import LEARNED, load_catalog
+from shunter.catalog.model import Catalog, Row
+from shunter.catalog.rows import json_lines, resolve_labels
+from shunter.compile.build import compile_catalog
+from shunter.compile.saved_gate import CALIBRATION_FILE, calibration_json
+from shunter.encoders.prepare import prepare_encoder
+from shunter.errors import CatalogError
+from shunter.evaluation.evaluation_set import EvaluationSet
+from shunter.evaluation.figures import Figures, summarise
+from shunter.evaluation.learned_gate import Forecast, fit_learned_gate
+from shunter.evaluation.summary import error_sources
+from shunter.evaluation.traffic import check_unknown_labels, labelled_traffic, read_labelled, wording
+from shunter.layers.gate import Gate
+from shunter.learning.label_check import likely_mistake
+from shunter.learning.learned_rows import example_labels
+from shunter.learning.picking import PickPool
+from shunter.learning.review_queue import request_key
+from shunter.learning.sheet import unmarked
+from shunter.learning.traffic_estimate import TrafficEstimate, advise
+from shunter.router.cascade import load_gate
+from shunter.settings import Settings
+from shunter.text import counted, quoted
+from shunter.training.catalog_rows import PICKED, TRAFFIC, traffic_rows
+
+# Rows from these sources were chosen by the router's own doubts or mistakes, so they teach but do not set the gate.
+_BIASED_SOURCES = ("fallback", "llm", "correction", "feedback")
+# Fewer unlabelled requests than this say less about the traffic than the picked ones do.
+_FEWEST_UNLABELLED = 50
+_MISTAKES_SHOWN = 10
+
+
+@dataclass(frozen=True, slots=True)
+class LabelsLearned:
+    """What learning the labels does. Nothing changes until `save`.
+
+    Args:
+        original: The catalogue as it is.
+        catalog: The catalogue with the labels learned.
+        gate: Its gate.
+        calibration: The text of its calibration.json, or None if the labels are too few to set the gate.
+        new_rows: How many of the labels are new or changed.
+        before: The figures of the router in force on all labelled rows.
+        after: The out-of-fold figures on the same rows.
+        forecast: What to expect on the traffic that rows were picked from, if they were.
+        notes: Sentences on rows that were left out and on how far the figures hold.
+    """
+
+    original: Catalog
+    catalog: Catalog
+    gate: Gate
+    calibration: str | None
+    new_rows: int
+    before: TrafficEstimate
+    after: TrafficEstimate
+    forecast: Forecast | None
+    notes: list[str]
+
+    def save(self) -> None:
+        """Write the learned rows and the gate into the catalogue's folder, both or neither."""
+        save_learning(self.original, self.catalog, self.calibration)
+
+
+def read_labels(paths: Sequence[Path], catalog: Catalog, text_column: str, scene_column: str) -> list[Row]:
+    """Return the files' labelled rows. A label that names no scene means out of scope, unless it looks like a slip."""
+    rows = read_labelled(paths, text_column, scene_column)
+    rows = resolve_labels([unmarked(row) if row.source == PICKED else row for row in rows], catalog)
+    unknown = dict.fromkeys(row.scene for row in rows if row.scene is not None and row.scene not in catalog.by_name)
+    if mistakes := [f"  {mistake}" for label in unknown if (mistake := likely_mistake(label, catalog.by_name))]:
+        advice = "Correct them, or leave a cell blank if you cannot tell."
+        raise CatalogError("\n".join(["nothing was learned, because:", *mistakes[:_MISTAKES_SHOWN], advice]))
+    check_unknown_labels(rows, catalog)
+    return [row if row.scene in catalog.by_name else row.model_copy(update={"scene": None}) for row in rows]
+
+
+def learn_labels(
+    catalog: Catalog, labels: Sequence[Row], settings: Settings, unlabelled: Sequence[Row] | None = None
+) -> LabelsLearned:
+    """Learn the labels on top of those that the catalogue has, and return the result without saving it.
+
+    Args:
+        catalog: The catalogue.
+        labels: Requests with their scenes. The source `picked` marks those that were not drawn at random.
+        settings: The settings.
+        unlabelled: The traffic that rows were picked from. By default it is that of the last `review --pick`.
+
+    Raises:
+        CatalogError: The gate is fixed, or every label is an example already.
+    """
+    if catalog.config.gate != "calibrated":
+        raise CatalogError("catalog.yaml sets a fixed gate, which cannot learn; change it to `gate: calibrated`")
+    fresh, notes = _without_examples(PickPool(catalog.folder, settings).mark_picked(labels), catalog)
+    updated = _with_labels(catalog, fresh)
+    rows = labelled_traffic(updated) or fresh
+    if not rows:
+        raise CatalogError("every row is an example of the catalogue already; label real requests instead")
+    before = EvaluationSet(catalog, rows, settings)
+    # Too few labels set no gate. A saved one then lapses, but may still be in force.
+    after = EvaluationSet(updated, rows, settings, saved=not traffic_rows(updated))
+    gate, calibration, forecast = after.gate, None, None
+    if traffic_rows(updated):
+        gate, calibration, forecast = set_gate(catalog, after, settings, unlabelled)
+    figures = summarise(after, gate)
+    notes += error_sources(figures)
+    if figures.in_scope == figures.rows:
+        notes.append("No row is labelled `none`, so the gate assumes that every request belongs to a scene.")
+    new_rows = (Counter(map(_label_key, updated.learned)) - Counter(map(_label_key, catalog.learned))).total()
+    estimates = _estimate(summarise(before)), _estimate(figures)
+    return LabelsLearned(catalog, updated, gate, calibration, new_rows, *estimates, forecast, notes)
+
+
+def set_gate(
+    original: Catalog, evaluation: EvaluationSet, settings: Settings, unlabelled: Sequence[Row] | None = None
+) -> tuple[Gate, str, Forecast | None]:
+    """Return the gate for the evaluation's catalogue, the text of its calibration.json, and any forecast."""
+    catalog, labelled = evaluation.catalog, set(evaluation.wordings)
+    others: list[Row] = []
+    if any(row.source == PICKED for row in traffic_rows(catalog)):
+        pool = PickPool(catalog.folder, settings).others() if unlabelled is None else unlabelled
+        others = [row for row in pool if wording(row.full_text) not in labelled]
+    gate, forecast = fit_learned_gate(evaluation, others if len(others) >= _FEWEST_UNLABELLED else ())
+    # Measuring the LLM again would cost calls, so its saved policy (whether and when it is asked) is kept.
+    llm = load_gate(compile_catalog(original, settings), None).llm
+    gate = replace(
+        gate, llm=llm and replace(llm, fallback_rate=llm.fallback_rate if llm.decides else gate.fallback_rate)
+    )
+    return gate, calibration_json(catalog, prepare_encoder(catalog, settings).id, gate), forecast
+
+
+def save_learning(original: Catalog, updated: Catalog, calibration: str | None) -> None:
+    """Write the updated catalogue's learned rows and any calibration, unless someone else has learned meanwhile."""
+    folder = updated.folder
+    with locked(folder):
+        if load_catalog(folder).learned != original.learned:
+            raise CatalogError(f"{folder / LEARNED} changed meanwhile, so nothing was saved; run `shunter learn` again")
+        gate = {folder / CALIBRATION_FILE: calibration} if calibration else {}
+        write_together({folder / LEARNED: json_lines(updated.learned), **gate})
+
+
+def _without_examples(labels: Sequence[Row], catalog: Catalog) -> tuple[list[Row], list[str]]:
+    """Return the labels that are not examples or rejects of the catalogue, and notes on the others."""
+    examples = example_labels(catalog)
+    fresh: list[Row] = []
+    repeated: list[Row] = []
+    for row in labels:
+        is_example = not row.conversation and request_key(row.full_text) in examples
+        (repeated if is_example else fresh).append(row)
+    notes = [f"Left out {counted(len(repeated), 'row')} that the catalogue has as examples."] if repeated else []
+    if disputed := [row for row in repeated if examples[request_key(row.full_text)] != row.scene]:
+        example = quoted(disputed[0].full_text)
+        notes.append(
+            f"{len(disputed):,} of those have another label there, such as {example}; move them to correct it."
+        )
+    return fresh, notes
+
+
+def _with_labels(catalog: Catalog, labels: Sequence[Row]) -> Catalog:
+    """Return the catalogue with the labels learned. They replace all that was learned of the same requests.
+
+    Repeats among the labels are kept, since they show how common a request is.
+    """
+
+    def source(row: Row) -> str:
+        return PICKED if row.source == PICKED else "correction" if row.source in _BIASED_SOURCES else TRAFFIC
+
+    replaced = set(map(_request_key, labels))
+    kept = (row for row in catalog.learned if _request_key(row) not in replaced)
+    learned = (*kept, *(row.model_copy(update={"source": source(row)}) for row in labels))
+    return catalog.model_copy(update={"learned": learned})
+
+
+def _request_key(row: Row) -> Hashable:
+    return row.conversation, request_key(row.full_text)
+
+
+def _label_key(row: Row) -> Hashable:
+    return _request_key(row), row.scene
+
+
+def _estimate(figures: Figures) -> TrafficEstimate:
+    advice = advise(figures.rows, figures.coverage)
+    return TrafficEstimate(figures.rows, figures.coverage, figures.error_rate, figures.error_interval, advice)
