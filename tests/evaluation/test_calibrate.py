@@ -147,3 +147,13 @@ def test_a_fixed_gate_is_not_calibrated_behind_its_owners_back(cli, shop, traffi
     result = cli("calibrate", file_of(traffic), "--catalog", shop)
     assert result.code == 2
     assert "gate: calibrated" in result.err
+
+
+def test_a_new_budget_that_cannot_be_saved_leaves_the_earlier_calibration_in_force(cli, shop, traffic, file_of):
+    cli("calibrate", file_of(traffic), "--catalog", shop)
+    before = gate_of(shop)
+    (shop / "traffic.jsonl").unlink()
+    (shop / "traffic.jsonl").mkdir()
+    result = cli("calibrate", file_of(traffic[:20]), "--catalog", shop, "--max-error", 0.2)
+    assert (result.code, "traffic.jsonl" in result.err) == (2, True)
+    assert (gate_of(shop), before.status) == (before, "certified")

@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
+from shunter.catalog.files import write_together
 from shunter.catalog.loader import load_catalog
-from shunter.catalog.writer import set_option
 from shunter.cli.console import note, warn
 from shunter.cli.options import AsJson, CatalogFolder, SceneColumn, TextColumn
 from shunter.errors import ShunterError
@@ -42,8 +42,7 @@ def evaluate(
     figures = summarise(evaluation)
     # First, since a pipe into `head` ends the command at the next print.
     if html:
-        html.parent.mkdir(parents=True, exist_ok=True)
-        html.write_text(render(evaluation, figures), encoding="utf-8")
+        write_together({html: render(evaluation, figures)})
         note(f"Wrote {html}")
     if as_json:
         typer.echo(to_json(figures))
@@ -91,7 +90,5 @@ def calibrate(
         catalog = catalog.model_copy(update={"config": catalog.config.model_copy(update={"max_error": max_error})})
     rows = read_traffic(files, catalog, text_column, scene_column) if files else saved_traffic(catalog)
     found = calibration.calibrate(catalog, rows, settings, open_chat(settings))
-    if max_error is not None:
-        set_option(folder, "max_error", max_error)
-    found.save()
+    found.save(with_max_error=max_error is not None)
     show_calibration(found, summarise(found.evaluation, found.gate))

@@ -4,9 +4,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
 
-from shunter.catalog.files import write_together
+from shunter.catalog.files import locked, write_together
 from shunter.catalog.model import Catalog, Row
 from shunter.catalog.rows import json_lines
+from shunter.catalog.writer import set_option
 from shunter.compile.saved_gate import CALIBRATION_FILE, calibration_json, saved_context_weights
 from shunter.encoders.prepare import prepare_encoder
 from shunter.errors import CatalogError
@@ -34,11 +35,16 @@ class CalibrationResult:
     attempt: Certification
     screening: Screening | None
 
-    def save(self) -> None:
-        """Write the gate and the rows into the catalogue's folder."""
+    def save(self, with_max_error: bool = False) -> None:
+        """Write the gate and the rows into the catalogue's folder, and if asked its `max_error`, all or none."""
         catalog = self.evaluation.catalog
         gate = calibration_json(catalog, self.encoder_id, self.gate)
-        write_together({catalog.folder / TRAFFIC_FILE: json_lines(self.rows), catalog.folder / CALIBRATION_FILE: gate})
+        files = {catalog.folder / TRAFFIC_FILE: json_lines(self.rows), catalog.folder / CALIBRATION_FILE: gate}
+        with locked(catalog.folder):
+            if with_max_error:
+                set_option(catalog.folder, "max_error", catalog.config.max_error, files)
+            else:
+                write_together(files)
 
 
 def calibrate(catalog: Catalog, rows: Sequence[Row], settings: Settings, chat: Chat | None = None) -> CalibrationResult:

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
+from shunter.catalog.files import locked
 from shunter.catalog.loader import load_catalog
 from shunter.catalog.model import Catalog, Row
 from shunter.catalog.rows import resolve_labels
@@ -56,10 +57,13 @@ class Review:
                 log.warning(
                     f"{quoted(row.text)} is already an example of {examples[key] or 'what to reject'}; it stays there"
                 )
-        added = add_rows(before.folder, [row for key, row in chosen.items() if key not in examples])
-        still_valid = [row for row in before.learned if chosen.get(request_key(row.text), row).scene == row.scene]
-        if len(still_valid) < len(before.learned):
-            save_learned(before.folder, still_valid)
+        with locked(before.folder):
+            added = add_rows(before.folder, [row for key, row in chosen.items() if key not in examples])
+            # Read again, since `learn` may have added rows while a person was labelling.
+            learned = load_catalog(before.folder).learned
+            still_valid = [row for row in learned if chosen.get(request_key(row.text), row).scene == row.scene]
+            if len(still_valid) < len(learned):
+                save_learned(before.folder, still_valid)
         self._queue.drop(chosen)
         self.catalog = load_catalog(before.folder)
         self.added += added
