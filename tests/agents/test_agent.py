@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from shunter import Agent, ShunterError
-from shunter.agents.agent import MAX_CRASHES
+from shunter.agents.consumer import MAX_CRASHES
 from shunter.agents.leased_queue import LeasedQueue
 from shunter.messages import to_json
 from shunter.serving.private_redis import PrivateRedis

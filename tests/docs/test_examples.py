@@ -83,13 +83,13 @@ class Reader:
             client = Client()
             for text in ("quote sea freight to Oslo", "recommend a novel"):
                 client.wait(client.submit(text))
-            assert self._redis.llen(agent._queue)
+            assert self._redis.llen(agent._consumer.queue)
             thread = threading.Thread(target=run, args=(agent,))
             thread.start()
-            eventually(lambda: not self._redis.llen(agent._queue))
+            eventually(lambda: not self._redis.llen(agent._consumer.queue))
             agent.stop()
             thread.join()
-            assert not self._redis.exists(f"{agent._queue}:failed")
+            assert not self._redis.exists(f"{agent._consumer.queue}:failed")
 
         return run_briefly
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from shunter.agents.agent import Agent as Agent
+    from shunter.agents.async_agent import AsyncAgent as AsyncAgent
     from shunter.agents.job import Cancelled as Cancelled
     from shunter.agents.job import Escalate as Escalate
     from shunter.agents.job import Job as Job
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from shunter.agents.job import OverBudget as OverBudget
     from shunter.agents.job import Rework as Rework
     from shunter.agents.task import celery_agent as celery_agent
+    from shunter.async_client import AsyncClient as AsyncClient
     from shunter.client import Client as Client
     from shunter.compile.build import load_router as load_router
     from shunter.errors import BacklogFull as BacklogFull
@@ -45,9 +47,11 @@ if TYPE_CHECKING:
 # The public names, in the order of the API reference, and the module of each.
 _MODULES = {
     "Client": "client",
+    "AsyncClient": "async_client",
     "load_router": "compile.build",
     "Router": "router",
     "Agent": "agents.agent",
+    "AsyncAgent": "agents.async_agent",
     "Job": "agents.job",
     "Escalate": "agents.job",
     "Rework": "agents.job",
@@ -85,7 +89,10 @@ __all__ = list(_MODULES)
 def __getattr__(name: str) -> Any:
     if name not in _MODULES:
         raise AttributeError(f"module 'shunter' has no attribute {name!r}")
-    return getattr(import_module(f"shunter.{_MODULES[name]}"), name)
+    try:
+        return getattr(import_module(f"shunter.{_MODULES[name]}"), name)
+    except ModuleNotFoundError as error:
+        raise ImportError(f"shunter.{name} needs {error.name}, which the full install of Shunter has") from error
 
 
 def __dir__() -> list[str]:

@@ -121,9 +121,7 @@ class Client:
             InvalidMessage: A field is blank, malformed or too large.
             BacklogFull: The backlog has no room for them.
         """
-        if isinstance(requests, str):
-            raise ShunterError("submit_many takes a list of texts; use submit for one")
-        batch = list(map(_with_id, requests))
+        batch = request_list(requests)
         self._digests.update(self._submitter.submit(batch))
         while len(self._digests) > _REMEMBERED:
             self._digests.popitem(last=False)
@@ -373,6 +371,18 @@ class Client:
                 self.wait(id, _DECISION_SECONDS)
 
 
+def request_list(requests: Iterable[str | Request]) -> list[Request]:
+    """Return the argument of `submit_many` as requests that all have an id."""
+    if isinstance(requests, str):
+        raise ShunterError("submit_many takes a list of texts; use submit for one")
+    return list(map(_with_id, requests))
+
+
+def timed_out(failure: str, timeout: float) -> WaitTimeout:
+    """Return the error for a wait that ran out. `failure` says what did not happen."""
+    return WaitTimeout(f"{failure} within {timeout:g} s. {_STILL_QUEUED}")
+
+
 def _with_id(request: str | Request) -> Request:
     if not isinstance(request, Request):
         return Request(uuid4().hex, request)
@@ -384,7 +394,7 @@ def _poll(look: Callable[[], T | None], timeout: float, failure: str) -> T:
     pause, longest = _PAUSES
     while (found := look()) is None:
         if time.monotonic() >= give_up:
-            raise WaitTimeout(f"{failure} within {timeout:g} s. {_STILL_QUEUED}")
+            raise timed_out(failure, timeout)
         time.sleep(pause)
         pause = min(pause * 1.3, longest)
     return found

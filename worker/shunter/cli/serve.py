@@ -1,4 +1,4 @@
-"""`shunter worker`, `publish` and `rollback`."""
+"""`shunter worker`, `http`, `publish` and `rollback`."""
 
 import os
 from pathlib import Path
@@ -43,6 +43,18 @@ def worker(
     celery_worker = find_app("shunter_tasks").Worker(quiet=True)
     celery_worker.start()
     raise typer.Exit(celery_worker.exitcode)
+
+
+@commands.command()
+def http(
+    port: Annotated[int | None, typer.Option(help="Default: 8080.")] = None,
+    host: Annotated[str | None, typer.Option(help="Default: loopback. Any other needs SHUNTER_HTTP_TOKEN.")] = None,
+    redis_url: RedisUrl = None,
+) -> None:
+    """Serve the HTTP API, for producers and agents that do not speak Redis."""
+    from shunter.http.app import serve_gateway
+
+    serve_gateway(load_settings(http_port=port, http_host=host, redis_url=redis_url))
 
 
 @commands.command()

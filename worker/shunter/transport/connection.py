@@ -7,6 +7,8 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from redis import BlockingConnectionPool, ReadOnlyError, Redis, Sentinel, SentinelConnectionPool
+from redis.asyncio import Redis as AsyncRedis
+from redis.asyncio import Sentinel as AsyncSentinel
 from redis.backoff import ExponentialWithJitterBackoff
 from redis.commands.core import Script
 from redis.connection import parse_url
@@ -19,6 +21,8 @@ from shunter.settings import Settings
 SOCKET_TIMEOUT = 5
 # A client opens at most this many connections. Further threads wait for a free one, for at most this many seconds.
 _MAX_CONNECTIONS, _POOL_TIMEOUT = 100, 60
+# A sentinel that is down is passed over quickly.
+_SENTINEL_OPTIONS = {"socket_timeout": 1, "retry": None, "protocol": 2}
 
 
 class _BlockingSentinelPool(SentinelConnectionPool, BlockingConnectionPool):
@@ -68,8 +72,7 @@ def connect(settings: Settings, retries: int = 3) -> Redis:
     }
     try:
         if url := SentinelUrl.parse(settings.redis_url):
-            quick = {"socket_timeout": 1, "retry": None, "protocol": 2}
-            sentinel = Sentinel(url.sentinels, sentinel_kwargs=quick | url.sentinel_options)
+            sentinel = Sentinel(url.sentinels, sentinel_kwargs=_SENTINEL_OPTIONS | url.sentinel_options)
             pool = _BlockingSentinelPool(url.master, sentinel, **options | url.options)  # type: ignore[no-untyped-call]
             return Redis.from_pool(pool)
         return Redis.from_pool(BlockingConnectionPool.from_url(settings.redis_url, **options))
@@ -78,6 +81,22 @@ def connect(settings: Settings, retries: int = 3) -> Redis:
             "SHUNTER_REDIS_URL must look like redis://:password@host:6379/0 or sentinel://host:26379/master, "
             "with any password percent-encoded"
         ) from None
+
+
+def connect_async(settings: Settings) -> AsyncRedis:
+    """Return an asyncio client for subscriptions. `connect` must have accepted the same settings."""
+    options: dict[str, Any] = {
+        "socket_timeout": SOCKET_TIMEOUT,
+        "socket_connect_timeout": SOCKET_TIMEOUT,
+        "protocol": 2,
+    }
+    client: AsyncRedis
+    if url := SentinelUrl.parse(settings.redis_url):
+        sentinel = AsyncSentinel(url.sentinels, sentinel_kwargs=_SENTINEL_OPTIONS | url.sentinel_options)
+        client = sentinel.master_for(url.master, **options | url.options)
+    else:
+        client = AsyncRedis.from_url(settings.redis_url, **options)
+    return client
 
 
 def load_script(redis: Redis, name: str) -> Script:

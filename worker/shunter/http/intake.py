@@ -1,0 +1,57 @@
+"""Storing what the HTTP API is sent. It remembers nothing, so any gateway can answer for any request."""
+
+import asyncio
+from collections.abc import Sequence
+from typing import Any
+
+from shunter.errors import InvalidMessage
+from shunter.http.bodies import Submission
+from shunter.messages import Request, Result
+from shunter.settings import Settings
+from shunter.transport.batcher import Batcher
+from shunter.transport.connection import connect
+from shunter.transport.keys import Keys
+from shunter.transport.submit import Submitter
+from shunter.transport.wire import content_digest, result_fields
+
+
+class IdConflict(InvalidMessage):
+    """A request's id was used for another request."""
+
+
+class Intake:
+    """Adds requests and results to their streams. Requests that arrive together share a round trip."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._redis: Any = connect(settings)
+        self._keys = Keys(settings.prefix)
+        self._submitter = Submitter(self._redis, self._keys, settings.max_backlog)
+        self._store = Batcher(self._store_all)
+
+    async def submit(self, submission: Submission) -> None:
+        """Store all of the requests or none. Raises BacklogFull, or IdConflict if a decided request has the id."""
+        await self._store([submission])
+
+    async def check_ids(self, submission: Submission) -> None:
+        """Raise IdConflict if another request was decided under an id that the caller chose."""
+        if submission.named:
+            await asyncio.to_thread(self._check_ids, submission.named)
+
+    async def report(self, result: Result) -> None:
+        """Store an agent's result for the workers."""
+        await asyncio.to_thread(self._redis.xadd, self._keys.results, result_fields(result))
+
+    async def ping(self) -> None:
+        """Raise one of redis-py's errors unless Redis answers."""
+        await asyncio.to_thread(self._redis.ping)
+
+    def _store_all(self, submissions: list[Submission]) -> list[None]:
+        self._check_ids([request for submission in submissions for request in submission.named])
+        self._submitter.submit([request for submission in submissions for request in submission.requests])
+        return [None] * len(submissions)
+
+    def _check_ids(self, requests: Sequence[Request]) -> None:
+        claims = self._redis.mget([self._keys.claim(request.id) for request in requests]) if requests else []
+        for request, claim in zip(requests, claims, strict=True):
+            if claim and claim.decode() != content_digest(request):
+                raise IdConflict(f"id_conflict: the id {request.id!r} was used for a request with other content")

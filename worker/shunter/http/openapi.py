@@ -1,0 +1,47 @@
+"""Describing the API's bodies in its OpenAPI document. The routes read them raw, so FastAPI cannot infer them."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from fastapi import FastAPI
+from pydantic import TypeAdapter
+
+from shunter.messages import adapter
+
+_REFERENCE = "#/components/schemas/{model}"
+_REFUSAL = {"type": "object", "properties": {"detail": {"type": "string"}}, "required": ["detail"]}
+_described: list[Any] = []
+
+
+def describe(body: Any = None, answers: Mapping[int, tuple[str, Any]] | None = None) -> dict[str, Any]:
+    """Return the options of a route that takes the type `body` and gives, by status, a description and a type."""
+    responses = {status: {"description": text, **_json(kind)} for status, (text, kind) in (answers or {}).items()}
+    refusal = {"content": {"application/json": {"schema": _REFUSAL}}}
+    return {
+        "status_code": min(responses),
+        "responses": {
+            **responses,
+            "4XX": {"description": "Refused; `detail` names the cause. 429 means a full backlog.", **refusal},
+            503: {"description": "Redis is unavailable.", **refusal},
+        },
+        "openapi_extra": {"requestBody": {"required": True, **_json(body)}} if body else None,
+    }
+
+
+def complete_document(app: FastAPI, has_token: bool) -> None:
+    """Add the schemas that `describe` refers to, and the bearer token, to the app's OpenAPI document."""
+    document = app.openapi()
+    inputs: Any = [(index, "validation", adapter(kind)) for index, kind in enumerate(_described)]
+    schemas = TypeAdapter.json_schemas(inputs, ref_template=_REFERENCE)[1]["$defs"]
+    # A request without an id is given one.
+    schemas["Request"]["required"].remove("id")
+    document["components"] = {"schemas": schemas, "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}}}
+    if has_token:
+        document["security"] = [{"token": []}]
+
+
+def _json(kind: Any) -> dict[str, Any]:
+    # Inside a list, a dataclass is a reference to its schema rather than a copy of it.
+    listed = adapter(list[kind]).json_schema(ref_template=_REFERENCE)
+    _described.append(list[kind])
+    return {"content": {"application/json": {"schema": listed["items"]}}}
