@@ -133,6 +133,26 @@ def test_a_message_that_is_no_mail_is_read_as_it_is(text):
     assert read_message(text) == Message(text)
 
 
+@pytest.mark.parametrize(
+    "body",
+    [
+        "Hi, cancel my order!\n\nIt is number 4471",
+        "Hi my order is late,\nit has the lamp in it",
+        "The lamp arrived.\n\nAlso, cancel my other order",
+        "The lamp arrived.\n\nCANCEL THE OTHER ORDER",
+        "The lamp arrived.\nThanks!\n\nNow cancel the other order",
+        "The statement came.\n\nThere is an unauthorized charge that was made in error.",
+        "The lamp arrived.\nThanks for your help but it is broken.",
+    ],
+)
+def test_the_senders_own_words_are_kept_even_where_they_resemble_boilerplate(body):
+    assert read_message(f"{body}\n\n{QUOTES['gmail']}").text == body
+
+
+def test_a_year_in_the_line_above_an_attribution_does_not_join_them():
+    assert read_message(f"send the 2025 invoice\nShop wrote:\n> {OLD}").text == "send the 2025 invoice"
+
+
 def test_a_quoted_error_message_is_the_senders_own():
     assert "card declined" in read_message("The checkout page says:\n\n> card declined\n\nwhy?").text
 

@@ -10,7 +10,7 @@
 # courtesies         start a sentence that is only polite
 # sign_offs          make up the line above a signature
 # notices            start a line that a mail program, a gateway or a help desk added
-# legal, legal_openers   occur in footers, and start them; a paragraph needs two of either
+# legal, legal_openers   occur in footers, and start them
 # message_fields     the labels of a form's field for the request itself
 # other_fields       the labels of fields about the sender
 # headings           the headings of ticket templates
@@ -34,8 +34,9 @@ english:
     reply above this line to add a comment
   greetings: hi, hello, hey, hiya, dear, good morning, good afternoon, good evening, good day, greetings, to whom it may concern
   courtesies: >-
-    hope you are, hope you're, hope all is, hope this, hope you had, i hope you are, i hope you're, i hope all is,
-    i hope this, i hope you had, i trust this, thanks in advance, thank you in advance, many thanks in advance,
+    hope you are, hope you're, hope all is, hope this finds, hope this email finds, hope you had, i hope you are, i hope you're, i hope all is,
+    i hope this finds, i hope this email finds, i hope this message finds,
+    i hope you had, i trust this finds, thanks in advance, thank you in advance, many thanks in advance,
     thanks for your, thank you for your, thanks for getting back, thank you for getting back, thanks for the quick,
     sorry to bother, looking forward to, i look forward to, we look forward to, have a nice, have a good, have a great,
     any help would be, any help is, i appreciate your, appreciate your
@@ -66,11 +67,14 @@ english:
     legal notice, views or opinions, views expressed, opinions expressed, those of the author, registered in england,
     registered office, company number, company no, registered number, vat no, regulated by, all rights reserved,
     privacy policy, privacy notice, does not constitute, nothing in this, terms and conditions apply,
-    subject to our terms, subject to our standard, delete it, delete this, free of viruses, for viruses, may contain
+    subject to our terms, subject to our standard, delete it, delete this, free of viruses, for viruses, may contain,
+    warranties, warranty is given, warranty is made, warranty of any kind, of this email, of this e-mail, of this message,
+    in this email, in this e-mail, in this message, legally binding, binding offer, accepts no, assumes no, makes no
   legal_openers: >-
     this email, this e-mail, this message, this communication, this transmission, the information in this,
     the information contained, the information transmitted, the content of this, the contents of this, disclaimer,
-    confidentiality, legal notice, legal disclaimer, important notice, notice:
+    confidential, confidentiality, privileged, legal notice, legal disclaimer, important notice, notice:, legal:,
+    if you are not, if you have received, if you received, any views, the views, any opinions, nothing in this
   message_fields: >-
     message, your message, message body, description, details, question, your question, comment, comments, enquiry,
     inquiry, request, issue, problem, body, how can we help, how can we help you

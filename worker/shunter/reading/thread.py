@@ -80,8 +80,7 @@ def split_thread(lines: Sequence[str]) -> Split:
 def read_headers(lines: Sequence[str], start: int = 0) -> Headers | None:
     """Return the mail headers that start at a line, if there are any.
 
-    "From: London" and "To: Paris" are none: a block needs a subject, or a sender with an address or a
-    time of sending.
+    "From: London" and "To: Paris" are none: a block needs a subject, or a sender with an address or a time sent.
     """
     found: dict[str, str] = {}
     end, kind = start, None
@@ -136,13 +135,12 @@ def _introduction_length(lines: Sequence[str], at: int) -> int:
     if _RULE.fullmatch(line):
         below = [later for later in range(at + 1, min(at + 6, len(lines))) if lines[later].strip()][:2]
         return next((later + 1 - at for later in below if _TIMESTAMP_LINE.fullmatch(lines[later].strip())), 0)
-    is_decorated = line.endswith(("-", "#", ":", "：", "=", "—", "*"))
-    if (is_decorated or " " in line[:12]) and len(line) < 80 and bare(line) in phrases("original", "forwarded"):
+    if bare(line) in phrases("original", "forwarded"):
         return 1
     if _is_attribution(line, lines, at + 1):
         return 1
     # Programs wrap a long attribution. Its date is then on the first line, which tells it from the sender's own.
-    if not _DATE.search(line):
+    if not (_DATE.search(line) and (_TIME.search(line) or EMAIL_ADDRESS.search(line))):
         return 0
     for length, following in enumerate(map(str.strip, lines[at + 1 : at + 3]), 2):
         if not following or len(following) > 100 or _DATE.search(following):

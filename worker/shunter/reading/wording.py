@@ -1,6 +1,7 @@
-"""The phrase lists of mail_phrases.yaml, and the test of whether a text says what it is about."""
+"""The phrase lists of mail_phrases.yaml, and the tests on lines and words that the other modules share."""
 
 import re
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from shunter.text import fold
 # No line that a mail program writes is longer. Patterns see only this much of a line, which bounds their time.
 MAX_LINE = 400
 EMAIL_ADDRESS = re.compile(r"[\w.+-]@[\w-]+\.\w")
+_RULE = re.compile(r"[-_=*~—]{3,}")
 _WORD = re.compile(r"[^\W_]+(?:['-][^\W_]+)*")
 # A longer text is taken to say what it is about, whatever its words.
 _MAX_VAGUE_CHARACTERS = 400
@@ -48,6 +50,17 @@ def count_phrases(text: str, name: str) -> int:
 def bare(line: str) -> str:
     """Return a line folded, without the punctuation and emphasis around it."""
     return fold(line[:MAX_LINE]).strip(" *_#=-–—~>[]()/\\.,:;!?،؟、。")
+
+
+def is_gap(line: str) -> bool:
+    """Return whether a line is blank or a horizontal rule."""
+    return not line.strip() or _RULE.fullmatch(line.strip()) is not None
+
+
+def trimmed(lines: Sequence[str]) -> list[str]:
+    """Return the lines without blank lines and horizontal rules at either end."""
+    filled = [at for at, line in enumerate(lines) if not is_gap(line)]
+    return list(lines[filled[0] : filled[-1] + 1]) if filled else []
 
 
 def topic_words(text: str) -> int:
