@@ -154,6 +154,7 @@ COST = (
 
 PLANS = (
     counted("Topologies", "The topology first chosen for a code request.", "shunter_topologies_total", "topology"),
+    counted("Escalations", "By the topology first chosen.", "shunter_escalations_total", "first_choice"),
     counted("Plans ended", "`shunter status ID` says why one failed or halted.", "shunter_plans_total", "status"),
     Chart("Plans running", "Plans that await an agent's result.", "short", {"running": "max(shunter_plans_running)"}),
     counted("Steps released", "First attempts and retries.", "shunter_steps_total", "attempt"),

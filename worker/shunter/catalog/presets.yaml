@@ -19,13 +19,13 @@ subagent:
   tools: [read, search, edit, test]
 group:
   instructions: Make only the part of this change that lies in the listed files. Other agents have the rest.
-  done_when: The listed files are changed and the tests that cover them pass.
+  done_when: Any part of the change that lies in the listed files is made, and the tests that cover them pass.
   budget: {iterations: 15, calls: 30, tokens: 80000, seconds: 1200, retries: 1}
   least: {iterations: 2, calls: 3, tokens: 4000, seconds: 1}
   tools: [read, search, edit, test]
 review:
-  instructions: Review the changes that other agents made for this request. Send back any step that falls short.
-  done_when: The changes fit together, cover the request and pass the tests.
+  instructions: Review the changes that other agents made for this request.
+  done_when: The changes fit together, cover the request and pass the tests. Send back any step that falls short.
   budget: {iterations: 10, calls: 20, tokens: 60000, seconds: 900, retries: 1}
   least: {iterations: 1, calls: 2, tokens: 4000, seconds: 1}
   tools: [read, search, test]

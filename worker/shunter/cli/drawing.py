@@ -112,7 +112,9 @@ def _add_topology(facts: Table, topology: Topology) -> None:
         bar = "▇" * min(round(value * _MAX_BAR_WIDTH if name == "rho_x" else value), _MAX_BAR_WIDTH)
         line = Text.assemble(f"{name:<6}", (f"{_COMPONENTS[name]:<22}", "dim"), f"{value:>6,g} ", (bar, "blue"))
         facts.add_row("" if row else "Vector", line)
-    facts.add_row("Files", _listed(topology.files, _NAMES_SHOWN))
+    facts.add_row("Files" if topology.settled else "Likely files", _listed(topology.files, _NAMES_SHOWN))
+    if topology.commit:
+        facts.add_row("Commit", Text(printable(topology.commit)))
 
 
 def _draw_plan(plan: Plan) -> RenderableType:

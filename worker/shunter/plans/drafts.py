@@ -18,6 +18,12 @@ CHANGE_AFTER_RESEARCH = ("implement", "review-2")
 WHOLE_REQUEST = "request"
 REVIEWS = ("review", "review-2")
 
+# What a contract adds when its files are only search candidates: for any step that edits, and for the first group.
+_CANDIDATES = (
+    "The listed files are search candidates: change only those that need it, which may be none. "
+    "If you escalate, name the files that you found."
+)
+_UNLISTED = "Also make any part of the change that lies outside all of the topology's files."
 _TOPOLOGY_OF_STEP: dict[str, TopologyName] = {"fastpath": "FASTPATH", "subagent": "SUBAGENT", "review": "MULTIAGENT"}
 
 
@@ -39,9 +45,9 @@ def draft_topology(
 
     match topology.name:
         case "FASTPATH":
-            return [step("fastpath", presets.fastpath, after)]
+            return [_with_caveat(step("fastpath", presets.fastpath, after), topology)]
         case "SUBAGENT":
-            return [step("subagent", presets.subagent, after)]
+            return [_with_caveat(step("subagent", presets.subagent, after), topology)]
         case "MULTIAGENT":
             drafts: list[StepDraft] = []
             for number, files in enumerate(_groups(topology), 1):
@@ -60,7 +66,7 @@ def draft_topology(
                     step(implement, presets.implement, ("synthesise",)),
                     step(review, presets.review, (implement,)),
                 ]
-    return [_with_instructions(draft) for draft in drafts]
+    return [_with_caveat(_with_instructions(draft), topology) for draft in drafts]
 
 
 def larger_topologies(topology: Topology) -> tuple[TopologyName, ...]:
@@ -84,6 +90,14 @@ def _groups(topology: Topology) -> Sequence[tuple[str, ...]]:
     groups = topology.groups or (topology.files,)
     size = -(-len(groups) // MAX_GROUPS)
     return [tuple(chain(*groups[start : start + size])) for start in range(0, len(groups), size)]
+
+
+def _with_caveat(draft: StepDraft, topology: Topology) -> StepDraft:
+    """Add to the contract of a step that edits that its files are only search candidates, if they are."""
+    if topology.settled or not draft.step.files or draft.step.id in REVIEWS or topology.name == "DEEPRESEARCH":
+        return draft
+    sentences = [draft.preset.instructions, _CANDIDATES, *[_UNLISTED] * (draft.step.id == "group-1")]
+    return replace(draft, preset=draft.preset.model_copy(update={"instructions": " ".join(sentences)}))
 
 
 def _with_instructions(draft: StepDraft) -> StepDraft:

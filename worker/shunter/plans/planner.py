@@ -7,7 +7,7 @@ from dataclasses import asdict, replace
 from shunter.catalog.model import Catalog
 from shunter.messages import Budget, Contract, Limits, Plan, Request, Step, Topology
 from shunter.plans.budget import divide, minus, total
-from shunter.plans.drafts import LADDER, WHOLE_REQUEST, StepDraft, draft_topology, larger_topologies
+from shunter.plans.drafts import LADDER, MAX_GROUPS, WHOLE_REQUEST, StepDraft, draft_topology, larger_topologies
 from shunter.plans.verify import BudgetNode, violation
 
 
@@ -73,11 +73,16 @@ def _plan_topology(request: Request, scene: str | None, topology: Topology, cata
 
 def _escalation_reserve(request: Request, scene: str | None, topology: Topology, catalog: Catalog) -> Budget:
     """Return what every escalation from this topology would cost. Only an agent that reports can ask for one."""
-    if not larger_topologies(topology) or not catalog.destination(scene, topology.name, request.meta).reports:
+    if not catalog.destination(scene, topology.name, request.meta).reports:
         return Budget()
-    larger = replace(topology, name=larger_topologies(topology)[0])
-    drafts = draft_topology("", scene, larger, catalog.config.plans, after=("escalated",))
-    return total([_cost(drafts), _escalation_reserve(request, scene, larger, catalog)])
+    costs = []
+    for name in larger_topologies(topology):
+        # An agent may name enough files to fill every group, and to skip SUBAGENT.
+        larger = replace(topology, name=name, groups=((),) * MAX_GROUPS)
+        costs.append(_cost(draft_topology("", scene, larger, catalog.config.plans, after=("escalated",))))
+        if name != "SUBAGENT" and not catalog.destination(scene, name, request.meta).reports:
+            break
+    return total(costs)
 
 
 def _apply_limits(budget: Budget, limits: Limits | None) -> Budget:

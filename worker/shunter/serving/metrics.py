@@ -37,6 +37,7 @@ _SECONDS = (
 DECISIONS = Counter("shunter_decisions", "Decisions published", ["layer", "scene"])
 FALLBACKS = Counter("shunter_fallbacks", "Decisions that went to the fallback queue", ["reason"])
 TOPOLOGIES = Counter("shunter_topologies", "Decisions with a topology", ["topology"])
+ESCALATIONS = Counter("shunter_escalations", "Plans moved to a larger topology", ["first_choice", "to"])
 DEAD_LETTERS = Counter("shunter_dead_letters", "Messages that became dead letters", ["cause"])
 DUPLICATES = Counter("shunter_duplicates", "Requests dropped because their id was already decided")
 RECLAIMED = Counter("shunter_reclaimed", "Entries taken over after their deadline")

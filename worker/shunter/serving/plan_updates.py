@@ -12,6 +12,7 @@ from shunter.plans.run import Transition
 from shunter.plans.state import PlanRun
 from shunter.serving.publisher import Publisher
 from shunter.transport.keys import Keys
+from shunter.transport.outcomes import record_plan_outcome
 from shunter.transport.plan_control import plan_failure
 from shunter.transport.plan_store import load_contents, load_plan, with_artifacts
 from shunter.transport.settlement import Settlement
@@ -45,6 +46,8 @@ class PlanUpdater:
                 refusing[receipt.queue] = f"{receipt.status}: {receipt.error}"
             elif receipt.status == "ok":
                 self._publisher.count_transition(transition)
+                if transition.ends and transition.run.status == "done":
+                    record_plan_outcome(self._redis, self._keys, transition.run)
                 return True
             elif receipt.status != "stale":
                 return False

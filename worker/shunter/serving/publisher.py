@@ -98,12 +98,14 @@ class Publisher:
                 log(logging.WARNING, "dead_letter", id=request_id, cause=cause, error=error)
 
     def count_transition(self, transition: Transition) -> None:
-        """Count the steps that a stored transition released, the usage that it added, and the plan if it ends."""
+        """Count the steps that a stored transition released, its usage, its escalation, and the plan if it ends."""
         for release in transition.releases:
             retried = release.decision.step and release.decision.step.attempt > 1
             metrics.STEPS.labels("retry" if retried else "first").inc()
         run = transition.run
         metrics.count_spend(transition.previous, run)
+        if run.decision.topology and transition.previous and run.escalations != transition.previous.escalations:
+            metrics.ESCALATIONS.labels(run.escalations[0], run.decision.topology.name).inc()
         if transition.ends:
             metrics.PLANS.labels(run.status).inc()
             if run.status in ("failed", "halted"):

@@ -9,6 +9,7 @@ from redis import Redis, RedisError
 
 from shunter.errors import InvalidMessage
 from shunter.messages import Decision, Outcome, from_json, to_json
+from shunter.plans.state import PlanRun
 from shunter.settings import Settings
 from shunter.transport.connection import connect
 from shunter.transport.keys import Keys
@@ -29,6 +30,18 @@ def record_outcome(redis: Redis, keys: Keys, decision: Decision, files: Iterable
     if not 0 < len(outcome.files) <= MAX_FILES or not all(0 < len(path.strip()) <= MAX_PATH for path in outcome.files):
         raise InvalidMessage(f"files must list from 1 to {MAX_FILES:,} paths, relative to the repository")
     redis.xadd(_key(keys, outcome.repo), {"outcome": to_json(outcome)}, maxlen=KEPT, approximate=False)
+
+
+def record_plan_outcome(redis: Redis, keys: Keys, run: PlanRun) -> None:
+    """Store the sum of what the agents of a finished plan say that they changed, if they said anything."""
+    steps = [state for state in run.steps if state.files]
+    if steps and run.decision.repo:
+        files = sorted({path for state in steps for path in state.files})
+        lines = None if any(state.lines is None for state in steps) else sum(state.lines or 0 for state in steps)
+        try:
+            record_outcome(redis, keys, run.decision, files, lines)
+        except InvalidMessage as error:
+            log.warning("The outcome of %r is not kept: %s", run.id, error)
 
 
 def read_outcomes(settings: Settings, repo: str) -> list[Outcome]:
