@@ -8,6 +8,7 @@ from shunter.messages import Request
 from shunter.router import Router
 from shunter.router.decision import build_decision
 from shunter.settings import Settings
+from tests.serving.inline import STREAM, delivered, drain
 
 FREIGHT = "how much would it cost to ship two pallets to Santos by sea"
 FLIGHT = "has the morning plane from Doha landed"
@@ -107,3 +108,12 @@ def test_changing_a_condition_changes_what_a_calibration_rests_on_and_changing_a
         return calibration_json(logistics.model_copy(update={"scenes": scenes}), "encoder", router.gate)
 
     assert basis(queues=[{"when": {"a": "b"}, "queue": "q"}]) == basis() != basis(when={"a": "b"})
+
+
+def test_a_worker_delivers_to_the_queue_that_meta_chose_and_so_does_a_plan(catalog, settings, redis):
+    meta = '{"account": {"size": "large"}}'
+    redis.xadd(STREAM, {"text": OVERDUE, "meta": meta})
+    redis.xadd(STREAM, {"text": f"{OVERDUE}, and also {FREIGHT}", "meta": meta})
+    drain(Router(compile_catalog(catalog, settings)), settings)
+    assert [(one["queue"], one["text"]) for one in delivered(redis, "agents.key")] == [("agents.key", OVERDUE)] * 2
+    assert not redis.exists("agents.payment_follow_up")

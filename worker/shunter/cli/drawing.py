@@ -41,13 +41,15 @@ def draw_table(decisions: Iterable[Decision]) -> Table:
     table = _table("Request", "Goes to", "Layer", "Confidence")
     for decision in decisions:
         cells = (decision.layer, _percent(decision.confidence))
-        table.add_row(Text(printable(decision.text, 160)), outcome(decision), *cells)
+        table.add_row(Text(printable(decision.read or decision.text, 160)), outcome(decision), *cells)
     return table
 
 
 def draw_line(decision: Decision) -> Text:
     """Return a decision as one line."""
-    return Text.assemble(f"{decision.layer:<10}", outcome(decision), "  ", (printable(decision.text, 100), "dim"))
+    return Text.assemble(
+        f"{decision.layer:<10}", outcome(decision), "  ", (printable(decision.read or decision.text, 100), "dim")
+    )
 
 
 def draw_decision(decision: Decision) -> RenderableType:
