@@ -4,7 +4,7 @@ from uuid import uuid4
 
 import pytest
 
-from shunter.catalog.model import FixedGate
+from shunter.catalog.model import Catalog, FixedGate, Scene
 from shunter.compile.build import compile_catalog
 from shunter.errors import InvalidMessage
 from shunter.layers.context.belief import WEIGHT_NAMES, shipped_weights
@@ -159,6 +159,13 @@ def test_follow_ups_stay_under_a_fixed_gate_too(logistics):
     assert scenes(router, "hello", QUOTE, "yes", FLIGHT) == [None, "quoting", "quoting", "flight_status"]
 
 
+def test_follow_ups_stay_in_a_catalogue_that_has_keywords_and_no_examples():
+    catalog = Catalog(scenes=[Scene(name="billing", keywords=["invoice"]), Scene(name="legal", keywords=["contract"])])
+    router = Router(compile_catalog(catalog, Settings()))
+    texts = ["my invoice is wrong", "ok", "88213", "Ana Ferreira", "I need to find a good restaurant in Rome"]
+    assert scenes(router, *texts) == [*["billing"] * 4, None]
+
+
 def test_the_llm_sees_the_last_turns_and_its_choice_becomes_the_topic(bundle):
     with ScriptedLlm(lambda call: choose(call.offered[-1])) as llm:
         router = Router(bundle, open_chat(Settings(llm_url=llm.url, llm_model="scripted")))
@@ -169,3 +176,12 @@ def test_the_llm_sees_the_last_turns_and_its_choice_becomes_the_topic(bundle):
     assert json.loads(call.user)["earlier_turns"] == [{"text": QUOTE, "scene": "quoting", "reply": "By sea or by air?"}]
     assert "quoting" in call.offered
     assert (asked.layer, follow_up.layer, follow_up.scene) == ("llm", "context", asked.scene)
+
+
+def test_neither_the_topic_nor_a_hold_leads_to_a_scene_that_the_meta_rules_out(logistics):
+    guarded = [Scene(**scene.model_dump() | {"unless": {"tier": "free"}}) for scene in logistics.scenes]
+    router = Router(compile_catalog(Catalog(folder=logistics.folder, scenes=guarded), Settings()))
+    talk(router, QUOTE, name="c")
+    router.hold("c", "quoting")
+    decision = router.route("yes please", conversation="c", meta={"tier": "free"})
+    assert (decision.scene, decision.candidates) == (None, ())

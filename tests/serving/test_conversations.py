@@ -15,6 +15,7 @@ from shunter.router import Router
 from shunter.serving.dispatcher import Dispatcher
 from shunter.settings import Settings
 from shunter.transport.conversation_store import ConversationStore
+from shunter.transport.keys import Keys
 from shunter.transport.stream_reader import StreamReader, find_entry
 from tests.scripted_llm import ScriptedLlm, choose
 from tests.serving.inline import FLIGHT, QUOTE, STREAM, consuming, dead_letters, delivered, drain
@@ -185,8 +186,18 @@ def test_a_reply_joins_the_last_turn_once(worker, client, redis, settings):
         one.handle()
         if reply:
             client.reply("c", reply)
-    turns = ConversationStore(redis, settings).load("c").parse().turns
+    turns = ConversationStore(redis, Keys("shunter")).load("c").parse().turns
     assert [turn.reply for turn in turns] == ["By air or by sea?", None, None]
+
+
+def test_a_reply_expires_with_its_conversation_and_starts_none(worker, client, redis):
+    say(redis, QUOTE)
+    worker().handle()
+    redis.expire("shunter:conversation:state:c", 20)
+    for name in ("c", "unknown"):
+        client.reply(name, "x" * 100_000)
+    [key] = redis.keys("shunter:conversation:reply:*")
+    assert (redis.ttl(key) <= 20, len(redis.get(key).decode())) == (True, 500)
 
 
 def test_a_hold_lasts_until_it_is_released_or_expires(router, client, redis, settings):

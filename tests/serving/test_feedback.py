@@ -124,3 +124,16 @@ def test_a_shadow_deployment_learns_from_feedback_but_delivers_nothing(settings,
         client.feedback(client.submit("show our revenue"), "legal")
         assert eventually(kept) == [("show our revenue", "legal", "correction")]
     assert redis.keys("agents.*") == []
+
+
+def test_a_conversation_follows_a_turn_that_was_sent_elsewhere_and_no_follow_up_is_kept_as_an_example(
+    client, redis, kept
+):
+    def say(text):
+        return client.wait(client.submit(text, conversation="c"))
+
+    say("show our revenue")
+    client.hold("c", "finance")
+    client.feedback(say("yes please").id, "legal")
+    eventually(lambda: not redis.exists("shunter:conversation:hold:c"))
+    assert (say("ok").scene, kept()) == ("legal", [])

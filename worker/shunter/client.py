@@ -53,7 +53,7 @@ class Client:
         self._redis: Any = connect(settings)
         self._keys = Keys(settings.prefix)
         self._submitter = Submitter(self._redis, self._keys, settings.max_backlog)
-        self._conversations = ConversationStore(self._redis, settings)
+        self._conversations = ConversationStore(self._redis, self._keys)
         self._sample = TrafficSample(self._redis, settings)
         self._control = PlanControl(self._redis, settings)
         self._feedback = FeedbackSender(self._redis, self._keys)

@@ -1,18 +1,25 @@
 """`Job`, which a handler is called with, and the exceptions that a handler raises or gets."""
 
+import logging
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from redis import RedisError
+
 from shunter.errors import ShunterError
+from shunter.layers.context.conversation import HOLD_SECONDS, check_hold
 from shunter.messages import Artifact, Budget, Decision
 from shunter.plans.artifacts import make_artifact
 from shunter.plans.budget import minus, overrun, total
 
 if TYPE_CHECKING:
     from shunter.agents.reporter import StepLink
+    from shunter.transport.conversation_store import ConversationStore
+
+log = logging.getLogger(__name__)
 
 
 class Escalate(Exception):
@@ -72,6 +79,7 @@ class Job:
     Args:
         decision: The message. `Agent` and `celery_agent` make jobs; make one yourself to test a handler.
         link: The kit's connection to the supervisor. Without one, nothing is reported until the handler ends.
+        conversations: Where the kit keeps replies and holds. Without it, `reply`, `hold` and `release` do nothing.
 
     Attributes:
         decision: The whole message.
@@ -84,7 +92,9 @@ class Job:
         changed_lines: The number of lines that `changed` recorded.
     """
 
-    def __init__(self, decision: Decision, link: "StepLink | None" = None) -> None:
+    def __init__(
+        self, decision: Decision, link: "StepLink | None" = None, conversations: "ConversationStore | None" = None
+    ) -> None:
         self.decision = decision
         self.text = decision.text
         self.step = decision.step
@@ -93,7 +103,7 @@ class Job:
         self.outputs: list[Artifact] = []
         self.changed_files: tuple[str, ...] = ()
         self.changed_lines: int | None = None
-        self._link = link
+        self._link, self._conversations = link, conversations
         self._spent = link.earlier_usage() if link else Budget()
         self._started = time.monotonic()
 
@@ -184,6 +194,40 @@ class Job:
             lines: How many lines were added and removed.
         """
         self.changed_files, self.changed_lines = _names(files), lines
+
+    def reply(self, text: str) -> None:
+        """Record your answer to this turn, as context for the next one. Sending it to the user is up to you.
+
+        Like `hold` and `release`, it does nothing if the request has no `conversation`.
+
+        Args:
+            text: The answer. It replaces an earlier answer to the same turn.
+        """
+        self._in_conversation(lambda store, name: store.reply(name, text))
+
+    def hold(self, seconds: float = HOLD_SECONDS) -> None:
+        """Have every turn of this conversation sent to this scene, whatever it says. Call it before you ask the user.
+
+        Args:
+            seconds: How long the hold lasts unless you `release` it, at most a day.
+
+        Raises:
+            InvalidMessage: The time limit is out of range.
+        """
+        check_hold(seconds)
+        self._in_conversation(lambda store, name: store.hold(name, self.decision.scene, seconds))
+
+    def release(self) -> None:
+        """End this scene's hold on the conversation. Follow-ups still come here until the topic changes."""
+        self._in_conversation(lambda store, name: store.release_own(name, self.decision.scene))
+
+    def _in_conversation(self, write: Callable[["ConversationStore", str], None]) -> None:
+        """Write to the request's conversation, if it has one. If Redis cannot be reached, the job carries on."""
+        if self._conversations and self.decision.conversation:
+            try:
+                write(self._conversations, self.decision.conversation)
+            except RedisError as error:
+                log.warning("could not update the conversation of %r: %s", self.decision.delivery_id, error)
 
     def _check_in(self, note: str | None) -> None:
         if self._link:

@@ -16,6 +16,7 @@ from shunter.messages import Artifact, Budget, Decision, Result
 from shunter.plans.artifacts import is_reference, with_contents
 from shunter.plans.attempts import find_attempt, why_unwanted
 from shunter.plans.state import PlanRun
+from shunter.transport.conversation_store import ConversationStore
 from shunter.transport.keys import Keys
 from shunter.transport.plan_store import load_contents, parse_plan
 from shunter.transport.wire import result_fields
@@ -117,6 +118,7 @@ class StepReporter:
 
     def __init__(self, redis: Redis, keys: Keys) -> None:
         self._redis, self._keys = redis, keys
+        self._conversations = ConversationStore(redis, keys)
         self._under_way: dict[StepLink, Job] = {}
         self._thread: Thread | None = None
         self._lock = Lock()
@@ -125,14 +127,14 @@ class StepReporter:
     def job(self, decision: Decision) -> Iterator[Job | None]:
         """Yield the job for a message, or None if the message is a step that is no longer wanted."""
         if decision.step is None:
-            yield Job(decision)
+            yield Job(decision, conversations=self._conversations)
             return
         link = StepLink(self._redis, self._keys, decision)
         if why := link.why_unwanted(started=False):
             log.warning("skipping %r: %s", decision.delivery_id, why)
             yield None
             return
-        job = Job(decision, link)
+        job = Job(decision, link, self._conversations)
         with self._lock:
             self._under_way[link] = job
             if self._thread is None:

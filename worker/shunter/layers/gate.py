@@ -91,7 +91,8 @@ class Gate:
         belief, cutoff, confidence = match.confidence or 0.0, self.cutoff, self.confidence(match) or 0.0
         if self.context_weights is None:
             estimated = max(1 - _CONTEXT_EDGE_RISK * self.max_error, 0.5)
-            cutoff = estimated if self.status == "fixed" else max(cutoff, estimated)
+            # A fixed cut-off is a similarity, and a catalogue without examples has the cut-off 1.
+            cutoff = estimated if self.status == "fixed" or cutoff >= 1 else max(cutoff, estimated)
             confidence = min(belief, confidence)
         if match.candidates and belief >= cutoff:
             return Verdict("context", match.candidates[0].scene, confidence)

@@ -21,7 +21,7 @@ class _Kept:
 
 
 class LocalConversations:
-    """Keeps each conversation until it has been quiet for `ttl` seconds. Threads may share it."""
+    """Keeps each conversation for `ttl` seconds after its last turn. Threads may share it."""
 
     def __init__(self, ttl: float) -> None:
         self._ttl = ttl
@@ -42,7 +42,8 @@ class LocalConversations:
         """Store conversations after their latest turns."""
         with self._lock:
             for name, conversation in conversations.items():
-                self._touch(name).conversation = conversation
+                kept = self._touch(name)
+                kept.conversation, kept.expires = conversation, time.monotonic() + self._ttl
 
     def reply(self, name: str, text: str) -> None:
         """Record an agent's reply to the last turn."""
@@ -57,7 +58,7 @@ class LocalConversations:
             kept.holder, kept.hold_ends = holder, time.monotonic() + seconds
 
     def _touch(self, name: str) -> _Kept:
-        """Return what is kept of a conversation, restart its quiet time, and forget those that have expired."""
+        """Return what is kept of a conversation, mark it as recently used, and forget those that have expired."""
         now, kept = time.monotonic(), self._kept.pop(name, None) or _Kept()
         if kept.expires <= now:
             kept.conversation = Conversation()
@@ -66,5 +67,5 @@ class LocalConversations:
             if len(self._kept) < MAX_CONVERSATIONS and max(oldest.expires, oldest.hold_ends) > now:
                 break
             self._kept.popitem(last=False)
-        kept.expires, self._kept[name] = now + self._ttl, kept
+        self._kept[name] = kept
         return kept

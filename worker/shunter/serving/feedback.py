@@ -21,6 +21,7 @@ from shunter.serving.logs import log
 from shunter.serving.plan_updates import PlanUpdater
 from shunter.serving.publisher import Publisher
 from shunter.settings import Settings
+from shunter.transport.conversation_store import ConversationStore
 from shunter.transport.feedback_sender import latest_decision
 from shunter.transport.keys import Keys
 from shunter.transport.stream_reader import Entry
@@ -51,6 +52,7 @@ class FeedbackHandler:
         self._settler = self._publisher.settler
         self._plans = PlanUpdater(redis, self._keys, self._publisher)
         self._sample = TrafficSample(redis, settings)
+        self._conversations = ConversationStore(redis, self._keys)
         self._shadow = settings.shadow
 
     def handle(self, entry: Entry, feedback: Result) -> bool:
@@ -144,6 +146,12 @@ class FeedbackHandler:
         """Count the feedback, and keep it: a named scene as a correction, and otherwise the request for review."""
         metrics.RESULTS.labels(feedback.status).inc()
         wrong, scene = correction.wrong, correction.scene
+        if wrong.conversation and correction.rerouted:
+            self._conversations.redirect(wrong.conversation, wrong.scene, correction.rerouted.scene)
+        turns = self._conversations.load(wrong.conversation).parse().turns if wrong.conversation else ()
+        # A follow-up means nothing without its conversation, so it is no example of any scene.
+        if wrong.layer == "context" or (len(turns) > 1 and wrong.layer not in ("exact", "fuzzy")):
+            return
         text = "\n\n".join(filter(None, [wrong.subject, wrong.text]))[:MAX_TEXT]
         if wrong.detail == NAMED_BY_FEEDBACK and scene != wrong.scene:
             # The earlier feedback on this request was wrong too.

@@ -14,6 +14,7 @@ from shunter.serving.logs import log
 from shunter.serving.publisher import Decided, Publisher
 from shunter.settings import Settings
 from shunter.transport.conversation_store import ConversationStore, StoredConversation, TurnUpdate
+from shunter.transport.keys import Keys
 from shunter.transport.stream_reader import Entry
 from shunter.transport.turn_queues import DueTurns, TurnQueues
 
@@ -32,7 +33,8 @@ class TurnDispatcher:
     def __init__(
         self, redis: Redis, settings: Settings, consumer: str, publisher: Publisher, validate: Validate, defer: Defer
     ) -> None:
-        self._queues, self._store = TurnQueues(redis, settings, consumer), ConversationStore(redis, settings)
+        self._queues = TurnQueues(redis, settings, consumer)
+        self._store = ConversationStore(redis, Keys(settings.prefix))
         self._publisher, self._validate, self._defer = publisher, validate, defer
 
     def handle(

@@ -12,7 +12,6 @@ from redis import Redis
 from shunter.errors import InvalidMessage
 from shunter.layers.context.conversation import Conversation, check_conversation, check_hold, shortened
 from shunter.messages import from_json
-from shunter.settings import Settings
 from shunter.transport.keys import Keys
 
 
@@ -64,18 +63,18 @@ class StoredConversation:
 class ConversationStore:
     """Reads conversations, and writes what agents add to them. Workers write the state through settlements."""
 
-    def __init__(self, redis: Redis, settings: Settings) -> None:
+    def __init__(self, redis: Redis, keys: Keys) -> None:
         self._redis: Any = redis
-        self._keys, self._ttl = Keys(settings.prefix), settings.conversation_ttl
+        self._keys = keys
 
     def load(self, name: str) -> StoredConversation:
         return StoredConversation(name, *self._redis.mget(self._all_keys(name)))
 
     def reply(self, name: str, text: str) -> None:
-        """Record an agent's reply to the last turn, which also restarts the conversation's quiet time."""
+        """Record an agent's reply to the last turn. It expires with the conversation, and is dropped if that has."""
         state, reply, _ = self._all_keys(name)
-        kept = shortened(text).encode(errors="replace")
-        self._redis.pipeline(transaction=False).set(reply, kept, ex=self._ttl).expire(state, self._ttl).execute()
+        if (left := self._redis.pttl(state)) > 0:
+            self._redis.set(reply, shortened(text).encode(errors="replace"), px=left)
 
     def hold(self, name: str, scene: str | None, seconds: float) -> None:
         """Send the conversation's turns to a scene, or for None to the fallback queue, for some seconds."""
@@ -95,6 +94,22 @@ class ConversationStore:
                 pipeline.delete(key)
 
         self._redis.transaction(delete_if_own, key)
+
+    def redirect(self, name: str, wrong: str | None, right: str | None) -> None:
+        """Make a conversation follow a turn that feedback sent to another scene.
+
+        The wrong scene loses its hold. If the last turn went elsewhere, the topic has moved on and is left alone.
+        """
+        key = self._all_keys(name)[0]
+
+        def update(pipeline: Any) -> None:
+            found = StoredConversation(name, pipeline.get(key), None, None).parse()
+            if found.turns and found.turns[-1].scene == wrong:
+                pipeline.multi()
+                pipeline.set(key, _state_json(found.redirected(right)), keepttl=True)
+
+        self._redis.transaction(update, key)
+        self.release_own(name, wrong)
 
     def forget(self, name: str) -> int:
         """Delete all that is kept of a conversation, and return the number of keys that existed."""

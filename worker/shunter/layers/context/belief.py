@@ -13,7 +13,7 @@ from pathlib import Path
 
 import orjson
 
-from shunter.layers.context.conversation import Belief
+from shunter.layers.context.conversation import CHOSEN, Belief
 from shunter.layers.context.evidence import TURN_FEATURES, Evidence, log_odds
 
 WEIGHTS_FILE = Path(__file__).with_name("weights.json")
@@ -45,8 +45,6 @@ _SCENES_KEPT, _LEAST_KEPT = 4, 0.005
 _MOVES = 3
 # An earlier topic loses this factor with each turn, and is forgotten below the second figure, after some 20 turns.
 _FADING, _LEAST_EARLIER = 0.9, 0.1
-# The belief in a scene that a rule, the LLM or an agent chose.
-_CHOSEN = 0.98
 
 # A kind of transition, the scene that it leads to, and its features.
 Transition = tuple[str, str | None, tuple[float, ...]]
@@ -83,7 +81,7 @@ class BeliefModel:
 
 def settled_on(belief: Belief, scene: str) -> Belief:
     """Return the belief after a turn whose scene was chosen by other means."""
-    return _with_current(belief, {scene: _CHOSEN})
+    return _with_current(belief, {scene: CHOSEN})
 
 
 def transitions(belief: Belief, evidence: Evidence) -> list[Transition]:

@@ -7,6 +7,8 @@ from shunter.errors import InvalidMessage
 # How many turns are kept for the LLM and for reviewers, and how much of each text.
 TURNS_KEPT = 6
 CHARACTERS_KEPT = 500
+# The belief in a scene that a rule, the LLM or an agent chose.
+CHOSEN = 0.98
 MAX_ID_BYTES = 256
 # How long a hold lasts by default, and at most.
 HOLD_SECONDS, MAX_HOLD_SECONDS = 300, 24 * 3600
@@ -59,6 +61,12 @@ class Conversation:
     def with_turn(self, text: str, scene: str | None, belief: Belief) -> "Conversation":
         """Return the conversation after one more turn."""
         return Conversation(belief, (*self.turns[1 - TURNS_KEPT :], Turn(shortened(text), scene)), self.held_by)
+
+    def redirected(self, scene: str | None) -> "Conversation":
+        """Return the conversation as if its last turn had gone to `scene`, or for None to the fallback queue."""
+        topic = {scene: CHOSEN} if scene else {}
+        earlier = {name: x for name, x in self.belief.earlier.items() if name != self.turns[-1].scene}
+        return Conversation(Belief(topic, earlier | topic), (*self.turns[:-1], Turn(self.turns[-1].text, scene)))
 
     def with_reply(self, reply: str | None) -> "Conversation":
         """Return the conversation with an agent's reply to its last turn. Before any turn, a reply is ignored."""

@@ -50,7 +50,10 @@ class SceneShares:
     rest: float
 
 
-NO_SHARES = SceneShares({}, 0.0, 0.0, 1.0)
+_NO_REPLY = SceneShares({}, 0.0, 0.0, 1.0)
+# For a text that the fuzzy layer cannot rank, since the scenes have no examples or the encoder cannot read it: the
+# medians of the turns with a confidence under 0.3 in the sets that the shipped weights are fitted on.
+_UNRANKED, _UNRANKED_SIMILARITY = SceneShares({}, 0.07, 0.0, 1.0), 0.26
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,7 +78,7 @@ def gather_evidence(turn: RequestState, reply: RequestState | None, word_weights
     features: tuple[float, ...] = (
         1.0,
         log_odds(shares.confidence) / 4,
-        (best[0].similarity or 0.0) if best else 0.0,
+        (best[0].similarity or 0.0) if best else _UNRANKED_SIMILARITY,
         follows,
         max(-follows, 0),
         shares.rest,
@@ -85,7 +88,7 @@ def gather_evidence(turn: RequestState, reply: RequestState | None, word_weights
         _is_question(turn.text),
     )
     if reply is None:
-        return Evidence(shares, NO_SHARES, (*features, 0.0, 0.0, 0.0, 0.0))
+        return Evidence(shares, _NO_REPLY, (*features, 0.0, 0.0, 0.0, 0.0))
     reply_shares = _scene_shares(reply)
     repeated = any(len(word) >= _SHORTEST_CONTENT_WORD for word in {*words}.intersection(read_words(reply.text)))
     return Evidence(shares, reply_shares, (*features, 1.0, _is_question(reply.text), reply_shares.confidence, repeated))
@@ -103,7 +106,7 @@ def _is_question(text: str) -> bool:
 def _scene_shares(state: RequestState) -> SceneShares:
     match = state.fuzzy
     if not match.candidates:
-        return NO_SHARES
+        return _UNRANKED
     if match.confidence is None:
         odds = [math.exp((one.confidence - _UNRELATED) * _SIMILARITY_SCALE) for one in match.candidates]
         shares = [one / (1 + sum(odds)) for one in odds]

@@ -36,10 +36,11 @@ class ContextLayer(Layer):
         model = BeliefModel(shipped_weights() | gate.context_weights) if gate.context_weights else self._shipped
         for state, evidence in zip(states, self.evidence(states, options), strict=True):
             assert state.conversation
-            before, holder = self._in_catalogue(state.conversation.belief), state.conversation.held_by
-            if holder is not None and (holder in self._scenes or not holder):
+            holder = state.conversation.held_by
+            if holder is not None and (self._may_go_to(holder, state) or not holder):
                 _give_to_holder(state, holder)
             elif state.verdict.scene is None or state.verdict.layer == "fuzzy":
+                before = self._allowed(state.conversation.belief, state)
                 state.belief = model.update(before, evidence)
                 if before.earlier:
                     _decide_by_belief(state, state.belief, gate)
@@ -57,10 +58,14 @@ class ContextLayer(Layer):
             for state, reply in zip(states, replies, strict=True)
         ]
 
-    def _in_catalogue(self, belief: Belief) -> Belief:
-        """Return the belief without the scenes that have left the catalogue. Their share goes to "no topic"."""
+    def _may_go_to(self, scene: str, state: RequestState) -> bool:
+        """Return whether a scene is still in the catalogue, and the request's `meta` does not rule it out."""
+        return scene in self._scenes and scene not in state.excluded
+
+    def _allowed(self, belief: Belief, state: RequestState) -> Belief:
+        """Return the belief without the scenes that the turn may not go to. Their share goes to "no topic"."""
         current, earlier = (
-            {scene: probability for scene, probability in part.items() if scene in self._scenes}
+            {scene: probability for scene, probability in part.items() if self._may_go_to(scene, state)}
             for part in (belief.current, belief.earlier)
         )
         return Belief(current, earlier)
@@ -83,7 +88,7 @@ def conversation_after(state: RequestState) -> Conversation:
 
 
 def _give_to_holder(state: RequestState, holder: str) -> None:
-    state.held, state.exact, state.fuzzy = True, None, FuzzyMatch()
+    state.held, state.exact, state.rule, state.fuzzy = True, None, None, FuzzyMatch()
     detail = "its agent holds the conversation"
     state.verdict = Verdict("context", holder, detail=detail) if holder else Verdict("fallback", None, None, "held")
 
