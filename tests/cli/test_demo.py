@@ -3,6 +3,7 @@ import signal
 import subprocess
 import sys
 
+import httpx
 import psutil
 
 
@@ -10,7 +11,9 @@ def test_the_demo_runs_its_plans_to_the_end_and_cleans_up_after_ctrl_c(tmp_path)
     command = [sys.executable, "-m", "shunter", "demo", "--keep"]
     with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as demo:
         try:
-            assert any("Ctrl-C stops" in line for line in demo.stderr)
+            url = next(line for line in demo.stderr if "Label requests" in line).split()[-1]
+            task = httpx.post(f"{url}/api/next", headers={"X-Reviewer": "ann"}, timeout=120, trust_env=False).json()
+            assert "quoting" in task["likely"]
             children = psutil.Process(demo.pid).children(recursive=True)
             demo.send_signal(signal.SIGINT)
             shown, complaints = demo.communicate(timeout=60)

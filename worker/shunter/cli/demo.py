@@ -20,15 +20,19 @@ _PAUSE_SECONDS = 0.4
 
 
 @commands.command()
-def demo(keep: Annotated[bool, typer.Option("--keep", help="Keep running, to try your own requests.")] = False) -> None:
+def demo(
+    keep: Annotated[
+        bool, typer.Option("--keep", help="Keep running, with the review page, to try your own requests.")
+    ] = False,
+) -> None:
     """Route sample requests through a private Redis, two workers and example agents."""
-    from shunter.demo.deployment import REQUESTS, TURNS, run_deployment
+    from shunter.demo.deployment import REQUESTS, TRAFFIC, TURNS, run_deployment
 
     for ending in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(ending, signal.default_int_handler)
     # The example agents fail on purpose, and the plans show it.
     logging.getLogger("shunter.agents").setLevel(logging.CRITICAL)
-    with run_deployment() as settings, Client(settings.redis_url) as client:
+    with run_deployment() as (settings, folder), Client(settings.redis_url) as client:
         decisions = _send_and_show(client, REQUESTS)
         out.print("\n\nOne conversation: a follow-up stays with its agent, and a new topic moves.")
         _send_and_show(client, TURNS)
@@ -38,9 +42,14 @@ def demo(keep: Annotated[bool, typer.Option("--keep", help="Keep running, to try
         if not keep:
             note("\nNext: `shunter demo --keep` to try your own requests, or `shunter init DIR` for your own scenes.")
             return
-        note(f'\nIn another terminal: shunter send --redis-url {settings.redis_url} "your request"\nCtrl-C stops.')
-        while True:
-            signal.pause()
+        from shunter.review.app import review_page
+
+        client.wait(client.submit_many(TRAFFIC)[-1])
+        with review_page(folder, settings) as url:
+            note(f"\nLabel requests and see the live error at {url}")
+            note(f'In another terminal: shunter send --redis-url {settings.redis_url} "your request"\nCtrl-C stops.')
+            while True:
+                signal.pause()
 
 
 def _send_and_show(client: Client, requests: list[Request]) -> list[Decision]:

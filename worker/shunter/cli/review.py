@@ -1,7 +1,8 @@
 """`shunter review`."""
 
+import signal
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
 
@@ -11,6 +12,9 @@ from shunter.cli.options import CatalogFolder, RedisUrl, TextColumn
 from shunter.errors import ShunterError
 from shunter.settings import Settings, load_settings
 from shunter.text import counted
+
+if TYPE_CHECKING:
+    from shunter.learning.review import Review
 
 commands = typer.Typer()
 
@@ -34,24 +38,28 @@ def review(
     ] = None,
     listing: Annotated[bool, typer.Option("--list", help="Show the clusters and ask nothing.")] = False,
     similarity: Annotated[float, typer.Option(min=0, max=1, help="Higher gives tighter clusters.")] = SIMILARITY,
+    web: Annotated[bool, typer.Option("--web", help="Serve a page for labelling in the browser.")] = False,
+    host: Annotated[
+        str, typer.Option(help="The page's address. Any but loopback needs SHUNTER_REVIEW_TOKEN.")
+    ] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535, help="The page's port. 0 takes any free one.")] = 8765,
     text_column: TextColumn = "text",
     redis_url: RedisUrl = None,
 ) -> None:
-    """Pick the requests most worth labelling, or cluster unmatched traffic to accept it into scenes or reject it."""
+    """Label requests in the browser or a sheet, or cluster unmatched traffic to accept or reject it."""
     from shunter.catalog.loader import load_catalog
-    from shunter.cli.review_prompt import ask_for_labels, list_clusters, print_result
+    from shunter.cli.review_prompt import print_result
     from shunter.learning.picking import is_picked_sheet
     from shunter.learning.review import Review
-    from shunter.learning.sheet import check_target, write_clusters
-    from shunter.transport.connection import connect
-    from shunter.transport.traffic_sample import TrafficSample
 
-    if bool(export) + bool(apply) + listing > 1:
-        raise ShunterError("give only one of --export, --apply and --list")
+    if bool(export) + bool(apply) + listing + web > 1:
+        raise ShunterError("give only one of --export, --apply, --list and --web")
     settings = load_settings(redis_url=redis_url)
+    if web:
+        _serve_page(catalog, files or [], text_column, host, port, settings)
     if files or pick:
         if not export:
-            raise ShunterError("give --export and a file to write the picked requests to")
+            raise ShunterError("give --export and a file to write the picked requests to, or --web to label them")
         _export_picks(catalog, files or [], text_column, pick or PICK, export, settings)
         return
     if apply and is_picked_sheet(apply):
@@ -62,6 +70,17 @@ def review(
         session.apply_sheet(apply, new_scene or ())
         print_result(session)
         return
+    _review_clusters(session, export, listing, similarity, settings)
+
+
+def _review_clusters(
+    session: "Review", export: Path | None, listing: bool, similarity: float, settings: Settings
+) -> None:
+    from shunter.cli.review_prompt import ask_for_labels, list_clusters, print_result
+    from shunter.learning.sheet import check_target, write_clusters
+    from shunter.transport.connection import connect
+    from shunter.transport.traffic_sample import TrafficSample
+
     if export:
         check_target(export)
     clusters = session.clusters(TrafficSample(connect(settings), settings), similarity)
@@ -75,6 +94,20 @@ def review(
     else:
         ask_for_labels(session, clusters)
         print_result(session)
+
+
+def _serve_page(
+    folder: Path, files: list[Path], text_column: str, host: str, port: int, settings: Settings
+) -> NoReturn:
+    from shunter.learning.picking import unlabelled_requests
+    from shunter.review.app import review_page
+
+    rows = unlabelled_requests(files, text_column, settings) if files else None
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with review_page(folder, settings, rows, host, port) as url:
+        out.print(f"Open {url} to label requests. Ctrl-C stops; every answer is already saved.", soft_wrap=True)
+        while True:
+            signal.pause()
 
 
 def _export_picks(

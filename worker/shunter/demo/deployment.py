@@ -18,10 +18,10 @@ from shunter.agents.agent import Agent
 from shunter.agents.job import Escalate, Job
 from shunter.catalog.loader import load_catalog
 from shunter.catalog.model import Catalog
-from shunter.catalog.samples import sample_folder
-from shunter.catalog.section import Destination
+from shunter.catalog.samples import create_catalog
 from shunter.compile.build import compile_catalog
 from shunter.errors import ShunterError
+from shunter.learning.review_queue import review_path
 from shunter.messages import Request, TopologyName
 from shunter.serving.private_redis import PrivateRedis
 from shunter.settings import Settings, load_settings
@@ -37,39 +37,43 @@ REQUESTS = [Request(f"demo-{number}", **fields) for number, fields in enumerate(
 TURNS = [
     Request(f"demo-turn-{number}", text, conversation="demo") for number, text in enumerate(_SAMPLE["conversation"], 1)
 ]
-_CODERS = Destination(queue="agents.code", reports=True)
+TRAFFIC: list[str] = _SAMPLE["traffic"]
+_CODERS = {"queue": "agents.code", "reports": True}
 _TOPOLOGIES: tuple[TopologyName, ...] = ("FASTPATH", "SUBAGENT", "MULTIAGENT", "DEEPRESEARCH")
 _WORKERS = 2
 
 
 @contextmanager
-def run_deployment() -> Iterator[Settings]:
-    """Run a private Redis, workers and agents, and yield the settings that connect to them."""
+def run_deployment() -> Iterator[tuple[Settings, Path]]:
+    """Run a private Redis, workers and agents, and yield the settings that connect to them and their catalogue."""
     with ExitStack() as running:
         settings = load_settings(redis_url=running.enter_context(PrivateRedis()).url)
         log.info("Compiling the logistics sample.")
-        catalog = _catalog(settings.home / "demo-shop")
+        folder = Path(running.enter_context(tempfile.TemporaryDirectory())) / "logistics"
+        running.callback(review_path(folder, settings, ".sqlite").unlink, missing_ok=True)
+        catalog = _write_catalog(folder, settings.home / "demo-shop")
         BundleRegistry(connect(settings), Keys(settings.prefix)).publish(compile_catalog(catalog, settings))
         log.info(f"Starting {_WORKERS} workers on a private Redis at {settings.redis_url}.")
         _start_workers(settings, running)
-        for destination in (*catalog.scenes, _CODERS):
-            agent = Agent(destination.queue, _pretend_to_work, settings=settings)
+        for queue in {destination.queue for destination in (*catalog.scenes, *catalog.config.topologies.values())}:
+            agent = Agent(queue, _pretend_to_work, settings=settings)
             Thread(target=agent.run, daemon=True).start()
             running.callback(agent.stop)
-        yield settings
+        yield settings, folder
 
 
-def _catalog(shop: Path) -> Catalog:
-    """Return the logistics sample, with agents that report results and a small repository written to `shop`."""
+def _write_catalog(folder: Path, shop: Path) -> Catalog:
+    """Copy the logistics sample to `folder`, with agents that report results and a small repository in `shop`."""
     for name, source in _SAMPLE["shop"].items():
         (shop / name).parent.mkdir(parents=True, exist_ok=True)
         (shop / name).write_text(source, encoding="utf-8")
-    sample = load_catalog(sample_folder("logistics"))
-    code = {"repos": {"shop": str(shop.resolve())}, "topologies": dict.fromkeys(_TOPOLOGIES, _CODERS)}
-    scenes = tuple(scene.model_copy(update={"reports": True}) for scene in sample.scenes)
-    return Catalog(
-        folder=sample.folder, config=sample.config.model_copy(update=code), scenes=scenes, rejects=sample.rejects
-    )
+    create_catalog(folder, "logistics")
+    code = {"repos": {"shop": str(shop.resolve())}, "topologies": {name: dict(_CODERS) for name in _TOPOLOGIES}}
+    additions = {folder / "catalog.yaml": code, **{path: {"reports": True} for path in folder.glob("scenes/*.yaml")}}
+    for path, keys in additions.items():
+        with path.open("a", encoding="utf-8") as file:
+            yaml.safe_dump(keys, file)
+    return load_catalog(folder)
 
 
 def _start_workers(settings: Settings, running: ExitStack) -> None:

@@ -1,0 +1,141 @@
+"""The logic behind the review page. The requests are model-written."""
+
+import sqlite3
+from contextlib import ExitStack, closing
+
+import pytest
+from redis import RedisError
+
+from shunter.catalog.loader import load_catalog
+from shunter.catalog.model import Row
+from shunter.errors import InvalidMessage, ShunterError
+from shunter.learning.audit import Audit
+from shunter.learning.labelling.session import Reply
+from shunter.learning.labelling.workspace import open_workspace
+from shunter.learning.review_queue import review_path
+from shunter.messages import Decision
+from shunter.transport.audit_sample import AuditSample
+
+ROWS = [Row(text=text, scene=None) for text in ("card 4111 is blocked", "rates to the moon", "who won the match")]
+
+
+@pytest.fixture
+def start(folder, settings):
+    with ExitStack() as stack:
+        yield lambda rows=ROWS: stack.enter_context(open_workspace(folder, settings, rows))
+
+
+@pytest.fixture
+def decide(redis, settings):
+    def record(texts):
+        fields = {"id": "1", "delivery_id": "1", "queue": "q", "catalog": "v", "layer": "fuzzy", "scene": "email"}
+        AuditSample(redis, settings).record([Decision(text=text, **fields) for text in texts], 0.03)
+
+    return record
+
+
+def label_all(session, scenes_of, reviewer="ann"):
+    seen = []
+    while task := session.next_task(reviewer):
+        seen.append(task.item)
+        session.answer(reviewer, Reply(task.item.id, scenes_of(task.item.row.text)))
+    return seen
+
+
+def test_two_people_get_different_requests_even_from_two_servers_and_undo_only_their_own(start):
+    one, other = start().session, start().session
+    ann, bob = one.next_task("ann").item, other.next_task("bob").item
+    assert one.next_task("ann").item == ann != bob
+    one.answer("ann", Reply(ann.id, ("email",)))
+    other.answer("bob", Reply(bob.id, ()))
+    one.undo("ann")
+    assert {item.id for item in label_all(one, lambda _: ())} - {ann.id, bob.id}
+    assert start().overview().labelled == 3
+    with pytest.raises(InvalidMessage, match="nothing to undo"):
+        one.undo("cid")
+
+
+def test_answers_undo_and_the_request_on_screen_survive_a_restart(start):
+    before = start().session
+    first = before.next_task("ann").item
+    before.answer("ann", Reply(first.id, ("email",)))
+    on_screen = before.next_task("ann").item
+    after = start()
+    after.session.answer("ann", Reply(on_screen.id, None))
+    assert after.overview().labelled == 1
+    for item in (on_screen, first):
+        after.session.undo("ann")
+        assert after.session.next_task("ann").item.row.text == item.row.text
+
+
+def test_what_was_edited_out_or_skipped_is_not_on_disk(start, folder, settings):
+    session = start(ROWS[:1]).session
+    item, path = session.next_task("ann").item, review_path(folder, settings, ".sqlite")
+    session.answer("ann", Reply(item.id, None))
+    assert b"4111" not in path.read_bytes()
+    session.answer("ann", Reply(item.id, ("finance",)))
+    session.undo("ann")
+    session.answer("ann", Reply(item.id, ("finance",), text="card is blocked"))
+    assert b"4111" not in path.read_bytes()
+    assert session.next_task("ann") is None
+
+
+def test_one_answer_audits_every_sampled_repeat_and_undo_takes_all_of_them_back(start, decide):
+    decide(["hello there"] * 60 + ["send the mail"] * 20)
+    workspace = start(None)
+    assert len(label_all(workspace.session, lambda text: ("email",) * ("mail" in text))) == 2
+    error = workspace.audit.report().overall.error
+    assert (error.count, error.total) == (60, 80)
+    workspace.session.undo("ann")
+    assert workspace.audit.report().overall.labelled in (20, 60)
+
+
+def test_chosen_requests_do_not_count_in_the_audit(start, see):
+    see(["merely unsure"])
+    workspace = start(None)
+    assert [item.row.text for item in label_all(workspace.session, lambda _: ())] == ["merely unsure"]
+    assert workspace.audit.report().overall.labelled == 0
+
+
+def test_an_answer_given_while_redis_is_away_reaches_the_audit_later(start, decide, monkeypatch):
+    def refuse(*_):
+        raise RedisError
+
+    decide(["send the mail"])
+    workspace = start(None)
+    with monkeypatch.context() as patch:
+        patch.setattr(Audit, "save", refuse)
+        label_all(workspace.session, lambda _: ("email",))
+    assert workspace.audit.report().overall.labelled == 0
+    workspace.session.next_task("ann")
+    assert workspace.audit.report().overall.labelled == 1
+
+
+def test_a_files_conversation_is_labelled_in_order_with_its_earlier_turns(start):
+    turns = [
+        Row(text="quote a crate", reply="where to?", scene=None, conversation="c"),
+        Row(text="Lima", scene=None, conversation="c"),
+    ]
+    seen = label_all(start(turns).session, lambda _: ("quoting",))
+    assert [item.earlier for item in seen] == [(), (("user", "quote a crate"), ("agent", "where to?"))]
+
+
+def test_a_preview_is_refused_once_an_answer_in_it_was_undone(start, folder):
+    workspace = start()
+    label_all(workspace.session, lambda _: ("finance",))
+    preview = workspace.changes.preview_learning()
+    workspace.session.undo("ann")
+    with pytest.raises(InvalidMessage, match="look again"):
+        workspace.learn(preview.id)
+    assert load_catalog(folder).learned == ()
+
+
+def test_answers_from_a_later_release_or_a_damaged_file_are_named(start, folder, settings):
+    (path := review_path(folder, settings, ".sqlite")).parent.mkdir()
+    with closing(sqlite3.connect(path)) as database:
+        database.execute("PRAGMA user_version = 2")
+    with pytest.raises(ShunterError, match="upgrade Shunter"):
+        start()
+    path.write_text("not a database" * 100)
+    with pytest.raises(ShunterError, match=path.name):
+        start()

@@ -1,0 +1,1 @@
+"""The review page, `shunter review --web`: its HTTP API, and its files under static/."""

@@ -1,0 +1,78 @@
+"""The routes behind the tabs for labelling, live traffic and trying a request, and behind Learn and Publish."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Body, Header, Response
+
+from shunter.learning.labelling.session import Reply
+from shunter.learning.labelling.workspace import Workspace
+from shunter.messages import to_json
+
+# A random id that the browser keeps. It tells people apart, and is no proof of who they are.
+Reviewer = Annotated[str, Header(alias="X-Reviewer", min_length=1, max_length=64)]
+Field = Annotated[str, Body(embed=True)]
+
+
+def labelling_routes(workspace: Workspace) -> APIRouter:
+    """Return the routes of the Label tab."""
+    router, session = APIRouter(), workspace.session
+
+    @router.get("/overview")
+    def overview() -> Response:
+        return as_json(workspace.overview())
+
+    @router.post("/next")
+    def next_task(reviewer: Reviewer) -> Response:
+        task = session.next_task(reviewer)
+        if task is None:
+            return as_json(None)
+        # Whether it was drawn for the audit, and what the router chose, stay on the server.
+        item = task.item
+        shown = {"id": item.id, "text": item.row.text, "subject": item.row.subject, "earlier": item.earlier}
+        return as_json(shown | {"likely": task.likely})
+
+    @router.post("/answer")
+    def answer(reviewer: Reviewer, reply: Reply) -> None:
+        session.answer(reviewer, reply)
+
+    @router.post("/undo")
+    def undo(reviewer: Reviewer) -> None:
+        session.undo(reviewer)
+
+    return router
+
+
+def router_routes(workspace: Workspace) -> APIRouter:
+    """Return the routes that show the router and change it."""
+    router = APIRouter()
+
+    @router.get("/traffic")
+    def traffic() -> Response:
+        return as_json({"scenes": list(workspace.audit.sample.traffic().items()), "audit": workspace.audit.report()})
+
+    @router.post("/try")
+    def try_request(text: Field) -> Response:
+        return as_json(workspace.try_request(text))
+
+    @router.post("/learn/preview")
+    def preview_learning() -> Response:
+        return as_json(workspace.run(workspace.changes.preview_learning))
+
+    @router.post("/learn")
+    def learn(id: Field) -> None:
+        workspace.learn(id)
+
+    @router.post("/publish/preview")
+    def preview_publishing() -> Response:
+        return as_json(workspace.run(workspace.changes.preview_publishing))
+
+    @router.post("/publish")
+    def publish(id: Field) -> Response:
+        return as_json(workspace.run(lambda: workspace.changes.publish(id)))
+
+    return router
+
+
+def as_json(value: object) -> Response:
+    """Return a response with any dataclass or plain value as its body."""
+    return Response(to_json(value), media_type="application/json")
