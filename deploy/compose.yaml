@@ -1,5 +1,5 @@
 # docker compose -f deploy/compose.yaml up --build --detach
-# Nothing here has a password, so every port is published on loopback only.
+# Only the gateway has a password, so every port is published on loopback only.
 x-shunter: &shunter
   build: {context: .., dockerfile: deploy/Dockerfile}
   depends_on:
@@ -38,12 +38,29 @@ services:
       SHUNTER_LLM_URL: ${SHUNTER_LLM_URL:-}
       SHUNTER_LLM_MODEL: ${SHUNTER_LLM_MODEL:-}
       SHUNTER_LLM_API_KEY: ${SHUNTER_LLM_API_KEY:-}
+      # For agents outside Redis. Add any other broker or secret that the catalogue names.
+      SHUNTER_WEBHOOK_SECRET: ${SHUNTER_WEBHOOK_SECRET:-}
+      SHUNTER_BROKER_RABBIT: ${SHUNTER_BROKER_RABBIT:-}
     healthcheck:
       test: [CMD, python, -c, "import urllib.request as http; http.urlopen('http://127.0.0.1:9464/readyz')"]
       interval: 10s
       start_period: 5m
-    # Longer than SHUNTER_DEADLINE, by which the work in hand has ended.
+    # Longer than SHUNTER_DEADLINE and SHUNTER_DELIVERY_TIMEOUT, by which the work in hand has ended.
     stop_grace_period: 45s
+    restart: unless-stopped
+
+  # Started by `--profile http`. It listens on every interface of its container, so it needs the token.
+  gateway:
+    <<: *shunter
+    profiles: [http]
+    command: http --host 0.0.0.0 --port 8080
+    environment:
+      SHUNTER_REDIS_URL: redis://redis:6379/0
+      SHUNTER_HTTP_TOKEN: ${SHUNTER_HTTP_TOKEN:-}
+    ports: ["127.0.0.1:${HTTP_PORT:-8080}:8080"]
+    healthcheck:
+      test: [CMD, python, -c, "import urllib.request as http; http.urlopen('http://127.0.0.1:8080/readyz')"]
+      interval: 10s
     restart: unless-stopped
 
   prometheus:

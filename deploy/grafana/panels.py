@@ -187,10 +187,17 @@ OUTBOX = (
     percentiles("Time to send", "One attempt, until the answer or the confirm.", "shunter_outbox_send_seconds"),
 )
 
+GATEWAY = (
+    counted("HTTP answers", "429 is a full backlog, and 503 is Redis away.", "shunter_http_requests_total", "status"),
+    percentiles("HTTP answer time", "It includes any `?wait` that was asked for.", "shunter_http_request_seconds"),
+    Chart("HTTP waiters", "Decisions and plans being waited for.", "short", {"waiters": "sum(shunter_http_waiting)"}),
+)
+
 ROWS = {
     "Is it keeping up?": KEEPING_UP,
     "Is it routing well?": ROUTING_WELL,
     "What does it cost?": COST,
     "Topologies and plans": PLANS,
     "Agents outside Redis": OUTBOX,
+    "The HTTP gateway": GATEWAY,
 }

@@ -74,6 +74,25 @@ groups:
           summary: A message for {{ $labels.queue }} has been unsent for {{ $value | humanizeDuration }}.
           action: Run `shunter status` for the error. If there is none, add workers or raise SHUNTER_DELIVERY_CONCURRENCY.
 
+      - alert: ShunterGatewayDown
+        expr: up == 0 and last_over_time(shunter_http_waiting[1d])
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: The gateway at {{ $labels.instance }} does not answer.
+          action: Read its log and restart it. It keeps no state, so nothing is lost.
+
+      - alert: ShunterGatewayRefusing
+        # Probes and scrapes are left out, so that they do not hide a failure at a quiet time.
+        expr: |
+          sum by (job) (rate(shunter_http_requests_total{route=~"/v1/.*", status=~"429|5.."}[5m]))
+          / sum by (job) (rate(shunter_http_requests_total{route=~"/v1/.*"}[5m])) > 0.05
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: The gateway turns away {{ $value | humanizePercentage }} of calls.
+          action: See the status on the dashboard. For 429, add workers. For 503, see whether Redis is down or full.
+
       - alert: ShunterDeadLetters
         expr: sum by (job, cause) (increase(shunter_dead_letters_total[15m])) > 0
         labels: {severity: warning}

@@ -11,3 +11,4 @@ scrape_configs:
   - job_name: shunter
     dns_sd_configs:
       - {names: [worker], type: A, port: 9464, refresh_interval: 15s}
+      - {names: [gateway], type: A, port: 8080, refresh_interval: 15s}

@@ -195,3 +195,29 @@ tests:
       - expr: count by (job) (ALERTS{alertname="ShunterOutboxStuck", alertstate="firing"})
         eval_time: 7m
         exp_samples: [{labels: '{job="down"}', value: 1}]
+
+  - name: a gateway is silent, unlike one that restarted or another program
+    interval: 1m
+    input_series:
+      - {series: 'shunter_http_waiting{job="silent", instance="a"}', values: 0 stale}
+      - {series: 'up{job="silent", instance="a"}', values: 1 0x10}
+      - {series: 'shunter_http_waiting{job="restarted", instance="a"}', values: 0x10}
+      - {series: 'up{job="restarted", instance="a"}', values: 1x6 0 0 1 1}
+      - {series: 'up{job="another-program", instance="a"}', values: 0x10}
+    promql_expr_test:
+      - expr: count by (job) (ALERTS{alertname="ShunterGatewayDown", alertstate="firing"})
+        eval_time: 8m
+        exp_samples: [{labels: '{job="silent"}', value: 1}]
+
+  - name: the gateway turns calls away, unlike a producer that sends bad ones
+    interval: 1m
+    input_series:
+      - {series: 'shunter_http_requests_total{job="full", route="/v1/requests", status="429"}', values: 0+2x15}
+      - {series: 'shunter_http_requests_total{job="full", route="/healthz", status="200"}', values: 0+100x15}
+      - {series: 'shunter_http_requests_total{job="bad-input", route="/v1/requests", status="400"}', values: 0+9x15}
+      - {series: 'shunter_http_requests_total{job="rare", route="/v1/requests", status="503"}', values: 0+1x15}
+      - {series: 'shunter_http_requests_total{job="rare", route="/v1/requests", status="202"}', values: 0+99x15}
+    promql_expr_test:
+      - expr: count by (job) (ALERTS{alertname="ShunterGatewayRefusing", alertstate="firing"})
+        eval_time: 12m
+        exp_samples: [{labels: '{job="full"}', value: 1}]

@@ -45,7 +45,7 @@ def test_compose_accepts_the_file_and_takes_its_variables(tmp_path):
 
 def test_compose_publishes_ports_on_loopback_only():
     ports = [port for service in SERVICES.values() for port in service.get("ports", [])]
-    assert [port.partition(":")[0] for port in ports] == ["127.0.0.1"] * 3
+    assert [port.partition(":")[0] for port in ports] == ["127.0.0.1"] * 4
 
 
 def test_everything_that_compose_mounts_or_the_image_copies_exists():
@@ -64,15 +64,16 @@ def test_the_image_runs_as_a_numbered_user_and_is_tagged_with_the_release():
 def test_every_variable_that_deploy_names_is_a_setting():
     files = [DEPLOY / "Dockerfile", *DEPLOY.rglob("*.y*ml")]
     named = {name.lower() for file in files for name in re.findall(r"SHUNTER_(\w+)", file.read_text())}
-    assert {"redis_url", "metrics_host"} <= named <= set(DEFAULTS)
+    assert {"redis_url", "metrics_host"} <= named <= {*DEFAULTS, "webhook_secret", "broker_rabbit"}
 
 
 @pytest.mark.parametrize(
     "command",
     [
-        *(shlex.split(SERVICES[name]["command"]) for name in ("publisher", "worker")),
+        *(shlex.split(SERVICES[name]["command"]) for name in ("publisher", "worker", "gateway")),
         arguments("Job", "publisher"),
         arguments("Deployment", "worker"),
+        arguments("Deployment", "gateway"),
     ],
 )
 def test_shunter_knows_each_containers_command(cli, command):
@@ -90,8 +91,9 @@ def test_redis_starts_with_its_flags_and_can_keep_the_delivery_promise(command):
 
 
 def test_a_stopping_worker_has_longer_than_the_deadline():
-    assert pod("Deployment", "worker")["terminationGracePeriodSeconds"] > DEFAULTS["deadline"]
-    assert int(SERVICES["worker"]["stop_grace_period"].removesuffix("s")) > DEFAULTS["deadline"]
+    longest = max(DEFAULTS["deadline"], DEFAULTS["delivery_timeout"])
+    assert pod("Deployment", "worker")["terminationGracePeriodSeconds"] > longest
+    assert int(SERVICES["worker"]["stop_grace_period"].removesuffix("s")) > longest
 
 
 def test_the_scaler_follows_the_length_of_the_request_stream():

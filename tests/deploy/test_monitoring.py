@@ -1,10 +1,11 @@
-"""Two real workers under mixed load, a real Prometheus that scrapes them, and the pages that describe both."""
+"""Two real workers and a gateway under mixed load, a real Prometheus that scrapes them, and their pages."""
 
 import json
 import math
 import re
 import shutil
 import subprocess
+import sys
 import time
 from contextlib import ExitStack, suppress
 from itertools import count, islice
@@ -39,7 +40,16 @@ UNSURE = "purple elephants dance quietly"
 DASHBOARD = json.loads((DEPLOY / "grafana" / "dashboards" / "shunter.json").read_text())
 PANELS = [panel for panel in DASHBOARD["panels"] if panel["type"] != "row"]
 # A healthy fleet that keeps up may show nothing but zeros on the lines with these legends.
-MAY_BE_ZERO = {"oldest", "backlog", "running", "overdue", "Redis errors", "{{queue}} waiting", "{{queue}} oldest"}
+MAY_BE_ZERO = {
+    "oldest",
+    "backlog",
+    "running",
+    "overdue",
+    "Redis errors",
+    "{{queue}} waiting",
+    "{{queue}} oldest",
+    "waiters",
+}
 
 
 def llm_script(call):
@@ -58,13 +68,17 @@ class Fleet:
         llm = stack.enter_context(ScriptedLlm(llm_script))
         env = {"SHUNTER_REDIS_URL": url, "SHUNTER_WEBHOOK_SECRET": SECRET, **llm.env}
         self.workers = [stack.enter_context(Worker(**env)) for _ in range(2)]
+        port, command = free_port(), (sys.executable, "-m", "shunter", "http")
+        env = {"SHUNTER_REDIS_URL": url, "SHUNTER_HTTP_PORT": port, "SHUNTER_MAX_BACKLOG": 1}
+        self.gateway = stack.enter_context(Worker(command=command, **env))
+        self.gateway.port = port
         agent = Agent("agents.fixes", lambda job: job.spend(calls=1, tokens=100), settings=settings)
         thread = Thread(target=agent.run)
         thread.start()
         stack.callback(thread.join)
         stack.callback(agent.stop)
-        for worker in self.workers:
-            worker.ready()
+        for server in (*self.workers, self.gateway):
+            server.ready()
         self.audit = Audit(self.redis, settings)
         self.decided = 0
         self._rounds = count()
@@ -79,6 +93,8 @@ class Fleet:
         for request_id in ids:
             self.client.wait(request_id)
         self.decided += len(ids)
+        past_the_limit = [{"text": text} for text in SURE]
+        httpx.post(f"http://127.0.0.1:{self.gateway.port}/v1/requests", json=past_the_limit, trust_env=False)
         records = map(AuditRecord.of, islice(self.audit.unlabelled(), 20))
         self.audit.save([answered(record, record.scenes) for record in records])
         eventually(lambda: all(worker.metric("shunter_audit_labels") for worker in self.workers))
@@ -87,22 +103,22 @@ class Fleet:
 
 
 class Prometheus:
-    """Runs deploy/'s configuration, but faster, and with the workers' addresses in place of Compose's DNS."""
+    """Runs deploy/'s configuration, but faster, and with the servers' addresses in place of Compose's DNS."""
 
-    def __init__(self, stack, folder, workers):
+    def __init__(self, stack, folder, servers):
         shutil.copytree(DEPLOY / "prometheus", folder, dirs_exist_ok=True)
         config = yaml.safe_load((folder / "prometheus.yml").read_text())
         config["global"] = dict.fromkeys(config["global"], "1s")
         [job] = config["scrape_configs"]
         del job["dns_sd_configs"]
-        job["static_configs"] = [{"targets": [f"127.0.0.1:{worker.port}" for worker in workers]}]
+        job["static_configs"] = [{"targets": [f"127.0.0.1:{server.port}" for server in servers]}]
         (folder / "prometheus.yml").write_text(yaml.safe_dump(config))
         address = f"127.0.0.1:{free_port()}"
         flags = ["--config.file=prometheus.yml", "--storage.tsdb.path=data", f"--web.listen-address={address}"]
         server = stack.enter_context(subprocess.Popen([program("prometheus"), *flags], cwd=folder))
         stack.callback(server.kill)
         self._http = stack.enter_context(httpx.Client(base_url=f"http://{address}", timeout=30, trust_env=False))
-        eventually(self._scrapes_both)
+        eventually(self._scrapes_all)
 
     def ask(self, path, **parameters):
         reply = self._http.get(f"/api/v1/{path}", params=parameters)
@@ -120,9 +136,9 @@ class Prometheus:
         legend = target["legendFormat"].replace("{{", "{").replace("}}", "}")
         return {legend.format_map(line["metric"]): float(line["values"][-1][1]) for line in lines}
 
-    def _scrapes_both(self):
+    def _scrapes_all(self):
         with suppress(httpx.TransportError):
-            return self._http.get("/-/ready").is_success and self.now("sum(up)") == [({}, 2)]
+            return self._http.get("/-/ready").is_success and self.now("sum(up)") == [({}, 3)]
 
 
 @pytest.fixture(scope="module")
@@ -139,7 +155,7 @@ def fleet(tmp_path_factory):
 @pytest.fixture(scope="module")
 def prometheus(fleet, tmp_path_factory):
     with ExitStack() as stack:
-        yield Prometheus(stack, tmp_path_factory.mktemp("prometheus"), fleet.workers)
+        yield Prometheus(stack, tmp_path_factory.mktemp("prometheus"), [*fleet.workers, fleet.gateway])
 
 
 @pytest.fixture(scope="module")
@@ -213,3 +229,9 @@ def test_a_worker_answers_the_paths_that_probes_ask(fleet):
     files = (DEPLOY / "compose.yaml", DEPLOY / "kubernetes" / "workers.yaml")
     paths = {path for file in files for path in re.findall(r"(?:path: |127.0.0.1:9464)(/\w+)", file.read_text())}
     assert {path: fleet.workers[0].get(path)[0] for path in paths} == {"/healthz": 200, "/readyz": 200}
+
+
+def test_a_gateway_answers_the_paths_that_probes_ask(fleet):
+    files = (DEPLOY / "compose.yaml", DEPLOY / "kubernetes" / "gateway.yaml")
+    paths = {path for file in files for path in re.findall(r"(?:path: |127.0.0.1:8080)(/\w+)", file.read_text())}
+    assert {path: fleet.gateway.get(path)[0] for path in paths} == {"/healthz": 200, "/readyz": 200}

@@ -2,6 +2,7 @@
 
 import logging
 import time
+from contextlib import suppress
 
 from redis import Redis, RedisError
 
@@ -74,7 +75,10 @@ class BundleWatcher:
             self.audit.poll(self._bundle, self._llm_fingerprint)
         if self._bundle and time.monotonic() >= self._touch_at:
             self._touch_at = time.monotonic() + _TOUCH_SECONDS
-            self._cache.get(self._bundle.version)
+            if self._cache.get(self._bundle.version) is None:
+                # Another process evicted it, and it is needed if Redis loses its data.
+                with suppress(BundleError, OSError):
+                    self._registry.fetch(self._bundle.version, self._cache)
         if self._bundle and not self._settings.shadow and time.monotonic() >= self._announce_at:
             self._announce()
 
