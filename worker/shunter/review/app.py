@@ -11,10 +11,11 @@ from fastapi.staticfiles import StaticFiles
 from redis import RedisError
 
 from shunter.catalog.model import Row
+from shunter.client import Client
 from shunter.errors import ShunterError
 from shunter.learning.labelling.session import DoubtfulName
 from shunter.learning.labelling.workspace import open_workspace
-from shunter.review import api
+from shunter.review import api, plan_routes
 from shunter.settings import Settings
 from shunter.web.guards import Guards
 from shunter.web.server import listen, serving
@@ -42,12 +43,14 @@ def review_page(
     with (
         listen(host, port, token, "SHUNTER_REVIEW_TOKEN") as listener,
         open_workspace(folder, settings, rows) as workspace,
+        Client(settings.redis_url, prefix=settings.prefix) as client,
     ):
         # FastAPI's own documentation pages load scripts from other sites.
         app = FastAPI(openapi_url=None)
         # To add a tab, include its routes here, and list its module in static/app.js.
         for routes in (api.labelling_routes, api.router_routes):
             app.include_router(routes(workspace), prefix="/api")
+        app.include_router(plan_routes.routes(client), prefix="/api")
         app.mount("/", StaticFiles(packages=[(__package__, "static")], html=True))
         app.middleware("http")(_add_headers)
         for kind in (ShunterError, RedisError, OSError, RequestValidationError):

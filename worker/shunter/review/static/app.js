@@ -4,11 +4,12 @@ import { overview, overviewEvents, refreshOverview } from "./api.js";
 import { learn, publish } from "./changes.js";
 import { el, fill, toast } from "./dom.js";
 import * as label from "./label.js";
+import * as plans from "./plans.js";
 import * as traffic from "./traffic.js";
 import * as trial from "./try.js";
 
 // A tab is a module with a `title` and `show(root, signal)`. The signal aborts when another tab is opened.
-const TABS = { label, traffic, try: trial };
+const TABS = { label, traffic, plans, try: trial };
 const POLL_MS = 2000;
 const byId = (id) => document.getElementById(id);
 let leaving = new AbortController();

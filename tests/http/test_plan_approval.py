@@ -1,0 +1,20 @@
+from tests.serving.supervising import supervising, take
+from tests.workers import eventually
+
+
+def test_a_plan_is_approved_reports_progress_and_is_refused_as_misrouted_over_http(http, settings, redis):
+    def report(message, status, **fields):
+        body = {"delivery_id": message.delivery_id, "status": status, **fields}
+        assert http.post("/v1/results", json=body).status_code == 202
+
+    with supervising(settings):
+        http.post("/v1/requests?wait=60", json={"id": "r", "text": "freight to Lima", "budget": {"seconds": 7200}})
+        assert [plan["status"] for plan in http.get("/v1/plans").json()] == ["awaiting_approval"]
+        assert http.post("/v1/plans/r/approve").json()["status"] == "running"
+        step = take(redis, "agents.quoting")
+        report(step, "progress", detail="asking carriers", usage={"tokens": 30})
+        assert eventually(lambda: http.get("/v1/plans/r").json()["steps"][0]["progress"]) == "asking carriers"
+        report(step, "not_mine", scene="customs")
+        report(take(redis, "agents.customs"), "done", usage={"tokens": 5})
+        plan = http.get("/v1/plans/r?wait=60").json()
+    assert (plan["status"], plan["steps"][0]["spent"]["tokens"]) == ("done", 35)
