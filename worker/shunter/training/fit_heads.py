@@ -18,6 +18,8 @@ _RIDGE = 0.1
 # With more rows than this, the landmarks are cluster centres, so that a request costs the same in any catalogue.
 _LANDMARKS = 2000
 _CLUSTERING_ROUNDS = 3
+# An exponent of a scene's size. Accuracy on the training and validation splits of tickets is flat from 0.2 to 0.4.
+_SIZE_DISCOUNT = 0.25
 # Clean English is best near the first; misspelt chat, Portuguese and Persian near the last.
 _LETTER_SHARES = (0.1, 0.2, 0.3)
 # A row's margin over the next scene is capped softly at about this. Margins choose more steadily than accuracy.
@@ -82,9 +84,10 @@ def _normal_equations(
     training: TrainingSet, rows: Indices, letters_share: float
 ) -> tuple[Vectors, Numbers, NDArray[Any]]:
     """Return the landmarks, and the two sides of the linear system whose solution is their weights."""
+    scales = _target_scales(training, rows)
     if len(rows) <= _LANDMARKS:
         features = training.full(rows, letters_share)
-        return features, kernel(features, features) + _RIDGE * np.eye(len(rows)), _one_hot(training, rows)
+        return features, kernel(features, features) + _RIDGE * np.eye(len(rows)), _one_hot(training, rows) * scales
 
     scenes = np.split(rows, np.flatnonzero(np.diff(training.labels[rows])) + 1)
     quotas = np.sqrt([len(own) for own in scenes])
@@ -99,7 +102,19 @@ def _normal_equations(
         system += similarities.T @ similarities
         labels, starts = np.unique(training.labels[block], return_index=True)
         sums[labels] += np.add.reduceat(similarities, starts)
-    return landmarks, system, sums.T
+    return landmarks, system, sums.T * scales
+
+
+def _target_scales(training: TrainingSet, rows: Indices) -> Numbers:
+    """Return the score that each label's rows aim at: 1, or for long texts a little less the larger the scene is.
+
+    Long texts share many words whatever their scene, so a large scene would otherwise score high on all of them.
+    """
+    if not isinstance(training.features, LongTextFeatures):
+        return np.ones(len(training.scenes) + 1)
+    sizes = np.bincount(training.labels[rows], minlength=len(training.scenes) + 1)[:-1].clip(1)
+    scales = sizes**-_SIZE_DISCOUNT
+    return np.append(scales / np.average(scales, weights=sizes), 1)
 
 
 def _landmark_kernel(landmarks: Vectors) -> Numbers:

@@ -27,7 +27,7 @@ _SHIFT = 0.5
 # The variance of a label around its score. Results are flat from 0.03 to 0.1.
 _NOISE = 0.05
 # The mean of those sets' coefficients for the confidence inputs, and how strongly a fit is drawn towards them.
-_PRIOR, _PRIOR_STRENGTH = np.array([-0.8, 8.8, -2.8, -0.9, 2.1, -1.8, -6.0]), 0.5
+_PRIOR, _PRIOR_STRENGTH = np.array([-0.8, 8.8, -2.8, -0.9, 2.1, -1.8, -6.0]), 1.5
 # Rows whose features are this similar share a fold, however their words differ.
 _NEAR_DUPLICATE = 0.9
 

@@ -10,7 +10,7 @@ from shunter.training.training_set import Mask
 # within a budget of 10% on each of the simulated sets named in fit_traffic.py, with 30 to 200 labels.
 _SAFETY = 0.5
 # At this many routed rows, the errors seen count as much as the errors that the confidences predict.
-_PREDICTION_ROWS = 200
+_PREDICTION_ROWS = 500
 _CUTOFFS = np.arange(LOWEST_CUTOFF, 1, 0.001).round(3)
 
 
@@ -21,6 +21,7 @@ def traffic_cutoff(
     independent_share: float,
     unlabelled: Numbers | None = None,
     by_rule: tuple[int, int] = (0, 0),
+    picked_share: float = 0.0,
 ) -> float:
     """Return the lowest cut-off at which the expected error is within the budget.
 
@@ -35,6 +36,8 @@ def traffic_cutoff(
         unlabelled: The confidences of a uniform sample of the traffic, if the labelled rows are not one.
         by_rule: How many other labelled rows are routed whatever the cut-off, and how many of those wrongly. They are
             left out if no cut-off can make up for their errors.
+        picked_share: The share of the rows that were picked from `unlabelled`. They need no safety margin: picks are
+            far from each other and near the rest, so their out-of-fold scores understate how well the rest is routed.
     """
     passes = confidence >= _CUTOFFS[:, None]
     seen = passes.sum(axis=1)
@@ -45,7 +48,7 @@ def traffic_cutoff(
     for rule_routed, rule_wrong in (by_rule, (0, 0)):
         routed = shares.sum(axis=1) + rule_routed
         wrong = shares @ (1 - population) + bias * shares.sum(axis=1) + rule_wrong
-        margin = _SAFETY * np.sqrt(max_error * (1 - max_error) * routed / independent_share)
+        margin = _SAFETY * (1 - picked_share) * np.sqrt(max_error * (1 - max_error) * routed / independent_share)
         if len(fitting := _CUTOFFS[(wrong + margin <= max_error * routed) & (seen > 0)]):
             # A request that is itself within the budget is routed, unless the labels show confidences to be too high.
             return float(min(fitting[0], _alone_within_budget(bias, max_error)))
