@@ -1,6 +1,7 @@
 """The HTTP gateway beside one worker: requests a second, and the time that `?wait` adds to an idle worker's median.
 
-The worker and the gateway each get one core in turn. Redis and the load come from the others.
+For the rates, the worker and the gateway each get one core in turn, and Redis and the load the others. For the medians,
+the worker keeps that core and the gateway joins the rest.
 """
 
 import argparse
@@ -51,9 +52,16 @@ async def accepted_per_second(port, texts):
     return len(texts) / (time.perf_counter() - started)
 
 
+def pin(gateway, cores):
+    for thread in psutil.Process(gateway.process.pid).threads():
+        os.sched_setaffinity(thread.id, cores)
+
+
 def one_round(contender, bench, gateway, texts, warm_up, core):
     decided = bench.burst(texts, [core]).per_second
+    pin(gateway, [core])
     accepted = asyncio.run(accepted_per_second(gateway.port, texts))
+    pin(gateway, os.sched_getaffinity(0))
     direct = bench.idle_latencies(texts[:IDLE_ROWS], core)
     contender.reset()
     with worker(contender, core):
@@ -80,7 +88,7 @@ def main():
     warm_up, texts = texts[:WARM_UP_ROWS], texts[WARM_UP_ROWS:][: arguments.rows]
     queues = [catalog.destination(scene).queue for scene in [None, *catalog.by_name]]
     port = free_port()
-    command = ("taskset", "-c", str(core), sys.executable, "-m", "shunter", "http", "--port", str(port))
+    command = (sys.executable, "-m", "shunter", "http", "--port", str(port))
     with PrivateRedis() as server, Worker(command=command, SHUNTER_REDIS_URL=server.url) as gateway:
         gateway.port, settings = port, Settings(redis_url=server.url)
         contender = Shunter(catalog, settings)

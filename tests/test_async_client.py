@@ -56,7 +56,7 @@ def test_a_thousand_waiters_share_five_connections_send_nothing_and_are_all_woke
         connections, before = len(redis.client_list()), lookups()
         ids = await client.submit_many([QUOTE] * 1000)
         waiting = asyncio.gather(*map(client.wait, ids))
-        await until(lambda: lookups() >= before + 2000)
+        await until(lambda: lookups() >= before + 1000)
         await asyncio.sleep(1)
         assert lookups() <= before + 3000
         assert len(redis.client_list()) <= connections + 5

@@ -27,6 +27,8 @@ _Method = Callable[Concatenate["AsyncClient", P], Coroutine[Any, Any, T]]
 _THREADS = 4
 # Workers of version 0.1 wake nobody, so a waiter also looks after this many seconds of silence.
 _RECHECK_SECONDS = 10
+# The first look waits this long for the subscription, since a look before it has to be repeated.
+_SUBSCRIBE_SECONDS = 0.1
 
 
 def _like(method: Callable[Concatenate[Client, P], T]) -> Callable[[Callable[..., Any]], _Method[P, T]]:
@@ -127,17 +129,25 @@ class AsyncClient:
     async def _until(self, look: Callable[[], T | None], keys: list[str], timeout: float, failure: str) -> T:
         """Return the first result of `look`, which is called again when Redis says that one of the keys was set."""
         give_up = time.monotonic() + timeout
-        if (found := await self._call(look)) is not None:
-            return found
-        with self._wakeups.watch(keys) as woken:
-            while found is None and (left := give_up - time.monotonic()) > 0:
-                with suppress(TimeoutError):
-                    async with asyncio.timeout(min(left, _RECHECK_SECONDS)):
-                        await woken.wait()
-                woken.clear()
-                # A wait outlasts a restart of Redis: the new subscription wakes it.
-                with suppress(redis.ConnectionError, redis.TimeoutError):
-                    found = await self._call(look)
+        if timeout > 0:
+            with self._wakeups.watch(keys) as woken:
+                await _wake(woken, min(timeout, _SUBSCRIBE_SECONDS))
+                found = await self._call(look)
+                while found is None and (left := give_up - time.monotonic()) > 0:
+                    await _wake(woken, min(left, _RECHECK_SECONDS))
+                    # A wait outlasts a restart of Redis: the new subscription wakes it.
+                    with suppress(redis.ConnectionError, redis.TimeoutError):
+                        found = await self._call(look)
+        else:
+            found = await self._call(look)
         if found is None:
             raise timed_out(failure, timeout)
         return found
+
+
+async def _wake(event: asyncio.Event, seconds: float) -> None:
+    """Wait until the event is set or the seconds have passed, and clear it."""
+    with suppress(TimeoutError):
+        async with asyncio.timeout(seconds):
+            await event.wait()
+    event.clear()

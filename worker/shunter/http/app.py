@@ -45,7 +45,7 @@ def create_app(settings: Settings) -> ASGIApp:
     # FastAPI's own documentation pages would load scripts from another site.
     app = FastAPI(title="Shunter", version=version("shunter"), docs_url=None, redoc_url=None, lifespan=lifespan)
     app.state.client, app.state.intake = client, intake
-    app.include_router(router)
+    app.router.routes.extend(router.routes)
     handle_errors(app)
 
     @app.get("/healthz", response_class=PlainTextResponse)

@@ -1,7 +1,7 @@
 """Reading the JSON bodies of the HTTP API into messages. The limits are those of the Redis streams."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from functools import cache
 from typing import Any, TypeVar, get_args, get_type_hints
 from uuid import uuid4
@@ -49,8 +49,8 @@ def read_submission(body: bytes, idempotency_key: str | None) -> Submission:
         raise TooLarge(f"the list has {len(content):,} requests; the limit is {MAX_REQUESTS:,}")
     else:
         requests = [_listed_request(item, index, idempotency_key) for index, item in enumerate(content)]
-    named = [request for request in requests if request.id]
-    requests = [request if request.id else replace(request, id=uuid4().hex) for request in requests]
+    items = content if isinstance(content, list) else [content]
+    named = [request for request, item in zip(requests, items, strict=True) if idempotency_key or item.get("id")]
     return Submission(requests, isinstance(content, list), named)
 
 
@@ -81,12 +81,12 @@ def _listed_request(content: Any, index: int, key: str | None) -> Request:
 
 
 def _request(content: Any, key: str | None) -> Request:
-    """Return a request, with an empty id if neither it nor the key gives one."""
+    """Return a request, with a random id if neither it nor the key gives one."""
     if key and isinstance(content, dict):
         if content.get("id") not in (None, "", key):
             raise InvalidMessage("id and the Idempotency-Key header differ; give only one of them")
         content = content | {"id": key}
-    return read_request(_stream_fields(content, Request), "")
+    return read_request(_stream_fields(content, Request), uuid4().hex)
 
 
 def _stream_fields(content: Any, kind: type) -> Fields:

@@ -1,6 +1,6 @@
-"""Describing the API's bodies in its OpenAPI document. The routes read them raw, so FastAPI cannot infer them."""
+"""Describing the routes in the OpenAPI document. They read their input raw, so FastAPI cannot infer it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from fastapi import FastAPI
@@ -8,12 +8,23 @@ from pydantic import TypeAdapter
 
 from shunter.messages import adapter
 
+MAX_WAIT_SECONDS = 600
+WAIT = {
+    "name": "wait",
+    "in": "query",
+    "description": "The most seconds to wait for the outcome.",
+    "schema": {"type": "number", "minimum": 0, "maximum": MAX_WAIT_SECONDS, "default": 0},
+}
+IDEMPOTENCY_KEY = {"name": "Idempotency-Key", "in": "header", "description": "The id.", "schema": {"type": "string"}}
+
 _REFERENCE = "#/components/schemas/{model}"
 _REFUSAL = {"type": "object", "properties": {"detail": {"type": "string"}}, "required": ["detail"]}
 _described: list[Any] = []
 
 
-def describe(body: Any = None, answers: Mapping[int, tuple[str, Any]] | None = None) -> dict[str, Any]:
+def describe(
+    body: Any = None, answers: Mapping[int, tuple[str, Any]] | None = None, parameters: Sequence[object] = ()
+) -> dict[str, Any]:
     """Return the options of a route that takes the type `body` and gives, by status, a description and a type."""
     responses = {status: {"description": text, **_json(kind)} for status, (text, kind) in (answers or {}).items()}
     refusal = {"content": {"application/json": {"schema": _REFUSAL}}}
@@ -24,7 +35,8 @@ def describe(body: Any = None, answers: Mapping[int, tuple[str, Any]] | None = N
             "4XX": {"description": "Refused; `detail` names the cause. 429 means a full backlog.", **refusal},
             503: {"description": "Redis is unavailable.", **refusal},
         },
-        "openapi_extra": {"requestBody": {"required": True, **_json(body)}} if body else None,
+        "openapi_extra": {"parameters": list(parameters)}
+        | ({"requestBody": {"required": True, **_json(body)}} if body else {}),
     }
 
 

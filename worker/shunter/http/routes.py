@@ -15,13 +15,12 @@ from shunter.errors import DeadLettered, InvalidMessage, ShunterError, UnknownRe
 from shunter.http import metrics
 from shunter.http.bodies import Submission, read_body, read_result_body, read_submission
 from shunter.http.intake import Intake
-from shunter.http.openapi import describe
+from shunter.http.openapi import IDEMPOTENCY_KEY, MAX_WAIT_SECONDS, WAIT, describe
 from shunter.layers.context.conversation import HOLD_SECONDS
-from shunter.messages import Decision, Request, Result, to_json
+from shunter.messages import Decision, Request, Result, adapter, to_json
 from shunter.plans.state import PlanRun
+from shunter.plans.summary import PlanSummary, summarise
 from shunter.transport.connection import SOCKET_TIMEOUT
-
-Wait = Annotated[float, Query(ge=0, le=600, description="The most seconds to wait for the outcome.")]
 
 router = APIRouter(prefix="/v1")
 
@@ -82,7 +81,7 @@ class Hold:
 
 
 _STORED = {202: ("It is stored.", Accepted)}
-_PLAN = {200: ("The plan as it stands.", PlanRun)}
+_PLAN = {200: ("The plan as it stands, with its `id` and what it has `spent` as further fields.", PlanRun)}
 
 
 @router.post(
@@ -93,11 +92,12 @@ _PLAN = {200: ("The plan as it stands.", PlanRun)}
             200: ("The decision, or one for each request of a list.", Decision | list[Decision | Undecided]),
             202: ("Stored, and not yet known to be decided.", Accepted | list[Accepted]),
         },
+        [WAIT, IDEMPOTENCY_KEY],
     ),
 )
-async def submit_requests(http: HttpRequest, wait: Wait = 0) -> Response:
+async def submit_requests(http: HttpRequest) -> Response:
     """Store a request, or a list of them. An `Idempotency-Key` header sets the id."""
-    submission = read_submission(await http.body(), _idempotency_key(http))
+    wait, submission = _wait(http), read_submission(await http.body(), _idempotency_key(http))
     async with _time_limit():
         await _intake(http).submit(submission)
     if wait:
@@ -111,9 +111,10 @@ async def submit_requests(http: HttpRequest, wait: Wait = 0) -> Response:
     return _answer(accepted[0], 202, {"Location": f"/v1/decisions/{quote(accepted[0].id, safe='')}"})
 
 
-@router.get("/decisions/{id:path}", **describe(answers={200: ("The decision.", Decision)}))
-async def get_decision(http: HttpRequest, id: str, wait: Wait = 0) -> Response:
+@router.get("/decisions/{id:path}", **describe(answers={200: ("The decision.", Decision)}, parameters=[WAIT]))
+async def get_decision(http: HttpRequest, id: str) -> Response:
     """Get a request's decision. 404 means that there is none yet, and 410 that it has expired."""
+    wait = _wait(http)
     try:
         async with _time_limit(wait):
             return _answer(await _decision(http, id, wait))
@@ -121,23 +122,24 @@ async def get_decision(http: HttpRequest, id: str, wait: Wait = 0) -> Response:
         raise UnknownRequest(f"there is no decision for {id[:300]!r}; the request may still be waiting") from None
 
 
-@router.get("/plans", **describe(answers={200: ("The plans.", list[PlanRun])}))
-async def list_plans(http: HttpRequest) -> Response:
-    """List the plans that have not ended."""
+@router.get("/plans", **describe(answers={200: ("The plans.", list[PlanSummary])}))
+async def list_plans(http: HttpRequest, limit: Annotated[int, Query(ge=1, le=1000)] = 100) -> Response:
+    """List, in brief, the plans that have not ended. Those that await approval come first."""
     async with _time_limit():
-        return _answer(await _client(http).plans())
+        return _answer([summarise(run) for run in await _client(http).plans(limit)])
 
 
-@router.get("/plans/{id:path}", **describe(answers=_PLAN))
-async def get_plan(http: HttpRequest, id: str, wait: Wait = 0) -> Response:
+@router.get("/plans/{id:path}", **describe(answers=_PLAN, parameters=[WAIT]))
+async def get_plan(http: HttpRequest, id: str) -> Response:
     """Get a request's plan. With `wait`, the answer comes as soon as the plan ends."""
+    wait = _wait(http)
     async with _time_limit(wait):
         try:
             with metrics.WAITING.track_inprogress():
-                return _answer(await _client(http).wait_plan(id, wait))
+                return _plan_answer(await _client(http).wait_plan(id, wait))
         except WaitTimeout:
             if run := await _client(http).plan(id):
-                return _answer(run)
+                return _plan_answer(run)
             raise UnknownRequest(f"there is no plan for {id[:300]!r}; the request may still be waiting") from None
         except DeadLettered:
             raise
@@ -149,14 +151,14 @@ async def get_plan(http: HttpRequest, id: str, wait: Wait = 0) -> Response:
 async def cancel_plan(http: HttpRequest, id: str) -> Response:
     """Stop a plan."""
     async with _time_limit():
-        return _answer(await _client(http).cancel(id))
+        return _plan_answer(await _client(http).cancel(id))
 
 
 @router.post("/plans/{id:path}/approve", **describe(answers=_PLAN))
 async def approve_plan(http: HttpRequest, id: str) -> Response:
     """Let a plan that awaits approval go on."""
     async with _time_limit():
-        return _answer(await _client(http).approve(id))
+        return _plan_answer(await _client(http).approve(id))
 
 
 @router.post("/results", **describe(Result, _STORED))
@@ -247,6 +249,16 @@ async def _decision(http: HttpRequest, id: str, wait: float) -> Decision:
         raise HTTPException(410, str(expired)) from None
 
 
+def _wait(http: HttpRequest) -> float:
+    """Return the seconds of `?wait`. A parameter that FastAPI parses would add a quarter to the cost of a request."""
+    if not http.scope["query_string"]:
+        return 0
+    with suppress(ValueError):
+        if 0 <= (seconds := float(http.query_params.get("wait", 0))) <= MAX_WAIT_SECONDS:
+            return seconds
+    raise InvalidMessage(f"wait: must be a number of seconds from 0 to {MAX_WAIT_SECONDS}")
+
+
 def _idempotency_key(http: HttpRequest) -> str | None:
     """Return the header's value, which may be in quotes. The server decoded it as Latin-1."""
     try:
@@ -263,6 +275,10 @@ def _time_limit(wait: float = 0) -> asyncio.Timeout:
 def _answer(value: Any, status: int = 200, headers: dict[str, str] | None = None) -> Response:
     body = b"[%b]" % b",".join(map(to_json, value)) if isinstance(value, list) else to_json(value)
     return Response(body, status, headers, "application/json")
+
+
+def _plan_answer(run: PlanRun) -> Response:
+    return _answer({"id": run.id, "spent": run.spent, **adapter(PlanRun).dump_python(run, mode="json")})
 
 
 def _client(http: HttpRequest) -> AsyncClient:

@@ -1,0 +1,70 @@
+import subprocess
+import sys
+import tomllib
+from importlib.metadata import packages_distributions, requires
+from pathlib import Path
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+from shunter.transport.bundle_registry import BundleRegistry
+from shunter.transport.keys import Keys
+from tests.serving.inline import consuming
+
+ROOT = Path(__file__).parents[1]
+FULL, LIGHT = (
+    tomllib.loads((ROOT / name).read_text())["project"] for name in ("pyproject.toml", "client/pyproject.toml")
+)
+
+PROGRAM = """
+import asyncio, sys
+sys.modules.update(dict.fromkeys(sys.argv[1:]))
+import shunter
+from shunter import Agent, AsyncAgent, AsyncClient, Client, Decision, Job, PlanRun
+
+with Client() as client:
+    id = client.submit("quote air freight to Oslo", conversation="c")
+    assert client.wait(id).scene == "quoting"
+    client.feedback(id, "finance")
+    client.correct("where is my parcel", None)
+    client.hold("c", "finance")
+    assert client.plans() == []
+assert asyncio.run(AsyncClient().wait(id)).id == id
+agent = Agent("agents.quoting", lambda job: agent.stop())
+agent.run()
+try:
+    shunter.load_router
+except ImportError as error:
+    print(error)
+"""
+
+
+def installed_with(requirements):
+    found = set()
+    for requirement in map(Requirement, requirements):
+        needs = map(Requirement, requires(requirement.name) or ())
+        extras = {"", *requirement.extras}
+        wanted = [str(n) for n in needs if not n.marker or any(n.marker.evaluate({"extra": e}) for e in extras)]
+        found |= {canonicalize_name(requirement.name)} | installed_with(wanted)
+    return found
+
+
+def test_the_light_install_has_the_version_and_the_bounds_of_the_full_one():
+    assert LIGHT["version"] == FULL["version"]
+    assert {*LIGHT["dependencies"], *LIGHT["optional-dependencies"]["celery"]} <= set(FULL["dependencies"])
+
+
+def test_producers_and_agents_need_nothing_else_and_the_router_says_what_it_lacks(redis, settings, bundle, router):
+    BundleRegistry(redis, Keys(settings.prefix)).publish(bundle)
+    present = installed_with(LIGHT["dependencies"]) | {"shunter"}
+    absent = [
+        module
+        for module, owners in packages_distributions().items()
+        if present.isdisjoint(map(canonicalize_name, owners)) and module not in sys.stdlib_module_names
+    ]
+    assert {"numpy", "torch", "celery", "httpx"} <= set(absent)
+    with consuming(router, settings):
+        done = subprocess.run([sys.executable, "-c", PROGRAM, *absent], capture_output=True, text=True, timeout=120)
+    assert done.returncode == 0, done.stderr
+    assert "which the full install of Shunter has" in done.stdout
+    assert not redis.exists("agents.quoting")
