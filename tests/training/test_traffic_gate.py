@@ -34,7 +34,7 @@ def test_repeats_and_the_errors_of_rules_tighten_it_unless_nothing_would_help():
     rows = draw(200)
     plain = traffic_cutoff(*rows, 0.1, 1)
     assert traffic_cutoff(*rows, 0.1, 0.2) > plain
-    assert traffic_cutoff(*rows, 0.1, 1, by_rule=(20, 7)) > plain > traffic_cutoff(*rows, 0.1, 1, by_rule=(20, 0))
+    assert traffic_cutoff(*rows, 0.1, 1, by_rule=(20, 3)) > plain > traffic_cutoff(*rows, 0.1, 1, by_rule=(20, 0))
     assert traffic_cutoff(*rows, 0.1, 1, by_rule=(200, 150)) == plain
 
 
