@@ -35,11 +35,16 @@ def small_bundle():
     return compile_catalog(Catalog(config=config, scenes=SCENES), Settings())
 
 
+@cache
+def _small_router():
+    return Router(small_bundle())
+
+
 @contextmanager
 def supervising(settings, bundle=None, **changes):
     """Publish the bundle, serve it, and give a client."""
+    router = Router(bundle) if bundle else _small_router()
     bundle, settings, stop = bundle or small_bundle(), settings.model_copy(update=changes), threading.Event()
-    router = Router(bundle)
     with connect(settings) as redis, consuming(router, settings), Client() as client:
         registry = BundleRegistry(redis, Keys(settings.prefix))
         registry.publish(bundle)
