@@ -5,6 +5,8 @@ import pytest
 
 from docs.generate import public_members
 from shunter import AsyncClient, BacklogFull, Client, DeadLettered, InvalidMessage, WaitTimeout
+from shunter.serving.private_redis import PrivateRedis
+from shunter.transport.connection import connect
 from shunter.transport.wire import read_request
 from tests.serving.inline import consuming
 
@@ -76,6 +78,27 @@ def test_a_waiter_hears_of_a_decision_made_while_its_connection_was_down(redis, 
             return await waiting
 
     assert run(scenario).scene == "quoting"
+
+
+def test_a_waiter_outlasts_a_restart_of_the_redis_that_a_sentinel_names(settings, router):
+    with (
+        PrivateRedis() as master,
+        PrivateRedis(f"sentinel monitor m 127.0.0.1 {master.port} 1", sentinel=True) as guard,
+    ):
+        direct = settings.model_copy(update={"redis_url": master.url})
+
+        async def scenario(client):
+            waiting = asyncio.ensure_future(client.wait("late"))
+            await until(connect(direct).pubsub_channels)
+            await asyncio.sleep(0.2)
+            master.kill()
+            await asyncio.sleep(0.5)
+            master.start()
+            await client.submit(QUOTE, id="late")
+            with consuming(router, direct):
+                return await waiting
+
+        assert run(scenario, redis_url=f"sentinel://127.0.0.1:{guard.port}/m").scene == "quoting"
 
 
 def test_waiting_ends_with_the_clients_errors(settings, router):

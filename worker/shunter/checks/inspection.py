@@ -14,6 +14,7 @@ from shunter.checks.language import non_english_scenes, unreadable_examples
 from shunter.checks.neighbours import NeighbourGraph
 from shunter.compile.saved_gate import lapse_warning
 from shunter.encoders.prepare import prepare_encoder
+from shunter.encoders.readable import readable_catalog
 from shunter.encoders.vector_store import example_vectors
 from shunter.settings import Settings
 
@@ -32,7 +33,7 @@ class Finding:
 def inspect_catalog(catalog: Catalog, settings: Settings) -> list[Finding]:
     """Return a finding for each kind of problem that the catalogue has."""
     encoder = prepare_encoder(catalog, settings)
-    neighbours = NeighbourGraph(catalog, example_vectors(catalog, encoder, settings))
+    neighbours = NeighbourGraph(readable_catalog(catalog, encoder), example_vectors(catalog, encoder, settings))
     lapse = lapse_warning(catalog, settings)
     findings = [
         Finding("a calibration that is no longer valid", [lapse] if lapse else []),

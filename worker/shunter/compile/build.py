@@ -13,7 +13,7 @@ from shunter.catalog.twins import with_twins_merged
 from shunter.compile.saved_gate import calibrated_id, choose_gate
 from shunter.encoders.prepare import prepare_encoder
 from shunter.encoders.protocol import Encoder, Vectors
-from shunter.encoders.readable import unreadable_texts
+from shunter.encoders.readable import readable_catalog
 from shunter.encoders.vector_store import example_vectors
 from shunter.layers.gate import Gate
 from shunter.llm.http_client import open_chat
@@ -87,9 +87,7 @@ def _assemble(catalog: Catalog, encoder: Encoder, parts: Parts, gate: Gate) -> B
 
 def _to_fit(catalog: Catalog, encoder: Encoder) -> Catalog:
     """Return the catalogue to fit on: twin scenes as one, and no example that the encoder cannot read."""
-    catalog = with_twins_merged(catalog)
-    unreadable = unreadable_texts(catalog, encoder)
-    return catalog.without(unreadable) if unreadable else catalog
+    return readable_catalog(with_twins_merged(catalog), encoder)
 
 
 def _fit_once(catalog: Catalog, encoder: Encoder, settings: Settings) -> FittedFuzzy:

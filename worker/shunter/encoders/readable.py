@@ -30,6 +30,12 @@ def unreadable_texts(catalog: Catalog, encoder: Encoder) -> set[str]:
     return {row.text for row in catalog.rows() if not readable_part(clean(row.text), encoder)}
 
 
+def readable_catalog(catalog: Catalog, encoder: Encoder) -> Catalog:
+    """Return the catalogue without its unreadable texts, which only the exact layer can match."""
+    unreadable = unreadable_texts(catalog, encoder)
+    return catalog.without(unreadable) if unreadable else catalog
+
+
 def _content(text: str) -> int:
     """Measure how much a text says: its letters in UTF-8 bytes, so that a syllable counts 3, and 1 for each emoji.
 

@@ -13,7 +13,7 @@ log = logging.getLogger(__name__)
 
 FORMAT = 1
 FOLDER = "tuned"
-NOTE = "tuning.json"
+TUNING_FILE = "tuning.json"
 
 
 @dataclass(frozen=True)
@@ -27,12 +27,12 @@ class Tuning:
 def tuned_folder(catalog: Catalog) -> Path | None:
     """Return the tuned model's folder, or None if there is none or it was tuned from another encoder."""
     folder = catalog.folder / FOLDER
-    if not (folder / NOTE).exists():
+    if not (folder / TUNING_FILE).exists():
         return None
     try:
-        tuning = from_json(Tuning, (folder / NOTE).read_bytes())
+        tuning = from_json(Tuning, (folder / TUNING_FILE).read_bytes())
     except InvalidMessage:
-        raise damaged(folder / NOTE) from None
+        raise damaged(folder / TUNING_FILE) from None
     if tuning.format > FORMAT:
         raise CatalogError(f"{folder} has format {tuning.format}; upgrade Shunter, or run `shunter tune` again")
     if tuning.base != catalog.config.encoder:

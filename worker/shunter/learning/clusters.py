@@ -8,7 +8,8 @@ import numpy as np
 
 from shunter.catalog.model import Catalog
 from shunter.encoders.prepare import prepare_encoder
-from shunter.encoders.runtime import Encoder, Vectors
+from shunter.encoders.protocol import Encoder, Vectors
+from shunter.encoders.readable import readable_catalog, readable_part
 from shunter.encoders.vector_store import VectorStore, example_vectors
 from shunter.learning.review_queue import DistinctRequest
 from shunter.settings import Settings
@@ -37,13 +38,19 @@ class Cluster:
 def cluster(
     requests: Sequence[DistinctRequest], catalog: Catalog, settings: Settings, similarity: float
 ) -> list[Cluster]:
-    """Return clusters of the requests, largest first. Each member is within `similarity` of its cluster's first."""
+    """Return clusters of the requests, largest first. Each member is within `similarity` of its cluster's first.
+
+    A request that the encoder cannot read is like no other, so it is a cluster of its own.
+    """
     encoder = prepare_encoder(catalog, settings)
+    readable = {request.text for request in requests if readable_part(clean(request.text), encoder)}
+    alone = [Cluster((request,), None, None) for request in requests if request.text not in readable]
+    requests = [request for request in requests if request.text in readable]
     traffic = VectorStore(settings).collection("traffic", str(catalog.folder.resolve()), encoder)
     texts = [clean(request.text) for request in requests]
     traffic.keep_only(texts)
     if not texts:
-        return []
+        return sorted(alone, key=lambda one: -one.size)
     vectors = traffic.embed(texts)
     counts = Counter({text: request.count for text, request in zip(texts, requests, strict=True)})
     densities = [
@@ -56,7 +63,7 @@ def cluster(
     found = [
         Cluster(tuple(requests[index] for index in group), *scene) for group, scene in zip(groups, nearest, strict=True)
     ]
-    return sorted(found, key=lambda one: -one.size)
+    return sorted(found + alone, key=lambda one: -one.size)
 
 
 def _group(vectors: Vectors, order: list[int], similarity: float) -> list[list[int]]:
@@ -82,7 +89,7 @@ def _group(vectors: Vectors, order: list[int], similarity: float) -> list[list[i
 def _nearest_scenes(
     centres: Vectors, catalog: Catalog, encoder: Encoder, settings: Settings
 ) -> list[tuple[str | None, float | None]]:
-    scenes = {clean(row.text): row.scene for row in catalog.rows() if row.scene}
+    scenes = {clean(row.text): row.scene for row in readable_catalog(catalog, encoder).rows() if row.scene}
     collection = example_vectors(catalog, encoder, settings)
     collection.embed(list(scenes))
     return [

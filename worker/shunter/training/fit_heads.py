@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import inv, solve
 
-from shunter.encoders.runtime import Vectors
+from shunter.encoders.protocol import Vectors
 from shunter.layers.fuzzy.features import Indices, unit
 from shunter.layers.fuzzy.head import SCORE_SCALE, Head, Numbers, kernel, snap, softmax
 from shunter.layers.fuzzy.long_text import LongTextFeatures

@@ -7,7 +7,7 @@ from zipfile import BadZipFile
 
 from shunter.bundle.parts import pack_arrays, unpack_arrays
 from shunter.catalog.model import Catalog
-from shunter.encoders.tuned import FOLDER, FORMAT, NOTE, Tuning, damaged, tuned_folder
+from shunter.encoders.tuned import FOLDER, FORMAT, TUNING_FILE, Tuning, damaged, tuned_folder
 from shunter.messages import to_json
 from shunter.training.cross_validation import HeldOutScores
 
@@ -42,7 +42,7 @@ def save_tuned(catalog: Catalog, model: Any, held_out: HeldOutScores, letters_sh
         model.save(str(fresh), create_model_card=False)
         arrays = {key: getattr(held_out, field) for field, key in _KEYS.items()}
         (fresh / HELD_OUT_FILE).write_bytes(pack_arrays(letters_share=letters_share, **arrays))
-        (fresh / NOTE).write_bytes(to_json(Tuning(FORMAT, catalog.config.encoder)))
+        (fresh / TUNING_FILE).write_bytes(to_json(Tuning(FORMAT, catalog.config.encoder)))
         if target.exists():
             target.rename(Path(scratch, "earlier"))
         return fresh.rename(target)

@@ -9,7 +9,8 @@ import numpy as np
 
 from shunter.catalog.model import Catalog, FixedGate
 from shunter.encoders.prepare import encoder_source, load_reference, prepare_encoder
-from shunter.encoders.runtime import Vectors
+from shunter.encoders.protocol import Vectors
+from shunter.encoders.readable import readable_catalog
 from shunter.encoders.tuned import untuned
 from shunter.encoders.vector_store import example_vectors
 from shunter.errors import CatalogError
@@ -64,7 +65,8 @@ def tune(catalog: Catalog, settings: Settings) -> TuningResult:
     from shunter.training.gradient_descent import train
 
     encoder = prepare_encoder(untuned(catalog), settings)
-    training = build_training_set(catalog, encoder, example_vectors(catalog, encoder, settings).embed)
+    embed = example_vectors(catalog, encoder, settings).embed
+    training = build_training_set(readable_catalog(catalog, encoder), encoder, embed)
     fold, letters_share = single_fold(training), choose_letters_share(training)
     count = int(np.sum(fold.kinds == IN_SCOPE))
     if not count:

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from shunter.encoders.runtime import Vectors
+from shunter.encoders.protocol import Vectors
 from shunter.text import fold
 
 Indices = NDArray[np.intp]

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from shunter.encoders.runtime import Vectors
+from shunter.encoders.protocol import Vectors
 from shunter.layers.fuzzy.features import Indices
 
 Numbers = NDArray[np.float64]
