@@ -1,12 +1,17 @@
-"""Top-1, coverage and error on conversations, with the shipped weights and the gate as shipped."""
+"""Top-1, coverage and error on conversations, with the shipped weights and after `learn`."""
 
+import tempfile
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
 from benchmarks.conversations.assemble import held_out_sets, sgd
 from benchmarks.data import catalog_of
+from shunter.catalog.loader import load_catalog
+from shunter.catalog.writer import add_rows
 from shunter.evaluation.evaluation_set import EvaluationSet
+from shunter.learning.labelled import learn_labels
 
 COLUMNS = ("Set", "Top-1", "Top-1, new topic", "Coverage", "Wrong", "Greetings routed", "Out of scope routed")
 
@@ -19,6 +24,18 @@ def accuracy(data, split, settings):
     for chats in (replace(real, name=f"sgd {split}, each turn alone", turns=alone), real, silent, *held_out_sets(data)):
         catalog = catalog_of(chats.examples, f"{chats.name.split()[0]}-conversations")
         print_row(chats, EvaluationSet(catalog, chats.turns, settings))
+    accuracy_after_learning(data, split, settings)
+
+
+def accuracy_after_learning(data, split, settings):
+    """Print the row of sgd after `learn` on val, with a budget of 5%."""
+    chats = replace(sgd(data, split), name=f"sgd {split}, after `learn` on val, `max_error: 0.05`")
+    with tempfile.TemporaryDirectory() as temporary:
+        folder = Path(temporary)
+        (folder / "catalog.yaml").write_text("format: 1\nmax_error: 0.05\n")
+        add_rows(folder, chats.examples)
+        learn_labels(load_catalog(folder), sgd(data).turns, settings).save()
+        print_row(chats, EvaluationSet(load_catalog(folder), chats.turns, settings))
 
 
 def print_row(chats, evaluation):

@@ -122,6 +122,10 @@ class Config(Section):
         return rest | {"plans": plans}
 
 
+# The `source` of a learned turn that continues its conversation's topic. It means nothing alone, so it is no example.
+FOLLOW_UP = "follow_up"
+
+
 class Row(Section):
     """A request in a row file, with its label.
 
@@ -183,7 +187,8 @@ class Catalog(Section):
     def rows(self) -> list[Row]:
         """Return the examples, rejects and learned rows, which the fuzzy layer is fitted on."""
         written = [Row(text=text, scene=scene.name) for scene in self.scenes for text in scene.examples]
-        return [*written, *(Row(text=text, scene=None) for text in self.rejects), *self.learned]
+        learned = (row for row in self.learned if row.source != FOLLOW_UP)
+        return [*written, *(Row(text=text, scene=None) for text in self.rejects), *learned]
 
     def destination(self, scene: str | None, topology: TopologyName | None = None, meta: Any = None) -> Destination:
         """Return where a request with this `meta` is delivered. A topology's own queue overrides the scene's."""

@@ -6,7 +6,7 @@ from itertools import cycle
 from math import ceil
 
 from shunter.bundle.parts import Bundle
-from shunter.catalog.model import Catalog, Row
+from shunter.catalog.model import FOLLOW_UP, Catalog, Row
 from shunter.compile.build import compile_traffic_folds, compile_trial
 from shunter.encoders.tuned import tuned_folder, untuned
 from shunter.evaluation.evaluation_router import EvaluationRouter
@@ -25,17 +25,25 @@ def fold_routers(
     """Return for each row a router that was fitted without it, or None if the catalogue's `bundle` was."""
     wordings = [wording(row.full_text) for row in rows]
     routers: dict[str, EvaluationRouter] = {}
+    of_conversation: dict[str | None, EvaluationRouter] = {}
     # Labelled traffic has folds that need no new fit of the examples.
     learned = {wording(row.full_text) for row in traffic_rows(catalog)}
     if not learned.isdisjoint(wordings):
         for held_out, fold_bundle in compile_traffic_folds(catalog, bundle, settings):
             router = EvaluationRouter(fold_bundle, catalog, chat)
             routers |= {wording(row.full_text): router for row in held_out}
+            of_conversation |= {row.conversation: router for row in held_out}
     others = (row.full_text for row, words in zip(rows, wordings, strict=True) if words not in routers)
     for fold in progress(make_folds(catalog, others), "Cross-validating"):
         reduced = without_examples(catalog, fold)
         routers |= dict.fromkeys(fold, EvaluationRouter(compile_trial(reduced, settings), reduced, chat))
-    return [routers.get(words) for words in wordings]
+    # A learned follow-up was not fitted on, but the turn that opened its topic was.
+    follow_ups = {(row.conversation, wording(row.full_text)) for row in catalog.learned if row.source == FOLLOW_UP}
+    return [
+        routers.get(words)
+        or (of_conversation.get(row.conversation) if (row.conversation, words) in follow_ups else None)
+        for row, words in zip(rows, wordings, strict=True)
+    ]
 
 
 def make_folds(catalog: Catalog, texts: Iterable[str]) -> list[set[str]]:

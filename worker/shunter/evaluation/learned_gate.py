@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from shunter.catalog.model import Row
+from shunter.evaluation.context_fitting import learn_context_weights
 from shunter.evaluation.evaluation_set import EvaluationSet
 from shunter.layers.gate import Gate
 from shunter.training.catalog_rows import row_keys
@@ -29,9 +30,12 @@ class Forecast:
 def fit_learned_gate(evaluation: EvaluationSet, unlabelled: Sequence[Row] = ()) -> tuple[Gate, Forecast | None]:
     """Return the evaluation's gate with a cut-off that allows for the errors of every layer but the LLM.
 
+    If the rows hold conversations, the context layer's weights are fitted to them first.
+
     Rows that were picked for labelling are no fair sample. `unlabelled` is then the traffic that they were picked
     from: the labels say how far each confidence can be trusted, and this traffic how often it occurs.
     """
+    learn_context_weights(evaluation)
     gate, outcomes = evaluation.gate, evaluation.outcomes()
     gated, by_rule = [], []
     for outcome, state, guess in zip(outcomes, evaluation.states, evaluation.best_guesses(), strict=True):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from shunter.catalog.files import locked, write_together
 from shunter.catalog.loader import LEARNED, load_catalog
-from shunter.catalog.model import Catalog, Row
+from shunter.catalog.model import FOLLOW_UP, Catalog, Row
 from shunter.catalog.rows import json_lines, resolve_labels
 from shunter.compile.build import compile_catalog
 from shunter.compile.saved_gate import CALIBRATION_FILE, calibration_json
@@ -109,6 +109,8 @@ def learn_labels(
         gate, calibration, forecast = set_gate(catalog, after, settings, unlabelled)
     figures = summarise(after, gate)
     notes += error_sources(figures)
+    if gate.context_weights and calibration:
+        notes.append(f"The context layer was fitted to {counted(figures.conversations, 'conversation')}.")
     if figures.in_scope == figures.rows:
         notes.append("No row is labelled `none`, so the gate assumes that every request belongs to a scene.")
     new_rows = (Counter(map(_label_key, updated.learned)) - Counter(map(_label_key, catalog.learned))).total()
@@ -164,10 +166,17 @@ def _without_examples(labels: Sequence[Row], catalog: Catalog) -> tuple[list[Row
 def _with_labels(catalog: Catalog, labels: Sequence[Row]) -> Catalog:
     """Return the catalogue with the labels learned. They replace all that was learned of the same requests.
 
-    Repeats among the labels are kept, since they show how common a request is.
+    Repeats among the labels are kept, since they show how common a request is. Of a conversation, only the turns
+    that open a topic train the fuzzy layer.
     """
+    topics: dict[str, str | None] = {}
 
     def source(row: Row) -> str:
+        if row.conversation:
+            continues = row.conversation in topics and topics[row.conversation] == row.scene
+            topics[row.conversation] = row.scene
+            if continues:
+                return FOLLOW_UP
         return PICKED if row.source == PICKED else "correction" if row.source in _BIASED_SOURCES else TRAFFIC
 
     replaced = set(map(_request_key, labels))

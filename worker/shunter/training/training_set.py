@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from shunter.catalog.model import Catalog, Row, Scene
+from shunter.catalog.model import FOLLOW_UP, Catalog, Row, Scene
 from shunter.encoders.generic_requests import generic_requests
 from shunter.encoders.runtime import Encoder, Vectors
 from shunter.layers.fuzzy.features import BUCKETS, Features, Grams, Indices, letter_grams, sum_tokens, token_grams, unit
@@ -189,7 +189,7 @@ def _all_rows(catalog: Catalog) -> Iterator[tuple[int, str, int]]:
     yield from ((labels[None], text, WRITTEN) for text in catalog.rejects)
     traffic = set(traffic_rows(catalog))
     for row in catalog.learned:
-        if row.scene in labels and row not in traffic:
+        if row.scene in labels and row not in traffic and row.source != FOLLOW_UP:
             yield labels[row.scene], row.full_text, LEARNED
 
 

@@ -1,0 +1,31 @@
+from shunter import load_router
+from shunter.catalog.loader import load_catalog
+from shunter.catalog.model import Row
+from shunter.catalog.writer import set_option
+from shunter.evaluation.calibration import calibrate
+from shunter.learning.labelled import learn_labels
+from shunter.settings import Settings
+from tests.learning.live_traffic import TRAFFIC
+
+
+def test_learn_fits_the_context_layer_to_the_conversations_and_makes_no_follow_up_an_example(folder):
+    def after_a_request(text):
+        router = load_router(folder)
+        return [router.route(turn, conversation="c").scene for turn in ("flight status of LH400", text)][1]
+
+    # Here a farewell belongs to no agent.
+    rows = [
+        Row(text=text, scene=scene, conversation=str(number))
+        for number, row in enumerate(TRAFFIC * 2)
+        for text, scene in [(row.text, row.scene), ("4471 0093", row.scene), ("thanks", None)]
+    ]
+    set_option(folder, "max_error", 0.1)
+    assert after_a_request("thanks") == "flight_status"
+    learned = learn_labels(load_catalog(folder), rows, Settings())
+    learned.save()
+    assert "The context layer was fitted to 90 conversations." in learned.notes
+    assert (after_a_request("4471 0093"), after_a_request("thanks")) == ("flight_status", None)
+    assert "4471 0093" not in {row.text for row in load_catalog(folder).rows()}
+
+    again = calibrate(load_catalog(folder), rows, Settings())
+    assert (again.attempt.certifying, again.gate.context_weights) == ([], learned.gate.context_weights)
