@@ -108,6 +108,17 @@ def test_enough_labels_certify_the_bundle_but_skipping_hard_requests_does_not(au
     assert (report.status, report.live.error.rate, report.live.skipped) == ("undecided", 0, 10)
 
 
+def test_a_sheet_offers_skipped_requests_again_and_they_count_as_skipped_until_then(cli, audit, decide, tmp_path):
+    decide(2, "skip", "email")
+    decide(1, "email", "email")
+    label_all(audit)
+    assert "Wrote 2 requests" in cli("audit", "--export", tmp_path / "a.csv").err
+    assert audit.report().live.skipped == 2
+    fill_in(tmp_path / "a.csv", lambda _: "email")
+    cli("audit", "--apply", tmp_path / "a.csv")
+    assert (audit.report().live.labelled, audit.report().live.skipped) == (3, 0)
+
+
 def test_only_the_live_bundles_labels_decide_its_status_and_weeks_stay_apart(audit, decide, monkeypatch):
     now = time.time()
     with monkeypatch.context() as patch:

@@ -8,6 +8,7 @@ from redis import RedisError
 
 from shunter.catalog.loader import load_catalog
 from shunter.catalog.model import Row
+from shunter.demo.deployment import TRAFFIC
 from shunter.errors import InvalidMessage, ShunterError
 from shunter.learning.audit import Audit
 from shunter.learning.labelling.session import Reply
@@ -128,6 +129,28 @@ def test_a_preview_is_refused_once_an_answer_in_it_was_undone(start, folder):
     with pytest.raises(InvalidMessage, match="look again"):
         workspace.learn(preview.id)
     assert load_catalog(folder).learned == ()
+
+
+def test_enough_labels_show_the_gain_and_once_learned_their_texts_leave_the_store(start, folder, settings):
+    rows = [Row(text=text, scene=None) for text in TRAFFIC[:40]]
+    workspace = start(rows)
+    scenes = dict(zip(TRAFFIC, ["quoting"] * 12 + ["flight_status"] * 11 + ["payment_follow_up"] * 10, strict=False))
+    label_all(workspace.session, lambda text: (scenes.get(text, "finance"),))
+    shown = workspace.overview()
+    preview = workspace.changes.preview_learning()
+    assert (shown.baseline.coverage, shown.progress[-1].labels) == (pytest.approx(preview.before.coverage), 40)
+    workspace.learn(preview.id)
+    assert (len(load_catalog(folder).learned), workspace.overview().unlearned) == (40, 0)
+    assert TRAFFIC[0].encode() not in review_path(folder, settings, ".sqlite").read_bytes()
+
+
+def test_a_new_scene_outlives_the_undoing_of_the_answer_that_made_it(start):
+    workspace = start()
+    session = workspace.session
+    session.answer("ann", Reply(session.next_task("ann").item.id, ("customs",), new_scene="Duties"))
+    session.answer("bob", Reply(session.next_task("bob").item.id, ("Customs",)))
+    session.undo("ann")
+    assert ("customs", "Duties") in workspace.overview().scenes
 
 
 def test_answers_from_a_later_release_or_a_damaged_file_are_named(start, folder, settings):

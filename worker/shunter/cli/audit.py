@@ -1,6 +1,7 @@
 """`shunter audit`."""
 
 from collections.abc import Iterable
+from math import ceil, floor
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -65,17 +66,22 @@ def audit(
 
 
 def _print_report(report: "AuditReport") -> None:
+    if report.bundles:
+        _print_tables(report)
     out.print(f"Bundle {report.bundle or 'none'}. {report.verdict}", style="bold", soft_wrap=True)
-    if report.status in ("unmeasured", "undecided") and report.sampled:
+    if report.status in ("unmeasured", "undecided") and report.sampled > (report.live.labelled if report.live else 0):
         note("Label in `shunter review --web`, or in a sheet from `shunter audit --export audit.xlsx`.")
-    if not report.bundles:
-        return
-    bundles = [(one.bundle + " (live)" * (one is report.live), one) for one in report.bundles]
-    out.print(_table("Bundle", [*bundles, *[("overall", report.overall)] * (len(bundles) > 1)]))
-    out.print(_table("Week of", ((week.name, week) for week in report.weeks)))
-    out.print(_table("Scene", ((scene.name, scene) for scene in report.scenes[:_SCENES_SHOWN])))
+
+
+def _print_tables(report: "AuditReport") -> None:
+    pooled = len(report.bundles) > 1
+    scenes = ((scene.name, scene) for scene in report.scenes[:_SCENES_SHOWN])
+    out.print(_table("Scene" + ", all bundles" * pooled, scenes))
     if hidden := len(report.scenes[_SCENES_SHOWN:]):
         out.print(f"and {counted(hidden, 'more scene')}, which --json and --html list")
+    out.print(_table("Week of", ((week.name, week) for week in report.weeks)))
+    bundles = [(one.bundle + " (live)" * (one is report.live), one) for one in report.bundles]
+    out.print(_table("Bundle", [*bundles, *[("overall", report.overall)] * pooled]))
     out.print("\nThe ranges are 95% bounds that hold however often you look.")
 
 
@@ -83,9 +89,9 @@ def _table(heading: str, groups: "Iterable[tuple[str, GroupFigures | BundleAudit
     table = Table(heading, "Labels", "Wrong", "Error", "Coverage", title=" ", box=None, pad_edge=False)
     for name, group in groups:
         wrong = f"{group.error.count:,}/{group.error.total:,}"
-        table.add_row(printable(name, 40), f"{group.labelled:,}", wrong, _share(group.error), _share(group.coverage))
+        table.add_row(printable(name, 24), f"{group.labelled:,}", wrong, _share(group.error), _share(group.coverage))
     return table
 
 
 def _share(share: "Proportion") -> str:
-    return "n/a" if share.rate is None else f"{share.rate:.1%} ({share.low:.1%}–{share.high:.1%})"
+    return "n/a" if share.rate is None else f"{share.rate:.1%} ({floor(share.low * 100)}–{ceil(share.high * 100)}%)"

@@ -1,7 +1,7 @@
 """The audit: which sampled decisions to label next, and storing their labels."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from redis import Redis
@@ -10,7 +10,7 @@ from shunter.catalog.model import CODE_SCENE, Catalog
 from shunter.errors import BundleError, ShunterError
 from shunter.learning.audit_figures import AuditReport, audit_report, summarise
 from shunter.settings import Settings
-from shunter.text import quoted
+from shunter.text import printable, quoted
 from shunter.transport.audit_labels import AuditLabels, AuditRecord
 from shunter.transport.audit_sample import AuditSample, SampledDecision
 from shunter.transport.bundle_registry import BundleRegistry
@@ -31,14 +31,14 @@ class Audit:
             raise BundleError("no bundle is published; run `shunter publish --catalog DIR`")
         return self._registry.catalog(version)
 
-    def unlabelled(self) -> Iterator[SampledDecision]:
+    def unlabelled(self, skipped_too: bool = False) -> Iterator[SampledDecision]:
         """Yield the decisions to label, in the order to label them: the live bundle's, then earlier bundles'.
 
         A conversation gives one of its turns, since its turns are not independent of each other.
         """
-        live = self._registry.current()
+        live, done = self._registry.current(), ["labelled"] if skipped_too else ["labelled", "skipped"]
         for bundle in sorted(self.sample.bundles(), key=lambda bundle: bundle != live):
-            units = {record.unit for record in self._labels.records(bundle) if record.state != "waiting"}
+            units = {record.unit for record in self._labels.records(bundle) if record.state in done}
             for decision in self.sample.read(bundle):
                 if (unit := AuditRecord.of(decision).unit) not in units:
                     units.add(unit)
@@ -76,7 +76,11 @@ def answered(record: AuditRecord, label: Iterable[str] | None) -> AuditRecord:
     )
 
 
+def _sample_of(examples: Sequence[str]) -> str:
+    return ", ".join(f"“{printable(example, 60)}”" for example in examples[:3])
+
+
 def label_choices(catalog: Catalog) -> dict[str, str]:
-    """Return the description of every scene that a decision can name."""
+    """Return the description of every scene that a decision can name. One without any gets its first examples."""
     code = {CODE_SCENE: "A change to, or a question about, a repository."} if catalog.config.repos else {}
-    return code | {scene.name: scene.description for scene in catalog.scenes}
+    return code | {scene.name: scene.description or _sample_of(scene.examples) for scene in catalog.scenes}

@@ -13,7 +13,7 @@ from shunter.text import counted
 from shunter.transport.audit_labels import AuditRecord, AuditStatus, BundleAudit, Proportion, Tightening
 
 # Label counts at which the advice looks for a verdict. Past the last, labelling is not the way to get one.
-_LABEL_STEPS = (25, 50, 100, 150, 200, 300, 400, 500, 750, 1000, 1500, 2000, 3000, 5000)
+_LABEL_STEPS = (25, 50, 100, 150, 200, 300, 400, 500, 750, 1000, 1500, 2000)
 
 
 @dataclass(frozen=True, slots=True)
@@ -169,7 +169,7 @@ def _verdict(live: BundleAudit | None, sampled: int) -> str:
             "Learn from the labels, and publish."
         )
     return f"Undecided: the error is between {percent(error.low)} and {percent(error.high)}, against {allowed}. " + (
-        _labels_needed(live) + " Skipped requests count as wrong in the upper bound." * bool(live.skipped)
+        _labels_needed(live) + " The upper bound counts skipped requests as wrong." * bool(live.skipped)
     )
 
 
@@ -183,4 +183,4 @@ def _labels_needed(live: BundleAudit) -> str:
         if status != "undecided":
             outcome = "certify it" if status == "certified" else "show that it is over budget"
             return f"At this rate, about {more:,} more labels would {outcome}."
-    return "It is so close to the budget that thousands of labels would not settle it."
+    return "It is so close to the budget that it would take thousands of labels to settle."

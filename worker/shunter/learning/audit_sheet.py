@@ -22,7 +22,7 @@ _AND = " + "
 def export_audit(audit: Audit, path: Path, count: int) -> int:
     """Write the next `count` decisions to label, without what the router chose, and return how many there were."""
     check_target(path)
-    catalog, decisions = audit.live_catalog(), list(islice(audit.unlabelled(), count))
+    catalog, decisions = audit.live_catalog(), list(islice(audit.unlabelled(skipped_too=True), count))
     if not decisions:
         return 0
     columns = {
@@ -34,7 +34,8 @@ def export_audit(audit: Audit, path: Path, count: int) -> int:
     }
     shown = {name: cells for name, cells in columns.items() if any(cells) or name in ("scene", "text")}
     # The sample may have moved on by the time that the sheet comes back.
-    audit.save(map(AuditRecord.of, decisions))
+    known = {record.id for record in audit.records()}
+    audit.save(AuditRecord.of(decision) for decision in decisions if decision.id not in known)
     write_sheet(path, list(shown), list(zip(*shown.values(), strict=True)), catalog)
     return len(decisions)
 

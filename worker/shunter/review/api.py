@@ -48,7 +48,10 @@ def router_routes(workspace: Workspace) -> APIRouter:
 
     @router.get("/traffic")
     def traffic() -> Response:
-        return as_json({"scenes": list(workspace.audit.sample.traffic().items()), "audit": workspace.audit.report()})
+        audit = workspace.audit
+        report = audit.report()
+        live_scenes = audit.report(report.bundle).scenes
+        return as_json({"scenes": list(audit.sample.traffic().items()), "audit": report, "audited": live_scenes})
 
     @router.post("/try")
     def try_request(text: Field) -> Response:

@@ -5,7 +5,7 @@ import time
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from shunter.catalog.model import Catalog, Row
@@ -31,7 +31,7 @@ PRAGMA user_version = {FORMAT};
 class Answer:
     """An item, with its text as the reviewer left it, and the scenes that own it: None if it was skipped.
 
-    `new_scene` is the description of the scene, if this answer made it.
+    `new_scene` is the description of the scene, if that is not in the catalogue yet.
     """
 
     item: Item
@@ -99,8 +99,11 @@ class AnswerStore:
         """Return people's answers that the catalogue does not have yet, oldest first."""
         return self._select("reviewer IS NOT NULL AND NOT learned")
 
-    def mark_learned(self, ids: Iterable[str]) -> None:
-        self._for_each("UPDATE answers SET learned = 1 WHERE id = ?", ids)
+    def mark_learned(self, answers: Iterable[Answer]) -> None:
+        """Mark answers as learned, and drop their texts, which the catalogue now has."""
+        values = [(to_json(replace(one, item=one.item.without_text())), one.item.id) for one in answers]
+        with self._transaction() as database:
+            database.executemany("UPDATE answers SET learned = 1, answer = ? WHERE id = ?", values)
 
     def unaudited(self) -> list[Answer]:
         """Return the answers for the audit that have not reached Redis."""

@@ -49,6 +49,7 @@ class LearnPreview:
 class PublishPreview:
     """How the catalogue's bundle `id` differs from the bundle `live`.
 
+    `labels` and `gate` are pairs of the old and the new: how many labels set the gate, and its status.
     `moves` counts, among `compared` sampled requests, those that would go to other scenes. No LLM is asked.
     """
 
@@ -57,7 +58,7 @@ class PublishPreview:
     added: list[str]
     removed: list[str]
     edited: list[str]
-    learned: tuple[int, int]
+    labels: tuple[int, int]
     gate: tuple[str | None, str]
     warning: str | None
     compared: int
@@ -96,7 +97,7 @@ class Changes:
                     raise InvalidMessage(_STALE)
                 draft.save()
                 result.save()
-            self._store.mark_learned(answer.item.id for answer in answers)
+            self._store.mark_learned(answers)
 
         self._previewed = {(preview_id := uuid4().hex): save}
         texts = {name: [row.full_text for row in examples if row.scene == name] for name in made}
@@ -123,7 +124,7 @@ class Changes:
             added=[name for name in now.by_name if name not in then.by_name],
             removed=[name for name in then.by_name if name not in now.by_name],
             edited=[name for name, scene in now.by_name.items() if then.by_name.get(name, scene) != scene],
-            learned=(len(then.learned), len(now.learned)),
+            labels=(old.gate.labelled_rows if old else 0, new.gate.labelled_rows),
             gate=(old.gate.status if old else None, new.gate.status),
             warning=new.gate.warning,
             compared=len(requests),

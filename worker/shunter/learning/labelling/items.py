@@ -32,6 +32,9 @@ class Item:
     earlier: tuple[tuple[str, str], ...] = ()
     turn: int = 0
 
+    def without_text(self) -> "Item":
+        return replace(self, row=Row(text="", scene=None), earlier=())
+
 
 def audit_item(decision: SampledDecision) -> Item:
     """Return the item for a decision of the uniform sample."""

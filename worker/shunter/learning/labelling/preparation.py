@@ -14,13 +14,17 @@ from redis import RedisError
 
 from shunter.catalog.loader import load_catalog
 from shunter.catalog.model import Row
+from shunter.compile.build import compile_catalog
+from shunter.evaluation.evaluation_set import Outcome
 from shunter.learning.active import POOL_ROWS, ActiveLearner
 from shunter.learning.audit import Audit, label_choices
 from shunter.learning.labelling.answers import AnswerStore, ProgressPoint, new_scenes, training_rows
 from shunter.learning.labelling.items import Item, audit_item
 from shunter.learning.labelling.pool import RequestPool
 from shunter.learning.traffic_estimate import TrafficEstimate
+from shunter.router import Router
 from shunter.settings import Settings
+from shunter.training.catalog_rows import FEWEST_TRAFFIC_ROWS
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -39,6 +43,14 @@ class Task:
     likely: tuple[str, ...]
 
 
+@dataclass(frozen=True, slots=True)
+class CurrentFigures:
+    """The coverage and the error of the catalogue as it is, on the labels that it has not learned."""
+
+    coverage: float | None
+    error: float | None
+
+
 class Preparation:
     """Keeps tasks ready from one background thread, so that a reviewer seldom waits for the model.
 
@@ -52,6 +64,7 @@ class Preparation:
     Attributes:
         catalog: The catalogue, as it was at the last update.
         estimate: The coverage and error that learning the answers would give, as of the last update.
+        baseline: The same figures without learning them, once there are enough new answers to tell.
     """
 
     def __init__(
@@ -59,11 +72,13 @@ class Preparation:
     ) -> None:
         self.catalog = load_catalog(folder)
         self.estimate: TrafficEstimate | None = None
+        self.baseline: CurrentFigures | None = None
         self._settings, self._store, self._pool, self._audit = settings, store, pool, audit
         self._thread = ThreadPoolExecutor(1, "labelling")
         self._lock = Lock()
         self._update: Future[None] | None = None
         self._learner: ActiveLearner | None = None
+        self._router: Router | None = None
         self._estimated_from: list[Row] | None = None
         self._chosen: deque[Task] = deque()
         self._drawn: deque[Task] = deque()
@@ -120,7 +135,7 @@ class Preparation:
 
     def _prepare(self) -> None:
         if (catalog := load_catalog(self.catalog.folder)) != self.catalog:
-            self.catalog, self._learner, self._estimated_from = catalog, None, None
+            self.catalog, self._learner, self._router, self._estimated_from = catalog, None, None, None
         labels, count = self._labels(), self._store.label_count()
         grouped, sampled = self._pool.conversations(), self._sampled()
         self._candidates = {item.id: item for items in (*grouped, sampled) for item in items}
@@ -132,7 +147,16 @@ class Preparation:
             self._chosen, self._drawn = deque(chosen), deque(drawn)
         if labels != self._estimated_from:
             self.estimate, self._estimated_from = self._model().estimate(labels), labels
+            self.baseline = self._score(labels) if len(labels) >= FEWEST_TRAFFIC_ROWS else None
             self._store.add_progress(ProgressPoint(count, self.estimate.coverage, self.estimate.error))
+
+    def _score(self, labels: list[Row]) -> CurrentFigures:
+        self._router = self._router or Router(compile_catalog(self.catalog, self._settings))
+        decisions = self._router.decide([row.request(str(number)) for number, row in enumerate(labels)])
+        outcomes = [Outcome(*pair) for pair in zip(labels, decisions, strict=True)]
+        right, routed = sum(one.right for one in outcomes), sum(one.routed for one in outcomes)
+        in_scope = sum(row.scene is not None for row in labels)
+        return CurrentFigures(right / in_scope if in_scope else None, 1 - right / routed if routed else None)
 
     def _sampled(self) -> list[Item]:
         with suppress(RedisError):  # Labelling goes on with the chosen requests.

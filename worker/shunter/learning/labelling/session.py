@@ -13,7 +13,7 @@ from shunter.catalog.rows import scene_of
 from shunter.errors import CatalogError, InvalidMessage
 from shunter.learning.audit import Audit, answered
 from shunter.learning.label_check import likely_mistake
-from shunter.learning.labelling.answers import Answer, AnswerStore
+from shunter.learning.labelling.answers import Answer, AnswerStore, new_scenes
 from shunter.learning.labelling.items import Item
 from shunter.learning.labelling.preparation import Preparation, Task
 from shunter.text import is_blank, printable, quoted
@@ -74,11 +74,12 @@ class LabellingSession:
             row = item.row.model_copy(update=edits)
             if is_blank(row.full_text):
                 raise InvalidMessage("the request is empty; keep the words that say what is wanted, or skip it")
-            if reply.scenes is None:
-                row = row.model_copy(update={"text": "", "subject": None, "reply": None, "meta": None})
             scenes = None if reply.scenes is None else self._scene_names(reply.scenes, reply)
-            # The earlier messages are not stored, as nobody has checked them for personal data.
-            self._store.save(Answer(replace(item, row=row, earlier=()), scenes, reply.new_scene), reviewer)
+            # Each answer with a new scene describes it, so that it outlives the undoing of the first.
+            description = new_scenes(self._store.unlearned()).get(scenes[0], reply.new_scene) if scenes else None
+            # Skipped texts and earlier messages are not stored, as nobody has checked them for personal data.
+            stored = item.without_text() if scenes is None else replace(item, row=row, earlier=())
+            self._store.save(Answer(stored, scenes, description), reviewer)
             self._shown.pop(reviewer, None)
             self._send_to_audit()
             if scenes is not None and self._store.label_count() % _LABELS_PER_UPDATE == 0:
@@ -112,7 +113,7 @@ class LabellingSession:
         if not (known := self._store.for_request(item.request)):
             return self._store.lease(item.request, reviewer)
         if item.record and all(answer.item.id != item.id for answer in known):
-            self._store.save(Answer(replace(item, row=known[0].item.row, earlier=()), known[0].scenes), None)
+            self._store.save(Answer(item.without_text(), known[0].scenes), None)
         return False
 
     def _scene_names(self, names: Sequence[str], reply: Reply) -> tuple[str, ...]:

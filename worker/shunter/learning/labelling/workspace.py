@@ -12,7 +12,7 @@ from shunter.learning.audit import Audit
 from shunter.learning.labelling.answers import AnswerStore, ProgressPoint, new_scenes
 from shunter.learning.labelling.changes import Changes
 from shunter.learning.labelling.pool import RequestPool
-from shunter.learning.labelling.preparation import Preparation
+from shunter.learning.labelling.preparation import CurrentFigures, Preparation
 from shunter.learning.labelling.session import LabellingSession
 from shunter.learning.review_queue import review_path
 from shunter.learning.traffic_estimate import TrafficEstimate
@@ -33,6 +33,7 @@ class Overview:
     labelled: int
     unlearned: int
     estimate: TrafficEstimate | None
+    baseline: CurrentFigures | None
     progress: list[ProgressPoint]
 
 
@@ -71,6 +72,7 @@ class Workspace:
             labelled=self._store.label_count(),
             unlearned=sum(answer.scenes is not None for answer in unlearned),
             estimate=self._preparation.estimate,
+            baseline=self._preparation.baseline,
             progress=self._store.progress(),
         )
 

@@ -1,12 +1,11 @@
 // The Learn and Publish buttons. Each shows what will change, and does it only when that is confirmed.
 
 import { api, refreshOverview } from "./api.js";
-import { counted, dialog, el, fill, form, percent, sentence, table, tile, toast, waiting } from "./dom.js";
+import { change, counted, dialog, el, fill, form, percent, sentence, table, tile, toast, waiting } from "./dom.js";
 
 const MOVES_SHOWN = 8;
 // Figures from fewer labels would be noise.
 const FEWEST_ROWS = 30;
-const change = (before, after) => [el("span.before", `${before} → `), after];
 
 async function previewThenConfirm(action, path, describe, done) {
   let close;
@@ -54,13 +53,13 @@ function describeLearning({ labels, new_scenes: newScenes, before, after, notes 
 }
 
 function describePublishing(preview) {
-  const { live, learned, gate, warning, compared, moves } = preview;
+  const { live, labels, gate, warning, compared, moves } = preview;
   const scenes = { "New scenes": preview.added, "Removed scenes": preview.removed, "Edited scenes": preview.edited };
   const moved = moves.reduce((sum, [, count]) => sum + count, 0);
   const move = ([names, count]) => [...names.map((name) => el("bdi", name ?? "fallback queue")), count];
   const facts = [
     ["Bundle", change(live ?? "none", preview.id)],
-    ["Learned requests", change(...learned)],
+    ["Labels learned", change(...labels)],
     ["Gate", change(gate[0] ?? "none", gate[1])],
     ...Object.entries(scenes).filter(([, names]) => names.length).map(([kind, names]) => [kind, names.join(", ")]),
   ];

@@ -25,6 +25,7 @@ export const percent = (share, digits = 0) => (share == null ? "–" : `${(share
 export const budget = (share) => `${Number((share * 100).toPrecision(6))}%`;
 export const counted = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 export const sentence = (text) => text[0].toUpperCase() + text.slice(1) + (/[.?]$/.test(text) ? "" : ".");
+export const change = (before, after) => [el("span.before", `${before} → `), after];
 export const waiting = (text) => el("p.waiting", text);
 export const tile = (name, value, meaning) => el("div.tile", el("h3", name), el("b", value), el("p.soft", meaning));
 

@@ -1,7 +1,7 @@
 // The panel beside the request: what learning the labels would give, and whether more are worth the time.
 
 import { overview, overviewEvents } from "./api.js";
-import { budget, el, fill, percent, tile } from "./dom.js";
+import { budget, change, el, fill, percent, tile } from "./dom.js";
 
 const WIDTH = 300, HEIGHT = 150, LEFT = 36, RIGHT = 8, TOP = 8, BOTTOM = 22;
 
@@ -12,19 +12,20 @@ export function progressPanel(signal) {
 }
 
 function draw(panel) {
-  const { labelled, estimate, max_error: maxError } = overview;
+  const { labelled, estimate, baseline, max_error: maxError } = overview;
   const count = el("p.count", el("b", labelled.toLocaleString("en")), " labelled");
   if (estimate?.coverage == null) {
     return fill(panel, count, el("p.soft", "After a few dozen labels, this shows how much the router will get right once it has learned them."));
   }
   const { advice } = estimate;
+  const figure = (name) => (baseline ? change(percent(baseline[name]), percent(estimate[name])) : percent(estimate[name]));
   return fill(
     panel,
     count,
-    el("div.tiles", tile("Coverage", percent(estimate.coverage), "routed rightly"), tile("Error", percent(estimate.error, 1), `budget ${budget(maxError)}`)),
+    el("div.tiles", tile("Coverage", figure("coverage"), "routed rightly"), tile("Error", figure("error"), `budget ${budget(maxError)}`)),
     chart(overview.progress.filter((point) => point.coverage != null), maxError),
     el(`div.remark.${advice.worth_it ? "open" : "within"}`, el("b", advice.worth_it ? "Keep going" : "A good time to stop"), el("p.soft", advice.text)),
-    el("p.soft", "Estimates for after you press Learn."),
+    el("p.soft", baseline ? "Estimates for now, and for after you press Learn." : "Estimated from the labels so far."),
   );
 }
 

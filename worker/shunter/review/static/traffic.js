@@ -18,10 +18,10 @@ export async function show(root, signal) {
   await load();
 }
 
-function draw({ scenes, audit }) {
+function draw({ scenes, audit, audited: liveScenes }) {
   const { live } = audit;
   const total = scenes.reduce((sum, [, count]) => sum + count, 0);
-  const audited = new Map(audit.scenes.map((scene) => [scene.name, scene]));
+  const audited = new Map(liveScenes.map((scene) => [scene.name, scene]));
   const row = ([name, count]) => [
     name === null ? el("span.soft", "fallback queue") : el("bdi", name),
     el("div.share", bar(count / scenes[0][1], name === null ? "muted" : "accent"), percent(count / total)),
@@ -47,7 +47,7 @@ function draw({ scenes, audit }) {
     el(
       "section.card.stack.traffic",
       el("h2", "Traffic by scene"),
-      el("p.soft", total ? `About ${counted(total, "request")} in the days that the sample covers. Error and coverage come from your labels.` : "No request has been routed yet."),
+      el("p.soft", total ? `About ${counted(total, "request")} in the days that the sample covers. Error and coverage are those of the live router, from your labels.` : "No request has been routed yet."),
       total > 0 && table(["Scene", "Share", "Requests", "Error", "Coverage"], scenes.map(row)),
     ),
     audit.weeks.length > 0 && el("section.card.stack", el("h2", "By week"), table(["Week of", "Labels", "Error", "Coverage"], audit.weeks.map(week))),
