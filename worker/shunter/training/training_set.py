@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from shunter.catalog.model import FOLLOW_UP, Catalog, Row, Scene
 from shunter.encoders.generic_requests import generic_requests
-from shunter.encoders.runtime import Encoder, Vectors
+from shunter.encoders.protocol import Encoder, Vectors
 from shunter.layers.fuzzy.features import BUCKETS, Features, Grams, Indices, letter_grams, sum_tokens, token_grams, unit
 from shunter.layers.fuzzy.head import Examples
 from shunter.layers.fuzzy.long_text import LongTextFeatures, title_terms, word_terms
