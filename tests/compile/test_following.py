@@ -1,3 +1,7 @@
+import signal
+import subprocess
+import sys
+
 import pytest
 
 from shunter.catalog.loader import load_catalog
@@ -81,3 +85,15 @@ def test_a_folder_outside_git_cannot_be_followed(cli, folder, settings, tmp_path
     result = cli("index", "--follow", "--catalog", folder)
     assert result.code == 2
     assert "must be a git clone" in result.err
+
+
+def test_the_command_reports_each_commit_until_it_is_interrupted(origin, folder, settings):
+    command = [sys.executable, "-m", "shunter", "index", "--follow", "--interval", "0.1", "--catalog", folder]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as follower:
+        try:
+            assert git(origin, "rev-parse", "HEAD") in follower.stdout.readline()
+            assert commit(origin, {"shop/tax.py": "x = 1"}) in follower.stdout.readline()
+            follower.send_signal(signal.SIGINT)
+            assert follower.wait(30) == 0
+        finally:
+            follower.kill()

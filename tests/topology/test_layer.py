@@ -72,7 +72,7 @@ def test_requests_about_celery_get_their_topologies(real, text, name):
         ("why does Cart.total round down?", "SUBAGENT", "question"),
         ("add support for coupons to Cart.total", "FASTPATH", "costs least"),
         ("add type hints to every file in shop/", "MULTIAGENT", "names 8 files"),
-        ("latency spikes every now and then", "DEEPRESEARCH", "nothing firm"),
+        ("latency spikes every now and then", "DEEPRESEARCH", "symptom"),
         ("how are prices rounded?", "DEEPRESEARCH", "open question"),
         ("the invoice is sometimes empty", "DEEPRESEARCH", "symptom"),
         ("make it better", "DEEPRESEARCH", "does not say"),

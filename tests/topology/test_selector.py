@@ -43,6 +43,17 @@ def test_the_title_of_a_report_describes_the_fault_and_not_the_change(choose):
     assert (topology.name, topology.files[0]) == ("FASTPATH", "shop/login.py")
 
 
+@pytest.mark.parametrize("text", ["fix the sign of all prices in shop/pages/", "fix the crash on all pages"])
+def test_a_fault_in_a_directory_does_not_settle_its_files(choose, text):
+    assert not choose(text).settled
+
+
+def test_an_order_to_rename_counts_wherever_it_opens_a_request_but_a_past_rename_does_not(choose):
+    assert choose("Naming\nPlease rename check_password to verify.").name == "MULTIAGENT"
+    assert choose("rename check_password to fix the typo").name == "MULTIAGENT"
+    assert choose("Login fails\nI renamed check_password and it broke.").name == "FASTPATH"
+
+
 def test_a_traceback_points_to_its_innermost_frame_in_the_repository(choose):
     frames = ["/app/shop/cart.py", "/app/shop/billing/refund.py", "/usr/lib/python3/email/sender.py"]
     assert choose("it crashes\n" + "\n".join(f'File "{path}", line 1' for path in frames)).files[:2] == (

@@ -319,12 +319,12 @@ class Client:
 
         Raises:
             InvalidMessage: The request is not about a repository, or `files` or `lines` is not valid.
-            ShunterError: No decision or plan is stored for the id.
+            UnknownRequest: No decision or plan is stored for the id.
         """
         run = self.plan(id)
         decision = run.decision if run else self.decision(id)
         if decision is None:
-            raise ShunterError(
+            raise UnknownRequest(
                 f"no decision is stored for {id!r}; old changes can go in a file for `shunter calibrate`"
             )
         record_outcome(self._redis, self._keys, decision, files, lines)

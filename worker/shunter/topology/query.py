@@ -83,8 +83,16 @@ class Query:
             return False
         wide = wording.EVERYWHERE.search(self.headline) or wording.ALL.search(self.headline)
         return not (
-            wide or wording.LIST.search(self.headline) or len(self.definitions) > 1 or self.kind == "structural"
+            wide
+            or wording.LIST.search(self.headline)
+            or len(self.definitions) > 1
+            or self.kind in ("structural", "dependency")
         )
+
+    @property
+    def covers_directory(self) -> bool:
+        """Whether it asks to change every file of a directory. A fault on "all backends" may have one cause."""
+        return bool(wording.EDITS["sweep"].search(self.headline)) and not wording.EDITS["fix"].search(self.headline)
 
     @property
     def missing(self) -> str | None:
@@ -116,6 +124,10 @@ def request_text(text: str, subject: str | None) -> str:
 def read_query(text: str, resolver: Resolver | None) -> Query:
     text = unicodedata.normalize("NFC", _URL.sub(lambda url: unquote(url[0]), _shorten(text.strip())))
     sections = split_sections(text)
+    if wording.ORDERS_RENAME.match(sections.prose) and not wording.RENAMED.search(sections.title):
+        # The title is only a heading, such as "Naming", and the next line says what to do.
+        order, _, rest = sections.prose.partition("\n")
+        sections = replace(sections, title=order, prose=f"{sections.title}\n{rest}")
     words = content_words(f"{sections.title} {sections.prose}") or content_words(sections.code)
     mentions = resolver.resolve(sections) if resolver else ()
     query = Query(sections, " ".join(sections.title.lower().split()), "conceptual", words, mentions)

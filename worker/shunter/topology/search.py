@@ -107,7 +107,7 @@ class Search:
         is_change = not wording.INQUIRY.search(query.headline) and not wording.LOOKUP.search(query.headline)
         if query.kind == "structural":
             files = {file for mention in query.mentions if query.in_headline(mention) for file in mention.files}
-            return sorted(files), is_change and bool(wording.EDITS["sweep"].search(query.headline))
+            return sorted(files), is_change and query.covers_directory
         named = query.definitions
         if len(named) > self.config.subagent_files and not query.is_report:
             return named, is_change

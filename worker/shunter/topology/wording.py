@@ -59,6 +59,7 @@ _DESCRIPTIONS = (
 DESCRIPTIONS = frozenset(_DESCRIPTIONS.split("|"))
 _OBJECT = rf" (?:(?:{_DESCRIPTIONS}) )*[`'\"]?(\w+(?:(?:[./#-]|::)\w+)*)(?:\(\))?[`'\"]?"
 RENAMED = re.compile(rf"{_CLAUSE}renam(?:e|es|ed){_OBJECT}", re.IGNORECASE)
+ORDERS_RENAME = re.compile(r"(?:(?:please|we should|let's|can you|could you) )*rename ", re.IGNORECASE)
 # The name must be all of the object: "remove retry" takes away a name, and "remove retry delays" does not.
 MOVED_OR_REMOVED = re.compile(
     rf"{_CLAUSE}(?:remov|delet|mov|replac|inlin)e[sd]?{_OBJECT}(?: (?:{_SYMBOL_KINDS}))?"
@@ -68,7 +69,7 @@ MOVED_OR_REMOVED = re.compile(
 UNUSED = re.compile(r"\b(?:unused|dead|no longer (?:used|needed))\b")
 # Other edits that every user of a name has to follow.
 AFFECTS_USERS = re.compile(
-    r"\b(?:be|get) renamed\b|\b(?:change|update|alter)\w* (?:\S+ ){0,4}(?:signature|return type)\b"
+    r"\b(?:be|get) (?:\S+ )?renamed\b|\b(?:change|update|alter)\w* (?:\S+ ){0,4}(?:signature|return type)\b"
     r"|\b(?:reorder|swap) the (?:argument|parameter)s\b"
     r"|\badd (?:\S+ ){0,2}(?:required|mandatory) (?:\S+ ){0,2}(?:argument|parameter)"
     r"|\b(?:everywhere|wherever)\b"
@@ -101,6 +102,7 @@ INQUIRY = re.compile(
 # A symptom whose cause is not known.
 UNKNOWN_CAUSE = re.compile(
     r"\b(?:sometimes|occasionally|randomly|intermittent(?:ly)?|sporadic(?:ally)?|for some reason|no idea|not sure"
+    r"|now and (?:then|again)|from time to time|once in a while|at random"
     r"|(?:don'?t|do not) know|(?:take|have) a look|any ideas?|root cause|something(?:'s| is| seems| feels))\b"
 )
 # A complaint, as against an order: "the worker hangs" but not "stop the worker hanging".

@@ -50,7 +50,7 @@ def fit_weights(examples: Sequence[Example], fitted_on: str, start: Weights | No
         sizes.append(example.change.size)
         if found.settled:
             errors.append(log(len(example.change.files) / found.relevant))
-    reach_error = max(round(sqrt(fmean(error**2 for error in errors)), 3), MIN_REACH_ERROR)
+    reach_error = max(round(sqrt(fmean(error**2 for error in errors or [0])), 3), MIN_REACH_ERROR)
     return Weights(fitted_on, ranking, *_fit_sizes(cases, sizes, start), reach_error)
 
 
