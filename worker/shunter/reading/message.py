@@ -20,7 +20,8 @@ _MIN_AUTOMATIC_CHARACTERS = 60
 # How far back a thread is read.
 _MAX_EARLIER_MESSAGES = 8
 # A message that refers to an earlier one may have this many topic words and still need it: "any news on my parcel?"
-_MAX_VAGUE_TOPIC_WORDS = 2
+# With two, it would also cover 2% of clinc150's train and val requests, which say what they want.
+_MAX_VAGUE_TOPIC_WORDS = 1
 
 
 @dataclass(frozen=True, slots=True)
