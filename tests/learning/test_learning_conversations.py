@@ -17,7 +17,7 @@ def test_learn_fits_the_context_layer_to_the_conversations_and_makes_no_follow_u
     rows = [
         Row(text=text, scene=scene, conversation=str(number))
         for number, row in enumerate(TRAFFIC * 2)
-        for text, scene in [(row.text, row.scene), ("4471 0093", row.scene), ("thanks", None)]
+        for text, scene in [("hi there", None), (row.text, row.scene), ("4471 0093", row.scene), ("thanks", None)]
     ]
     set_option(folder, "max_error", 0.1)
     assert after_a_request("thanks") == "flight_status"

@@ -25,14 +25,14 @@ def fold_routers(
     """Return for each row a router that was fitted without it, or None if the catalogue's `bundle` was."""
     wordings = [wording(row.full_text) for row in rows]
     routers: dict[str, EvaluationRouter] = {}
-    of_conversation: dict[str | None, EvaluationRouter] = {}
+    of_topic: dict[tuple[str | None, str | None], EvaluationRouter] = {}
     # Labelled traffic has folds that need no new fit of the examples.
     learned = {wording(row.full_text) for row in traffic_rows(catalog)}
     if not learned.isdisjoint(wordings):
         for held_out, fold_bundle in compile_traffic_folds(catalog, bundle, settings):
             router = EvaluationRouter(fold_bundle, catalog, chat)
             routers |= {wording(row.full_text): router for row in held_out}
-            of_conversation |= {row.conversation: router for row in held_out}
+            of_topic |= {(row.conversation, row.scene): router for row in held_out}
     others = (row.full_text for row, words in zip(rows, wordings, strict=True) if words not in routers)
     for fold in progress(make_folds(catalog, others), "Cross-validating"):
         reduced = without_examples(catalog, fold)
@@ -41,7 +41,7 @@ def fold_routers(
     follow_ups = {(row.conversation, wording(row.full_text)) for row in catalog.learned if row.source == FOLLOW_UP}
     return [
         routers.get(words)
-        or (of_conversation.get(row.conversation) if (row.conversation, words) in follow_ups else None)
+        or (of_topic.get((row.conversation, row.scene)) if (row.conversation, words) in follow_ups else None)
         for row, words in zip(rows, wordings, strict=True)
     ]
 

@@ -48,11 +48,15 @@ def fit_learned_gate(evaluation: EvaluationSet, unlabelled: Sequence[Row] = ()) 
             by_rule.append(outcome.wrong)
     states = evaluation.router.read([row.request(str(at)) for at, row in enumerate(unlabelled)], gate)
     expected = np.array([state.fuzzy.confidence for state in states if state.fuzzy.confidence is not None])
+    keys = (
+        [unit] if row.conversation else row_keys(row)
+        for row, unit in zip(evaluation.rows, evaluation.units, strict=True)
+    )
     cutoff = traffic_cutoff(
         np.array([confidence for confidence, _ in gated]),
         np.array([right for _, right in gated], bool),
         gate.max_error,
-        len(set(connect(map(row_keys, evaluation.rows)))) / len(evaluation.rows),
+        len(set(connect(keys))) / len(evaluation.rows),
         expected,
         (len(by_rule), sum(by_rule)),
     )

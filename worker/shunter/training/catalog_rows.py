@@ -45,10 +45,12 @@ def can_set_gate(rows: Sequence[Row]) -> bool:
 
 
 def row_keys(row: Row) -> list[Hashable]:
-    """Return the keys that a row shares with its near-duplicates and with the other turns of its conversation."""
-    # Every conversation has a "yes" or a "thanks", which must not join them all.
-    duplicates = [] if row.source == FOLLOW_UP else near_duplicate_keys(read_text(row.full_text))
-    return [*duplicates, *filter(None, [row.conversation])]
+    """Return the keys that a row shares with its near-duplicates and with its conversation's turns of the same scene.
+
+    A key for the whole conversation would join all those that start with "hello" into one group.
+    """
+    topic = [f"{row.scene} in {row.conversation}"] if row.conversation and row.scene else []
+    return [*near_duplicate_keys(read_text(row.full_text)), *topic]
 
 
 @lru_cache(maxsize=2 * _MOST_TRAFFIC_ROWS)

@@ -1,7 +1,7 @@
 """Fits the context layer's weights to labelled conversations."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,8 +14,12 @@ from shunter.layers.context.evidence import Evidence
 
 # Each turn is fitted on the belief that the weights of the round before lead to, so it takes a few rounds.
 ROUNDS = 3
-# How strongly the weights are pulled towards those they start from: the precision of a normal prior.
-PRIOR_STRENGTH = 4.0
+# How strongly the weights are pulled towards those they start from: the precision of a normal prior. With 15 to
+# 100 conversations of the assembled support chats, the confidences are about as good from 4 to 16.
+PRIOR_STRENGTH = 12.0
+# One conversation in this many is also fitted as if a rule, the LLM or an agent had chosen each of its topics. Without
+# that, rows on which the fuzzy layer is seldom sure would teach the weights to drop a topic that is certain.
+_WITH_CHOSEN_TOPICS = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,12 +36,19 @@ def fit_context_weights(
 ) -> dict[str, float]:
     """Return the weights that make the labels most likely. With few turns they stay close to `prior`."""
     weights, centre = dict(prior), np.array([prior[name] for name in WEIGHT_NAMES])
+    conversations = [*conversations, *map(_with_chosen_topics, conversations[::_WITH_CHOSEN_TOPICS])]
     for _ in range(ROUNDS):
         choices = _Choices(conversations, BeliefModel(weights))
         start = [weights[name] for name in WEIGHT_NAMES]
         fitted = minimize(choices.loss, start, (centre, strength), "L-BFGS-B", jac=True, tol=1e-6).x
         weights = dict(zip(WEIGHT_NAMES, fitted.round(4).tolist(), strict=True))
     return weights
+
+
+def _with_chosen_topics(turns: Sequence[LabelledTurn]) -> list[LabelledTurn]:
+    previous = [None, *(turn.scene for turn in turns)]
+    pairs = zip(turns, previous, strict=False)
+    return [turn if turn.scene == before else replace(turn, chosen=turn.scene) for turn, before in pairs]
 
 
 class _Choices:
