@@ -110,6 +110,15 @@ groups:
           summary: At least {{ $value | humanizePercentage }} of routed requests go wrong, which is over the budget.
           action: Run `shunter audit` to see which scenes, then learn from the labels and publish, or roll back.
 
+      - alert: ShunterTrafficUnlikeExamples
+        # An audit that has certified the bundle knows the real error.
+        expr: max by (job) (shunter_traffic_unlike_examples) == 1 unless on (job) shunter_gate_status{status="certified"} == 1
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Requests are unlike the catalogue's examples, so the error may be far over the budget.
+          action: Label 200 requests with `shunter review --pick 200 --export FILE`, then learn them and publish.
+
       - alert: ShunterDrift
         # Three times the sampling error of a worker's last 1,000 decisions.
         expr: avg by (job) (shunter_drift) > 0.1

@@ -106,6 +106,18 @@ tests:
         eval_time: 10m
         exp_samples: [{labels: '{queue="stuck"}', value: 1}]
 
+  - name: traffic is unlike the examples, unlike a brief spell or a bundle that the audit has certified
+    interval: 1m
+    input_series:
+      - {series: 'shunter_traffic_unlike_examples{job="unlike"}', values: 1x20}
+      - {series: 'shunter_traffic_unlike_examples{job="brief"}', values: 0x15 1x5}
+      - {series: 'shunter_traffic_unlike_examples{job="audited"}', values: 1x20}
+      - {series: 'shunter_gate_status{job="audited", status="certified"}', values: 1x20}
+    promql_expr_test:
+      - expr: count by (job) (ALERTS{alertname="ShunterTrafficUnlikeExamples", alertstate="firing"})
+        eval_time: 20m
+        exp_samples: [{labels: '{job="unlike"}', value: 1}]
+
   - name: more falls back than expected, unlike noise or less than expected
     interval: 1m
     input_series:

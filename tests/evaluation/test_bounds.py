@@ -66,3 +66,16 @@ def test_a_certificate_is_wrong_in_at_most_one_draw_of_twenty(chance_right, leas
         certificates.append(certified_steps(tally(stated[drawn], random.random(1500) < risks[drawn]), 0.05))
     assert np.mean([(true_error[steps] > 0.05).any() for steps in certificates]) <= 0.05
     assert np.mean(list(map(bool, certificates))) >= least_certified
+
+
+def test_one_changed_label_hardly_changes_how_many_rows_a_certificate_needs():
+    confidence = np.random.default_rng(0).beta(3, 0.6, 200)
+    passes = confidence >= CUTOFFS[:, None]
+    right = np.random.default_rng(1).random(200) < confidence
+
+    def needed(flipped):
+        wrong = right == (np.arange(200) == flipped)
+        return rows_to_certify(Tally(200, passes.sum(axis=1), passes @ wrong.astype(int)).smoothed(float), 0.05)
+
+    counts = [needed(row) for row in np.flatnonzero(confidence < CUTOFFS[0])[:30]]
+    assert max(counts) < 1.5 * min(counts)

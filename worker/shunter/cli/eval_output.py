@@ -8,6 +8,7 @@ from rich.text import Text
 
 from shunter.cli.console import out
 from shunter.compile.saved_gate import CALIBRATION_FILE
+from shunter.evaluation.bounds import MOST_ROWS
 from shunter.evaluation.calibration import CalibrationResult
 from shunter.evaluation.certification import Certification
 from shunter.evaluation.evaluation_set import EvaluationSet
@@ -22,8 +23,10 @@ from shunter.evaluation.summary import (
     headlines,
     percent,
     scene_or,
+    shift_sentence,
 )
 from shunter.evaluation.traffic import TRAFFIC_FILE
+from shunter.evaluation.traffic_shift import UnlabelledFigures
 from shunter.text import counted, printable
 
 _SHOWN = 8
@@ -39,6 +42,12 @@ def show_figures(evaluation: EvaluationSet, figures: Figures) -> None:
     _show_remarks(evaluation, figures)
     _show_details(figures)
     _say("\nFor every scene and row, add --html report.html or --json.", "dim")
+
+
+def show_unlabelled(figures: UnlabelledFigures) -> None:
+    routed = percent(figures.routed / figures.rows)
+    _say(f"Of {counted(figures.rows, 'request')}, {routed} are routed. How many rightly takes labels to tell.", "bold")
+    _say(shift_sentence(figures.shift), "yellow" if figures.shift and figures.shift.unlike else None)
 
 
 def show_calibration(calibration: CalibrationResult, figures: Figures) -> None:
@@ -78,7 +87,8 @@ def _shortfall(attempt: Certification, rows: int, limit: str) -> Iterator[str]:
         more = counted(lacking, "more labelled row")
         yield f"To certify {limit} takes about {more} of real traffic, if those fare as well as these."
     else:
-        yield f"More rows would not certify {limit}: no cut-off brings the errors that low."
+        yield f"To certify {limit} takes over {MOST_ROWS:,} labelled rows, if it can be done at all."
+    yield "`shunter learn` on these rows would also improve the router, and sets an estimated gate."
 
 
 def _llm_summary(screening: Screening, decides: bool) -> str:

@@ -1,5 +1,6 @@
 """`shunter eval` and `calibrate`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -9,7 +10,7 @@ from shunter.catalog.files import write_together
 from shunter.catalog.loader import load_catalog
 from shunter.cli.console import note, warn
 from shunter.cli.options import AsJson, CatalogFolder, SceneColumn, TextColumn
-from shunter.errors import ShunterError
+from shunter.errors import CatalogError, ShunterError
 from shunter.messages import to_json
 from shunter.settings import load_settings
 
@@ -18,28 +19,41 @@ commands = typer.Typer()
 
 @commands.command("eval")
 def evaluate(
-    file: Annotated[Path, typer.Argument(help="Labelled rows: CSV, XLSX or JSON Lines.")],
+    file: Annotated[Path, typer.Argument(help="Rows, with or without labels: CSV, XLSX or JSON Lines.")],
     folder: CatalogFolder,
     as_json: AsJson = False,
     html: Annotated[Path | None, typer.Option(help="Also write a report with charts to this file.")] = None,
     text_column: TextColumn = "text",
     scene_column: SceneColumn = "scene",
 ) -> None:
-    """Score a catalogue against labelled rows. Rows that are also its examples are cross-validated."""
-    from shunter.cli.eval_output import show_figures
+    """Score a catalogue against labelled rows, and warn if the requests are unlike its examples."""
+    from shunter.catalog.rows import resolve_labels
+    from shunter.cli.eval_output import show_figures, show_unlabelled
     from shunter.evaluation.evaluation_set import EvaluationSet
     from shunter.evaluation.figures import summarise
     from shunter.evaluation.report import render
-    from shunter.evaluation.traffic import read_traffic
+    from shunter.evaluation.traffic import check_unknown_labels, read_labelled
+    from shunter.evaluation.traffic_shift import enough_unlabelled, measure_shift, summarise_unlabelled
     from shunter.llm.http_client import open_chat
 
     catalog, settings = load_catalog(folder), load_settings()
-    evaluation = EvaluationSet(
-        catalog, read_traffic([file], catalog, text_column, scene_column), settings, open_chat(settings)
-    )
+    try:
+        rows = resolve_labels(read_labelled([file], text_column, scene_column), catalog)
+    except CatalogError as error:
+        if html or scene_column != "scene" or not (rows := enough_unlabelled(file, text_column)):
+            raise
+        warn(f"reading the requests without labels, because: {error}")
+        unlabelled = summarise_unlabelled(catalog, rows, settings)
+        if as_json:
+            typer.echo(to_json(unlabelled))
+        else:
+            show_unlabelled(unlabelled)
+        return
+    check_unknown_labels(rows, catalog)
+    evaluation = EvaluationSet(catalog, rows, settings, open_chat(settings))
     if evaluation.gate.warning:
         warn(evaluation.gate.warning)
-    figures = summarise(evaluation)
+    figures = replace(summarise(evaluation), shift=measure_shift(evaluation))
     # First, since a pipe into `head` ends the command at the next print.
     if html:
         write_together({html: render(evaluation, figures)})

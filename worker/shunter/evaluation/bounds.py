@@ -1,5 +1,6 @@
 """Binomial bounds on an error rate, and the sequence of tests that certifies a cut-off."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from math import ceil, log
 from typing import Any
@@ -17,7 +18,9 @@ CUTOFFS: NDArray[np.float64] = expit(np.arange(70, -31, -1) / 10).round(6)
 # traffic on which they are far too optimistic, and the last one an LLM that errs on easy rows too.
 STARTS = {1 / 8: 0.1, 1 / 4: 0.1, 1 / 2: 0.55, 4 / 5: 0.25}
 # Nobody labels more rows than this, so advice stops here.
-MOST_ROWS = 100_000
+MOST_ROWS = 10_000
+# At this many routed rows, the errors seen count as much as the errors that the confidences predict.
+_PREDICTION_ROWS = 1000
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +37,16 @@ class Tally:
     def within(self, max_error: float) -> list[int]:
         """Return the indices in CUTOFFS at which the observed error is within `max_error`."""
         return list(map(int, np.flatnonzero(self.wrong <= max_error * self.routed)))
+
+    def smoothed(self, confidence: Callable[[float], float]) -> "Tally":
+        """Return the tally with its few errors mixed with those that `confidence` predicts at each cut-off.
+
+        One changed label then hardly moves it. The errors at the strictest cut-off are mostly rules', and stay whole.
+        """
+        risks = 1 - np.array([confidence(cutoff) for cutoff in CUTOFFS.tolist()])
+        predicted = self.wrong[0] + np.cumsum(np.diff(self.routed, prepend=0) * risks)
+        weight = self.routed / (self.routed + _PREDICTION_ROWS)
+        return Tally(self.rows, self.routed, np.minimum(weight * self.wrong + (1 - weight) * predicted, self.routed))
 
     def progress(self, max_error: float) -> NDArray[np.float64]:
         """Return `routed` as a share of the rows that the confidences predict to fit `max_error`. Uses no label."""
@@ -75,7 +88,7 @@ def tightest_budget(tally: Tally, risk: float = RISK) -> float | None:
 
 
 def rows_to_certify(tally: Tally, max_error: float, risk: float = RISK) -> int | None:
-    """Return how many rows with these error rates would certify `max_error`, or None if no number would."""
+    """Return how many rows with these error rates would certify `max_error`, or None if MOST_ROWS would not."""
     rows = flawless_rows(max_error, risk)
     while rows <= MOST_ROWS:
         routed, wrong = (np.rint(counts * rows / tally.rows).astype(np.int64) for counts in (tally.routed, tally.wrong))

@@ -24,7 +24,7 @@ class Certification:
     """
 
     def __init__(self, evaluation: EvaluationSet, indices: Sequence[int], sweep: Callable[[Gate], Sweep]) -> None:
-        self._indices = indices
+        self._evaluation, self._indices = evaluation, indices
         self.certifying, self.set_aside = _split_rows(evaluation, indices)
         self.gate = gate_fitting.with_rules(
             evaluation, [*evaluation.cross_validated.intersection(indices), *self.set_aside]
@@ -47,10 +47,14 @@ class Certification:
         return tightest_budget(self.without_llm.tally(self.certifying), self.risk)
 
     def rows_lacking(self) -> int | None:
-        """Return about how many more rows would certify `max_error`, or None if no number would."""
-        needed = rows_to_certify(self.without_llm.tally(self._indices), self.gate.max_error, self.risk)
+        """Return roughly how many more rows would certify `max_error`, or None if that is over MOST_ROWS."""
+        tally = self.without_llm.tally(self._indices).smoothed(gate_fitting.correction(self._evaluation))
+        if (needed := rows_to_certify(tally, self.gate.max_error, self.risk)) is None:
+            return None
         # The other rows may have fared so much better than the certifying ones that none seems to be lacking.
-        return None if needed is None else max(needed - len(self.certifying), len(self.certifying) // 10, 1)
+        lacking = max(needed - len(self.certifying), len(self.certifying) // 10, 1)
+        step: int = 10 ** (len(str(lacking)) - 1)
+        return -(-lacking // step) * step
 
 
 def _split_rows(evaluation: EvaluationSet, indices: Sequence[int]) -> tuple[list[int], list[int]]:

@@ -31,8 +31,8 @@ class EvaluationRouter:
     def __init__(self, bundle: Bundle, catalog: Catalog, chat: Chat | None = None) -> None:
         scenes = tuple(scene.model_copy(update={"kind": "chat", "reports": False}) for scene in catalog.scenes)
         self._catalog = Catalog(config=catalog.config, scenes=scenes, rejects=catalog.rejects)
-        layers = build_layers(bundle, self._catalog, chat and _CachingChat(chat), cache_size=sys.maxsize)
-        self._reading, self._deciding = split_at_context(layers)
+        self.layers = build_layers(bundle, self._catalog, chat and _CachingChat(chat), cache_size=sys.maxsize)
+        self._reading, self._deciding = split_at_context(self.layers)
         self.version = bundle.version
         self.gate = load_gate(bundle, chat)
 

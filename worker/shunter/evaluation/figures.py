@@ -8,6 +8,7 @@ from typing import Literal
 from shunter.evaluation.bounds import interval
 from shunter.evaluation.evaluation_set import EvaluationSet, Outcome
 from shunter.evaluation.units import row_worth
+from shunter.layers.fuzzy.shift import TrafficShift
 from shunter.layers.gate import Gate
 
 
@@ -88,6 +89,8 @@ class Figures:
     confusions: list[Confusion]
     bad_rules: list[BadRule]
     missed: list[Miss]
+    labelled_rows: int = 0
+    shift: TrafficShift | None = None
 
 
 def summarise(evaluation: EvaluationSet, gate: Gate | None = None) -> Figures:
@@ -119,6 +122,7 @@ def summarise(evaluation: EvaluationSet, gate: Gate | None = None) -> Figures:
         confusions=_confusions(outcomes),
         bad_rules=_bad_rules(outcomes, gate.max_error),
         missed=_missed(evaluation, gate, outcomes),
+        labelled_rows=gate.labelled_rows,
     )
 
 

@@ -8,6 +8,7 @@ from shunter.evaluation.evaluation_set import EvaluationSet
 from shunter.evaluation.figures import Figures
 from shunter.evaluation.traffic import load_traffic
 from shunter.evaluation.units import independent_units
+from shunter.layers.fuzzy.shift import TrafficShift
 from shunter.text import counted, printable, quoted
 
 
@@ -38,7 +39,12 @@ def budget(max_error: float) -> str:
 
 
 def heading(figures: Figures) -> str:
-    gate = "a fixed gate" if figures.gate == "fixed" else f"a gate {figures.gate} for {budget(figures.max_error)} error"
+    basis = " on labelled traffic" if figures.gate == "estimated" and figures.labelled_rows else ""
+    gate = (
+        "a fixed gate"
+        if figures.gate == "fixed"
+        else f"a gate {figures.gate}{basis} for {budget(figures.max_error)} error"
+    )
     return f"{counted(figures.rows, 'row')}, {figures.rows - figures.in_scope:,} out of scope, against {gate}"
 
 
@@ -64,7 +70,7 @@ def budget_status(figures: Figures) -> BudgetStatus:
     if figures.error_rate <= figures.max_error:
         return BudgetStatus("within", f"The error rate is within {limit}, though its interval reaches past it.")
     fix = "Set `gate: calibrated` and run" if figures.gate == "fixed" else "Run"
-    advice = f"{fix} `shunter calibrate` on traffic like this."
+    advice = f"{fix} `shunter learn` or `shunter calibrate` on traffic like this."
     if low <= figures.max_error:
         return BudgetStatus("open", f"The error rate is over {limit}, by no more than chance could explain. {advice}")
     return BudgetStatus("over", f"The error rate is over {limit}. {advice}")
@@ -88,11 +94,11 @@ def error_sources(figures: Figures) -> list[str]:
 
 def caveats(evaluation: EvaluationSet, figures: Figures) -> list[str]:
     """Return a sentence for each limit on how far the figures can be trusted."""
-    found = []
+    found = [shift_sentence(figures.shift)] if figures.shift and figures.shift.unlike else []
     if figures.cross_validated:
         untuned = ", and with the encoder as it was before `tune`" if tuned_folder(evaluation.catalog) else ""
         found.append(
-            f"Cross-validated {counted(figures.cross_validated, 'row')} that the catalogue holds as examples: "
+            f"Cross-validated {counted(figures.cross_validated, 'row')} that the catalogue was fitted on: "
             f"each was routed by a router fitted without it{untuned}."
         )
     traffic = set(independent_units(load_traffic(evaluation.catalog.folder)))
@@ -110,6 +116,15 @@ def caveats(evaluation: EvaluationSet, figures: Figures) -> list[str]:
     if figures.in_scope == figures.rows:
         found.append("No row is out of scope, so nothing here shows what becomes of such requests. Label some `none`.")
     return found
+
+
+def shift_sentence(shift: TrafficShift | None) -> str:
+    """Return a sentence on how unlike the rows are to the catalogue's own."""
+    if shift is None:
+        return "There are too few distinct new requests, or too few examples, to compare the two."
+    if shift.unlike:
+        return f"Warning: {shift.warning}."
+    return f"The AUC against the catalogue's {shift.compared_with} is {shift.auc:.2f}, which calls for no warning."
 
 
 def scene_or(scene: str | None, otherwise: str) -> str:

@@ -1,5 +1,6 @@
 """Gauges that are read when Prometheus asks."""
 
+import math
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 
@@ -7,9 +8,11 @@ from prometheus_client.core import GaugeMetricFamily as Gauge
 from prometheus_client.registry import Collector
 from redis import Redis, RedisError
 
+from shunter.layers.fuzzy.shift import TrafficShift
 from shunter.router import Router
 from shunter.serving import metrics
 from shunter.serving.bundle_watcher import BundleWatcher
+from shunter.serving.shift_watcher import ShiftWatcher
 from shunter.transport.agent_queues import outside_queues, queue_depths
 from shunter.transport.audit_labels import BundleAudit
 from shunter.transport.failed_messages import failed_counts
@@ -24,7 +27,15 @@ _DRIFT_SAMPLE = 100
 class Gauges(Collector):
     """Reports the worker's readiness, its bundle and gate, and the lengths of the queues."""
 
-    def __init__(self, redis: Redis, keys: Keys, watcher: BundleWatcher, ready: Callable[[], bool]) -> None:
+    def __init__(
+        self,
+        redis: Redis,
+        keys: Keys,
+        watcher: BundleWatcher,
+        ready: Callable[[], bool],
+        shift: ShiftWatcher | None = None,
+    ) -> None:
+        self._shift = shift
         self._redis, self._keys, self._watcher, self._ready = redis, keys, watcher, ready
 
     def describe(self) -> list[Gauge]:
@@ -37,6 +48,7 @@ class Gauges(Collector):
             audit = self._watcher.audit
             yield from _router_gauges(router, audit.gate_status(router.version, router.gate))
             yield from _audit_gauges(audit.summary(router.version))
+            yield from _shift_gauges(self._shift.shift(router) if self._shift else None)
         with suppress(RedisError):  # If Redis is down, the gauges above are still served.
             stats = read_queue_stats(self._redis, self._keys)
             yield Gauge("shunter_backlog", "Requests not yet decided", stats.backlog)
@@ -70,6 +82,13 @@ def _router_gauges(router: Router, gate_status: str) -> Iterator[Gauge]:
         if len(recent) >= _DRIFT_SAMPLE:
             drift = sum(recent) / len(recent) - gate.fallback_rate
             yield Gauge("shunter_drift", "The recent fallback rate less the expected one", drift)
+
+
+def _shift_gauges(shift: TrafficShift | None) -> Iterator[Gauge]:
+    meaning = "The AUC of telling recent requests from the examples"
+    yield Gauge("shunter_traffic_shift", meaning, shift.auc if shift else math.nan)
+    unlike = bool(shift and shift.unlike)
+    yield Gauge("shunter_traffic_unlike_examples", "1 if the error budget cannot be trusted on this traffic", unlike)
 
 
 def _audit_gauges(audit: BundleAudit | None) -> Iterator[Gauge]:

@@ -76,6 +76,9 @@ def read_status(redis: Redis, keys: Keys) -> DeploymentStatus:
     audit = AuditLabels(redis, keys).summary(bundle) if bundle else None
     if audit and audit.status == "over_budget":
         warnings.append(f"the live error is over the budget of {audit.max_error * 100:g}%; see `shunter audit`")
+    # Once the audit has measured the error and found it within the budget, a guess about it is of no use.
+    if not (audit and audit.status == "certified"):
+        warnings += [worker.shift_warning for worker in workers if worker.shift_warning][:1]
     recent = sum(worker.recent for worker in workers)
     return DeploymentStatus(
         bundle=bundle,

@@ -22,6 +22,7 @@ from shunter.serving.gauges import Gauges
 from shunter.serving.logs import log
 from shunter.serving.relay import Relay
 from shunter.serving.shared_llm import open_shared_chat
+from shunter.serving.shift_watcher import ShiftWatcher
 from shunter.serving.supervisor import Supervisor
 from shunter.settings import Settings
 from shunter.transport.connection import SOCKET_TIMEOUT, connect
@@ -45,6 +46,7 @@ class WorkerProcess:
         self._preflight()
         self._stopping = threading.Event()
         self._watcher = BundleWatcher(redis, settings)
+        self._shift = ShiftWatcher(redis, settings)
         self.dispatcher = Dispatcher(redis, settings, self.name, self._watcher.require_router)
         self._loops: list[ConsumerLoop | Relay] = [
             ConsumerLoop(keys.requests, self.dispatcher, self.name, settings, self._stopping),
@@ -61,7 +63,7 @@ class WorkerProcess:
         self._consuming = False
         self._write_trouble: str | None = None
         self._endpoints = serve_endpoints(settings, {"/healthz": self.stall, "/readyz": self.trouble})
-        REGISTRY.register(Gauges(redis, keys, self._watcher, lambda: self.trouble() is None))
+        REGISTRY.register(Gauges(redis, keys, self._watcher, lambda: self.trouble() is None, self._shift))
 
     def start(self) -> None:
         log(logging.INFO, "worker_started", worker=self.name, metrics_port=self._endpoints.server_port)
@@ -76,6 +78,7 @@ class WorkerProcess:
         for thread in (self._monitor, *self._loops):
             if thread.is_alive():
                 thread.join()
+        self._shift.join()
         with suppress(RedisError):
             self._fleet.leave(self.name)
         log(logging.INFO, "worker_stopped", worker=self.name)
@@ -131,6 +134,8 @@ class WorkerProcess:
     def _poll_bundle(self) -> None:
         with suppress(RedisError):
             self._watcher.poll()
+        if self._watcher.router:
+            self._shift.poll(self._watcher.router)
         if self._watcher.router and not self._consuming:
             for loop in self._loops:
                 loop.progressed = time.monotonic()
@@ -139,6 +144,7 @@ class WorkerProcess:
 
     def _heartbeat(self) -> Heartbeat:
         router, recent = self._watcher.router, metrics.recent_fallbacks.copy()
+        shift = self._shift.shift(router)
         return Heartbeat(
             name=self.name,
             metrics_port=self._endpoints.server_port,
@@ -149,4 +155,6 @@ class WorkerProcess:
             fallbacks=sum(recent),
             trouble=self.trouble(),
             refused=self._watcher.refused,
+            shift=shift.auc if shift else None,
+            shift_warning=shift.warning if shift and shift.unlike else None,
         )

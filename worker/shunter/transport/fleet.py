@@ -28,6 +28,8 @@ class Heartbeat:
         fallbacks: How many of those fell back.
         trouble: Why it is not ready, or None if it is.
         refused: The version of a published bundle that it could not load.
+        shift: How unlike the recent requests are to the bundle's examples, as an AUC, once it has been measured.
+        shift_warning: What to tell the operator if they are too unlike.
         v: The version of this format.
     """
 
@@ -40,6 +42,8 @@ class Heartbeat:
     fallbacks: int
     trouble: str | None
     refused: str | None
+    shift: float | None = None
+    shift_warning: str | None = None
     v: int = 1
 
 

@@ -21,7 +21,7 @@ class FuzzyLayer(Layer):
     name = "fuzzy"
 
     def __init__(self, matcher: FuzzyMatcher, encoder: Encoder, cache_size: int = CACHE_SIZE) -> None:
-        self._matcher = matcher
+        self.matcher = matcher
         self._encoder = encoder
         self._cache_size = cache_size
         self._recent: dict[str, FuzzyMatch] = {}
@@ -42,7 +42,7 @@ class FuzzyLayer(Layer):
     def _match(self, texts: list[str]) -> dict[str, FuzzyMatch]:
         matches = {text: found for text in texts if (found := self._recent.get(text) or self._older.get(text))}
         new = list(dict.fromkeys(text for text in texts if text not in matches))
-        matches.update(zip(new, self._matcher.match(new), strict=True))
+        matches.update(zip(new, self.matcher.match(new), strict=True))
         # Swapping two generations drops the texts that were not asked again, and needs no lock between threads.
         if len(self._recent) >= self._cache_size:
             self._older, self._recent = self._recent, {}

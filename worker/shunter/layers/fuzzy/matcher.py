@@ -11,7 +11,7 @@ from shunter.bundle.parts import Parts, unpack_arrays
 from shunter.catalog.model import Catalog
 from shunter.encoders.runtime import Encoder, Vectors
 from shunter.layers.findings import FuzzyMatch
-from shunter.layers.fuzzy.features import Features, unit
+from shunter.layers.fuzzy.features import Features, Indices, unit
 from shunter.layers.fuzzy.head import CANDIDATES, Examples, Head, Ranking, probability, rank, with_rival
 from shunter.layers.fuzzy.long_text import LongTextFeatures
 from shunter.messages import Candidate
@@ -44,7 +44,7 @@ class FuzzyMatcher:
         self._texts = _without_learned(texts, catalog)
         self._quotable = np.array([text is not None for text in self._texts], bool)
         self._full, self._quick = _unpack(parts, FULL), _unpack(parts, QUICK)
-        self._traffic_labels = _unpack(parts, LABELLED).get("labels")
+        self._labelled = _unpack(parts, LABELLED)
         self._encoder_text = Features.encoder_text
         self.fits: Callable[[str], bool] = encoder.fits
         if self._scenes:
@@ -74,6 +74,15 @@ class FuzzyMatcher:
     def embed(self, texts: Sequence[str]) -> Vectors:
         """Return the vectors by which texts are compared with the examples."""
         return unit(self._encoder.encode([self._encoder_text(text) for text in texts]))
+
+    def known_rows(self) -> tuple[Vectors, Indices, bool]:
+        """Return the vectors and labels of the rows that the gate was estimated on, and whether they are traffic."""
+        if self._labelled:
+            vectors, first = np.unique(self._labelled["vectors"], axis=0, return_index=True)
+            return vectors, self._labelled["labels"][first], True
+        if not self._scenes:
+            return np.zeros((0, 0), np.float32), np.zeros(0, np.intp), False
+        return self._examples.vectors, np.repeat(np.arange(len(self._scenes)), np.diff(self._examples.starts)), False
 
     def _closest(self, texts: Sequence[str]) -> list[FuzzyMatch]:
         vectors = self.embed(texts)
@@ -110,7 +119,7 @@ class FuzzyMatcher:
         vectors = unit(self._encoder.encode([self._encoder_text(text) for text in texts], tokens))
         features = self._features.full(vectors, words, texts, float(self._full["letters_share"]))
         ranking = _rank_with(self._full, features, self._examples, vectors)
-        if (labels := self._traffic_labels) is not None:
+        if (labels := self._labelled.get("labels")) is not None:
             ranking = with_rival(ranking, features @ self._full["landmarks"][-len(labels) :].T, labels)
         confidence = probability(ranking.confidence_inputs, self._full["calibration"])
         found = []

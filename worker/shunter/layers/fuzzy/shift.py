@@ -1,0 +1,111 @@
+"""Measures, without labels, how unlike the requests are to the rows that the gate was estimated on.
+
+A classifier is cross-validated on telling the two apart. If it can, the estimate says little about the real error.
+"""
+
+import random
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from shunter.encoders.protocol import Vectors
+from shunter.layers.excerpt import choose_excerpt
+from shunter.layers.fuzzy.features import Indices
+from shunter.layers.fuzzy.head import Numbers, kernel
+from shunter.layers.fuzzy.layer import FuzzyLayer
+from shunter.layers.fuzzy.matcher import FuzzyMatcher
+from shunter.layers.gate import Gate
+from shunter.layers.protocol import Layer
+from shunter.reading.message import read_message
+from shunter.text import clean, fold
+
+# The distinct requests that a measurement needs, and the most that it reads.
+FEWEST_REQUESTS, MOST_REQUESTS = 100, 400
+_FEWEST_KNOWN, _MOST_KNOWN = 20, 600
+# On validation splits, traffic from the same source as the examples stays at or below 0.61.
+_UNLIKE_AUC = 0.65
+_FOLDS, _RIDGE = 5, 1.0
+# A request this similar to a known row is that row.
+_SAME = 0.995
+
+
+@dataclass(frozen=True, slots=True)
+class TrafficShift:
+    """How well requests can be told from the catalogue's own rows.
+
+    Args:
+        requests: The number of distinct requests that were compared.
+        compared_with: The labelled traffic if the catalogue has learned enough, and otherwise its examples.
+        auc: The classifier's area under the ROC curve: 0.5 if they are alike, 1 if they have nothing in common.
+        unlike: Whether they differ so much that the error may be far over the budget. It is false for a gate that
+            `calibrate` set, since that does not rest on the examples.
+    """
+
+    requests: int
+    compared_with: Literal["examples", "labelled traffic"]
+    auc: float
+    unlike: bool
+
+    @property
+    def warning(self) -> str:
+        """A sentence for the operator, for when `unlike` is true."""
+        return (
+            f"the traffic is unlike the catalogue's {self.compared_with} (AUC {self.auc:.2f}, where 0.5 is alike), so "
+            "the error may be far over the budget; label 200 requests with `shunter review --pick` and `shunter learn`"
+        )
+
+
+class ShiftDetector:
+    """Compares requests with one bundle's rows. It keeps the vectors of the requests that it compared last."""
+
+    def __init__(self, matcher: FuzzyMatcher, gate: Gate) -> None:
+        self._matcher, self._gate = matcher, gate
+        self._vectors: dict[str, Vectors] = {}
+
+    @classmethod
+    def of(cls, layers: Iterable[Layer], gate: Gate) -> "ShiftDetector":
+        """Return the detector for the router that has these layers."""
+        return cls(next(layer.matcher for layer in layers if isinstance(layer, FuzzyLayer)), gate)
+
+    def measure(self, texts: Iterable[str]) -> TrafficShift | None:
+        """Compare the first distinct `texts`. Return None if they, or the catalogue's rows, are too few."""
+        known, scenes, labelled = self._matcher.known_rows()
+        distinct: dict[str, str] = {}
+        for text in texts if len(known) >= _FEWEST_KNOWN else ():
+            message = read_message(text)
+            if not message.automatic and (read := clean(choose_excerpt(message.text, self._matcher.fits))):
+                distinct.setdefault(fold(read), read)
+            if len(distinct) == MOST_REQUESTS:
+                break
+        if len(distinct) < FEWEST_REQUESTS:
+            return None
+        new = [text for text in distinct.values() if text not in self._vectors]
+        vectors = self._vectors | dict(zip(new, self._matcher.embed(new), strict=True))
+        self._vectors = {text: vectors[text] for text in distinct.values()}
+        requests = np.array(list(self._vectors.values()))
+        similarities = requests @ known.T
+        unseen = similarities.max(axis=1) < _SAME
+        if unseen.sum() < FEWEST_REQUESTS:
+            return None
+        # Scenes that are more popular than their share of the examples are no reason to warn, so that is evened out.
+        demand = np.bincount(scenes[similarities[unseen].argmax(axis=1)], minlength=scenes.max() + 1)
+        rows = np.array(random.Random(0).sample(range(len(known)), min(len(known), _MOST_KNOWN)))
+        weights = (demand + 1)[scenes[rows]] / np.bincount(scenes[rows])[scenes[rows]]
+        auc = max(_separation(requests[unseen], known[rows], weights), 0.5)
+        unlike = auc >= _UNLIKE_AUC and (labelled or self._gate.correction is None)
+        return TrafficShift(int(unseen.sum()), "labelled traffic" if labelled else "examples", round(auc, 3), unlike)
+
+
+def _separation(requests: Vectors, known: Vectors, known_weights: Numbers) -> float:
+    """Return the cross-validated AUC of a kernel ridge classifier that tells the requests from the known rows."""
+    vectors, is_request = np.concatenate([requests, known]), np.arange(len(requests) + len(known)) < len(requests)
+    weights = np.concatenate([np.ones(len(requests)), known_weights * len(requests) / known_weights.sum()])
+    similarities, scores = kernel(vectors, vectors), np.zeros(len(vectors))
+    folds: Indices = np.arange(len(vectors)) % _FOLDS
+    for number in range(_FOLDS):
+        fitted = folds != number
+        system = similarities[np.ix_(fitted, fitted)] + np.diag(_RIDGE / weights[fitted])
+        scores[~fitted] = similarities[np.ix_(~fitted, fitted)] @ np.linalg.solve(system, 2.0 * is_request[fitted] - 1)
+    return float(np.average((scores[is_request, None] > scores[~is_request]).mean(axis=0), weights=known_weights))

@@ -1,0 +1,62 @@
+"""Compares the workers' sample of recent requests with the bundle in service, in the background."""
+
+import logging
+import threading
+import time
+
+from redis import Redis, RedisError
+
+from shunter.errors import ShunterError
+from shunter.layers.fuzzy.shift import MOST_REQUESTS, ShiftDetector, TrafficShift
+from shunter.router import Router
+from shunter.serving.logs import log
+from shunter.settings import Settings
+from shunter.transport.audit_sample import AuditSample
+
+# Seconds between two measurements: while the sample is still small, and once it is large enough.
+_FILLING_SECONDS, _FULL_SECONDS = 5, 60
+
+
+class ShiftWatcher:
+    """Measures the traffic shift in a thread of its own, since encoding the sample must not delay a heartbeat."""
+
+    def __init__(self, redis: Redis, settings: Settings) -> None:
+        self._sample = AuditSample(redis, settings)
+        self._thread: threading.Thread | None = None
+        self._due = 0.0
+        self._detector: tuple[str, ShiftDetector] | None = None
+        self._measured: tuple[str, TrafficShift | None] = ("", None)
+
+    def shift(self, router: Router | None) -> TrafficShift | None:
+        """Return the last measurement for this router's bundle, if there were enough requests for one."""
+        version, shift = self._measured
+        return shift if router and router.version == version else None
+
+    def poll(self, router: Router) -> None:
+        """Start a measurement if one is due, or if the bundle has changed."""
+        changed = self._detector is None or self._detector[0] != router.version
+        if (changed or time.monotonic() >= self._due) and not (self._thread and self._thread.is_alive()):
+            self._thread = threading.Thread(target=self.measure, args=[router], name="shift", daemon=True)
+            self._thread.start()
+
+    def join(self) -> None:
+        """Wait for the measurement in progress."""
+        if self._thread:
+            self._thread.join()
+
+    def measure(self, router: Router) -> None:
+        """Measure now, on the newest sampled requests that stand alone or open a conversation."""
+        if self._detector is None or self._detector[0] != router.version:
+            self._detector = router.version, ShiftDetector.of(router.layers, router.gate)
+        self._due = time.monotonic() + _FULL_SECONDS
+        try:
+            sampled = sorted(self._sample.read(), key=lambda one: -one.time)
+            shift = self._detector[1].measure(one.row().full_text for one in sampled if not one.earlier)
+        except (RedisError, ShunterError):
+            return  # An outage of Redis or of a hosted encoder is reported where it holds up requests.
+        if len(sampled) < MOST_REQUESTS:
+            self._due = time.monotonic() + _FILLING_SECONDS
+        before = self.shift(router)
+        if shift and shift.unlike and not (before and before.unlike):
+            log(logging.WARNING, "traffic_unlike_examples", bundle=router.version, auc=shift.auc)
+        self._measured = router.version, shift
