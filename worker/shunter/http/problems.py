@@ -11,8 +11,7 @@ from starlette.requests import ClientDisconnect
 from shunter.errors import BacklogFull, DeadLettered, InvalidMessage, ShunterError, UnknownRequest
 from shunter.http.bodies import NotJson, TooLarge
 from shunter.http.intake import IdConflict
-
-log = logging.getLogger(__name__)
+from shunter.serving.logs import log
 
 # The first that matches applies.
 _STATUSES: dict[type[Exception], int] = {
@@ -45,6 +44,6 @@ async def _refuse(_: Request, error: Exception) -> JSONResponse:
         detail = "; ".join(f"{problem['loc'][-1]}: {problem['msg']}" for problem in error.errors())
     elif status == 503:
         # Redis's own message names its address, which is not for callers.
-        log.warning("Redis failed: %r", error)
+        log(logging.WARNING, "redis_error", error=f"{type(error).__name__}: {error}"[-200:])
         detail = f"Redis is unavailable ({type(error).__name__}); try again, with the same id"
     return JSONResponse({"detail": detail}, status, _RETRY_AFTER if status in (429, 503) else None)
