@@ -5,8 +5,7 @@ from weakref import WeakValueDictionary
 from shunter.bundle.parts import Bundle, Parts
 from shunter.encoders.onnx_encoder import GRAPH, OnnxEncoder
 from shunter.encoders.plugin_encoder import PLUGIN, PluginEncoder
-from shunter.encoders.protocol import Encoder as Encoder
-from shunter.encoders.protocol import Vectors as Vectors
+from shunter.encoders.protocol import Encoder
 from shunter.encoders.torch_encoder import TorchEncoder
 
 _in_use: WeakValueDictionary[frozenset[str], Encoder] = WeakValueDictionary()

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from shunter.bundle.parts import Parts, unpack_arrays
 from shunter.catalog.model import Catalog
-from shunter.encoders.runtime import Encoder, Vectors
+from shunter.encoders.protocol import Encoder, Vectors
 from shunter.layers.findings import FuzzyMatch
 from shunter.layers.fuzzy.features import Features, Indices, unit
 from shunter.layers.fuzzy.head import CANDIDATES, Examples, Head, Ranking, probability, rank, with_rival
