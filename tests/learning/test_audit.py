@@ -72,6 +72,17 @@ def test_a_sheet_gives_the_live_error_even_after_the_sample_has_expired(cli, dec
     assert "30.0%" in cli("audit").out
 
 
+def test_a_csv_sheet_can_come_back_as_a_workbook(cli, decide, tmp_path):
+    decide(2, "email", "email", catalog="012345678901")
+    cli("audit", "--export", tmp_path / "a.csv")
+    book = openpyxl.Workbook()
+    for row in csv.reader((tmp_path / "a.csv").read_text("utf-8-sig").splitlines()):
+        book.active.append(row)
+    book.save(tmp_path / "a.xlsx")
+    fill_in(tmp_path / "a.xlsx")
+    assert "Stored 2 labels" in cli("audit", "--apply", tmp_path / "a.xlsx").err
+
+
 def test_the_sheet_does_not_show_what_the_router_chose(cli, decide, tmp_path):
     decide(3, "none", "quoting", confidence=0.987)
     cli("audit", "--export", tmp_path / "a.jsonl", "--count", 2)

@@ -51,13 +51,15 @@ def apply_audit(audit: Audit, path: Path) -> int:
     names = {label_key(scene): scene for scene in reversed(scenes)}
     labels: dict[str, tuple[str, ...]] = {}
     for row in read_sheet(path, "id"):
-        if row.text not in records:
+        # A CSV sheet that was saved in another format keeps the mark that made the id text.
+        record_id = row.text.lstrip("'")
+        if record_id not in records:
             raise CatalogError(
                 f"{path}: the id {quoted(row.text)} was not exported from this Redis and prefix; "
                 "only rows from `shunter audit --export` can measure the live error"
             )
         label = _scenes_of(row.scene, names, path)
-        if set(labels.setdefault(row.text, label)) != set(label):
+        if set(labels.setdefault(record_id, label)) != set(label):
             raise CatalogError(f"{path}: two rows with the id {quoted(row.text)} have different scenes; keep one")
     audit.save(answered(records[record_id], label) for record_id, label in labels.items())
     _warn_of_gaps(path, labels)

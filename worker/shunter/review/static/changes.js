@@ -1,6 +1,6 @@
 // The Learn and Publish buttons. Each shows what will change, and does it only when that is confirmed.
 
-import { api, refreshOverview } from "./api.js";
+import { api, overview, refreshOverview } from "./api.js";
 import { change, counted, dialog, el, fill, form, percent, sentence, table, tile, toast, waiting } from "./dom.js";
 
 const MOVES_SHOWN = 8;
@@ -45,6 +45,8 @@ function describeLearning({ labels, new_scenes: newScenes, before, after, notes 
           tile("Coverage", change(percent(before.coverage), percent(after.coverage)), "routed rightly"),
           tile("Error", change(percent(before.error), percent(after.error)), "of routes wrong"),
         ),
+    after.rows >= FEWEST_ROWS && after.coverage < before.coverage && before.error <= overview.max_error &&
+      el("p.remark.open", "On these labels the router already keeps to its budget, and learning would route less. You may want to label more first."),
     el("p.chips", labels.map(([name, count]) => el("span", el("bdi", name ?? "no scene"), el("b", count)))),
     Object.entries(newScenes).map(newScene),
     notes.map((note) => el("p.soft", note)),
