@@ -13,7 +13,17 @@ from shunter.catalog.writer import add_rows
 from shunter.evaluation.evaluation_set import EvaluationSet
 from shunter.learning.labelled import learn_labels
 
-COLUMNS = ("Set", "Top-1", "Top-1, new topic", "Coverage", "Wrong", "Greetings routed", "Out of scope routed")
+COLUMNS = (
+    "Set",
+    "Top-1",
+    "Top-1, new topic",
+    "Coverage",
+    "Wrong",
+    "Greetings routed",
+    "Out of scope routed",
+    "Context: stated",
+    "Context: right",
+)
 
 
 def accuracy(data, split, settings):
@@ -44,6 +54,7 @@ def print_row(chats, evaluation):
     in_scope = np.array([label is not None for label in labels])
     top1 = np.array([guess == label for guess, label in zip(evaluation.best_guesses(), labels, strict=True)])
     right, routed = np.transpose([(outcome.right, outcome.routed) for outcome in outcomes])
+    by_context = [outcome for outcome in outcomes if outcome.decision.layer == "context"]
     shares = (
         top1[in_scope],
         top1[kinds == "change"],
@@ -51,6 +62,8 @@ def print_row(chats, evaluation):
         ~right[routed],
         routed[kinds == "greeting"],
         routed[kinds == "out of scope"],
+        np.array([outcome.decision.confidence for outcome in by_context]),
+        np.array([outcome.right for outcome in by_context]),
     )
     cells = (f"{100 * share.mean():.1f}" if len(share) else "" for share in shares)
     print(f"| {chats.name} | {' | '.join(cells)} |", flush=True)

@@ -11,8 +11,8 @@ from shunter.messages import Reason
 RENEW = "Run `shunter calibrate` on the catalogue to renew it from the saved traffic."
 _FAILURE_REASONS: dict[str, Reason] = {"invalid": "llm_invalid", "deadline": "deadline"}
 # Where no conversation was measured, a turn may be this many times as likely to be wrong as `max_error`. On sgd val,
-# with and without replies, the error of all routed turns then centres on the budget.
-_CONTEXT_EDGE_RISK = 7
+# with and without replies, the error of all routed turns is then just within the budget.
+_CONTEXT_EDGE_RISK = 6
 
 
 @dataclass(frozen=True, slots=True)
