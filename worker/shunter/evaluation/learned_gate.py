@@ -9,7 +9,7 @@ from shunter.catalog.model import Row
 from shunter.evaluation.context_fitting import learn_context_weights
 from shunter.evaluation.evaluation_set import EvaluationSet
 from shunter.layers.gate import Gate
-from shunter.training.catalog_rows import row_keys
+from shunter.training.catalog_rows import PICKED, row_keys
 from shunter.training.near_duplicates import connect
 from shunter.training.traffic_gate import traffic_cutoff
 
@@ -59,6 +59,7 @@ def fit_learned_gate(evaluation: EvaluationSet, unlabelled: Sequence[Row] = ()) 
         len(set(connect(keys))) / len(evaluation.rows),
         expected,
         (len(by_rule), sum(by_rule)),
+        sum(row.source == PICKED for row in evaluation.rows) / len(evaluation.rows) if len(expected) else 0,
     )
     gate = replace(gate, cutoff=cutoff)
     if not len(expected):
