@@ -101,7 +101,7 @@ def _draft_import(
     names = scene_names((row.scene for row in imported.rows if row.scene is not None), before.by_name)
     if not (names or before.scenes or before.config.repos):
         raise CatalogError("every row is out of scope (null or 'none'), so there is no scene to make")
-    rows = resolve_labels(imported.rows, before)
+    rows = resolve_labels(before.masked(imported.rows), before)
     held = hold_out(rows, holdout, before.rows(), _saved_holdout(folder)) if holdout else []
     held_texts = {fold(row.full_text) for row in held}
     kept = [row for row in rows if fold(row.full_text) not in held_texts]

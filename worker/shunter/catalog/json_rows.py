@@ -40,6 +40,8 @@ def _record(where: str, item: Any, columns: Cells) -> Record:
     values = {name: value for key, value in item.items() if (name := optional_column(key)) and name not in required}
     if isinstance(item.get("source"), str):
         values["source"] = item["source"]
+    if isinstance(item.get("origin"), list):
+        values["origin"] = tuple(map(str, item["origin"]))
     for column in columns:
         value = given.get(column, given.get(column.casefold(), ...))
         if isinstance(value, list | dict):

@@ -1,16 +1,18 @@
 """The catalogue's data model: its settings, scenes and labelled rows."""
 
-from collections.abc import Collection
-from functools import cached_property
+from collections.abc import Collection, Iterable
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import Field, model_validator
 
 from shunter.catalog.presets import Presets
+from shunter.catalog.redaction import Redaction, Redactor
 from shunter.catalog.rules import Condition, QueueRule, Rule
 from shunter.catalog.section import Destination, Section, omitted_when_unset
 from shunter.messages import Intent, Request, TopologyName
+from shunter.origin import Origin, joined, origin_of
 from shunter.text import fold
 
 SearchPath = Literal["names", "embeddings", "tree", "reformulations", "llm", "expansion", "centrality"]
@@ -104,6 +106,7 @@ class Config(Section):
     split: bool = True
     rules: tuple[Rule, ...] = omitted_when_unset(())
     route_automatic: bool = omitted_when_unset(False)
+    redact: tuple[Redaction, ...] = omitted_when_unset(())
     layers: tuple[ExtraLayer, ...] = ()
     repos: dict[str, str] = Field(default_factory=dict)
     topologies: dict[TopologyName, Destination] = Field(default_factory=dict)
@@ -137,6 +140,7 @@ class Row(Section):
         reply: What the agent answered to it.
         subject: The subject of an e-mail, or the title of a ticket.
         meta: The request's `meta`.
+        origin: Hashes by which `shunter forget` finds a row that was taken from traffic.
     """
 
     text: str
@@ -146,6 +150,7 @@ class Row(Section):
     reply: str | None = omitted_when_unset()
     subject: str | None = omitted_when_unset()
     meta: Any = omitted_when_unset()
+    origin: Origin = omitted_when_unset(())
 
     def __hash__(self) -> int:
         # `meta` is usually a dict, which has no hash.
@@ -156,6 +161,26 @@ class Row(Section):
         """The text under its subject, written as a mail header. It identifies the row, and is saved as an example."""
         return with_subject(self.text, self.subject)
 
+    @property
+    def whole_origin(self) -> Origin:
+        """The row's `origin`, with that of its own `conversation` and `meta`."""
+        return joined(self.origin, origin_of(None, self.conversation, self.meta))
+
+    def masked(self, redact: Redactor) -> "Row":
+        """Return the row with personal data masked. A mail that has any is decoded, since MIME can hide it."""
+        if not redact:
+            return self
+        from shunter.reading.message import plain_text
+
+        text, subject = plain_text(self.text, self.subject)
+        if redact(text) == text and redact(self.text) == self.text:
+            text, subject = self.text, self.subject
+        meta = redact.json(self.meta)
+        origin = self.origin if meta == self.meta else self.whole_origin
+        texts = {"text": text, "subject": subject, "reply": self.reply}
+        masked = {name: value and redact(value) for name, value in texts.items()}
+        return self.model_copy(update={**masked, "meta": meta, "origin": origin})
+
     def request(self, id: str, repo: str | None = None) -> Request:
         """Return the request that a producer would send for this row."""
         meta = {} if self.meta is None else self.meta
@@ -165,6 +190,9 @@ class Row(Section):
 def with_subject(text: str, subject: str | None) -> str:
     """Return one text that the `read` layer reads as it reads `text` with this subject."""
     return f"Subject: {' '.join(subject.split())}\n\n{text}".rstrip() if subject else text
+
+
+_redactor = lru_cache(maxsize=8)(Redactor)
 
 
 class Catalog(Section):
@@ -183,6 +211,15 @@ class Catalog(Section):
     @cached_property
     def by_name(self) -> dict[str, Scene]:
         return {scene.name: scene for scene in self.scenes}
+
+    @property
+    def redactor(self) -> Redactor:
+        """Masks what `redact` names."""
+        return _redactor(self.config.redact)
+
+    def masked(self, rows: Iterable[Row]) -> list[Row]:
+        """Return the rows as the catalogue may store them, with what `redact` names masked."""
+        return [row.masked(self.redactor) for row in rows]
 
     def rows(self) -> list[Row]:
         """Return the examples, rejects and learned rows, which the fuzzy layer is fitted on."""

@@ -122,7 +122,7 @@ def _rows(records: Sequence[Record], text_column: str) -> list[Row]:
         for name, value in values.items():
             if name.startswith(META_PREFIX) and value is not None and str(value).strip():
                 meta = (meta or {}) | {name.removeprefix(META_PREFIX): value}
-        rows.append(Row(**fields, scene=None, meta=meta or None))
+        rows.append(Row(**fields, scene=None, meta=meta or None, origin=values.get("origin", ())))
     for problem, locations in ignored.items():
         log.warning(printable(f"{locations[0]}: {problem}, so it is ignored in {counted(len(locations), 'row')}"))
     return rows

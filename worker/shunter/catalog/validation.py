@@ -13,6 +13,7 @@ from shunter.catalog.model import Config, Scene
 from shunter.catalog.section import DELIVERY_KEYS, Destination, Section
 from shunter.catalog.yaml_document import Document, KeyPath
 from shunter.deliveries.registry import delivery_names, find_delivery
+from shunter.personal_data import FINDERS
 from shunter.plugins import plugin_names
 from shunter.text import suggest
 
@@ -83,6 +84,14 @@ def config_problems(config: Config, deliveries: dict[str, str]) -> Problems:
                 ("layers", index),
                 f"no installed package has the layer {layer.name!r}; {suggest(layer.name, installed)}",
             )
+    for index, redaction in enumerate(config.redact):
+        if redaction.pattern is None and redaction.name not in FINDERS:
+            problem = f"redact has no built-in kind {redaction.name!r}; {suggest(redaction.name, FINDERS)}"
+            yield ("redact", index), f"{problem} (write your own as {{name: NAME, pattern: PATTERN}})"
+        elif redaction.pattern is not None and not redaction.pattern.strip():
+            yield ("redact", index), "redact has a blank pattern"
+        elif cause := redaction.pattern and _pattern_error(redaction.pattern):
+            yield ("redact", index), f"bad pattern: {cause}. Patterns are RE2: no lookaround, no backreferences"
     yield from _destination_problems(("fallback",), config.fallback, deliveries)
     for name, destination in config.topologies.items():
         yield from _destination_problems(("topologies", name), destination, deliveries)

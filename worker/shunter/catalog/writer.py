@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import count
 from pathlib import Path
 
+from shunter.catalog.example_origins import origins_file
 from shunter.catalog.files import locked, write_together
 from shunter.catalog.loader import FORMAT, LEARNED, SCENES, parse_catalog, read_sources, scene_paths, yaml_file
 from shunter.catalog.model import Catalog, Row
@@ -30,6 +31,7 @@ class CatalogDraft:
         self._config = yaml_file(folder, "catalog")
         self._saved = read_sources(folder)
         self._sources = {self._config: f"format: {FORMAT}\n", **self._saved}
+        self._added: list[Row] = []
 
     def catalog(self) -> Catalog:
         return parse_catalog(self._folder, self._sources)
@@ -38,11 +40,14 @@ class CatalogDraft:
         self._sources[self._config] = with_value(self._config, self._sources[self._config], key, value)
 
     def add(self, rows: Sequence[Row], descriptions: Mapping[str, str] | None = None) -> int:
-        """Add the rows that are new, and return their number. Existing descriptions are never replaced."""
+        """Add the rows that are new, and return their number. They are masked as `redact` says.
+
+        Existing descriptions are never replaced.
+        """
         catalog = self.catalog()
         paths: dict[str | None, Path] = {None: yaml_file(self._folder, "rejects")}
         paths.update(zip(catalog.by_name, scene_paths(self._folder, self._sources), strict=True))
-        new = _new_texts(resolve_labels(rows, catalog), catalog)
+        new = _new_rows(resolve_labels(catalog.masked(rows), catalog), catalog)
         taken = {path.stem.casefold() for path in scene_paths(self._folder, self._sources)}
         for name in new:
             if name is not None and name not in paths:
@@ -53,8 +58,9 @@ class CatalogDraft:
             if name in paths and name not in described:
                 path = paths[name]
                 self._sources[path] = with_value(path, self._sources[path], "description", description)
-        for name, texts in new.items():
-            path = paths[name]
+        for name, added in new.items():
+            path, texts = paths[name], [row.full_text.strip() for row in added]
+            self._added += added
             self._sources[path] = with_items(path, self._sources.get(path, ""), "examples", texts)
         return sum(map(len, new.values()))
 
@@ -72,7 +78,8 @@ class CatalogDraft:
             current = read_sources(self._folder)
             if stale := [path for path in changed | config if current.get(path) != self._saved.get(path)]:
                 raise CatalogError(f"{stale[0]} changed while this command ran, so nothing was written; run it again")
-            write_together({**(other_files or {}), **changed, **config})
+            origins = origins_file(self._folder, self._added)
+            write_together({**(other_files or {}), **origins, **changed, **config})
 
 
 def add_rows(folder: Path, rows: Sequence[Row]) -> int:
@@ -97,13 +104,13 @@ def save_learned(folder: Path, rows: Iterable[Row]) -> None:
         write_rows(folder / LEARNED, rows)
 
 
-def _new_texts(rows: Iterable[Row], catalog: Catalog) -> dict[str | None, list[str]]:
+def _new_rows(rows: Iterable[Row], catalog: Catalog) -> dict[str | None, list[Row]]:
     seen = {(row.scene, fold(row.full_text)) for row in catalog.rows()}
     new = defaultdict(list)
     for row in rows:
         if (key := (row.scene, fold(row.full_text))) not in seen:
             seen.add(key)
-            new[row.scene].append(row.full_text.strip())
+            new[row.scene].append(row)
     return new
 
 

@@ -39,7 +39,10 @@ class CalibrationResult:
         """Write the gate and the rows into the catalogue's folder, and if asked its `max_error`, all or none."""
         catalog = self.evaluation.catalog
         gate = calibration_json(catalog, self.encoder_id, self.gate)
-        files = {catalog.folder / TRAFFIC_FILE: json_lines(self.rows), catalog.folder / CALIBRATION_FILE: gate}
+        files = {
+            catalog.folder / TRAFFIC_FILE: json_lines(catalog.masked(self.rows)),
+            catalog.folder / CALIBRATION_FILE: gate,
+        }
         with locked(catalog.folder):
             if with_max_error:
                 set_option(catalog.folder, "max_error", catalog.config.max_error, files)

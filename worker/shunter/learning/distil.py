@@ -13,7 +13,7 @@ from shunter.layers.gate import Gate
 from shunter.learning.baseline import Baseline, BaselineScores
 from shunter.learning.labelled import save_learning, set_gate
 from shunter.learning.learned_rows import rows_to_learn, with_learned
-from shunter.learning.review_queue import ReviewQueue, distinct_requests, request_key
+from shunter.learning.review_queue import ReviewQueue, distinct_requests, masked_requests, request_key
 from shunter.messages import from_json
 from shunter.router import GATE
 from shunter.settings import Settings
@@ -47,7 +47,7 @@ class LearningResult:
 def distil(catalog: Catalog, sample: TrafficSample, settings: Settings) -> LearningResult | None:
     """Learn the waiting labels, or return None if none is new. Requests that are not learned keep waiting."""
     queue, traffic = ReviewQueue(catalog.folder, settings), labelled_traffic(catalog)
-    sampled = [*queue.read(), *sample.read()]
+    sampled = masked_requests([*queue.read(), *sample.read()], catalog)
     labels = [request.label for request in distinct_requests(sampled, catalog) if request.label]
     new_rows = rows_to_learn(labels, catalog, traffic)
     result = _try(catalog, new_rows, Baseline(catalog, traffic, settings)) if new_rows else None
@@ -58,7 +58,7 @@ def distil(catalog: Catalog, sample: TrafficSample, settings: Settings) -> Learn
     known = {(request_key(row.text), row.scene) for row in updated.rows()}
     learned_keys = {key for row in labels if (key := request_key(row.text), row.scene) in known}
     sample.forget(request for request in sampled if request_key(request.text) in learned_keys)
-    queue.drop(learned_keys)
+    queue.drop(learned_keys, catalog.redactor)
     return result
 
 

@@ -22,7 +22,7 @@ from shunter.layers.gate import Gate
 from shunter.learning.label_check import likely_mistake
 from shunter.learning.learned_rows import example_labels
 from shunter.learning.picking import PickPool
-from shunter.learning.review_queue import request_key
+from shunter.learning.review_queue import ReviewQueue, request_key
 from shunter.learning.sheet import unmarked
 from shunter.learning.traffic_estimate import TrafficEstimate, advise
 from shunter.router.cascade import load_gate
@@ -96,6 +96,7 @@ def learn_labels(
     """
     if catalog.config.gate != "calibrated":
         raise CatalogError("catalog.yaml sets a fixed gate, which cannot learn; change it to `gate: calibrated`")
+    labels = ReviewQueue(catalog.folder, settings).with_origins(labels, catalog)
     fresh, notes = _without_examples(PickPool(catalog.folder, settings).mark_picked(labels), catalog)
     updated = _with_labels(catalog, fresh)
     rows = labelled_traffic(updated) or fresh

@@ -18,6 +18,7 @@ from shunter.learning.active import POOL_ROWS, ActiveLearner
 from shunter.learning.review_queue import review_path
 from shunter.learning.sheet import write_sheet
 from shunter.messages import from_json, to_json
+from shunter.origin import Origin, joined, origin_of
 from shunter.reading.message import plain_text
 from shunter.settings import Settings
 from shunter.training.catalog_rows import PICKED
@@ -49,11 +50,18 @@ class PickPool:
         self._write(_PoolFile(expires=time.time() + self._ttl, picked=[*self._read().picked, *picked], others=sample))
 
     def mark_picked(self, labels: Sequence[Row]) -> list[Row]:
-        """Return the labels with the source `picked` where it applies, in case the sheet lost that column."""
-        picked = {wording(row.full_text) for row in self._read().picked}
-        return [
-            row.model_copy(update={"source": PICKED}) if wording(row.full_text) in picked else row for row in labels
-        ]
+        """Return the labels with the source `picked` where it applies, and their origins. A sheet may lack both."""
+        saved = self._read()
+        picked = {wording(row.full_text) for row in saved.picked}
+        origins: dict[str, Origin] = {}
+        for row in (*saved.picked, *saved.others):
+            key = wording(row.full_text)
+            origins[key] = joined(origins.get(key, ()), row.origin)
+        marked = []
+        for row in labels:
+            source = PICKED if (key := wording(row.full_text)) in picked else row.source
+            marked.append(row.model_copy(update={"source": source, "origin": joined(row.origin, origins.get(key, ()))}))
+        return marked
 
     def others(self) -> list[Row]:
         return self._read().others
@@ -100,10 +108,18 @@ def export_picks(path: Path, requests: Sequence[Row], count: int, catalog: Catal
     Of a conversation only the first turn can be picked, since the others mean little on their own.
     """
     pool, conversations = [], set()
-    for row in requests:
+    for row in catalog.masked(requests):
         if row.conversation not in conversations:
             text, subject = plain_text(row.text, row.subject)
-            pool.append(Row(text=text, scene=None, subject=subject, meta=row.meta))
+            pool.append(
+                Row(
+                    text=text,
+                    scene=None,
+                    subject=subject,
+                    meta=row.meta,
+                    origin=joined(row.origin, origin_of(None, row.conversation)),
+                )
+            )
         if row.conversation:
             conversations.add(row.conversation)
     learner = ActiveLearner(catalog, settings)

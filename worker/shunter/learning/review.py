@@ -50,6 +50,7 @@ class Review:
     def apply(self, rows: Sequence[Row]) -> None:
         """Add each row to the catalogue as an example or a reject, and only then remove it from the review queue."""
         before = self.catalog
+        rows = self._queue.with_origins(rows, before)
         chosen = {request_key(row.text): row for row in resolve_labels(rows, before)}
         examples = example_labels(before)
         for key, row in chosen.items():
@@ -64,7 +65,7 @@ class Review:
             still_valid = [row for row in learned if chosen.get(request_key(row.text), row).scene == row.scene]
             if len(still_valid) < len(learned):
                 save_learned(before.folder, still_valid)
-        self._queue.drop(chosen)
+        self._queue.drop(chosen, before.redactor)
         self.catalog = load_catalog(before.folder)
         self.added += added
         for name in sorted(self.catalog.by_name.keys() - before.by_name.keys()):

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
@@ -14,6 +14,7 @@ from shunter.catalog.model import Catalog, Row
 from shunter.catalog.rows import resolve_labels, scene_of
 from shunter.errors import InvalidMessage, ShunterError
 from shunter.messages import from_json, to_json
+from shunter.origin import joined
 from shunter.settings import Settings
 from shunter.text import fold, printable
 from shunter.transport.traffic_sample import SampledRequest, TrafficSample
@@ -60,8 +61,19 @@ class ReviewQueue:
         sample.forget(arrived)
         return self.read()
 
-    def drop(self, keys: Collection[str]) -> None:
-        self._update(lambda sampled: [request for request in sampled if request_key(request.text) not in keys])
+    def drop(self, keys: Collection[str], redact: Callable[[str], str] = str) -> None:
+        """Remove the requests whose `request_key`, once they are masked, is among `keys`."""
+        self._update(lambda sampled: [one for one in sampled if request_key(redact(one.text)) not in keys])
+
+    def with_origins(self, rows: Sequence[Row], catalog: Catalog) -> list[Row]:
+        """Return the rows masked, each with the origins of the queued requests that have its text."""
+        origins = defaultdict(list)
+        for request in masked_requests(self.read(), catalog):
+            origins[request_key(request.text)].append(request.origin)
+        return [
+            row.model_copy(update={"origin": joined(row.origin, *origins[request_key(row.full_text)])})
+            for row in catalog.masked(rows)
+        ]
 
     def _update(self, change: Callable[[Sequence[SampledRequest]], list[SampledRequest]]) -> None:
         self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -78,15 +90,25 @@ class DistinctRequest:
     label: Row | None
 
 
+def masked_requests(sampled: Iterable[SampledRequest], catalog: Catalog) -> list[SampledRequest]:
+    """Return the requests masked, since they may have been sampled before `redact` was set."""
+    return [replace(request, text=catalog.redactor(request.text)) for request in sampled]
+
+
 def distinct_requests(sampled: Iterable[SampledRequest], catalog: Catalog) -> list[DistinctRequest]:
     """Merge repeats of a request into one, with their count and label. `sampled` must be oldest first."""
     by_request = defaultdict(list)
-    for request in sampled:
+    for request in masked_requests(sampled, catalog):
         by_request[request_key(request.text)].append(request)
     deciding = {key: max(reversed(repeats), key=_authority) for key, repeats in by_request.items() if key}
     rows = [
-        Row(text=printable(request.text), scene=scene_of(request.scene), source=request.source)
-        for request in deciding.values()
+        Row(
+            text=printable(request.text),
+            scene=scene_of(request.scene),
+            source=request.source,
+            origin=joined(*(repeat.origin for repeat in by_request[key])),
+        )
+        for key, request in deciding.items()
     ]
     return [
         DistinctRequest(row.text, len(by_request[key]), None if row.source == "fallback" else row)

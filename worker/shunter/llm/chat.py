@@ -2,12 +2,15 @@
 
 import random
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any, Protocol
 
 from shunter.errors import LlmFailure
 from shunter.llm.reply import Answer, Check, find_answer, find_leading_answer
+from shunter.origin import Origin
 
 Schema = dict[str, Any]
 
@@ -19,6 +22,8 @@ SHORTEST_CALL_SECONDS = 0.1
 LONGEST_PAUSE_SECONDS = 65
 # For a caller with no deadline of its own: what a worker allows by default.
 DEFAULT_SECONDS = 30
+# The origin of the texts that this thread is asking about. The cache stores it with the answer.
+question_origin: ContextVar[Origin] = ContextVar("question_origin", default=())
 
 
 class Chat(Protocol):
@@ -82,3 +87,13 @@ class RetryingChat:
 def deadline_or_default(deadline: float | None) -> float:
     """Return `deadline`, or the default time from now for a caller that has none."""
     return time.time() + DEFAULT_SECONDS if deadline is None else deadline
+
+
+@contextmanager
+def asking_about(origin: Origin) -> Iterator[None]:
+    """Set `question_origin` while the block runs."""
+    token = question_origin.set(origin)
+    try:
+        yield
+    finally:
+        question_origin.reset(token)

@@ -11,9 +11,10 @@ from shunter.catalog.model import Catalog
 from shunter.layers.findings import LlmChoice, RequestState
 from shunter.layers.keyword.analysis import complexity_of
 from shunter.layers.keyword.score import SceneScorer
-from shunter.llm.chat import Chat, Schema
+from shunter.llm.chat import Chat, Schema, asking_about
 from shunter.llm.reply import Answer
 from shunter.messages import Analysis, Candidate, Intent
+from shunter.origin import joined, origin_of
 from shunter.text import printable
 
 NONE = "none"
@@ -128,15 +129,21 @@ class SceneChooser:
             return LlmChoice(None, state.analysis)
         # As a JSON string, the request cannot close its own quotes and pose as part of the prompt.
         turns = state.conversation.turns[-TURNS_SHOWN:] if state.conversation else ()
-        earlier = {"earlier_turns": turns} if turns else {}
-        question = {"candidates": list(map(self._describe, candidates)), **earlier, "request": state.text}
-        answer = self._chat.ask(
-            PROMPT + CONVERSATION_PROMPT if turns else PROMPT,
-            orjson.dumps(question).decode(),
-            answer_schema(offered),
-            deadline,
-            lambda answer: chosen_scenes(answer, offered) is not None,
-        )
+        redact, request = self._catalog.redactor, state.request
+        masked = (turn.masked(redact) for turn in turns)
+        said = [{"text": turn.text, "scene": turn.scene, "reply": turn.reply} for turn in masked]
+        earlier = {"earlier_turns": said} if turns else {}
+        text = redact.excerpt(state.text, state.message.text if state.message else request.text)
+        question = {"candidates": list(map(self._describe, candidates)), **earlier, "request": text}
+        origin = origin_of(request.id, request.conversation, request.meta)
+        with asking_about(joined(origin, *(turn.origin for turn in turns))):
+            answer = self._chat.ask(
+                PROMPT + CONVERSATION_PROMPT if turns else PROMPT,
+                orjson.dumps(question).decode(),
+                answer_schema(offered),
+                deadline,
+                lambda answer: chosen_scenes(answer, offered) is not None,
+            )
         analysis = read_analysis(answer, state.analysis)
         chosen = chosen_scenes(answer, offered) or []
         if len(chosen) > 1:
@@ -146,5 +153,5 @@ class SceneChooser:
     def _describe(self, candidate: Candidate) -> dict[str, object]:
         scene = self._catalog.by_name[candidate.scene]
         examples = list(dict.fromkeys(filter(None, (candidate.nearest, *scene.examples[:EXAMPLES_SHOWN]))))
-        shown = [example[:EXAMPLE_CHARACTERS] for example in examples[:EXAMPLES_SHOWN]]
+        shown = [self._catalog.redactor(example)[:EXAMPLE_CHARACTERS] for example in examples[:EXAMPLES_SHOWN]]
         return {"scene": scene.name, "description": scene.description, "examples": shown}

@@ -8,8 +8,10 @@ from dataclasses import dataclass, replace
 from redis import Redis
 
 from shunter.catalog.labels import OUT_OF_SCOPE
+from shunter.catalog.model import Row
 from shunter.errors import BacklogFull, InvalidMessage
 from shunter.messages import Decision, Result
+from shunter.origin import origin_of
 from shunter.plans.attempts import plan_id, request_id
 from shunter.plans.misrouted import as_decision, count_refusal, misrouted_step, reroute_step
 from shunter.plans.run import Transition, advance, begin, fail
@@ -152,14 +154,17 @@ class FeedbackHandler:
         # A follow-up means nothing without its conversation, so it is no example of any scene.
         if wrong.layer == "context" or (len(turns) > 1 and wrong.layer not in ("exact", "fuzzy")):
             return
-        text = "\n\n".join(filter(None, [wrong.subject, wrong.text]))[:MAX_TEXT]
+        redact = self._router().catalog.redactor
+        masked = Row(text=wrong.text, scene=None, subject=wrong.subject).masked(redact)
+        text = "\n\n".join(filter(None, [masked.subject, masked.text]))[:MAX_TEXT]
         if wrong.detail == NAMED_BY_FEEDBACK and scene != wrong.scene:
             # The earlier feedback on this request was wrong too.
             self._sample.forget(row for row in self._sample.read() if (row.text, row.scene) == (text, wrong.scene))
         if scene is None:
-            self._sample.record([replace(wrong, text=text, scene=None, layer="fallback", reason="not_mine")])
+            self._sample.record([replace(wrong, text=text, scene=None, layer="fallback", reason="not_mine")], redact)
             return
         try:
-            self._sample.correct(text, None if scene == OUT_OF_SCOPE else scene)
+            origin = origin_of(wrong.id, wrong.conversation, wrong.meta)
+            self._sample.correct(text, None if scene == OUT_OF_SCOPE else scene, origin)
         except (BacklogFull, InvalidMessage) as error:
             log(logging.WARNING, "feedback_not_kept", id=wrong.id, error=str(error))

@@ -79,9 +79,9 @@ class Publisher:
             ]
         )
         # Without its conversation, a follow-up would teach the wrong thing.
-        self._sample.record([item.decision for item in published if not item.history])
+        self._sample.record([item.decision for item in published if not item.history], catalog.redactor)
         decisions, histories = [item.decision for item in published], [item.history for item in published]
-        self._audit_sample.record(decisions, catalog.config.max_error, histories)
+        self._audit_sample.record(decisions, catalog.config.max_error, histories, catalog.redactor)
         return receipts
 
     def dead_letter(self, message: Entry | Request, cause: str, error: str) -> None:

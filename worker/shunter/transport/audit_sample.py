@@ -17,8 +17,10 @@ from uuid import uuid4
 from redis import Redis, RedisError
 
 from shunter.catalog.model import Row
+from shunter.catalog.redaction import Redactor
 from shunter.layers.context.conversation import Turn
 from shunter.messages import Decision, Step, from_json, to_json
+from shunter.origin import Origin, joined, origin_of
 from shunter.reading.message import plain_text
 from shunter.settings import Settings
 from shunter.transport.keys import Keys
@@ -37,7 +39,7 @@ class SampledDecision:
 
     `scenes` is empty for a fallback, and has several for a request that was split. `score` is the confidence that the
     gate compared with its cut-off, if it did. `earlier` holds the conversation's previous messages, oldest first, each
-    with its speaker: `user` or `agent`.
+    with its speaker: `user` or `agent`. `origin` is the request's, and `earlier_origin` that of those messages.
     """
 
     id: str
@@ -52,10 +54,12 @@ class SampledDecision:
     scenes: tuple[str, ...]
     layer: str
     score: float | None = None
+    origin: Origin = ()
+    earlier_origin: Origin = ()
 
     def row(self) -> Row:
         """Return the request as a row without a label."""
-        return Row(text=self.text, scene=None, subject=self.subject, conversation=self.conversation)
+        return Row(text=self.text, scene=None, subject=self.subject, conversation=self.conversation, origin=self.origin)
 
 
 class AuditSample:
@@ -69,10 +73,16 @@ class AuditSample:
         # The set that was last written, and the rank below which a decision can still enter it.
         self._limit = ("", 1.0)
 
-    def record(self, decisions: Sequence[Decision], max_error: float, histories: Sequence[Sequence[Turn]] = ()) -> None:
+    def record(
+        self,
+        decisions: Sequence[Decision],
+        max_error: float,
+        histories: Sequence[Sequence[Turn]] = (),
+        redact: Redactor | None = None,
+    ) -> None:
         """Offer one bundle's decisions to the sample. Errors from Redis are ignored, as they only thin the sample.
 
-        `histories` has, for each decision, the turns of its conversation before it.
+        `histories` has, for each decision, the turns of its conversation before it. `redact` masks the texts.
         Once the day's set is full, most decisions cost one random number and no call to Redis.
         """
         if not self._size or not decisions:
@@ -81,7 +91,7 @@ class AuditSample:
         name = f"{decisions[0].catalog}:{int(now // _DAY)}"
         last_name, limit = self._limit
         drawn = {
-            to_json(_sampled(decision, history, now, max_error)): rank
+            to_json(_sampled(decision, history, now, max_error, redact or Redactor())): rank
             for decision, history in zip(decisions, histories or [()] * len(decisions), strict=True)
             if (rank := random.random()) < limit or name != last_name
         }
@@ -150,8 +160,11 @@ class AuditSample:
         return f"{self._index}:{name}"
 
 
-def _sampled(decision: Decision, history: Sequence[Turn], now: float, max_error: float) -> SampledDecision:
+def _sampled(
+    decision: Decision, history: Sequence[Turn], now: float, max_error: float, redact: Redactor
+) -> SampledDecision:
     (text, subject), half = plain_text(decision.text, decision.subject), MAX_TEXT // 2
+    text, subject, history = redact(text), subject and redact(subject), [turn.masked(redact) for turn in history]
     steps = decision.plan.steps if decision.plan and decision.layer == "composite" else ()
     return SampledDecision(
         id=f"{decision.catalog}-{uuid4().hex[:12]}",
@@ -168,6 +181,8 @@ def _sampled(decision: Decision, history: Sequence[Turn], now: float, max_error:
         scenes=_distinct(part.scene for part in steps or [decision]),
         layer=decision.layer,
         score=_score(decision, steps),
+        origin=origin_of(decision.id, decision.conversation, decision.meta),
+        earlier_origin=joined(*(turn.origin for turn in history)),
     )
 
 

@@ -1,7 +1,7 @@
 """Caches the LLM's answers in Redis, for all workers.
 
 Each question has one key. While a worker is asking, the key holds that worker's claim, and other workers wait. Then it
-holds the answer or the failure.
+holds the failure, or the answer with the origin of the request, since an answer repeats some of its words.
 """
 
 import hashlib
@@ -15,6 +15,7 @@ from typing import Any, Literal
 from redis import Redis, RedisError
 
 from shunter.errors import LlmFailure
+from shunter.llm.chat import question_origin
 from shunter.llm.reply import Answer
 from shunter.settings import Settings
 from shunter.transport.keys import Keys
@@ -65,7 +66,7 @@ class AnswerCache:
         except LlmFailure as failure:
             self._store(key, {"failure": [failure.kind, str(failure)]}, FAILURE_SECONDS)
             raise
-        self._store(key, {"answer": answer}, self._ttl)
+        self._store(key, {"answer": answer, "origin": question_origin.get()}, self._ttl)
         return answer
 
     def _store(self, key: str, state: dict[str, Any], seconds: float) -> None:

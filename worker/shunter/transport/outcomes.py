@@ -9,10 +9,12 @@ from redis import Redis, RedisError
 
 from shunter.errors import InvalidMessage
 from shunter.messages import Decision, Outcome, from_json, to_json
+from shunter.origin import origin_of
 from shunter.plans.state import PlanRun
 from shunter.settings import Settings
 from shunter.transport.connection import connect
 from shunter.transport.keys import Keys
+from shunter.transport.published_redactor import published_redactor
 
 log = logging.getLogger(__name__)
 
@@ -24,12 +26,15 @@ def record_outcome(redis: Redis, keys: Keys, decision: Decision, files: Iterable
     """Store what was changed for a request. Raises InvalidMessage if it had no repository or a value is bad."""
     if decision.repo is None:
         raise InvalidMessage(f"request {decision.id!r} is not about a repository, so it has no outcome")
-    text = "\n".join(filter(None, [decision.subject, decision.text]))[:MAX_CHARACTERS]
+    text = published_redactor(redis, keys)("\n".join(filter(None, [decision.subject, decision.text])))[:MAX_CHARACTERS]
     fields = {"id": decision.id, "repo": decision.repo, "text": text, "files": files, "lines": lines}
     outcome = from_json(Outcome, pydantic_core.to_json(fields, fallback=str), "outcome")
     if not 0 < len(outcome.files) <= MAX_FILES or not all(0 < len(path.strip()) <= MAX_PATH for path in outcome.files):
         raise InvalidMessage(f"files must list from 1 to {MAX_FILES:,} paths, relative to the repository")
-    redis.xadd(_key(keys, outcome.repo), {"outcome": to_json(outcome)}, maxlen=KEPT, approximate=False)
+    origin = " ".join(origin_of(decision.id, decision.conversation, decision.meta))
+    redis.xadd(
+        _key(keys, outcome.repo), {"outcome": to_json(outcome), "origin": origin}, maxlen=KEPT, approximate=False
+    )
 
 
 def record_plan_outcome(redis: Redis, keys: Keys, run: PlanRun) -> None:

@@ -9,11 +9,14 @@ from uuid import uuid4
 
 from redis import Redis, RedisError
 
+from shunter.catalog.redaction import Redactor
 from shunter.errors import BacklogFull, InvalidMessage
 from shunter.messages import Decision, from_json, to_json
+from shunter.origin import Origin, origin_of
 from shunter.settings import Settings
 from shunter.text import is_blank
 from shunter.transport.keys import Keys
+from shunter.transport.published_redactor import published_redactor
 
 FORMAT = "1"
 # A longer text makes a poor example, and the limit holds a full default sample to about 20 MB.
@@ -33,6 +36,7 @@ class SampledRequest:
     scene: str | None
     source: Literal["fallback", "llm", "correction"]
     expires: float | None = None
+    origin: Origin = ()
 
     @property
     def expired(self) -> bool:
@@ -48,10 +52,10 @@ class TrafficSample:
         self._traffic = Keys(settings.prefix).key("sample", FORMAT, "traffic")
         self._corrections = Keys(settings.prefix).key("sample", FORMAT, "corrections")
 
-    def record(self, decisions: Iterable[Decision]) -> None:
+    def record(self, decisions: Iterable[Decision], redact: Redactor | None = None) -> None:
         """Add the decisions that fell back or that the LLM made. Redis errors are ignored: a gap does no harm."""
         size, ttl, now = self._settings.sample_size, self._settings.sample_ttl, time.time()
-        rows = [_sampled(decision, now + ttl) for decision in decisions if size and _is_unsure(decision)]
+        rows = [_sampled(decision, now + ttl, redact) for decision in decisions if size and _is_unsure(decision)]
         if not rows:
             return
         pipeline = self._redis.pipeline(transaction=False)
@@ -62,15 +66,17 @@ class TrafficSample:
         with suppress(RedisError):
             pipeline.execute()
 
-    def correct(self, text: str, scene: str | None) -> None:
-        """Record the right scene for `text`. None means that it is out of scope."""
+    def correct(self, text: str, scene: str | None, origin: Origin = ()) -> None:
+        """Record the right scene for `text`. None means that it is out of scope. The text is stored masked."""
         if is_blank(text) or len(text) > MAX_TEXT:
             raise InvalidMessage(f"a correction needs a text of 1 to {MAX_TEXT:,} characters; give the part that asks")
         if scene is not None and (is_blank(scene) or len(scene) > MAX_TEXT):
             raise InvalidMessage("a correction needs the name of a scene, or None for a request that is out of scope")
         if self._redis.xlen(self._corrections) >= MAX_CORRECTIONS:
             raise BacklogFull(f"{MAX_CORRECTIONS:,} corrections are waiting; run `shunter learn` to take them in")
-        self._redis.xadd(self._corrections, {"note": to_json(SampledRequest(uuid4().hex, text, scene, "correction"))})
+        masked = published_redactor(self._redis, Keys(self._settings.prefix))(text)
+        row = SampledRequest(uuid4().hex, masked, scene, "correction", origin=origin)
+        self._redis.xadd(self._corrections, {"note": to_json(row)})
 
     def read(self) -> list[SampledRequest]:
         """Return the sampled requests and then the corrections, each oldest first. Nothing is removed."""
@@ -98,8 +104,8 @@ def _routed_text(decision: Decision) -> str:
     return decision.read or decision.text
 
 
-def _sampled(decision: Decision, expires: float) -> SampledRequest:
+def _sampled(decision: Decision, expires: float, redact: Redactor | None) -> SampledRequest:
     from_llm = decision.layer == "llm" or decision.reason == "llm_none"
-    return SampledRequest(
-        uuid4().hex, _routed_text(decision), decision.scene, "llm" if from_llm else "fallback", expires
-    )
+    text = redact.excerpt(_routed_text(decision), decision.text) if redact else _routed_text(decision)
+    origin = origin_of(decision.id, decision.conversation, decision.meta)
+    return SampledRequest(uuid4().hex, text, decision.scene, "llm" if from_llm else "fallback", expires, origin)

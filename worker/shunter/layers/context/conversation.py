@@ -1,8 +1,11 @@
 """What is remembered of a conversation between its turns. Its size is bounded, however long the conversation is."""
 
+import re
 from dataclasses import dataclass, field, replace
 
+from shunter.catalog.redaction import Redactor
 from shunter.errors import InvalidMessage
+from shunter.origin import Origin
 
 # How many turns are kept for the LLM and for reviewers, and how much of each text.
 TURNS_KEPT = 6
@@ -12,6 +15,7 @@ CHOSEN = 0.98
 MAX_ID_BYTES = 256
 # How long a hold lasts by default, and at most.
 HOLD_SECONDS, MAX_HOLD_SECONDS = 300, 24 * 3600
+_AT_THE_CUT = re.compile(r"(?:[\d ().+-]{1,30}|\S{1,64})?…(?:[\d ().-]{1,30}\b|\S{1,64})?")
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,11 +26,21 @@ class Turn:
         text: What the user said, cut to 500 characters.
         scene: The scene that it was routed to, or None.
         reply: What the agent answered, if it recorded that, cut to 500 characters.
+        origin: Hashes by which `shunter forget` finds the request.
     """
 
     text: str
     scene: str | None = None
     reply: str | None = None
+    origin: Origin = field(default=(), compare=False)
+
+    def masked(self, redact: Redactor) -> "Turn":
+        """Return the turn with personal data masked, and without the word or number that a cut went through."""
+
+        def mask(text: str) -> str:
+            return redact(_AT_THE_CUT.sub(" … ", text) if len(text) == CHARACTERS_KEPT else text)
+
+        return replace(self, text=mask(self.text), reply=self.reply and mask(self.reply)) if redact else self
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,15 +72,17 @@ class Conversation:
     held_by: str | None = None
     v: int = 1
 
-    def with_turn(self, text: str, scene: str | None, belief: Belief) -> "Conversation":
+    def with_turn(self, text: str, scene: str | None, belief: Belief, origin: Origin = ()) -> "Conversation":
         """Return the conversation after one more turn."""
-        return Conversation(belief, (*self.turns[1 - TURNS_KEPT :], Turn(shortened(text), scene)), self.held_by)
+        turn = Turn(shortened(text), scene, origin=origin)
+        return Conversation(belief, (*self.turns[1 - TURNS_KEPT :], turn), self.held_by)
 
     def redirected(self, scene: str | None) -> "Conversation":
         """Return the conversation as if its last turn had gone to `scene`, or for None to the fallback queue."""
         topic = {scene: CHOSEN} if scene else {}
         earlier = {name: x for name, x in self.belief.earlier.items() if name != self.turns[-1].scene}
-        return Conversation(Belief(topic, earlier | topic), (*self.turns[:-1], Turn(self.turns[-1].text, scene)))
+        last = replace(self.turns[-1], scene=scene, reply=None)
+        return Conversation(Belief(topic, earlier | topic), (*self.turns[:-1], last))
 
     def with_reply(self, reply: str | None) -> "Conversation":
         """Return the conversation with an agent's reply to its last turn. Before any turn, a reply is ignored."""

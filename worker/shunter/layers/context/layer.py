@@ -11,6 +11,7 @@ from shunter.layers.findings import FuzzyMatch, RequestState, Verdict
 from shunter.layers.gate import Gate
 from shunter.layers.protocol import Layer, RunOptions, run_layers
 from shunter.messages import Candidate, Request
+from shunter.origin import origin_of
 
 # As many as the fuzzy layer offers to the LLM.
 _CANDIDATES = 5
@@ -84,7 +85,8 @@ def conversation_after(state: RequestState) -> Conversation:
         belief = state.conversation.belief
     elif scene and (state.held or verdict.layer not in ("fuzzy", "context") or "refusal" in state.flags):
         belief = settled_on(belief, scene)
-    return state.conversation.with_turn(state.text, scene, belief)
+    origin = origin_of(state.request.id, meta=state.request.meta)
+    return state.conversation.with_turn(state.text, scene, belief, origin)
 
 
 def _give_to_holder(state: RequestState, holder: str) -> None:

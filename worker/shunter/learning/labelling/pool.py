@@ -31,7 +31,9 @@ class RequestPool:
                 openings = [one.row() for one in self._uniform.read() if not one.earlier][:POOL_ROWS]
                 unsure = [*self._queue.read(), *self._unsure.read()][-POOL_ROWS // 2 :]
                 self._typical = conversations(row.model_copy(update={"conversation": None}) for row in openings)
-                self._conversations = self._typical + conversations(Row(text=one.text, scene=None) for one in unsure)
+                self._conversations = self._typical + conversations(
+                    Row(text=one.text, scene=None, origin=one.origin) for one in unsure
+                )
         return self._conversations
 
     def typical(self) -> list[Row]:

@@ -71,7 +71,7 @@ class LabellingSession:
             if item is None:
                 raise InvalidMessage("that request is no longer waiting; reload the page")
             edits = {name: value for name in ("text", "subject") if (value := getattr(reply, name)) is not None}
-            row = item.row.model_copy(update=edits)
+            row = item.row.model_copy(update=edits).masked(self._preparation.catalog.redactor)
             if is_blank(row.full_text):
                 raise InvalidMessage("the request is empty; keep the words that say what is wanted, or skip it")
             scenes = None if reply.scenes is None else self._scene_names(reply.scenes, reply)

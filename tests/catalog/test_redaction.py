@@ -1,0 +1,87 @@
+import pytest
+
+from shunter.catalog.loader import load_catalog
+from shunter.catalog.model import Config, Row
+from shunter.catalog.redaction import Redactor
+from shunter.catalog.writer import add_rows
+from shunter.errors import CatalogError
+from shunter.layers.context.conversation import Turn, shortened
+from shunter.origin import origin_of
+
+redact = Redactor(Config(redact=["card", "email", "phone", {"name": "account", "pattern": r"ACC-\d{6}"}]).redact)
+
+
+@pytest.mark.parametrize(
+    ("text", "masked"),
+    [
+        ("pay with 4111111111111111.", "pay with [card]."),
+        ("4111 1111 1111 1111 12/28 123", "[card] 12/28 123"),
+        ("2 5555-5555-5555-4444, 3782 822463 10005", "2 [card], [card]"),
+        ("4242\u00a04242\u00a04242\n4242", "[card]"),
+        ("۴۱۱۱ ۱۱۱۱ ۱۱۱۱ ۱۱۱۱", "[card]"),
+        ("the card for this order is 4111111111111111", "the card for this order is [card]"),
+        ("I'm <Ann.O'Neil+shop@mail.example.co.uk>.", "I'm <[email]>."),
+        ("请联系li@example.cn谢谢", "请联系[email]谢谢"),
+        ("josé@correo.example.es or ?to=ann%40example.com", "[email] or ?to=[email]"),
+        ("+44 (0)20 7946 0958 or +14155550132", "[phone] or [phone]"),
+        ("(415) 555-0132, 415.555.0132 or 1-800-555-0199.", "[phone], [phone] or [phone]."),
+        ("07700 900123 / 06 12 34 56 78", "[phone] / [phone]"),
+        ("call me on 4155550132", "call me on [phone]"),
+        ("close acc-123456", "close [account]"),
+    ],
+)
+def test_personal_data_is_masked_as_people_write_it_and_only_once(text, masked):
+    assert redact(text) == redact(masked) == masked
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "order 4111111111111112",
+        "where is 1234 5678 9012 3452?",
+        "order number 4111111111111111",
+        "112-1234567-1234567, ORD-0123456789 and order #0123456789",
+        "parcel 9400111899223197428490 and 4155550132",
+        "call me on 2026-03-01 or 01.03.2026 10:30",
+        "$1,234,567.89 for 10 000 000 units from 192.168.100.200",
+        "npm i left-pad@1.3.0, says @ann",
+    ],
+)
+def test_order_numbers_dates_and_amounts_stay(text):
+    assert redact(text) == text
+
+
+def test_a_pattern_that_matches_its_own_mask_or_nothing_does_no_harm():
+    own = Redactor(Config(redact=["[a-z]*"]).redact)
+    assert own(own("12 ab")) == "12 [redacted]"
+
+
+def test_what_a_cut_leaves_of_a_match_is_masked():
+    whole = "my card 4111 1111 1111 1111 was refused, write to ann.smith@example.com please"
+    assert redact.excerpt("my card 4111 1111 11\nith@example.com please", whole) == "my card [card]\n[email] please"
+    turn = Turn(shortened("x " * 118 + "4111 1111 1111 1111" + " y" * 200)).masked(redact)
+    assert "1111" not in turn.text
+
+
+def test_a_row_is_masked_in_every_field_and_can_still_be_found_by_its_meta():
+    mail = "From: a@example.com\nMIME-Version: 1.0\nContent-Transfer-Encoding: base64\n\nNDExMTExMTExMTExMTExMQ==\n"
+    row = Row(text=mail, scene=None, subject="ACC-123456", reply="+14155550132", meta={"from": "a@example.com"})
+    masked = row.masked(redact)
+    assert (masked.text, masked.subject, masked.reply) == ("[card]", "[account]", "[phone]")
+    assert (masked.meta, masked.origin) == ({"from": "[email]"}, origin_of(meta=row.meta))
+
+
+def test_examples_are_masked_as_they_are_added(tmp_path):
+    (tmp_path / "catalog.yaml").write_text("format: 1\nredact: [email, 'ACC-\\d+']\n")
+    add_rows(tmp_path, [Row(text=f"close ACC-1 for {name}@example.com", scene="close") for name in ("ann", "bob")])
+    assert load_catalog(tmp_path).scenes[0].examples == ("close [redacted] for [email]",)
+
+
+@pytest.mark.parametrize(
+    ("entry", "error"),
+    [("emial", "did you mean 'email'"), ("{pattern: '(?<=a)b'}", "bad pattern"), ("{name: iban}", "no built-in kind")],
+)
+def test_a_mistake_in_redact_is_refused_with_its_line(tmp_path, entry, error):
+    (tmp_path / "catalog.yaml").write_text(f"format: 1\nredact:\n  - card\n  - {entry}\n")
+    with pytest.raises(CatalogError, match=f"catalog.yaml:4.*{error}"):
+        load_catalog(tmp_path)

@@ -1,0 +1,103 @@
+"""The `redact` list of catalog.yaml, and masking what it names."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import Any
+
+from pydantic import Field, model_validator
+
+from shunter.catalog.section import Section
+from shunter.personal_data import FINDERS, Span
+
+# Where a long text is cut, to be routed or stored.
+_CUT = re.compile(r"(\n|…)")
+# Of something that a cut went through, a piece of this length is masked too.
+_PIECE_LENGTHS = range(80, 3, -1)
+
+
+class Redaction(Section):
+    """An entry of `redact`: a built-in kind of data by its `name`, or a `pattern` whose matches become `[name]`."""
+
+    name: str = Field("redacted", pattern=r"^[\w -]{1,40}$")
+    pattern: str | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_text(cls, data: Any) -> Any:
+        """Read one word as a built-in kind, so that a misspelt one is refused, and any other text as a pattern."""
+        if not isinstance(data, str):
+            return data
+        return {"name": data.lower()} if re.fullmatch(r"\w{1,40}", data) else {"pattern": data}
+
+
+class Redactor:
+    """Masks personal data. Masking a text twice changes nothing more. It is false if it has nothing to look for."""
+
+    def __init__(self, redactions: Sequence[Redaction] = ()) -> None:
+        self._finders = [(f"[{one.name}]", _finder(one)) for one in redactions]
+        self._masks = re.compile("|".join(re.escape(mask) for mask, _ in self._finders))
+
+    def __bool__(self) -> bool:
+        return bool(self._finders)
+
+    def __call__(self, text: str) -> str:
+        """Return the text with a mask such as `[card]` in place of each match. Matches that overlap share one."""
+        pieces, done = [], 0
+        for start, end, mask in self._find(text):
+            if start >= done:
+                pieces += [text[done:start], mask]
+            done = max(done, end)
+        return "".join([*pieces, text[done:]])
+
+    def excerpt(self, part: str, whole: str) -> str:
+        """Mask a `part` of the text `whole`, also where a cut has left too little of a match to recognise it."""
+        if not self or whole in part:
+            return self(part)
+        found = {whole[start:end]: mask for start, end, mask in self._find(whole)}
+        starts = {match[:size]: mask for match, mask in found.items() for size in _PIECE_LENGTHS}
+        ends = {match[-size:]: mask for match, mask in found.items() for size in _PIECE_LENGTHS}
+        lines = _CUT.split(self(part))
+        for at, line in enumerate(lines if found else ()):
+            if piece := next((line[-size:] for size in _PIECE_LENGTHS if line[-size:] in starts), None):
+                line = line.removesuffix(piece) + starts[piece]
+            if piece := next((line[:size] for size in _PIECE_LENGTHS if line[:size] in ends), None):
+                line = ends[piece] + line.removeprefix(piece)
+            lines[at] = line
+        return "".join(lines)
+
+    def json(self, value: Any) -> Any:
+        """Return a JSON value with every text in it masked. Keys stay as they are."""
+        if isinstance(value, dict):
+            return {key: self.json(inner) for key, inner in value.items()}
+        if isinstance(value, list):
+            return list(map(self.json, value))
+        return self(value) if isinstance(value, str) else value
+
+    def _find(self, text: str) -> list[tuple[int, int, str]]:
+        """Return the matches from left to right, the longest first, without those inside an earlier mask."""
+        if not self:
+            return []
+        masked = {at for mask in self._masks.finditer(text) for at in range(*mask.span())}
+        found = [
+            (start, end, mask)
+            for mask, find in self._finders
+            for start, end in find(text)
+            if start < end and not masked.issuperset(range(start, end))
+        ]
+        return sorted(found, key=lambda match: (match[0], -match[1]))
+
+
+def _finder(redaction: Redaction) -> Callable[[str], Iterator[Span]]:
+    if redaction.pattern is None:
+        return FINDERS[redaction.name]
+    import re2
+
+    options = re2.Options()
+    options.case_sensitive = False
+    return partial(_find_pattern, re2.compile(redaction.pattern, options))
+
+
+def _find_pattern(pattern: Any, text: str) -> Iterator[Span]:
+    # RE2 reads UTF-8, which has no lone surrogates. Each becomes one "?", so positions stay the same.
+    return (match.span() for match in pattern.finditer(text.encode(errors="replace").decode()))

@@ -1,0 +1,51 @@
+"""A request's origin: hashes of its id, its conversation and the values in its `meta`.
+
+Samples and learned rows outlive their decision. They keep its origin, by which `shunter forget` still finds them.
+"""
+
+from collections import deque
+from collections.abc import Iterator
+from hashlib import blake2b
+from itertools import islice
+from typing import Any
+
+Origin = tuple[str, ...]
+
+# This bounds what a large `meta` adds to each sample at about 1.6 kB. The least nested values come first.
+MAX_META_VALUES = 100
+
+
+def origin_of(id: str | None = None, conversation: str | None = None, meta: Any = None) -> Origin:
+    """Return the hashes of those parts of a request that are given."""
+    named = [_hash(kind, value) for kind, value in (("id", id), ("conversation", conversation)) if value]
+    values = (meta_hash(key, value) for key, value in islice(meta_values(meta), MAX_META_VALUES)) if meta else ()
+    return (*named, *values)
+
+
+def meta_hash(key: str, value: object) -> str:
+    """Return the hash of one value of `meta`. As in rules, letter case does not matter, and 42 equals "42"."""
+    whole = int(value) if isinstance(value, float) and value.is_integer() else value
+    return _hash("meta", f"{key.strip()}\0{str(whole).strip()}".casefold())
+
+
+def meta_values(meta: Any) -> Iterator[tuple[str, object]]:
+    """Yield each key with its value. A nested key is dotted, and each item of a list counts as its key's value."""
+    waiting = deque([("", meta)])
+    while waiting:
+        key, value = waiting.popleft()
+        if isinstance(value, dict):
+            waiting.extend((f"{key}.{name}" if key else str(name), inner) for name, inner in value.items())
+        elif isinstance(value, list | tuple):
+            waiting.extend((key, item) for item in value)
+        elif value is not None:
+            yield key, value
+
+
+def joined(*origins: Origin) -> Origin:
+    """Return the origin of a text that several requests had."""
+    return tuple(dict.fromkeys(part for origin in origins for part in origin))
+
+
+def _hash(kind: str, value: str) -> str:
+    # The first character is the version of the format.
+    return "1" + blake2b(f"{kind}\0{value}".encode(errors="replace"), digest_size=6).hexdigest()

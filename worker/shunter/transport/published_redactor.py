@@ -1,0 +1,21 @@
+"""The `redact` list of the published catalogue, for clients, which have no catalogue of their own."""
+
+from redis import Redis
+
+from shunter.catalog.redaction import Redactor
+from shunter.transport.bundle_registry import KEPT, BundleRegistry
+from shunter.transport.keys import Keys
+
+# A version is the hash of a bundle's content, so it means the same on every server.
+_by_version: dict[str | None, Redactor] = {}
+
+
+def published_redactor(redis: Redis, keys: Keys) -> Redactor:
+    """Return the redactor of the bundle in service. If none is published, it masks nothing."""
+    registry = BundleRegistry(redis, keys)
+    version = registry.current()
+    if (redactor := _by_version.get(version)) is None:
+        if len(_by_version) > KEPT:
+            _by_version.clear()
+        redactor = _by_version[version] = registry.catalog(version).redactor if version else Redactor()
+    return redactor
