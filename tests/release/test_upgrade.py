@@ -94,3 +94,18 @@ def test_agents_built_on_the_released_kit_carry_out_a_plan_of_a_new_worker(relea
         run = client.wait_plan(request, timeout=60)
     assert (run.status, run.spent.tokens, [state.attempt for state in run.steps]) == ("done", 20, [1, 1, 1])
     assert run.steps[1].artifacts[0].content == "x" * 10_000
+
+
+OLD_PRODUCER = f"""
+from shunter import Client
+
+client = Client()
+client.wait(client.submit({THREE_STEPS!r}, id="parts"))
+client.wait(client.submit({WIDE_FIX!r}, id="code", repo="shop"))
+print(len(client.plan("parts").steps), client.plan("code").presets.review.model)
+"""
+
+
+def test_a_client_of_the_release_reads_the_plans_of_a_new_worker(release, published, start_worker):
+    start_worker()
+    assert release.python("-c", OLD_PRODUCER) == "3 largest\n"

@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Any
 
 import yaml
-from pydantic import Field, field_validator, model_validator
+from pydantic import field_validator, model_validator
 
-from shunter.catalog.section import Section
+from shunter.catalog.section import Section, omitted_when_unset
 from shunter.messages import Budget, Limits
 
 _DEFAULTS = yaml.safe_load(Path(__file__).with_suffix(".yaml").read_bytes())
@@ -46,10 +46,10 @@ class PlanRules(Section):
         max_reworks: How many times a plan's steps may be sent back.
     """
 
-    approve_above: Limits | None = None
-    queue_seconds: float | None = Field(None, gt=0, le=1e9)
-    retry_seconds: float = Field(2, ge=0, le=1e9)
-    max_reworks: int = Field(2, ge=0)
+    approve_above: Limits | None = omitted_when_unset()
+    queue_seconds: float | None = omitted_when_unset(None, gt=0, le=1e9)
+    retry_seconds: float = omitted_when_unset(2, ge=0, le=1e9)
+    max_reworks: int = omitted_when_unset(2, ge=0)
 
 
 class Presets(PlanRules):
@@ -63,7 +63,7 @@ class Presets(PlanRules):
     explore: Preset = Preset(**_DEFAULTS["explore"])
     read: Preset = Preset(**_DEFAULTS["read"])
     synthesise: Preset = Preset(**_DEFAULTS["synthesise"])
-    implement: Preset = Preset(**_DEFAULTS["implement"])
+    implement: Preset = omitted_when_unset(Preset(**_DEFAULTS["implement"]))
 
     @cached_property
     def rules(self) -> PlanRules:

@@ -8,9 +8,12 @@ from pydantic import BaseModel, ConfigDict, Field
 DELIVERY_KEYS = ("task", "kwargs", "global_keyprefix", "broker", "exchange", "url", "secret_env")
 
 
-def omitted_when_unset(default: Any = None) -> Any:
-    """Return a field that is not serialised while it has its default, so that older catalogues keep their digests."""
-    return Field(default, exclude_if=lambda value: value == default)
+def omitted_when_unset(default: Any = None, **constraints: Any) -> Any:
+    """Return a field that is not serialised while it has its default.
+
+    Older catalogues then keep their digests, and clients of version 0.1, which refuse unknown keys, can read a plan.
+    """
+    return Field(default, exclude_if=lambda value: value == default, **constraints)
 
 
 class Section(BaseModel):
@@ -40,9 +43,9 @@ class Destination(Section):
     deliver: str = "list"
     task: str | None = None
     kwargs: dict[str, str] | None = None
-    global_keyprefix: str | None = None
-    broker: str | None = None
-    exchange: str | None = None
-    url: str | None = None
-    secret_env: str | None = None
+    global_keyprefix: str | None = omitted_when_unset()
+    broker: str | None = omitted_when_unset()
+    exchange: str | None = omitted_when_unset()
+    url: str | None = omitted_when_unset()
+    secret_env: str | None = omitted_when_unset()
     reports: bool = False
