@@ -20,7 +20,7 @@ FLIGHT = "has the plane with our cargo landed in Frankfurt yet?"
 def consuming(router, settings, name="inline", **changes):
     settings, stop = settings.model_copy(update=changes), threading.Event()
     with connect(settings) as redis:
-        loop = ConsumerLoop(STREAM, Dispatcher(redis, settings, name, lambda: router), name, settings, stop)
+        loop = ConsumerLoop(STREAM, Dispatcher(redis, settings, name, lambda name: router), name, settings, stop)
         loop.start()
         try:
             yield loop

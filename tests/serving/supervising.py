@@ -48,7 +48,9 @@ def supervising(settings, bundle=None, **changes):
     with connect(settings) as redis, consuming(router, settings), Client() as client:
         registry = BundleRegistry(redis, Keys(settings.prefix))
         registry.publish(bundle)
-        loop = ConsumerLoop("shunter:results", Supervisor(redis, settings, lambda: router), "inline", settings, stop)
+        loop = ConsumerLoop(
+            "shunter:results", Supervisor(redis, settings, lambda name: router), "inline", settings, stop
+        )
         loop.start()
         try:
             yield client

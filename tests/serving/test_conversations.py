@@ -28,7 +28,7 @@ class ManualWorker:
     """A worker that reads and decides only when the test says so."""
 
     def __init__(self, name, router, redis, settings):
-        self.dispatcher = Dispatcher(redis, settings, name, lambda: router)
+        self.dispatcher = Dispatcher(redis, settings, name, lambda name: router)
         self._reader = StreamReader(redis, STREAM, name)
 
     def read(self, count=100):

@@ -50,7 +50,7 @@ def test_requests_from_before_the_group_existed_are_delivered_and_leave_nothing_
 def test_an_invalid_request_is_a_dead_letter_and_its_batch_mates_carry_on(router, settings, redis, fields, error):
     for entry in ({"text": FLIGHT}, fields, {"text": FLIGHT}):
         redis.xadd(STREAM, entry)
-    Dispatcher(redis, settings, "me", lambda: router).handle(taken_by("me", redis), overdue=False)
+    Dispatcher(redis, settings, "me", lambda name: router).handle(taken_by("me", redis), overdue=False)
     [letter] = dead_letters(redis)
     assert letter.cause == "invalid"
     assert error in letter.error
@@ -66,7 +66,7 @@ def test_any_number_of_dead_letters_costs_the_same_few_round_trips(router, setti
     for text in ["", QUOTE] * 40 + [FLIGHT]:
         redis.xadd(STREAM, {"text": text})
     entries, before = taken_by("me", redis), scripts_run()
-    Dispatcher(redis, settings, "me", lambda: router).handle(entries, overdue=False)
+    Dispatcher(redis, settings, "me", lambda name: router).handle(entries, overdue=False)
     assert scripts_run() - before < 10
     assert (len(dead_letters(redis)), redis.llen("agents.flight_status")) == (80, 1)
 
@@ -108,7 +108,7 @@ def test_an_entry_past_its_deadline_is_claimed_and_its_first_owner_then_publishe
     frozen = taken_by("frozen", redis)
     drain(router, settings, deadline=0.1)
     redis.delete(f"shunter:id:{frozen[0].id}")
-    Dispatcher(redis, settings, "frozen", lambda: router).handle(frozen, overdue=False)
+    Dispatcher(redis, settings, "frozen", lambda name: router).handle(frozen, overdue=False)
     assert redis.llen("agents.quoting") == 1
     assert redis.keys("shunter:strikes:*") == []
 
@@ -175,7 +175,7 @@ def test_slow_work_that_cannot_be_queued_is_done_at_the_deadline(bundle, setting
 
 def test_slow_work_for_an_entry_that_is_gone_or_overdue_does_nothing(router, settings, redis):
     entry = redis.xadd(STREAM, {"text": QUOTE}).decode()
-    dispatcher = Dispatcher(redis, settings, "me", lambda: router)
+    dispatcher = Dispatcher(redis, settings, "me", lambda name: router)
     dispatcher.finish(entry, deadline=0)
     dispatcher.finish("1-1", deadline=1e12)
     assert redis.llen("agents.quoting") == 0
@@ -208,7 +208,7 @@ def test_a_shadow_worker_delivers_only_to_its_log(router, settings, redis):
 
 
 def test_the_route_task_publishes_once_for_each_id(router, settings, redis):
-    dispatcher = Dispatcher(redis, settings, "me", lambda: router)
+    dispatcher = Dispatcher(redis, settings, "me", lambda name: router)
     first = dispatcher.route(Request("r-1", QUOTE), "task-1")
     assert dispatcher.route(Request("r-1", QUOTE), "task-2") == first
     with pytest.raises(DeadLettered, match="id_conflict"):

@@ -44,7 +44,7 @@ def watching(redis, settings, **changes):
 
 
 def gauges(redis, watcher):
-    families = Gauges(redis, KEYS, watcher, lambda: True).collect()
+    families = Gauges(redis, KEYS, lambda: [watcher], lambda: True).collect()
     return {(one.name, *one.labels.values()): one.value for family in families for one in family.samples}
 
 

@@ -24,7 +24,7 @@ def test_candidates_give_way_to_the_files_that_an_agent_found_and_the_outcome_is
     write_files(tmp_path / "shop", SHOP)
     bundle, before = compile_catalog(Catalog(folder=tmp_path, config=config), settings), escalations()
     with supervising(settings, bundle) as client:
-        dispatcher = Dispatcher(redis, settings, "task", lambda: Router(bundle))
+        dispatcher = Dispatcher(redis, settings, "task", lambda name: Router(bundle))
         request = dispatcher.route(Request("1", "fix the rounding in Cart.total", "shop"), "task").id
         first = take(redis, "agents.code")
         assert "search candidates" in first.step.contract.instructions

@@ -28,7 +28,7 @@ def test_a_job_that_needs_most_of_its_seconds_runs_once_even_after_a_longer_wait
         time.sleep(2.5)
         job.spend(tokens=9000)
 
-    spend = metrics.AGENT_SPEND.labels("agents.quoting", "tokens")._value
+    spend = metrics.AGENT_SPEND.of(None, "agents.quoting", "tokens")._value
     before, request = spend.get(), client.submit("freight to Lima", budget={"seconds": 4})
     time.sleep(2)
     with running("agents.quoting", slow), running("agents.quoting", slow):

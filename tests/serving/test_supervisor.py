@@ -24,7 +24,7 @@ def answer_finance(router, redis, settings, **fields):
     [step] = delivered(redis, "agents.finance")
     redis.xadd("shunter:results", {"delivery_id": step["delivery_id"], "status": "done", **fields})
     results = StreamReader(redis, "shunter:results", "me").read(10, wait=False)
-    Supervisor(redis, settings, lambda: router).handle(results, overdue=False)
+    Supervisor(redis, settings, lambda name: router).handle(results, overdue=False)
 
 
 @pytest.mark.parametrize(("command", "cause"), [("SET", "undeliverable"), ("LPUSH", "queue_full")])

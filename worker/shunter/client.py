@@ -12,7 +12,8 @@ from shunter.errors import DeadLettered, ShunterError, UnknownRequest, WaitTimeo
 from shunter.layers.context.conversation import HOLD_SECONDS
 from shunter.messages import Decision, Limits, Priority, Request, TopologyName, from_json
 from shunter.plans.state import PlanRun
-from shunter.settings import load_settings
+from shunter.settings import check_catalog_name, load_settings
+from shunter.transport.bundle_registry import BundleRegistry
 from shunter.transport.connection import connect
 from shunter.transport.conversation_store import ConversationStore
 from shunter.transport.feedback_sender import FeedbackSender
@@ -53,8 +54,7 @@ class Client:
         self._redis: Any = connect(settings)
         self._keys = Keys(settings.prefix)
         self._submitter = Submitter(self._redis, self._keys, settings.max_backlog)
-        self._conversations = ConversationStore(self._redis, self._keys)
-        self._sample = TrafficSample(self._redis, settings)
+        self._settings = settings
         self._control = PlanControl(self._redis, settings)
         self._feedback = FeedbackSender(self._redis, self._keys)
         self._digests: OrderedDict[str, str] = OrderedDict()
@@ -82,6 +82,7 @@ class Client:
         priority: Priority | None = None,
         topology: TopologyName | None = None,
         max_topology: TopologyName | None = None,
+        catalog: str | None = None,
     ) -> str:
         """Queue a request. Submitting the same request under the same id again is harmless.
 
@@ -96,6 +97,7 @@ class Client:
             priority: `high` lets it pass a backlog.
             topology: The topology to start with, instead of the one that Shunter would choose.
             max_topology: The largest topology that it may start with or escalate to.
+            catalog: The name of the catalogue that decides it. Default: the one that was published without a name.
 
         Returns:
             The request's id.
@@ -105,7 +107,9 @@ class Client:
             BacklogFull: The backlog has reached its limit.
         """
         limits: Any = dict(budget) if isinstance(budget, Mapping) else budget
-        request = Request(id or "", text, repo, limits, meta, conversation, subject, priority, topology, max_topology)
+        request = Request(
+            id or "", text, repo, limits, meta, conversation, subject, priority, topology, max_topology, catalog
+        )
         return self.submit_many([request])[0]
 
     def submit_many(self, requests: Iterable[str | Request]) -> list[str]:
@@ -259,32 +263,39 @@ class Client:
         self._await_own_request(id)
         self._feedback.send(id, scene)
 
-    def correct(self, text: str, scene: str | None) -> None:
+    def correct(self, text: str, scene: str | None, *, catalog: str | None = None) -> None:
         """Say which scene should have had a text. It changes nothing until `shunter learn` takes it in.
 
         Args:
             text: The request, of up to 2,000 characters.
             scene: The right scene, or None if the request is out of scope.
+            catalog: The name of the scene's catalogue. Default: the unnamed one.
 
         Raises:
-            InvalidMessage: The text or the scene is blank or too long.
+            InvalidMessage: The text or the scene is blank or too long, or no catalogue has that name.
             BacklogFull: Too many corrections are waiting for `shunter learn`.
         """
-        self._sample.correct(text, scene)
+        settings = self._settings.for_catalog(catalog)
+        if catalog:
+            BundleRegistry(self._redis, Keys(settings.prefix, catalog)).require_published()
+        TrafficSample(self._redis, settings).correct(text, scene)
 
-    def reply(self, conversation: str, text: str) -> None:
+    def reply(self, conversation: str, text: str, *, catalog: str | None = None) -> None:
         """Record what an agent answered to the last turn, as context for the next one. Nothing is sent to the user.
 
         Args:
             conversation: The conversation's id.
             text: The answer. It replaces an earlier answer to the same turn.
+            catalog: The name of the conversation's catalogue. Default: the unnamed one.
 
         Raises:
             InvalidMessage: The id is empty or longer than 256 bytes.
         """
-        self._conversations.reply(conversation, text)
+        self._conversations(catalog).reply(conversation, text)
 
-    def hold(self, conversation: str, scene: str | None, seconds: float = HOLD_SECONDS) -> None:
+    def hold(
+        self, conversation: str, scene: str | None, seconds: float = HOLD_SECONDS, *, catalog: str | None = None
+    ) -> None:
         """Send every turn of a conversation to one scene, whatever it says, until `release` or the time limit.
 
         Args:
@@ -292,22 +303,24 @@ class Client:
             scene: The scene that waits for an answer, or None for the fallback queue. Workers ignore a hold by a
                 scene that their catalogue does not have.
             seconds: The time limit, at most a day.
+            catalog: The name of the conversation's catalogue. Default: the unnamed one.
 
         Raises:
             InvalidMessage: The id or the time limit is out of range.
         """
-        self._conversations.hold(conversation, scene, seconds)
+        self._conversations(catalog).hold(conversation, scene, seconds)
 
-    def release(self, conversation: str) -> None:
+    def release(self, conversation: str, *, catalog: str | None = None) -> None:
         """End the hold on a conversation, if there is one. Its topic is still remembered.
 
         Args:
             conversation: The conversation's id.
+            catalog: The name of the conversation's catalogue. Default: the unnamed one.
 
         Raises:
             InvalidMessage: The id is empty or longer than 256 bytes.
         """
-        self._conversations.release(conversation)
+        self._conversations(catalog).release(conversation)
 
     def outcome(self, id: str, files: Sequence[str], lines: int | None = None) -> None:
         """Report the change that a code request led to, for `shunter calibrate --repo`. A later report replaces it.
@@ -340,6 +353,9 @@ class Client:
             while True:
                 if message := channel.get_message(timeout=1):
                     yield from_json(Decision, message["data"], "decision")
+
+    def _conversations(self, catalog: str | None) -> ConversationStore:
+        return ConversationStore(self._redis, Keys(self._keys.prefix, check_catalog_name(catalog) if catalog else None))
 
     def _ended_plan(self, id: str) -> PlanRun | None:
         """Return the request's plan if it has ended, or None if it is yet to. Raises as `wait_plan` does."""

@@ -17,6 +17,10 @@ class InvalidMessage(ShunterError):
     """A request or result has a missing, malformed or oversized field."""
 
 
+class UnknownCatalog(InvalidMessage):
+    """No catalogue is in service under the name that a request or a command gave."""
+
+
 class BacklogFull(ShunterError):
     """The request stream has reached its limit, so nothing was submitted."""
 

@@ -104,6 +104,7 @@ class Request:
         priority: `high` lets it pass a backlog.
         topology: The topology to start with, instead of the one that Shunter would choose.
         max_topology: The largest topology that it may start with or escalate to.
+        catalog: The name of the catalogue that decides it. Default: the one that was published without a name.
     """
 
     id: str
@@ -116,6 +117,7 @@ class Request:
     priority: Priority | None = None
     topology: TopologyName | None = None
     max_topology: TopologyName | None = None
+    catalog: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -351,6 +353,7 @@ class Decision:
         rerouted_from: The scenes that had the request before and were wrong, in order. None is the fallback queue.
         read: The text that was routed, if it is not simply `text`: for a mail, its subject and its sender's own words.
         rule: The rules on `meta` that chose the scene or the queue, or that ruled out the best scene.
+        catalog_name: The request's `catalog`: the name of the catalogue that decided, or None for the unnamed one.
     """
 
     v: int = 1
@@ -381,6 +384,7 @@ class Decision:
     rerouted_from: tuple[str | None, ...] = ()
     read: str | None = None
     rule: str | None = None
+    catalog_name: str | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,14 +1,25 @@
 """Settings of one process, from `SHUNTER_*` variables. docs/reference/settings.md describes each."""
 
+import re
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, SecretStr, ValidationError
+from pydantic import AfterValidator, Field, NonNegativeInt, PositiveFloat, PositiveInt, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from shunter.errors import ShunterError
+from shunter.errors import InvalidMessage, ShunterError
 
 CONVERSATION_TTL = 1800
+
+
+def check_catalog_name(name: str) -> str:
+    """Return a catalogue's name. Raises InvalidMessage unless it is fit for a Redis key and a metric's label."""
+    if not (isinstance(name, str) and re.fullmatch(r"\w[\w.-]{0,63}", name, re.ASCII)):
+        raise InvalidMessage(
+            f"{str(name)[:80]!r} is not a catalogue's name, which has 1 to 64 ASCII letters, digits, '_', '-' and '.', "
+            "and does not start with '-' or '.'"
+        )
+    return name
 
 
 class Settings(BaseSettings):
@@ -19,6 +30,7 @@ class Settings(BaseSettings):
     home: Path = Field(default_factory=lambda: Path.home() / ".cache" / "shunter")
     cache_mb: PositiveInt = 2048
     catalog: Path | None = None
+    catalog_name: Annotated[str, AfterValidator(check_catalog_name)] | None = None
     chroma_url: str | None = None
 
     deadline: PositiveFloat = 30
@@ -58,6 +70,10 @@ class Settings(BaseSettings):
     llm_concurrency: PositiveInt = 8
     llm_calls_per_minute: PositiveInt = 600
     llm_cache_ttl: PositiveInt = 24 * 3600
+
+    def for_catalog(self, name: str | None) -> Self:
+        """Return these settings for the catalogue with this name, or for the unnamed one. Raises InvalidMessage."""
+        return self.model_copy(update={"catalog_name": check_catalog_name(name) if name else None})
 
 
 def load_settings(**flags: Any) -> Settings:

@@ -118,7 +118,6 @@ class StepReporter:
 
     def __init__(self, redis: Redis, keys: Keys) -> None:
         self._redis, self._keys = redis, keys
-        self._conversations = ConversationStore(redis, keys)
         self._under_way: dict[StepLink, Job] = {}
         self._thread: Thread | None = None
         self._lock = Lock()
@@ -126,15 +125,16 @@ class StepReporter:
     @contextmanager
     def job(self, decision: Decision) -> Iterator[Job | None]:
         """Yield the job for a message, or None if the message is a step that is no longer wanted."""
+        conversations = ConversationStore(self._redis, Keys(self._keys.prefix, decision.catalog_name))
         if decision.step is None:
-            yield Job(decision, conversations=self._conversations)
+            yield Job(decision, conversations=conversations)
             return
         link = StepLink(self._redis, self._keys, decision)
         if why := link.why_unwanted(started=False):
             log.warning("skipping %r: %s", decision.delivery_id, why)
             yield None
             return
-        job = Job(decision, link, self._conversations)
+        job = Job(decision, link, conversations)
         with self._lock:
             self._under_way[link] = job
             if self._thread is None:

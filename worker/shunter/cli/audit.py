@@ -9,9 +9,9 @@ import typer
 from rich.table import Table
 
 from shunter.cli.console import note, out, print_json
-from shunter.cli.options import AsJson, RedisUrl
+from shunter.cli.inputs import published_settings
+from shunter.cli.options import AsJson, CatalogName, RedisUrl
 from shunter.errors import ShunterError
-from shunter.settings import load_settings
 from shunter.text import counted, printable
 
 if TYPE_CHECKING:
@@ -33,6 +33,7 @@ def audit(
     ] = None,
     count: Annotated[int, typer.Option(min=1, help="How many requests --export writes.")] = 200,
     apply: Annotated[Path | None, typer.Option(help="Take the `scene` column of an exported file.")] = None,
+    name: CatalogName = None,
     redis_url: RedisUrl = None,
 ) -> None:
     """Show the live error and coverage, from labels for a uniform sample of all decisions."""
@@ -44,7 +45,7 @@ def audit(
 
     if export and (apply or as_json or html or bundle):
         raise ShunterError("--export only writes a sheet; give --apply, --json, --html and --bundle without it")
-    settings = load_settings(redis_url=redis_url)
+    settings = published_settings(name, redis_url)
     live_audit = Audit(connect(settings), settings)
     if export:
         written = export_audit(live_audit, export, count)

@@ -9,7 +9,7 @@ import typer
 from shunter.catalog.files import write_together
 from shunter.catalog.loader import load_catalog
 from shunter.cli.console import note, warn
-from shunter.cli.options import AsJson, CatalogFolder, SceneColumn, TextColumn
+from shunter.cli.options import AsJson, CatalogFolder, CatalogName, SceneColumn, TextColumn
 from shunter.errors import CatalogError, ShunterError
 from shunter.messages import to_json
 from shunter.settings import load_settings
@@ -79,6 +79,7 @@ def calibrate(
     ] = None,
     text_column: TextColumn = "text",
     scene_column: SceneColumn = "scene",
+    name: CatalogName = None,
 ) -> None:
     """Fit the gate to labelled traffic, and certify its error budget if there are enough rows."""
     from shunter.cli.eval_output import show_calibration
@@ -87,7 +88,7 @@ def calibrate(
     from shunter.evaluation.traffic import read_traffic, saved_traffic
     from shunter.llm.http_client import open_chat
 
-    catalog, settings = load_catalog(folder), load_settings()
+    catalog, settings = load_catalog(folder), load_settings(catalog_name=name)
     if repo is not None:
         from shunter.cli.selector_output import show_selector_fit
         from shunter.topology.training.calibrate import calibrate_selector

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from shunter.cli.console import note, out, warn
-from shunter.cli.options import CatalogFolder, RedisUrl
+from shunter.cli.options import CatalogFolder, CatalogName, RedisUrl
 from shunter.errors import CatalogError, ShunterError
 from shunter.settings import load_settings
 from shunter.text import printable
@@ -21,13 +21,14 @@ def index(
     follow: Annotated[bool, typer.Option("--follow", help="Keep the workers' index at a git branch's tip.")] = False,
     branch: Annotated[str | None, typer.Option(help="The branch to follow. Default: the one checked out.")] = None,
     interval: Annotated[float, typer.Option(min=0.1, max=86_400, help="Seconds between looks at the branch.")] = 10,
+    name: CatalogName = None,
     redis_url: RedisUrl = None,
 ) -> None:
     """Build or refresh the index of each repository. `shunter publish` or `--follow` sends it to the workers."""
     from shunter.catalog.loader import load_catalog
     from shunter.topology.indexing.repos import refresh_repo
 
-    catalog, settings = load_catalog(folder), load_settings(redis_url=redis_url)
+    catalog, settings = load_catalog(folder), load_settings(redis_url=redis_url, catalog_name=name)
     if not catalog.config.repos:
         raise CatalogError(
             f"{folder / 'catalog.yaml'} names no repository; add a line such as `repos: {{shop: ../shop}}`"

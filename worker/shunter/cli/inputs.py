@@ -1,4 +1,4 @@
-"""The requests that `route` and `send` are given: one text, or a file of them."""
+"""Checks what commands are given: a catalogue's name, and the requests for `route` and `send`."""
 
 from pathlib import Path
 
@@ -6,8 +6,20 @@ from shunter.catalog.model import Row
 from shunter.catalog.rows import read_unlabelled
 from shunter.errors import InvalidMessage, ShunterError
 from shunter.messages import from_json
+from shunter.settings import Settings, load_settings
 from shunter.text import is_blank
+from shunter.transport.bundle_registry import BundleRegistry
+from shunter.transport.connection import connect
+from shunter.transport.keys import Keys
 from shunter.transport.wire import as_received
+
+
+def published_settings(name: str | None, redis_url: str | None) -> Settings:
+    """Return the settings for `--name`. Raises UnknownCatalog for a name that is not published."""
+    settings = load_settings(redis_url=redis_url, catalog_name=name)
+    if settings.catalog_name:
+        BundleRegistry(connect(settings), Keys(settings.prefix, settings.catalog_name)).require_published()
+    return settings
 
 
 def given_rows(

@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 
 from shunter.cli.console import out
-from shunter.cli.options import CatalogFolder, RedisUrl, SceneColumn, TextColumn
+from shunter.cli.inputs import published_settings
+from shunter.cli.options import CatalogFolder, CatalogName, RedisUrl, SceneColumn, TextColumn
 from shunter.settings import load_settings
 
 commands = typer.Typer()
@@ -21,6 +22,7 @@ def learn(
     ] = None,
     text_column: TextColumn = "text",
     scene_column: SceneColumn = "scene",
+    name: CatalogName = None,
     redis_url: RedisUrl = None,
 ) -> None:
     """Learn from labelled traffic and set the gate on it, or learn the verdicts and corrections that wait."""
@@ -31,7 +33,8 @@ def learn(
     from shunter.transport.connection import connect
     from shunter.transport.traffic_sample import TrafficSample
 
-    loaded, settings = load_catalog(catalog), load_settings(redis_url=redis_url)
+    loaded = load_catalog(catalog)
+    settings = load_settings() if files else published_settings(name, redis_url)
     if files:
         learned = learn_labels(loaded, read_labels(files, loaded, text_column, scene_column), settings)
         learned.save()

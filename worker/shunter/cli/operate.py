@@ -12,7 +12,7 @@ from shunter.cli.options import AsJson, RedisUrl
 from shunter.client import Client
 from shunter.errors import ShunterError
 from shunter.settings import load_settings
-from shunter.text import printable
+from shunter.text import counted, printable
 from shunter.transport.audit_labels import BundleAudit
 from shunter.transport.connection import connect
 from shunter.transport.dead_letters import DeadLetter, DeadLetters
@@ -97,10 +97,10 @@ def _show_deployment(redis_url: str | None, as_json: bool) -> None:
     state = read_status(connect(settings), Keys(settings.prefix))
     if as_json:
         return print_json(state)
-    stats, rate = state.levels, state.fallback_rate
+    stats = state.levels
     out.print(f"Bundle         {state.bundle or 'none'}")
     out.print(f"Backlog        {stats.backlog:,}" + (f", oldest {stats.backlog_age:.1f} s" if stats.backlog else ""))
-    out.print(f"Fallback rate  {'no recent decisions' if rate is None else format(rate, '.1%')}")
+    out.print(f"Fallback rate  {_fallback_rate(state.fallback_rate)}")
     out.print(f"Live error     {_live_error(state.audit)}")
     approval = (
         f", {state.awaiting_approval:,} awaiting approval; see `shunter plans`" if state.awaiting_approval else ""
@@ -116,14 +116,24 @@ def _show_deployment(redis_url: str | None, as_json: bool) -> None:
         )
     for queue, count in state.failed.items():
         out.print(f"  {printable(failed_key(queue))}: {count:,}", soft_wrap=True)
+    if state.catalogs:
+        out.print(f"Catalogues     {len(state.catalogs):,} with a name")
+    for name, one in state.catalogs.items():
+        rates = f"fallback rate {_fallback_rate(one.fallback_rate)}, live error {_live_error(one.audit)}"
+        out.print(f"  {name}: bundle {one.bundle} on {counted(one.workers, 'worker')}, {rates}", soft_wrap=True)
     out.print(f"Workers        {len(state.workers)}")
     for worker in state.workers:
         health = worker.trouble or ("shadowing" if worker.shadow else "ready")
-        line = f"{worker.name}: {health}, bundle {worker.bundle}, {worker.gate} gate, metrics on {worker.metrics_port}"
+        bundle = f", bundle {worker.bundle}, {worker.gate} gate" if worker.bundle else ""
+        line = f"{worker.name}: {health}{bundle}, metrics on {worker.metrics_port}"
         out.print(f"  {printable(line)}", soft_wrap=True)
     for warning in state.warnings:
         warn(printable(warning))
     return None
+
+
+def _fallback_rate(rate: float | None) -> str:
+    return "no recent decisions" if rate is None else f"{rate:.1%}"
 
 
 def _live_error(audit: BundleAudit | None) -> str:

@@ -8,6 +8,12 @@ import typer
 from shunter.messages import TopologyName
 
 CatalogFolder = Annotated[Path, typer.Option("--catalog", envvar="SHUNTER_CATALOG", help="The catalogue's folder.")]
+CatalogName = Annotated[
+    str | None,
+    typer.Option(
+        "--name", help="The catalogue's name among several. Default: SHUNTER_CATALOG_NAME, or the unnamed one."
+    ),
+]
 RedisUrl = Annotated[str | None, typer.Option("--redis-url", help="Default: SHUNTER_REDIS_URL, or the local server.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON for a program to read.")]
 TextColumn = Annotated[str, typer.Option("--text-column", help="The column that holds the request.")]

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Annotated, NoReturn
 import typer
 
 from shunter.cli.console import note, out
+from shunter.cli.inputs import published_settings
 from shunter.cli.learn import learn
-from shunter.cli.options import CatalogFolder, RedisUrl, TextColumn
+from shunter.cli.options import CatalogFolder, CatalogName, RedisUrl, TextColumn
 from shunter.errors import ShunterError
 from shunter.settings import Settings, load_settings
 from shunter.text import counted
@@ -44,6 +45,7 @@ def review(
     ] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="The page's port. 0 takes any free one.")] = 8765,
     text_column: TextColumn = "text",
+    name: CatalogName = None,
     redis_url: RedisUrl = None,
 ) -> None:
     """Label requests in the browser or a sheet, or cluster unmatched traffic to accept or reject it."""
@@ -54,7 +56,7 @@ def review(
 
     if bool(export) + bool(apply) + listing + web > 1:
         raise ShunterError("give only one of --export, --apply, --list and --web")
-    settings = load_settings(redis_url=redis_url)
+    settings = load_settings(redis_url=redis_url, catalog_name=name) if files else published_settings(name, redis_url)
     if web:
         _serve_page(catalog, files or [], text_column, host, port, settings)
     if files or pick:

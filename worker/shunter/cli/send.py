@@ -16,6 +16,7 @@ from shunter.cli.options import AsJson, MaxTopology, Meta, RedisUrl, Repo, Subje
 from shunter.client import Client
 from shunter.errors import ShunterError
 from shunter.messages import Limits, Priority, from_json
+from shunter.settings import load_settings
 from shunter.text import is_blank, printable
 
 commands = typer.Typer()
@@ -26,6 +27,12 @@ def send(
     text: Annotated[str | None, typer.Argument(help="The request.")] = None,
     file: Annotated[Path | None, typer.Option(help="Send every request of a file instead.")] = None,
     id: Annotated[str, typer.Option(help="An idempotency key for one request.")] = "",
+    catalog: Annotated[
+        str | None,
+        typer.Option(
+            "--catalog", "--name", help="The name of the catalogue that decides. Default: SHUNTER_CATALOG_NAME."
+        ),
+    ] = None,
     repo: Repo = None,
     budget: Annotated[str | None, typer.Option(help='JSON, such as {"tokens": 20000}.')] = None,
     meta: Meta = "{}",
@@ -45,7 +52,8 @@ def send(
         raise ShunterError("--id names one request, so it cannot go with --file")
     rows = given_rows(text, file, text_column, conversation, subject, meta)
     limits = from_json(Limits, budget, "--budget") if budget else None
-    requests = [row.request(id, repo) for row in rows if not is_blank(row.full_text)]
+    catalog = load_settings(catalog_name=catalog).catalog_name
+    requests = [replace(row.request(id, repo), catalog=catalog) for row in rows if not is_blank(row.full_text)]
     with Client(redis_url) as client:
         ids = client.submit_many(
             [

@@ -48,7 +48,7 @@ class BranchFollower:
                 branch_tip(root, self._branches[repo])
             except GitError as error:
                 raise ShunterError(f"cannot follow {repo!r}, which must be a git clone: {error}") from None
-        redis, keys = connect(settings), Keys(settings.prefix)
+        redis, keys = connect(settings), Keys(settings.prefix, settings.catalog_name)
         require_supported(redis)
         if BundleRegistry(redis, keys).current() is None:
             log.warning("no bundle is published; workers use a followed index only after `shunter publish`")

@@ -35,7 +35,7 @@ def publish_catalog(folder: Path, settings: Settings, unless_overruled: bool = F
     """
     redis = connect(settings)
     require_supported(redis)
-    keys = Keys(settings.prefix)
+    keys = Keys(settings.prefix, settings.catalog_name)
     registry = BundleRegistry(redis, keys)
     bundle = compile_catalog(load_catalog(folder), settings)
     if unless_overruled and registry.current() == bundle.version:

@@ -1,7 +1,7 @@
 """Describing the routes in the OpenAPI document. They read their input raw, so FastAPI cannot infer it."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, get_args
 
 from fastapi import FastAPI
 from pydantic import TypeAdapter
@@ -36,7 +36,7 @@ def describe(
             503: {"description": "Redis is unavailable.", **refusal},
         },
         "openapi_extra": {"parameters": list(parameters)}
-        | ({"requestBody": {"required": True, **_json(body)}} if body else {}),
+        | ({"requestBody": {"required": type(None) not in get_args(body), **_json(body)}} if body else {}),
     }
 
 

@@ -54,6 +54,7 @@ class Correction:
 
     text: str
     scene: str | None
+    catalog: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,6 +71,7 @@ class Reply:
     """What an agent answered to a conversation's last turn."""
 
     text: str
+    catalog: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,6 +80,14 @@ class Hold:
 
     scene: str | None
     seconds: float = HOLD_SECONDS
+    catalog: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Release:
+    """The catalogue of a conversation whose hold is to end. The body may be empty."""
+
+    catalog: str | None = None
 
 
 _STORED = {202: ("It is stored.", Accepted)}
@@ -184,7 +194,7 @@ async def correct(http: HttpRequest) -> Response:
     """Store the right scene for a text, for `shunter learn`. Nothing is delivered."""
     correction = read_body(Correction, await http.body())
     async with _time_limit():
-        await _client(http).correct(correction.text, correction.scene)
+        await _client(http).correct(correction.text, correction.scene, catalog=correction.catalog)
     return _answer({}, 202)
 
 
@@ -202,7 +212,7 @@ async def record_reply(http: HttpRequest, id: str) -> Response:
     """Record what an agent answered, as context for the conversation's next turn."""
     reply = read_body(Reply, await http.body())
     async with _time_limit():
-        await _client(http).reply(id, reply.text)
+        await _client(http).reply(id, reply.text, catalog=reply.catalog)
     return _answer(Accepted(id), 202)
 
 
@@ -211,15 +221,16 @@ async def hold_conversation(http: HttpRequest, id: str) -> Response:
     """Send every turn of a conversation to one scene, until it is released or the time is up."""
     hold = read_body(Hold, await http.body())
     async with _time_limit():
-        await _client(http).hold(id, hold.scene, hold.seconds)
+        await _client(http).hold(id, hold.scene, hold.seconds, catalog=hold.catalog)
     return _answer(Accepted(id), 202)
 
 
-@router.post("/conversations/{id:path}/release", **describe(answers=_STORED))
+@router.post("/conversations/{id:path}/release", **describe(Release | None, _STORED))
 async def release_conversation(http: HttpRequest, id: str) -> Response:
     """End the hold on a conversation."""
+    release = read_body(Release, await http.body())
     async with _time_limit():
-        await _client(http).release(id)
+        await _client(http).release(id, catalog=release.catalog)
     return _answer(Accepted(id), 202)
 
 

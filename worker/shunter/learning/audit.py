@@ -22,8 +22,8 @@ class Audit:
 
     def __init__(self, redis: Redis, settings: Settings) -> None:
         self.sample = AuditSample(redis, settings)
-        self._labels = AuditLabels(redis, Keys(settings.prefix))
-        self._registry = BundleRegistry(redis, Keys(settings.prefix))
+        self._labels = AuditLabels(redis, Keys(settings.prefix, settings.catalog_name))
+        self._registry = BundleRegistry(redis, Keys(settings.prefix, settings.catalog_name))
 
     def live_catalog(self) -> Catalog:
         """Return the catalogue of the published bundle. Raise `BundleError` if there is none."""

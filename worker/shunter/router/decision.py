@@ -54,6 +54,7 @@ def build_decision(state: RequestState, catalog: Catalog, version: str, started:
         topology=topology,
         plan=plan,
         catalog=version,
+        catalog_name=request.catalog,
         elapsed_ms=round((time.perf_counter() - started) * 1000, 3),
     )
 

@@ -91,6 +91,7 @@ def _without(match: FuzzyMatch, wrong: Collection[str | None]) -> FuzzyMatch:
 
 def _request_of(decision: Decision) -> Request:
     """Return the request from the fields that its decision carries."""
-    carried = {field.name for field in fields(Request)} & {field.name for field in fields(Decision)} - {"topology"}
+    shared = {field.name for field in fields(Request)} & {field.name for field in fields(Decision)}
+    carried = {name: getattr(decision, name) for name in shared - {"topology", "catalog"}}
     ceiling = decision.topology.ceiling if decision.topology else None
-    return Request(**{name: getattr(decision, name) for name in carried}, max_topology=ceiling)
+    return Request(**carried, max_topology=ceiling, catalog=decision.catalog_name)

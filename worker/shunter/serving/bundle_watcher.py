@@ -1,4 +1,4 @@
-"""Keeps a worker on the bundle that is published."""
+"""Keeps a worker on the bundle that is published for one catalogue."""
 
 import logging
 import time
@@ -18,9 +18,11 @@ from shunter.serving.index_watcher import IndexWatcher
 from shunter.serving.live_audit import LiveAudit
 from shunter.serving.logs import log
 from shunter.serving.shared_llm import open_shared_chat
+from shunter.serving.shift_watcher import ShiftWatcher
 from shunter.settings import Settings
 from shunter.transport.agent_queues import ANNOUNCED_SECONDS, announce_queues, redis_queues, shared_queue_warnings
 from shunter.transport.bundle_registry import BundleRegistry
+from shunter.transport.fleet import CatalogState
 from shunter.transport.keys import Keys
 
 # A bundle that failed to load is tried again this often: it may have been repaired, or the disk may have room now.
@@ -30,19 +32,23 @@ _TOUCH_SECONDS = 3600
 
 
 class BundleWatcher:
-    """Loads the published bundle whenever it changes.
+    """Loads the published bundle of the settings' catalogue whenever it changes.
 
     Attributes:
+        name: The catalogue's name, or None for the unnamed one.
+        registry: The catalogue's bundles in Redis.
         router: The router in service, or None until a bundle has loaded.
         queues: The queues in Redis that its catalogue delivers to.
         refused: The version of the published bundle, if it failed to load.
         audit: What the audit says about the bundle in service.
+        shift: Compares the catalogue's recent requests with its examples.
     """
 
     def __init__(self, redis: Redis, settings: Settings) -> None:
         self._redis, self._settings = redis, settings
-        self._keys = Keys(settings.prefix)
-        self._registry = BundleRegistry(redis, self._keys)
+        self.name = settings.catalog_name
+        self._keys = Keys(settings.prefix, self.name)
+        self.registry = BundleRegistry(redis, self._keys)
         self._cache = BundleCache(settings.home / "bundles", settings.cache_mb)
         self._bundle: Bundle | None = None
         self._indexes: IndexWatcher | None = None
@@ -52,18 +58,28 @@ class BundleWatcher:
         self.queues: dict[str, RedisQueue] = {}
         self.refused: str | None = None
         self.audit = LiveAudit(redis, settings)
+        self.shift = ShiftWatcher(redis, settings)
 
-    def require_router(self) -> Router:
-        if self.router is None:
-            raise BundleError("no bundle is published; run `shunter publish --catalog DIR`")
-        return self.router
+    def state(self) -> CatalogState:
+        """Return what the worker's heartbeat says of this catalogue."""
+        router, recent = self.router, metrics.recent_fallbacks[self.name].copy()
+        shift = self.shift.shift(router)
+        return CatalogState(
+            bundle=router.version if router else None,
+            gate=self.audit.gate_status(router.version, router.gate) if router else None,
+            recent=len(recent),
+            fallbacks=sum(recent),
+            refused=self.refused,
+            shift=shift.auc if shift else None,
+            shift_warning=shift.warning if shift and shift.unlike else None,
+        )
 
     def poll(self) -> None:
         """Switch to the published bundle if it has changed. If Redis has lost it, publish the one in service."""
-        version = self._registry.current()
+        version = self.registry.current()
         if version is None:
             if self._bundle:
-                self._registry.restore(self._bundle)
+                self.registry.restore(self._bundle)
                 log(logging.WARNING, "bundle_restored", bundle=self._bundle.version)
         elif self.router and self.router.version == version:
             self.refused = None
@@ -78,7 +94,7 @@ class BundleWatcher:
             if self._cache.get(self._bundle.version) is None:
                 # Another process evicted it, and it is needed if Redis loses its data.
                 with suppress(BundleError, OSError):
-                    self._registry.fetch(self._bundle.version, self._cache)
+                    self.registry.fetch(self._bundle.version, self._cache)
         if self._bundle and not self._settings.shadow and time.monotonic() >= self._announce_at:
             self._announce()
 
@@ -95,11 +111,11 @@ class BundleWatcher:
         self.refused = None if self._load(version) else version
         self._retry_at = time.monotonic() + _RETRY_REFUSED_SECONDS
         if self.router is None:
-            any(map(self._load, self._registry.earlier()))
+            any(map(self._load, self.registry.earlier()))
 
     def _load(self, version: str) -> bool:
         try:
-            bundle = self._registry.fetch(version, self._cache)
+            bundle = self.registry.fetch(version, self._cache)
             chat = open_shared_chat(self._redis, self._settings, version)
             router = Router(bundle, chat, stopwatch=metrics.time_layer)
             router.warm_up()
@@ -109,15 +125,28 @@ class BundleWatcher:
         except RedisError:
             raise
         except Exception as error:  # Whatever is wrong with the new bundle, the old one keeps serving.
-            metrics.BUNDLE_LOADS.labels("refused").inc()
-            log(logging.ERROR, "bundle_refused", bundle=version, error=f"{type(error).__name__}: {error}")
+            metrics.BUNDLE_LOADS.of(self.name, "refused").inc()
+            log(
+                logging.ERROR,
+                "bundle_refused",
+                catalog=self.name,
+                bundle=version,
+                error=f"{type(error).__name__}: {error}",
+            )
             return False
         outgoing = self.router.catalog.by_name if self.router else {}
-        metrics.keep_scenes({*outgoing, *router.catalog.by_name, CODE_SCENE})
+        metrics.keep_scenes(self.name, {*outgoing, *router.catalog.by_name, CODE_SCENE})
         self._bundle, self._indexes, self.router, self.queues = bundle, indexes, router, queues
         self._llm_fingerprint, self._announce_at = llm_fingerprint(chat), 0.0
-        metrics.BUNDLE_LOADS.labels("loaded").inc()
-        log(logging.INFO, "bundle_loaded", bundle=version, scenes=len(router.catalog.scenes), gate=router.gate.status)
+        metrics.BUNDLE_LOADS.of(self.name, "loaded").inc()
+        log(
+            logging.INFO,
+            "bundle_loaded",
+            catalog=self.name,
+            bundle=version,
+            scenes=len(router.catalog.scenes),
+            gate=router.gate.status,
+        )
         if router.gate.warning:
-            log(logging.WARNING, "calibration_lapsed", bundle=version, error=router.gate.warning)
+            log(logging.WARNING, "calibration_lapsed", catalog=self.name, bundle=version, error=router.gate.warning)
         return True

@@ -1,16 +1,18 @@
 """Decides and publishes requests. Those that need a slow layer, such as the LLM, are passed to a Celery task."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
 
 from redis import Redis
 
 from shunter.deliveries.celery_task import task_message
-from shunter.errors import DeadLettered, InvalidMessage
+from shunter.errors import DeadLettered, InvalidMessage, UnknownCatalog
 from shunter.layers.findings import SlowWork
 from shunter.messages import Decision, Request, from_json
 from shunter.router import Router
 from shunter.serving import metrics
+from shunter.serving.catalog_watcher import RouterOf
 from shunter.serving.publisher import Decided, Publisher, Rejected
 from shunter.serving.turn_dispatcher import TurnDispatcher
 from shunter.settings import Settings
@@ -26,19 +28,33 @@ _PUBLISHING_SHARE = 0.05
 class Dispatcher:
     """The handler of the request stream.
 
-    `router` returns the router in service. It is called once for each batch, so a batch is decided by one bundle.
+    `router` is called once for each catalogue in a batch, so one bundle decides all of that catalogue's requests.
     """
 
-    def __init__(self, redis: Redis, settings: Settings, consumer: str, router: Callable[[], Router]) -> None:
+    def __init__(self, redis: Redis, settings: Settings, consumer: str, router: RouterOf) -> None:
         self._redis, self._router = redis, router
         self._keys = Keys(settings.prefix)
         self._publisher = Publisher(redis, settings)
         self._crashes = CrashCounter(redis, self._keys, consumer)
         self._working_seconds = settings.deadline * (1 - _PUBLISHING_SHARE)
-        self._turns = TurnDispatcher(redis, settings, consumer, self._publisher, self._validate, self._defer)
+        self._turns = TurnDispatcher(
+            redis, settings, consumer, self._publisher, self._find_router, self._validate, self._defer
+        )
 
     def handle(self, entries: Sequence[Entry], overdue: bool) -> None:
-        router, now = self._router(), time.time()
+        now = time.time()
+        by_catalog: defaultdict[str | None, list[Entry]] = defaultdict(list)
+        for entry in entries:
+            by_catalog[entry.catalog].append(entry)
+        for name, some in by_catalog.items():
+            if router := self._find_router(name, some):
+                self._handle_with(router, some, overdue, now)
+        if not overdue:
+            metrics.BATCH_SIZE.observe(len(entries))
+            for entry in entries:
+                metrics.QUEUE_WAIT.observe(max(now - entry.created, 0))
+
+    def _handle_with(self, router: Router, entries: Sequence[Entry], overdue: bool, now: float) -> None:
         valid = self._validate(entries, router)
         turns = [(entry, request) for entry, request in valid if request.conversation]
         valid = [(entry, request) for entry, request in valid if not request.conversation]
@@ -54,20 +70,17 @@ class Dispatcher:
         self._defer(slow, now)
         if turns:
             self._turns.handle(router, turns, now if overdue else None, now)
-        if not overdue:
-            metrics.BATCH_SIZE.observe(len(entries))
-            for entry in entries:
-                metrics.QUEUE_WAIT.observe(max(now - entry.created, 0))
 
     def tick(self) -> None:
         self._crashes.clear()
-        self._turns.resume(self._router())
+        self._turns.resume()
 
     def finish(self, entry_id: str, deadline: float) -> None:
         """Decide a deferred entry with all layers and publish it. Past `deadline`, leave it to be reclaimed."""
         if time.time() >= deadline or not (entry := find_entry(self._redis, self._keys.requests, entry_id)):
             return
-        router = self._router()
+        if not (router := self._find_router(entry.catalog, [entry])):
+            return
         for _, request in self._validate([entry], router):
             if request.conversation:
                 self._turns.handle(router, [(entry, request)], deadline, time.time())
@@ -78,8 +91,12 @@ class Dispatcher:
 
     def route(self, raw: Request, task_id: str) -> Decision:
         """Decide and publish a request that came as a Celery task. For a repeated id, return its first decision."""
-        router = self._router()
         request = as_received(raw)
+        try:
+            router = self._router(request.catalog)
+        except UnknownCatalog as error:
+            self._publisher.dead_letters([rejected := Rejected.invalid(request, error)])
+            raise DeadLettered(f"request {request.id!r} is a dead letter ({rejected.cause}: {error})") from None
         router.check_repo(request.repo)
         with self._crashes.attempt("task", task_id) as poison:
             if poison:
@@ -99,6 +116,14 @@ class Dispatcher:
             return self._turns.decide_alone(router, request, deadline)
         return Decided(None, request, router.decide([request], deadline)[0])
 
+    def _find_router(self, catalog: str | None, entries: Sequence[Entry]) -> Router | None:
+        """Return the router of the entries' catalogue. If there is none, make dead letters of them."""
+        try:
+            return self._router(catalog)
+        except InvalidMessage as error:
+            self._publisher.dead_letters([Rejected.invalid(entry, error) for entry in entries])
+            return None
+
     def _validate(self, entries: Sequence[Entry], router: Router) -> list[tuple[Entry, Request]]:
         """Return the valid entries with their requests, and make dead letters of the others."""
         valid, invalid = [], []
@@ -107,7 +132,7 @@ class Dispatcher:
                 request = read_request(entry.fields, entry.id)
                 router.check_repo(request.repo)
             except InvalidMessage as error:
-                invalid.append(Rejected(entry, "invalid", str(error)))
+                invalid.append(Rejected.invalid(entry, error))
             else:
                 valid.append((entry, request))
         self._publisher.dead_letters(invalid)

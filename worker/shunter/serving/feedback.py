@@ -2,7 +2,6 @@
 
 import logging
 import time
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from redis import Redis
@@ -19,6 +18,7 @@ from shunter.plans.state import PlanRun
 from shunter.router import Router
 from shunter.router.rerouting import MAX_REROUTES, NAMED_BY_FEEDBACK, reroute
 from shunter.serving import metrics
+from shunter.serving.catalog_watcher import RouterOf
 from shunter.serving.logs import log
 from shunter.serving.plan_updates import PlanUpdater
 from shunter.serving.publisher import Publisher
@@ -48,14 +48,12 @@ class Correction:
 class FeedbackHandler:
     """Handles results with the status `not_mine`, from agents, and `feedback`, from `Client.feedback`."""
 
-    def __init__(self, redis: Redis, settings: Settings, router: Callable[[], Router]) -> None:
+    def __init__(self, redis: Redis, settings: Settings, router: RouterOf) -> None:
         self._redis, self._keys, self._router = redis, Keys(settings.prefix), router
         self._publisher = Publisher(redis, settings)
         self._settler = self._publisher.settler
         self._plans = PlanUpdater(redis, self._keys, self._publisher)
-        self._sample = TrafficSample(redis, settings)
-        self._conversations = ConversationStore(redis, self._keys)
-        self._shadow = settings.shadow
+        self._settings = settings
 
     def handle(self, entry: Entry, feedback: Result) -> bool:
         """Return whether the entry is finished. If not, it is a repeat or came too late. Raises InvalidMessage."""
@@ -79,7 +77,7 @@ class FeedbackHandler:
         return self._handle_whole(entry, feedback, wrong)
 
     def _handle_whole(self, entry: Entry, feedback: Result, wrong: Decision) -> bool:
-        router = self._router()
+        router = self._router(wrong.catalog_name)
         if (correction := self._correction(router, feedback, wrong, with_plan=True)) is None:
             return False
         transition = None
@@ -107,11 +105,11 @@ class FeedbackHandler:
 
     def _handle_in_plan(self, entry: Entry, feedback: Result) -> bool | None:
         """Return as `handle` does, or None if there is no such plan."""
-        router = self._router()
         correction: Correction | None = None
 
         def event(run: PlanRun, refusing: dict[str, str]) -> Transition:
             nonlocal correction
+            router = self._router(run.decision.catalog_name)
             now, state = time.time(), misrouted_step(run, feedback)
             correction = self._correction(router, feedback, as_decision(run, state), with_plan=False) if state else None
             changed = count_refusal(run, feedback, now)
@@ -141,30 +139,32 @@ class FeedbackHandler:
             log(logging.WARNING, "feedback_scene_ignored", id=wrong.id, scene=scene)
             scene = None
         nowhere_else = scene in (None, OUT_OF_SCOPE) or len(wrong.rerouted_from) >= MAX_REROUTES
-        stays = self._shadow or (nowhere_else if wrong.scene is None else scene == wrong.scene)
+        stays = self._settings.shadow or (nowhere_else if wrong.scene is None else scene == wrong.scene)
         return Correction(wrong, scene, None if stays else reroute(router, wrong, scene, with_plan))
 
     def _record(self, feedback: Result, correction: Correction) -> None:
         """Count the feedback, and keep it: a named scene as a correction, and otherwise the request for review."""
         metrics.RESULTS.labels(feedback.status).inc()
         wrong, scene = correction.wrong, correction.scene
+        sample = TrafficSample(self._redis, self._settings.for_catalog(wrong.catalog_name))
+        conversations = ConversationStore(self._redis, Keys(self._keys.prefix, wrong.catalog_name))
         if wrong.conversation and correction.rerouted:
-            self._conversations.redirect(wrong.conversation, wrong.scene, correction.rerouted.scene)
-        turns = self._conversations.load(wrong.conversation).parse().turns if wrong.conversation else ()
+            conversations.redirect(wrong.conversation, wrong.scene, correction.rerouted.scene)
+        turns = conversations.load(wrong.conversation).parse().turns if wrong.conversation else ()
         # A follow-up means nothing without its conversation, so it is no example of any scene.
         if wrong.layer == "context" or (len(turns) > 1 and wrong.layer not in ("exact", "fuzzy")):
             return
-        redact = self._router().catalog.redactor
+        redact = self._router(wrong.catalog_name).catalog.redactor
         masked = Row(text=wrong.text, scene=None, subject=wrong.subject).masked(redact)
         text = "\n\n".join(filter(None, [masked.subject, masked.text]))[:MAX_TEXT]
         if wrong.detail == NAMED_BY_FEEDBACK and scene != wrong.scene:
             # The earlier feedback on this request was wrong too.
-            self._sample.forget(row for row in self._sample.read() if (row.text, row.scene) == (text, wrong.scene))
+            sample.forget(row for row in sample.read() if (row.text, row.scene) == (text, wrong.scene))
         if scene is None:
-            self._sample.record([replace(wrong, text=text, scene=None, layer="fallback", reason="not_mine")], redact)
+            sample.record([replace(wrong, text=text, scene=None, layer="fallback", reason="not_mine")], redact)
             return
         try:
             origin = origin_of(wrong.id, wrong.conversation, wrong.meta)
-            self._sample.correct(text, None if scene == OUT_OF_SCOPE else scene, origin)
+            sample.correct(text, None if scene == OUT_OF_SCOPE else scene, origin)
         except (BacklogFull, InvalidMessage) as error:
             log(logging.WARNING, "feedback_not_kept", id=wrong.id, error=str(error))

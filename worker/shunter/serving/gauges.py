@@ -1,7 +1,7 @@
 """Gauges that are read when Prometheus asks."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 
 from prometheus_client.core import GaugeMetricFamily as Gauge
@@ -12,7 +12,6 @@ from shunter.layers.fuzzy.shift import TrafficShift
 from shunter.router import Router
 from shunter.serving import metrics
 from shunter.serving.bundle_watcher import BundleWatcher
-from shunter.serving.shift_watcher import ShiftWatcher
 from shunter.transport.agent_queues import outside_queues, queue_depths
 from shunter.transport.audit_labels import BundleAudit
 from shunter.transport.failed_messages import failed_counts
@@ -25,42 +24,53 @@ _DRIFT_SAMPLE = 100
 
 
 class Gauges(Collector):
-    """Reports the worker's readiness, its bundle and gate, and the lengths of the queues."""
+    """Reports the worker's readiness, each catalogue's bundle and gate, and the lengths of the queues."""
 
     def __init__(
-        self,
-        redis: Redis,
-        keys: Keys,
-        watcher: BundleWatcher,
-        ready: Callable[[], bool],
-        shift: ShiftWatcher | None = None,
+        self, redis: Redis, keys: Keys, watchers: Callable[[], Iterable[BundleWatcher]], ready: Callable[[], bool]
     ) -> None:
-        self._shift = shift
-        self._redis, self._keys, self._watcher, self._ready = redis, keys, watcher, ready
+        self._redis, self._keys, self._watchers, self._ready = redis, keys, watchers, ready
 
     def describe(self) -> list[Gauge]:
         return []
 
     def collect(self) -> Iterator[Gauge]:
         yield Gauge("shunter_ready", "1 while the worker is consuming", self._ready())
-        router = self._watcher.router
-        if router:
-            audit = self._watcher.audit
-            yield from _router_gauges(router, audit.gate_status(router.version, router.gate))
-            yield from _audit_gauges(audit.summary(router.version))
-            yield from _shift_gauges(self._shift.shift(router) if self._shift else None)
+        watchers = list(self._watchers())
+        yield from _by_catalog(watchers)
         with suppress(RedisError):  # If Redis is down, the gauges above are still served.
             stats = read_queue_stats(self._redis, self._keys)
             yield Gauge("shunter_backlog", "Requests not yet decided", stats.backlog)
             yield Gauge("shunter_backlog_age_seconds", "Age of the oldest request not yet decided", stats.backlog_age)
             yield Gauge("shunter_dead_letters_stored", "Dead letters that await a replay", stats.dead_letters)
             yield Gauge("shunter_plans_running", "Plans that await an agent's result", stats.running_plans)
-            depths = queue_depths(self._redis, self._watcher.queues)
+            queues = {name: queue for watcher in watchers for name, queue in watcher.queues.items()}
+            depths = queue_depths(self._redis, queues)
             yield _labelled("shunter_agent_queue_depth", "Messages on an agent's queue", "queue", depths)
-            failed = failed_counts(self._redis, self._watcher.queues)
+            failed = failed_counts(self._redis, queues)
             yield _labelled("shunter_agent_failed_messages", "Messages on QUEUE:failed", "queue", failed)
-            if router:
-                yield from _outbox_gauges(Outbox(self._redis, self._keys).backlogs(outside_queues(router.catalog)))
+            if catalogs := [watcher.router.catalog for watcher in watchers if watcher.router]:
+                outside = sorted({name for catalog in catalogs for name in outside_queues(catalog)})
+                yield from _outbox_gauges(Outbox(self._redis, self._keys).backlogs(outside))
+
+
+def _by_catalog(watchers: Iterable[BundleWatcher]) -> Iterable[Gauge]:
+    """Return the gauges that each catalogue has. The series of a named one have the label `catalog`."""
+    merged: dict[str, Gauge] = {}
+    for watcher in watchers:
+        for gauge in _catalog_gauges(watcher):
+            label = {"catalog": watcher.name} if watcher.name else {}
+            family = merged.setdefault(gauge.name, Gauge(gauge.name, gauge.documentation))
+            family.samples += [sample._replace(labels=sample.labels | label) for sample in gauge.samples]
+    return merged.values()
+
+
+def _catalog_gauges(watcher: BundleWatcher) -> Iterator[Gauge]:
+    if router := watcher.router:
+        status = watcher.audit.gate_status(router.version, router.gate)
+        yield from _router_gauges(router, status, metrics.recent_fallbacks[watcher.name].copy())
+        yield from _audit_gauges(watcher.audit.summary(router.version))
+        yield from _shift_gauges(watcher.shift.shift(router))
 
 
 def _outbox_gauges(backlogs: Mapping[str, OutboxBacklog]) -> Iterator[Gauge]:
@@ -70,13 +80,12 @@ def _outbox_gauges(backlogs: Mapping[str, OutboxBacklog]) -> Iterator[Gauge]:
     yield _labelled("shunter_outbox_age_seconds", "Age of the oldest message not yet sent", "queue", ages)
 
 
-def _router_gauges(router: Router, gate_status: str) -> Iterator[Gauge]:
+def _router_gauges(router: Router, gate_status: str, recent: Sequence[bool]) -> Iterator[Gauge]:
     gate = router.gate
     yield _labelled("shunter_bundle_info", "The bundle in service", "version", {router.version: 1})
     statuses = {status: int(status == gate_status) for status in ("fixed", "estimated", "certified")}
     yield _labelled("shunter_gate_status", "1 for how the gate in service was set", "status", statuses)
     yield Gauge("shunter_gate_max_error", "The error budget", gate.max_error)
-    recent = metrics.recent_fallbacks.copy()
     if gate.fallback_rate is not None:
         yield Gauge("shunter_expected_fallback_rate", "The fallback rate when the gate was set", gate.fallback_rate)
         if len(recent) >= _DRIFT_SAMPLE:

@@ -22,8 +22,8 @@ class LiveAudit:
     """Follows the audit's summary of the bundle in service."""
 
     def __init__(self, redis: Redis, settings: Settings) -> None:
-        self._labels = AuditLabels(redis, Keys(settings.prefix))
-        self._registry = BundleRegistry(redis, Keys(settings.prefix))
+        self._labels = AuditLabels(redis, Keys(settings.prefix, settings.catalog_name))
+        self._registry = BundleRegistry(redis, Keys(settings.prefix, settings.catalog_name))
         self._may_tighten = settings.auto_tighten
         self._summary: BundleAudit | None = None
 

@@ -1,10 +1,10 @@
 """A worker's counters and histograms. Label values come from a fixed set or the catalogue, never from a request."""
 
 import time
-from collections import deque
-from collections.abc import Collection
+from collections import defaultdict, deque
+from collections.abc import Collection, Iterable
 
-from prometheus_client import Counter, Histogram, disable_created_metrics
+from prometheus_client import Counter, Histogram, Metric, disable_created_metrics
 
 from shunter.messages import Decision
 from shunter.plans.budget import minus
@@ -34,47 +34,67 @@ _SECONDS = (
     300,
 )
 
-DECISIONS = Counter("shunter_decisions", "Decisions published", ["layer", "scene"])
-FALLBACKS = Counter("shunter_fallbacks", "Decisions that went to the fallback queue", ["reason"])
-TOPOLOGIES = Counter("shunter_topologies", "Decisions with a topology", ["topology"])
-ESCALATIONS = Counter("shunter_escalations", "Plans moved to a larger topology", ["first_choice", "to"])
+
+class CatalogCounter(Counter):
+    """A counter whose last label is `catalog`. The unnamed catalogue's series are exposed without that label."""
+
+    def of(self, catalog: str | None, *labels: str | None) -> Counter:
+        """Return the series of a catalogue that has these values for the other labels."""
+        return self.labels(*labels, catalog or "")
+
+    def collect(self) -> Iterable[Metric]:
+        families = list(super().collect())
+        for sample in (sample for family in families for sample in family.samples):
+            if not sample.labels["catalog"]:
+                del sample.labels["catalog"]
+        return families
+
+
+DECISIONS = CatalogCounter("shunter_decisions", "Decisions published", ["layer", "scene", "catalog"])
+FALLBACKS = CatalogCounter("shunter_fallbacks", "Decisions that went to the fallback queue", ["reason", "catalog"])
+TOPOLOGIES = CatalogCounter("shunter_topologies", "Decisions with a topology", ["topology", "catalog"])
+ESCALATIONS = CatalogCounter(
+    "shunter_escalations", "Plans moved to a larger topology", ["first_choice", "to", "catalog"]
+)
 DEAD_LETTERS = Counter("shunter_dead_letters", "Messages that became dead letters", ["cause"])
 DUPLICATES = Counter("shunter_duplicates", "Requests dropped because their id was already decided")
 RECLAIMED = Counter("shunter_reclaimed", "Entries taken over after their deadline")
 REDIS_ERRORS = Counter("shunter_redis_errors", "Turns of a loop that failed on Redis")
-BUNDLE_LOADS = Counter("shunter_bundle_loads", "Bundles that the worker tried to serve", ["outcome"])
-PLANS = Counter("shunter_plans", "Plans that ended", ["status"])
-STEPS = Counter("shunter_steps", "Steps released to agents", ["attempt"])
+BUNDLE_LOADS = CatalogCounter("shunter_bundle_loads", "Bundles that the worker tried to serve", ["outcome", "catalog"])
+PLANS = CatalogCounter("shunter_plans", "Plans that ended", ["status", "catalog"])
+STEPS = CatalogCounter("shunter_steps", "Steps released to agents", ["attempt", "catalog"])
 RESULTS = Counter("shunter_results", "Agents' reports and feedback, or `ignored` for repeats", ["status"])
-OUTBOX_ATTEMPTS = Counter("shunter_outbox_attempts", "Attempts to send to agents outside Redis", ["queue", "outcome"])
+OUTBOX_ATTEMPTS = CatalogCounter(
+    "shunter_outbox_attempts", "Attempts to send to agents outside Redis", ["queue", "outcome", "catalog"]
+)
 OUTBOX_SECONDS = Histogram("shunter_outbox_send_seconds", "Duration of one attempt to send", buckets=_SECONDS)
-AGENT_SPEND = Counter("shunter_agent_spend", "What agents report having used", ["queue", "dimension"])
+AGENT_SPEND = CatalogCounter("shunter_agent_spend", "What agents report having used", ["queue", "dimension", "catalog"])
 QUEUE_WAIT = Histogram("shunter_queue_wait_seconds", "From XADD until a worker read the request", buckets=_SECONDS)
 END_TO_END = Histogram("shunter_end_to_end_seconds", "From XADD until the decision was published", buckets=_SECONDS)
 LAYER_SECONDS = Histogram("shunter_layer_seconds", "Time that a batch spent in a layer", ["layer"], buckets=_SECONDS)
 BATCH_SIZE = Histogram("shunter_batch_size", "Requests read at once", buckets=(1, 2, 4, 8, 16, 32, 64, 128, 256, 1000))
 
-# Whether each of the latest decisions was a fallback. A thousand give the rate to within three points.
-recent_fallbacks: deque[bool] = deque(maxlen=1000)
-_scene_labels: set[tuple[str, str]] = set()
+# Whether each of a catalogue's latest decisions was a fallback. A thousand give the rate to within three points.
+recent_fallbacks: defaultdict[str | None, deque[bool]] = defaultdict(lambda: deque(maxlen=1000))
+_scene_labels: defaultdict[str | None, set[tuple[str, str]]] = defaultdict(set)
 
 # A series that first appears at 1 shows no increase, so the rare ones that alerts watch start at 0.
-for _cause in ("invalid", "undeliverable", "queue_full", "id_conflict", "poison", "plan_failed"):
+for _cause in ("invalid", "undeliverable", "queue_full", "id_conflict", "poison", "plan_failed", "unknown_catalog"):
     DEAD_LETTERS.labels(_cause)
 for _status in ("done", "failed", "halted"):
-    PLANS.labels(_status)
-BUNDLE_LOADS.labels("refused")
+    PLANS.of(None, _status)
+BUNDLE_LOADS.of(None, "refused")
 
 
 def count_decision(decision: Decision, created: float | None) -> None:
-    labels = (decision.layer, decision.scene or "")
-    DECISIONS.labels(*labels).inc()
-    _scene_labels.add(labels)
-    recent_fallbacks.append(decision.layer == "fallback")
+    catalog, labels = decision.catalog_name, (decision.layer, decision.scene or "")
+    DECISIONS.of(catalog, *labels).inc()
+    _scene_labels[catalog].add(labels)
+    recent_fallbacks[catalog].append(decision.layer == "fallback")
     if decision.layer == "fallback":
-        FALLBACKS.labels(decision.reason).inc()
+        FALLBACKS.of(catalog, decision.reason).inc()
     elif decision.topology:
-        TOPOLOGIES.labels(decision.topology.name).inc()
+        TOPOLOGIES.of(catalog, decision.topology.name).inc()
     if created is not None:
         END_TO_END.observe(max(time.time() - created, 0))
 
@@ -85,15 +105,22 @@ def count_spend(before: PlanRun | None, after: PlanRun) -> None:
         more = minus(new.spent, old.spent)
         for dimension in ("iterations", "calls", "tokens", "seconds"):
             if amount := getattr(more, dimension):
-                AGENT_SPEND.labels(old.destination.queue, dimension).inc(amount)
+                AGENT_SPEND.of(after.decision.catalog_name, old.destination.queue, dimension).inc(amount)
 
 
 def time_layer(layer: str, seconds: float) -> None:
     LAYER_SECONDS.labels(layer).observe(seconds)
 
 
-def keep_scenes(scenes: Collection[str]) -> None:
-    """Drop the series of all other scenes, so that swapping catalogues does not make the series grow without limit."""
-    for labels in [labels for labels in tuple(_scene_labels) if labels[1] and labels[1] not in scenes]:
-        _scene_labels.discard(labels)
-        DECISIONS.remove(*labels)
+def keep_scenes(catalog: str | None, scenes: Collection[str]) -> None:
+    """Drop the series of a catalogue's other scenes, so that new bundles do not make the series grow without limit."""
+    for layer, scene in tuple(_scene_labels[catalog]):
+        if scene and scene not in scenes:
+            _scene_labels[catalog].discard((layer, scene))
+            DECISIONS.remove(layer, scene, catalog or "")
+
+
+def forget_catalog(catalog: str) -> None:
+    """Drop the series of a removed catalogue's scenes, and its recent decisions."""
+    keep_scenes(catalog, ())
+    recent_fallbacks.pop(catalog, None)

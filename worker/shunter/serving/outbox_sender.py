@@ -27,7 +27,7 @@ from shunter.transport.outbox import Outbox, OutboxMessage
 from shunter.transport.plan_store import load_plan
 from shunter.transport.stream_reader import oldest_entries
 
-# Returns the catalogue that is now in service for a decision's request.
+# Returns the catalogue that is now in service for a decision's request. Raises InvalidMessage if none is.
 CatalogOf = Callable[[Decision], Catalog]
 
 # The pause between attempts doubles up to this, so that an endpoint that is back gets its messages within a minute.
@@ -65,7 +65,7 @@ class OutboxSender:
         decision = from_json(Decision, message.payload, "decision")
         stored = from_json(Destination, message.destination, "destination")
         if self._is_stale(decision):
-            metrics.OUTBOX_ATTEMPTS.labels(stored.queue, "skipped").inc()
+            metrics.OUTBOX_ATTEMPTS.of(decision.catalog_name, stored.queue, "skipped").inc()
             return Attempt(True, partial(self._outbox.finish, message, False))
         current = self._current_destination(decision, stored)
         try:
@@ -80,7 +80,7 @@ class OutboxSender:
             log(logging.ERROR, "send_raised", id=decision.id, exc_info=True)
             failure = SendFailed(f"sending it raised {type(error).__name__}")
         else:
-            metrics.OUTBOX_ATTEMPTS.labels(stored.queue, "sent").inc()
+            metrics.OUTBOX_ATTEMPTS.of(decision.catalog_name, stored.queue, "sent").inc()
             return Attempt(True, partial(self._outbox.finish, message, True, _result(decision, reply)))
         return Attempt(not failure.retry, self._after_failure(message, decision, stored.queue, failure))
 
@@ -115,7 +115,10 @@ class OutboxSender:
     def _current_destination(self, decision: Decision, stored: Destination) -> Destination:
         """Return the destination as the catalogue has it now, so that a corrected `url` applies to what waits."""
         topology = decision.topology.name if decision.topology else None
-        catalog = self._catalog_of(decision)
+        try:
+            catalog = self._catalog_of(decision)
+        except InvalidMessage:  # The catalogue was removed, but what it had decided is still delivered.
+            return stored
         if decision.scene not in (None, CODE_SCENE) and decision.scene not in catalog.by_name:
             return stored
         current = catalog.destination(decision.scene, topology, decision.meta)
@@ -133,7 +136,7 @@ class OutboxSender:
         self, message: OutboxMessage, decision: Decision, queue: str, failure: SendFailed
     ) -> Callable[[], None]:
         retry = failure.retry and message.attempt < self._settings.delivery_attempts
-        metrics.OUTBOX_ATTEMPTS.labels(queue, "retried" if retry else "failed").inc()
+        metrics.OUTBOX_ATTEMPTS.of(decision.catalog_name, queue, "retried" if retry else "failed").inc()
         level = logging.WARNING if message.attempt == 1 or not retry else logging.DEBUG
         log(level, "send_failed", id=decision.id, queue=queue, attempt=message.attempt, error=str(failure))
         if retry:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from redis import Redis
 
 from shunter.catalog.model import Catalog
+from shunter.errors import InvalidMessage, UnknownCatalog
 from shunter.layers.context.conversation import Turn
 from shunter.messages import Decision, Request
 from shunter.plans.run import Transition, begin
@@ -44,18 +45,23 @@ class Rejected(NamedTuple):
     cause: str
     error: str
 
+    @classmethod
+    def invalid(cls, message: Entry | Request, error: InvalidMessage) -> "Rejected":
+        """Return the rejection of a message that is malformed, or that names a catalogue which is not in service."""
+        return cls(message, "unknown_catalog" if isinstance(error, UnknownCatalog) else "invalid", str(error))
+
 
 class Publisher:
     """Turns decisions and failures into settlements, runs them and counts the outcome."""
 
     def __init__(self, redis: Redis, settings: Settings) -> None:
         self.settler = Settler(redis, settings)
-        self._sample = TrafficSample(redis, settings)
-        self._audit_sample = AuditSample(redis, settings)
+        self._redis, self._settings = redis, settings
+        self._samples: dict[str | None, tuple[TrafficSample, AuditSample]] = {}
         self._shadow = settings.shadow
 
     def publish(self, batch: Sequence[Decided], catalog: Catalog) -> list[Receipt]:
-        """Deliver decisions in one call. One that Redis refuses becomes a dead letter, and the others carry on."""
+        """Deliver one catalogue's decisions in one call. One that Redis refuses is a dead letter; the rest carry on."""
         now = time.time()
         plans = [begin(item.decision, catalog, now) if item.decision.plan else None for item in batch]
         settlements = []
@@ -78,11 +84,20 @@ class Publisher:
                 if receipt.refused
             ]
         )
-        # Without its conversation, a follow-up would teach the wrong thing.
-        self._sample.record([item.decision for item in published if not item.history], catalog.redactor)
-        decisions, histories = [item.decision for item in published], [item.history for item in published]
-        self._audit_sample.record(decisions, catalog.config.max_error, histories, catalog.redactor)
+        if published:
+            self._record(published, catalog)
         return receipts
+
+    def _record(self, published: Sequence[Decided], catalog: Catalog) -> None:
+        """Offer decisions to the samples of their catalogue."""
+        if (name := published[0].decision.catalog_name) not in self._samples:
+            settings = self._settings.for_catalog(name)
+            self._samples[name] = TrafficSample(self._redis, settings), AuditSample(self._redis, settings)
+        sample, audit_sample = self._samples[name]
+        # Without its conversation, a follow-up would teach the wrong thing.
+        sample.record([item.decision for item in published if not item.history], catalog.redactor)
+        decisions, histories = [item.decision for item in published], [item.history for item in published]
+        audit_sample.record(decisions, catalog.config.max_error, histories, catalog.redactor)
 
     def dead_letter(self, message: Entry | Request, cause: str, error: str) -> None:
         """Make a dead letter of a message, unless another worker has finished it."""
@@ -99,15 +114,15 @@ class Publisher:
 
     def count_transition(self, transition: Transition) -> None:
         """Count the steps that a stored transition released, its usage, its escalation, and the plan if it ends."""
+        run, catalog = transition.run, transition.run.decision.catalog_name
         for release in transition.releases:
             retried = release.decision.step and release.decision.step.attempt > 1
-            metrics.STEPS.labels("retry" if retried else "first").inc()
-        run = transition.run
+            metrics.STEPS.of(catalog, "retry" if retried else "first").inc()
         metrics.count_spend(transition.previous, run)
         if run.decision.topology and transition.previous and run.escalations != transition.previous.escalations:
-            metrics.ESCALATIONS.labels(run.escalations[0], run.decision.topology.name).inc()
+            metrics.ESCALATIONS.of(catalog, run.escalations[0], run.decision.topology.name).inc()
         if transition.ends:
-            metrics.PLANS.labels(run.status).inc()
+            metrics.PLANS.of(catalog, run.status).inc()
             if run.status in ("failed", "halted"):
                 metrics.DEAD_LETTERS.labels(PLAN_FAILED).inc()
             log(logging.DEBUG if run.status == "done" else logging.WARNING, "plan_ended", id=run.id, status=run.status)

@@ -3,12 +3,13 @@
 from typing import TYPE_CHECKING
 
 import orjson
-from prometheus_client import Counter, Histogram
+from prometheus_client import Histogram
 from redis import Redis, RedisError
 
 from shunter.errors import LlmFailure
 from shunter.llm.chat import Chat, Completion, RetryingChat, Schema
 from shunter.llm.reply import Answer, Check
+from shunter.serving.metrics import CatalogCounter
 from shunter.settings import Settings
 from shunter.text import fold
 from shunter.transport.llm_breaker import CircuitBreaker
@@ -17,10 +18,12 @@ from shunter.transport.llm_cache import AnswerCache
 if TYPE_CHECKING:
     from shunter.llm.http_client import LlmClient
 
-CALLS = Counter("shunter_llm_calls", "Calls to the LLM server, retries included", ["outcome"])
-FAILURES = Counter("shunter_llm_failures", "Questions that got no usable answer", ["kind"])
-TOKENS = Counter("shunter_llm_tokens", "Tokens used, as the server reports them", ["direction"])
-CACHE_HITS = Counter("shunter_llm_cache_hits", "Questions answered without a call of their own", ["source"])
+CALLS = CatalogCounter("shunter_llm_calls", "Calls to the LLM server, retries included", ["outcome", "catalog"])
+FAILURES = CatalogCounter("shunter_llm_failures", "Questions that got no usable answer", ["kind", "catalog"])
+TOKENS = CatalogCounter("shunter_llm_tokens", "Tokens used, as the server reports them", ["direction", "catalog"])
+CACHE_HITS = CatalogCounter(
+    "shunter_llm_cache_hits", "Questions answered without a call of their own", ["source", "catalog"]
+)
 SECONDS = Histogram("shunter_llm_seconds", "Duration of a call", buckets=(0.1, 0.25, 0.5, 1, 2, 4, 8, 15, 30, 60))
 
 
@@ -31,19 +34,31 @@ def open_shared_chat(redis: Redis, settings: Settings, bundle_version: str) -> C
     from shunter.llm.http_client import LlmClient
 
     return SharedChat(
-        LlmClient(settings), AnswerCache(redis, settings), CircuitBreaker(redis, settings), bundle_version
+        LlmClient(settings),
+        AnswerCache(redis, settings),
+        CircuitBreaker(redis, settings),
+        bundle_version,
+        settings.catalog_name,
     )
 
 
 class SharedChat:
     """A `Chat` that looks in the shared cache first, and calls the server only if the breaker allows it."""
 
-    def __init__(self, server: "LlmClient", cache: AnswerCache, breaker: CircuitBreaker, bundle_version: str) -> None:
+    def __init__(
+        self,
+        server: "LlmClient",
+        cache: AnswerCache,
+        breaker: CircuitBreaker,
+        bundle_version: str,
+        catalog: str | None = None,
+    ) -> None:
         self.model = server.model
         self._server = server
         self._cache = cache
         self._breaker = breaker
         self._bundle_version = bundle_version
+        self._catalog = catalog
 
     def ask(self, system: str, user: str, schema: Schema, deadline: float, usable: Check | None = None) -> Answer:
         question = orjson.dumps([self._bundle_version, self.model, system, fold(user), schema])
@@ -53,13 +68,13 @@ class SharedChat:
                 question, deadline, lambda: chat.ask(system, user, schema, deadline, usable)
             )
         except LlmFailure as failure:
-            FAILURES.labels(failure.kind).inc()
+            FAILURES.of(self._catalog, failure.kind).inc()
             raise
         except RedisError:
-            FAILURES.labels("redis").inc()
+            FAILURES.of(self._catalog, "redis").inc()
             raise LlmFailure("redis", "Redis could not count the call, so the LLM was not asked") from None
         if source != "llm":
-            CACHE_HITS.labels(source).inc()
+            CACHE_HITS.of(self._catalog, source).inc()
         return answer
 
     def _complete(self, system: str, user: str, schema: Schema, deadline: float) -> Completion:
@@ -68,11 +83,11 @@ class SharedChat:
             with SECONDS.time():
                 completion = self._server.complete(system, user, schema, deadline)
         except LlmFailure as failure:
-            CALLS.labels(failure.kind).inc()
+            CALLS.of(self._catalog, failure.kind).inc()
             self._breaker.report(failure)
             raise
-        CALLS.labels("ok").inc()
-        TOKENS.labels("prompt").inc(completion.prompt_tokens)
-        TOKENS.labels("completion").inc(completion.completion_tokens)
+        CALLS.of(self._catalog, "ok").inc()
+        TOKENS.of(self._catalog, "prompt").inc(completion.prompt_tokens)
+        TOKENS.of(self._catalog, "completion").inc(completion.completion_tokens)
         self._breaker.report(None)
         return completion

@@ -8,9 +8,9 @@ from shunter.deliveries.protocol import RedisQueue
 from shunter.errors import ShunterError
 from shunter.transport.agent_queues import outside_queues, queue_depths, redis_queues, shared_queue_warnings
 from shunter.transport.audit_labels import AuditLabels, BundleAudit
-from shunter.transport.bundle_registry import BundleRegistry
+from shunter.transport.bundle_registry import BundleRegistry, catalog_names
 from shunter.transport.failed_messages import failed_counts, failed_key
-from shunter.transport.fleet import Fleet, Heartbeat
+from shunter.transport.fleet import CatalogState, Fleet, Heartbeat
 from shunter.transport.keys import Keys
 from shunter.transport.outbox import Outbox, OutboxBacklog
 from shunter.transport.plan_store import awaiting_approval
@@ -21,14 +21,32 @@ _NEARLY_FULL, _FULL = 0.8, 0.97
 
 
 @dataclass(frozen=True)
+class CatalogStatus:
+    """What `shunter status` shows of one catalogue.
+
+    Attributes:
+        bundle: The version of its published bundle.
+        workers: The number of workers that serve that bundle.
+        fallback_rate: The share of each running worker's last thousand decisions that fell back.
+        audit: What the audit says about the bundle, if any of its decisions were labelled.
+    """
+
+    bundle: str | None
+    workers: int
+    fallback_rate: float | None
+    audit: BundleAudit | None
+
+
+@dataclass(frozen=True)
 class DeploymentStatus:
-    """What `shunter status` shows.
+    """What `shunter status` shows. `bundle`, `fallback_rate` and `audit` are those of the unnamed catalogue.
 
     Attributes:
         bundle: The version of the published bundle.
         levels: The numbers of waiting requests, dead letters and running plans.
         fallback_rate: The share of each running worker's last thousand decisions that fell back.
         audit: What the audit says about the published bundle, if any of its decisions were labelled.
+        catalogs: The catalogues that have a name.
         workers: The running workers.
         queues: The number of messages on each agent's queue that has any, longest first.
         outbox: What waits to be sent to each agent outside Redis, where anything does.
@@ -42,6 +60,7 @@ class DeploymentStatus:
     levels: QueueStats
     fallback_rate: float | None
     audit: BundleAudit | None
+    catalogs: dict[str, CatalogStatus]
     workers: list[Heartbeat]
     queues: dict[str, int]
     outbox: dict[str, OutboxBacklog]
@@ -53,18 +72,24 @@ class DeploymentStatus:
 
 def read_status(redis: Redis, keys: Keys) -> DeploymentStatus:
     """Return the deployment's state. It writes nothing new to Redis, so it works when Redis is full."""
-    registry, workers, memory = BundleRegistry(redis, keys), Fleet(redis, keys).workers(), read_memory(redis)
-    bundle, warnings = registry.current(), server_warnings(redis)
+    workers, memory, warnings = Fleet(redis, keys).workers(), read_memory(redis), server_warnings(redis)
+    catalogs: dict[str | None, CatalogStatus] = {}
     queues: dict[str, RedisQueue] = {}
     outside: list[str] = []
-    if bundle is None:
-        warnings.append("no bundle is published; run `shunter publish --catalog DIR`")
-    else:
+    for name in (None, *catalog_names(redis, keys)):
+        own, states = Keys(keys.prefix, name), {worker.name: worker.state_of(name) for worker in workers}
+        catalogs[name] = status = _catalog_status(redis, own, list(states.values()))
+        found = _catalog_warnings(status, states)
         try:
-            catalog = registry.catalog(bundle)
-            queues, outside = redis_queues(catalog), outside_queues(catalog)
+            if status.bundle:
+                catalog = BundleRegistry(redis, own).catalog(status.bundle)
+                queues |= redis_queues(catalog)
+                outside += outside_queues(catalog)
         except ShunterError as error:
-            warnings.append(f"cannot list the agents' queues: {error}")
+            found.append(f"cannot list the agents' queues: {error}")
+        warnings += [f"catalogue {name}: {warning}" if name else warning for warning in found]
+    if not any(status.bundle for status in catalogs.values()):
+        warnings.append("no bundle is published; run `shunter publish --catalog DIR`")
     depths = {name: depth for name, depth in queue_depths(redis, queues).items() if depth}
     outbox = {name: backlog for name, backlog in Outbox(redis, keys).backlogs(outside).items() if backlog.waiting}
     warnings += [f"sending to {name} fails: {backlog.error}" for name, backlog in outbox.items() if backlog.error]
@@ -72,19 +97,16 @@ def read_status(redis: Redis, keys: Keys) -> DeploymentStatus:
         warnings.append(_memory_warning(redis, keys, memory, [queue.key for queue in queues.values()], list(outbox)))
     if not any(worker.shadow for worker in workers):
         warnings += shared_queue_warnings(redis, keys, queues)
-    warnings += _worker_warnings(workers, memory)
-    audit = AuditLabels(redis, keys).summary(bundle) if bundle else None
-    if audit and audit.status == "over_budget":
-        warnings.append(f"the live error is over the budget of {audit.max_error * 100:g}%; see `shunter audit`")
-    # Once the audit has measured the error and found it within the budget, a guess about it is of no use.
-    if not (audit and audit.status == "certified"):
-        warnings += [worker.shift_warning for worker in workers if worker.shift_warning][:1]
-    recent = sum(worker.recent for worker in workers)
+    if not workers and memory.share >= _FULL:
+        warnings.append("workers cannot report while Redis is full, so none is listed")
+    elif not workers:
+        warnings.append("no worker is running; start one with `shunter worker`")
     return DeploymentStatus(
-        bundle=bundle,
+        bundle=catalogs[None].bundle,
         levels=read_queue_stats(redis, keys),
-        fallback_rate=sum(worker.fallbacks for worker in workers) / recent if recent else None,
-        audit=audit if audit and audit.labelled else None,
+        fallback_rate=catalogs[None].fallback_rate,
+        audit=catalogs[None].audit,
+        catalogs={name: status for name, status in catalogs.items() if name},
         workers=workers,
         queues=dict(sorted(depths.items(), key=lambda pair: -pair[1])),
         outbox=outbox,
@@ -95,12 +117,26 @@ def read_status(redis: Redis, keys: Keys) -> DeploymentStatus:
     )
 
 
-def _worker_warnings(workers: list[Heartbeat], memory: Memory) -> list[str]:
-    if workers:
-        return [f"{w.name} refused bundle {w.refused}; its log says why" for w in workers if w.refused]
-    if memory.share >= _FULL:
-        return ["workers cannot report while Redis is full, so none is listed"]
-    return ["no worker is running; start one with `shunter worker`"]
+def _catalog_status(redis: Redis, keys: Keys, states: list[CatalogState]) -> CatalogStatus:
+    bundle, recent = BundleRegistry(redis, keys).current(), sum(state.recent for state in states)
+    audit = AuditLabels(redis, keys).summary(bundle) if bundle else None
+    return CatalogStatus(
+        bundle=bundle,
+        workers=sum(state.bundle == bundle for state in states),
+        fallback_rate=sum(state.fallbacks for state in states) / recent if recent else None,
+        audit=audit if audit and audit.labelled else None,
+    )
+
+
+def _catalog_warnings(status: CatalogStatus, workers: dict[str, CatalogState]) -> list[str]:
+    warnings = [f"{name} refused bundle {w.refused}; its log says why" for name, w in workers.items() if w.refused]
+    audit = status.audit
+    if audit and audit.status == "over_budget":
+        warnings.append(f"the live error is over the budget of {audit.max_error * 100:g}%; see `shunter audit`")
+    # Once the audit has measured the error and found it within the budget, a guess about it is of no use.
+    if not (audit and audit.status == "certified"):
+        warnings += [worker.shift_warning for worker in workers.values() if worker.shift_warning][:1]
+    return warnings
 
 
 def _memory_warning(redis: Redis, keys: Keys, memory: Memory, queues: list[str], outside: list[str]) -> str:

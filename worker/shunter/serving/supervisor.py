@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from redis import Redis
 
@@ -10,8 +10,8 @@ from shunter.errors import InvalidMessage
 from shunter.plans.attempts import plan_id
 from shunter.plans.run import Transition, expire, report
 from shunter.plans.state import PlanRun
-from shunter.router import Router
 from shunter.serving import metrics
+from shunter.serving.catalog_watcher import RouterOf
 from shunter.serving.feedback import FeedbackHandler
 from shunter.serving.logs import log
 from shunter.serving.plan_updates import PlanUpdater
@@ -27,9 +27,9 @@ _EXPIRED_AT_ONCE = 200
 
 
 class Supervisor:
-    """The handler of the result stream. `router` gives the router in service, which reroutes after feedback."""
+    """The handler of the result stream. `router` gives a catalogue's router, which reroutes after feedback."""
 
-    def __init__(self, redis: Redis, settings: Settings, router: Callable[[], Router]) -> None:
+    def __init__(self, redis: Redis, settings: Settings, router: RouterOf) -> None:
         self._redis = redis
         self._keys = Keys(settings.prefix)
         self._publisher = Publisher(redis, settings)
@@ -44,7 +44,7 @@ class Supervisor:
                 if not self._apply(entry):
                     ignored.append(self._settler.dropped(entry))
             except InvalidMessage as error:
-                invalid.append(Rejected(entry, "invalid", str(error)))
+                invalid.append(Rejected.invalid(entry, error))
         self._publisher.dead_letters(invalid)
         if dropped := sum(receipt.status == "ok" for receipt in self._settler.settle(ignored)):
             metrics.RESULTS.labels("ignored").inc(dropped)

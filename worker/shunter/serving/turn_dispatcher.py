@@ -2,6 +2,7 @@
 
 import logging
 import time
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 
 from redis import Redis, RedisError
@@ -14,10 +15,12 @@ from shunter.serving.logs import log
 from shunter.serving.publisher import Decided, Publisher
 from shunter.settings import Settings
 from shunter.transport.conversation_store import ConversationStore, StoredConversation, TurnUpdate
-from shunter.transport.keys import Keys
+from shunter.transport.keys import Keys, split_conversation
 from shunter.transport.stream_reader import Entry
 from shunter.transport.turn_queues import DueTurns, TurnQueues
 
+# Returns the router of the catalogue with this name. If there is none, it makes dead letters of the entries.
+FindRouter = Callable[[str | None, Sequence[Entry]], Router | None]
 # Returns the valid entries with their requests, and makes dead letters of the others.
 Validate = Callable[[Sequence[Entry], Router], list[tuple[Entry, Request]]]
 # Passes entries to the tasks that run their slow layers, with the `time.time()` from which their deadline runs.
@@ -31,16 +34,23 @@ class TurnDispatcher:
     """Encodes turns as they are read, in any order. Only the rest waits for the conversation's earlier turns."""
 
     def __init__(
-        self, redis: Redis, settings: Settings, consumer: str, publisher: Publisher, validate: Validate, defer: Defer
+        self,
+        redis: Redis,
+        settings: Settings,
+        consumer: str,
+        publisher: Publisher,
+        find_router: FindRouter,
+        validate: Validate,
+        defer: Defer,
     ) -> None:
         self._queues = TurnQueues(redis, settings, consumer)
-        self._store = ConversationStore(redis, Keys(settings.prefix))
+        self._redis, self._prefix, self._find_router = redis, settings.prefix, find_router
         self._publisher, self._validate, self._defer = publisher, validate, defer
 
     def handle(
         self, router: Router, turns: Sequence[tuple[Entry, Request]], deadline: float | None, taken: float
     ) -> None:
-        """Decide the turns that are due, and leave the others waiting.
+        """Decide one catalogue's turns that are due, and leave the others waiting.
 
         With no `deadline`, slow layers are deferred. `taken` is the `time.time()` at which the entries were read.
         """
@@ -51,23 +61,32 @@ class TurnDispatcher:
         due_ids = {entry.id for some in due for entry in some.entries}
         self._keep(router, {entry_id: state for entry_id, state in read.items() if entry_id not in due_ids})
         self._defer(self._decide(router, due, read, deadline, started), taken)
-        self.resume(router)
+        self.resume()
 
-    def resume(self, router: Router) -> None:
+    def resume(self) -> None:
         """Decide waiting turns that have become due, whichever worker read them."""
         give_up = time.time() + _RESUMING_SECONDS
         while (taken := time.time()) < give_up and (due := self._queues.take_ready()):
-            try:
+            by_catalog: defaultdict[str | None, list[DueTurns]] = defaultdict(list)
+            for some in due:
+                by_catalog[split_conversation(some.conversation.name)[0]].append(some)
+            for catalog, own in by_catalog.items():
+                self._resume(catalog, own, taken)
+
+    def _resume(self, catalog: str | None, due: Sequence[DueTurns], taken: float) -> None:
+        try:
+            if router := self._find_router(catalog, [entry for some in due for entry in some.entries]):
                 self._defer(self._decide(router, due, {}, None, time.perf_counter()), taken)
-            except RedisError:
-                raise
-            except Exception:  # These turns stay pending. They are reclaimed one at a time, which finds the culprit.
-                log(logging.ERROR, "handler_failed", exc_info=True)
+        except RedisError:
+            raise
+        except Exception:  # These turns stay pending. They are reclaimed one at a time, which finds the culprit.
+            log(logging.ERROR, "handler_failed", exc_info=True)
 
     def decide_alone(self, router: Router, request: Request, deadline: float) -> Decided:
         """Decide a turn that came as a Celery task. Publishing it is `stale` if another turn is published first."""
-        stored = self._store.load(request.conversation or "")
-        started, known = time.perf_counter(), {stored.name: stored.parse()}
+        name = request.conversation or ""
+        stored = ConversationStore(self._redis, Keys(self._prefix, request.catalog)).load(name)
+        started, known = time.perf_counter(), {name: stored.parse()}
         [turn] = router.turns.decide(router.turns.read([request]), known, deadline, started)
         assert isinstance(turn, DecidedTurn)
         return Decided(None, request, turn.decision, turn.history, stored.followed_by(turn.conversation))
@@ -84,9 +103,10 @@ class TurnDispatcher:
         entries = [entry for some in due for entry in some.entries]
         read = {**read, **self._read(router, [entry for entry in entries if entry.id not in read])}
         entries = [entry for entry in entries if entry.id in read]
-        known = {some.conversation.name: some.conversation.parse() for some in due}
+        stored = {split_conversation(some.conversation.name)[1]: some.conversation for some in due}
+        known = {name: conversation.parse() for name, conversation in stored.items()}
         outcomes = router.turns.decide([read[entry.id] for entry in entries], known, deadline, started)
-        latest: dict[str | None, StoredConversation | TurnUpdate] = {x.conversation.name: x.conversation for x in due}
+        latest: dict[str | None, StoredConversation | TurnUpdate] = dict(stored.items())
         decided, slow = [], []
         waiting: dict[str, RequestState] = {}
         for entry, outcome in zip(entries, outcomes, strict=True):

@@ -6,6 +6,7 @@ import socket
 import threading
 import time
 from contextlib import suppress
+from dataclasses import asdict
 from uuid import uuid4
 
 from prometheus_client import REGISTRY
@@ -13,8 +14,7 @@ from redis import RedisError
 
 from shunter.errors import BundleError, ShunterError
 from shunter.messages import Decision, Request
-from shunter.serving import metrics
-from shunter.serving.bundle_watcher import BundleWatcher
+from shunter.serving.catalog_watcher import CatalogWatcher
 from shunter.serving.consumer_loop import ConsumerLoop
 from shunter.serving.dispatcher import Dispatcher
 from shunter.serving.endpoints import serve_endpoints
@@ -22,7 +22,6 @@ from shunter.serving.gauges import Gauges
 from shunter.serving.logs import log
 from shunter.serving.relay import Relay
 from shunter.serving.shared_llm import open_shared_chat
-from shunter.serving.shift_watcher import ShiftWatcher
 from shunter.serving.supervisor import Supervisor
 from shunter.settings import Settings
 from shunter.transport.connection import SOCKET_TIMEOUT, connect
@@ -45,30 +44,25 @@ class WorkerProcess:
         self._fleet = Fleet(redis, keys)
         self._preflight()
         self._stopping = threading.Event()
-        self._watcher = BundleWatcher(redis, settings)
-        self._shift = ShiftWatcher(redis, settings)
-        self.dispatcher = Dispatcher(redis, settings, self.name, self._watcher.require_router)
+        self._catalogs = catalogs = CatalogWatcher(redis, settings)
+        self.dispatcher = Dispatcher(redis, settings, self.name, catalogs.router)
         self._loops: list[ConsumerLoop | Relay] = [
             ConsumerLoop(keys.requests, self.dispatcher, self.name, settings, self._stopping),
             ConsumerLoop(
-                keys.results,
-                Supervisor(redis, settings, self._watcher.require_router),
-                self.name,
-                settings,
-                self._stopping,
+                keys.results, Supervisor(redis, settings, catalogs.router), self.name, settings, self._stopping
             ),
-            Relay(settings, lambda decision: self._watcher.require_router().catalog, self._stopping),
+            Relay(settings, lambda decision: catalogs.router(decision.catalog_name).catalog, self._stopping),
         ]
         self._monitor = threading.Thread(target=self._report_and_poll, name="monitor", daemon=True)
         self._consuming = False
         self._write_trouble: str | None = None
         self._endpoints = serve_endpoints(settings, {"/healthz": self.stall, "/readyz": self.trouble})
-        REGISTRY.register(Gauges(redis, keys, self._watcher, lambda: self.trouble() is None, self._shift))
+        REGISTRY.register(Gauges(redis, keys, lambda: catalogs.watchers.values(), lambda: self.trouble() is None))
 
     def start(self) -> None:
         log(logging.INFO, "worker_started", worker=self.name, metrics_port=self._endpoints.server_port)
         self._poll_bundle()
-        if self._watcher.router is None:
+        if not self._consuming:
             log(logging.WARNING, "no_bundle", error="waiting for `shunter publish --catalog DIR`")
         self._monitor.start()
 
@@ -78,7 +72,7 @@ class WorkerProcess:
         for thread in (self._monitor, *self._loops):
             if thread.is_alive():
                 thread.join()
-        self._shift.join()
+        self._catalogs.join()
         with suppress(RedisError):
             self._fleet.leave(self.name)
         log(logging.INFO, "worker_stopped", worker=self.name)
@@ -87,6 +81,8 @@ class WorkerProcess:
         """Decide and publish a request that came as a Celery task. Wait while there is no bundle or Redis is down."""
         while True:
             try:
+                if not self._consuming:
+                    raise BundleError("no bundle is published; run `shunter publish --catalog DIR`")
                 return self.dispatcher.route(request, task_id)
             except (RedisError, BundleError):
                 if self._stopping.wait(_BEAT_SECONDS):
@@ -133,28 +129,20 @@ class WorkerProcess:
 
     def _poll_bundle(self) -> None:
         with suppress(RedisError):
-            self._watcher.poll()
-        if self._watcher.router:
-            self._shift.poll(self._watcher.router)
-        if self._watcher.router and not self._consuming:
+            self._catalogs.poll()
+        if not self._consuming and self._catalogs.can_serve:
             for loop in self._loops:
                 loop.progressed = time.monotonic()
                 loop.start()
             self._consuming = True
 
     def _heartbeat(self) -> Heartbeat:
-        router, recent = self._watcher.router, metrics.recent_fallbacks.copy()
-        shift = self._shift.shift(router)
+        states = {name: watcher.state() for name, watcher in self._catalogs.watchers.items()}
         return Heartbeat(
             name=self.name,
             metrics_port=self._endpoints.server_port,
-            bundle=router.version if router else None,
-            gate=self._watcher.audit.gate_status(router.version, router.gate) if router else None,
             shadow=self._settings.shadow,
-            recent=len(recent),
-            fallbacks=sum(recent),
             trouble=self.trouble(),
-            refused=self._watcher.refused,
-            shift=shift.auc if shift else None,
-            shift_warning=shift.warning if shift and shift.unlike else None,
+            catalogs={name: state for name, state in states.items() if name},
+            **asdict(states[None]),
         )

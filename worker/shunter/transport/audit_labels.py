@@ -90,7 +90,7 @@ class AuditLabels:
 
     def __init__(self, redis: Redis, keys: Keys) -> None:
         self._redis: Any = redis
-        self._prefix = keys.key("audit", FORMAT)
+        self._prefix = keys.catalog_key("audit", FORMAT)
         self._bundles = f"{self._prefix}:bundles"
 
     def save(

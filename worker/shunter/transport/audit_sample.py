@@ -63,13 +63,13 @@ class SampledDecision:
 
 
 class AuditSample:
-    """Writes and reads the sample of one deployment."""
+    """Writes and reads the sample of one catalogue."""
 
     def __init__(self, redis: Redis, settings: Settings) -> None:
         self._redis: Any = redis
         self._size = min(settings.audit_size, settings.sample_size)
         self._ttl = settings.sample_ttl
-        self._index = Keys(settings.prefix).key("audit", FORMAT, "sample")
+        self._index = Keys(settings.prefix, settings.catalog_name).catalog_key("audit", FORMAT, "sample")
         # The set that was last written, and the rank below which a decision can still enter it.
         self._limit = ("", 1.0)
 

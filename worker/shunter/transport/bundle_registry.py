@@ -1,4 +1,7 @@
-"""Stores published bundles in Redis. It keeps the last few, and workers serve the newest."""
+"""Stores published bundles in Redis. It keeps the last few of each catalogue, and workers serve the newest.
+
+Parts are stored under their digests, so catalogues that have the same encoder share one copy of it.
+"""
 
 from typing import TYPE_CHECKING, Any
 
@@ -7,7 +10,7 @@ from redis import Redis
 
 from shunter.bundle.parts import Bundle, digest, read_manifest
 from shunter.catalog.model import Catalog
-from shunter.errors import BundleError
+from shunter.errors import BundleError, UnknownCatalog
 from shunter.messages import from_json
 from shunter.transport.connection import load_script
 from shunter.transport.keys import Keys
@@ -22,15 +25,30 @@ CHUNK_BYTES = 2 << 20
 # A part that no kept bundle uses expires after this long, so that a worker that is fetching it can finish.
 _GRACE_SECONDS = 120
 UPLOAD_SECONDS = 3600
+# A removal is remembered this long, so that a worker that missed it does not take it for a loss of data.
+_REMOVED_SECONDS = 7 * 24 * 3600
+
+
+def catalog_names(redis: Redis, keys: Keys) -> list[str]:
+    """Return the names under which catalogues are published, sorted. The unnamed catalogue is not among them."""
+    names: Any = redis.smembers(_names_key(keys))
+    return sorted(name.decode() for name in names)
+
+
+def _names_key(keys: Keys) -> str:
+    return keys.key("catalogs", "1")
 
 
 class BundleRegistry:
-    """Publishes, fetches and rolls back bundles."""
+    """Publishes, fetches and rolls back the bundles of the catalogue that `keys` names."""
 
     def __init__(self, redis: Redis, keys: Keys) -> None:
         self._redis: Any = redis
-        self._keys = [keys.key("bundle", name) for name in ("history", "manifests", "seen", "pinned", "switched")]
-        self._history, self._manifests = self._keys[:2]
+        self._keys = keys
+        own = [keys.catalog_key("bundle", name) for name in ("history", "manifests", "seen", "pinned", "switched")]
+        self._history, self._manifests = own[:2]
+        self._removed = f"{_names_key(keys)}:removed:{keys.catalog or ''}"
+        self._script_keys = [*own, _names_key(keys), self._removed]
         self._part_prefix = keys.key("bundle", "part", "")
         self._script = load_script(redis, "switch")
 
@@ -38,6 +56,21 @@ class BundleRegistry:
         """Return the version that workers should serve, or None if none is published."""
         version = self._redis.lindex(self._history, 0)
         return version.decode() if version else None
+
+    def require_published(self) -> None:
+        """Raise UnknownCatalog unless the catalogue has a current bundle."""
+        if self.current():
+            return
+        if (name := self._keys.catalog) is None:
+            raise UnknownCatalog("no catalogue is published without a name; give `catalog`, or run `shunter publish`")
+        # Producers read this, so it does not list the other tenants.
+        raise UnknownCatalog(
+            f"unknown catalogue {name!r}; check it in `shunter status`, or run `shunter publish --name`"
+        )
+
+    def was_removed(self) -> bool:
+        """Return whether the catalogue was removed, and has not been published since."""
+        return bool(self._redis.exists(self._removed))
 
     def earlier(self) -> list[str]:
         """Return the kept versions before the current one, newest first."""
@@ -66,6 +99,15 @@ class BundleRegistry:
             raise BundleError("there is no earlier bundle to return to; use `shunter publish`")
         return version
 
+    def remove(self) -> None:
+        """Delete a named catalogue, with its bundles, samples, labels and indexes. Raises UnknownCatalog."""
+        assert self._keys.catalog
+        if not self.was_removed():
+            self.require_published()
+        self._run(action="remove", remembered=_REMOVED_SECONDS)
+        for key in self._redis.scan_iter(self._keys.catalog_key("*"), 10_000):
+            self._redis.unlink(key)
+
     def fetch(self, version: str, cache: "BundleCache") -> Bundle:
         """Return a bundle, after downloading and verifying the parts that the local cache lacks."""
         digests = self._digests(version)
@@ -92,7 +134,8 @@ class BundleRegistry:
 
     def _run(self, **arguments: Any) -> str | None:
         arguments |= {"part_prefix": self._part_prefix, "kept": KEPT, "grace": _GRACE_SECONDS}
-        version: Any = self._script(self._keys, [orjson.dumps(arguments)])
+        arguments |= {"prefix": self._keys.prefix, "name": self._keys.catalog or ""}
+        version: Any = self._script(self._script_keys, [orjson.dumps(arguments)])
         return version.decode() if version else None
 
     def _upload(self, key: str, data: bytes) -> None:

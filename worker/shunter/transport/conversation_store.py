@@ -20,7 +20,7 @@ class TurnUpdate:
     """A conversation's state after a turn, for the settlement of that turn.
 
     Attributes:
-        conversation: The conversation's id.
+        conversation: The conversation's id, as `Keys.scoped_conversation` gives it.
         state: The new state, as JSON.
         previous: The hash that the stored state must still have.
         reply: The hash of the agent's reply that the new state includes. That reply is then deleted.
@@ -38,7 +38,7 @@ class TurnUpdate:
 
 @dataclass(frozen=True, slots=True)
 class StoredConversation:
-    """A conversation's id, and the values of its three keys."""
+    """A conversation's id as `Keys.scoped_conversation` gives it, and the values of its three keys."""
 
     name: str
     state: bytes | None
@@ -68,7 +68,7 @@ class ConversationStore:
         self._keys = keys
 
     def load(self, name: str) -> StoredConversation:
-        return StoredConversation(name, *self._redis.mget(self._all_keys(name)))
+        return StoredConversation(self._keys.scoped_conversation(name), *self._redis.mget(self._all_keys(name)))
 
     def reply(self, name: str, text: str) -> None:
         """Record an agent's reply to the last turn. It expires with the conversation, and is dropped if that has."""

@@ -11,7 +11,7 @@ from shunter.errors import InvalidMessage, ShunterError
 from shunter.messages import Decision, from_json
 from shunter.text import quoted, suggest
 from shunter.transport.agent_queues import all_destinations
-from shunter.transport.bundle_registry import BundleRegistry
+from shunter.transport.bundle_registry import BundleRegistry, catalog_names
 from shunter.transport.keys import Keys
 
 
@@ -59,9 +59,11 @@ def replay_failed(redis: Any, keys: Keys, name: str) -> int:
 
 
 def _destination(redis: Any, keys: Keys, queue: str) -> Destination:
-    registry = BundleRegistry(redis, keys)
-    version = registry.current()
-    known = {each.queue: each for each in all_destinations(registry.catalog(version))} if version else {}
+    known: dict[str, Destination] = {}
+    for name in (*catalog_names(redis, keys), None):
+        registry = BundleRegistry(redis, Keys(keys.prefix, name))
+        if version := registry.current():
+            known |= {each.queue: each for each in all_destinations(registry.catalog(version))}
     if queue not in known:
         raise ShunterError(f"the published catalogue has no queue {quoted(queue)}; {suggest(queue, known)}")
     return known[queue]

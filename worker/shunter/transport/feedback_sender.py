@@ -23,18 +23,17 @@ def latest_decision(redis: Redis, keys: Keys, request: str) -> Decision | None:
 
 
 class FeedbackSender:
-    """Sends feedback. It keeps the scene names of the published catalogue, to refuse a misspelt one at once."""
+    """Sends feedback. It keeps the scene names of each catalogue, to refuse a misspelt one at once."""
 
     def __init__(self, redis: Redis, keys: Keys) -> None:
         self._redis, self._keys = redis, keys
-        self._registry = BundleRegistry(redis, keys)
-        self._scenes: tuple[str | None, list[str]] = (None, [])
+        self._scenes: dict[str | None, tuple[str, list[str]]] = {}
 
     def send(self, id: str, scene: str | None) -> None:
         """Send feedback on a request or a delivery. Raises UnknownRequest or InvalidMessage."""
         feedback = Result(id, "feedback", scene=scene)
         wrong = self._current_decision(feedback)
-        if scene not in (None, OUT_OF_SCOPE) and scene not in (names := self._scene_names()):
+        if scene not in (None, OUT_OF_SCOPE) and scene not in (names := self._scene_names(wrong.catalog_name)):
             raise InvalidMessage(f"there is no scene {quoted(str(scene))}; {suggest(str(scene), names)}")
         self._redis.xadd(self._keys.results, result_fields(Result(id, "feedback", scene=scene, decision=wrong)))
 
@@ -51,8 +50,12 @@ class FeedbackSender:
             "Use `correct` to teach the router about an older request"
         )
 
-    def _scene_names(self) -> list[str]:
-        version = self._registry.current()
-        if version and version != self._scenes[0]:
-            self._scenes = version, list(self._registry.catalog(version).by_name)
-        return self._scenes[1]
+    def _scene_names(self, catalog: str | None) -> list[str]:
+        registry = BundleRegistry(self._redis, Keys(self._keys.prefix, catalog))
+        known, names = self._scenes.get(catalog, (None, []))
+        if (version := registry.current()) is None:
+            registry.require_published()
+        elif version != known:
+            names = list(registry.catalog(version).by_name)
+            self._scenes[catalog] = version, names
+        return names

@@ -1,7 +1,7 @@
 """Workers' heartbeats in Redis, which show who is running and which bundle each serves."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from redis import Redis
@@ -14,37 +14,52 @@ SILENCE_SECONDS = 10
 _POLL_SECONDS = 0.1
 
 
-@dataclass(frozen=True, slots=True)
-class Heartbeat:
-    """What a worker reports about itself every second.
+@dataclass(frozen=True, slots=True, kw_only=True)
+class CatalogState:
+    """What a worker reports about one catalogue.
+
+    Attributes:
+        bundle: The version of the bundle that it serves.
+        gate: The status of that bundle's gate.
+        recent: The number of its latest decisions that `fallbacks` is counted over.
+        fallbacks: How many of those fell back.
+        refused: The version of a published bundle that it could not load.
+        shift: How unlike the recent requests are to the bundle's examples, as an AUC, once it has been measured.
+        shift_warning: What to tell the operator if they are too unlike.
+    """
+
+    bundle: str | None = None
+    gate: str | None = None
+    recent: int = 0
+    fallbacks: int = 0
+    refused: str | None = None
+    shift: float | None = None
+    shift_warning: str | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Heartbeat(CatalogState):
+    """What a worker reports about itself every second. The inherited fields are about the unnamed catalogue.
 
     Attributes:
         name: The worker's name.
         metrics_port: The port of its metrics and health checks.
-        bundle: The version of the bundle that it serves.
-        gate: The status of that bundle's gate.
         shadow: Whether it runs in shadow mode.
-        recent: The number of its latest decisions that `fallbacks` is counted over.
-        fallbacks: How many of those fell back.
         trouble: Why it is not ready, or None if it is.
-        refused: The version of a published bundle that it could not load.
-        shift: How unlike the recent requests are to the bundle's examples, as an AUC, once it has been measured.
-        shift_warning: What to tell the operator if they are too unlike.
+        catalogs: The state of each named catalogue.
         v: The version of this format.
     """
 
     name: str
     metrics_port: int
-    bundle: str | None
-    gate: str | None
     shadow: bool
-    recent: int
-    fallbacks: int
     trouble: str | None
-    refused: str | None
-    shift: float | None = None
-    shift_warning: str | None = None
+    catalogs: dict[str, CatalogState] = field(default_factory=dict)
     v: int = 1
+
+    def state_of(self, catalog: str | None) -> CatalogState:
+        """Return the state of the catalogue with this name, which is empty if the worker does not have it."""
+        return self if catalog is None else self.catalogs.get(catalog, CatalogState())
 
 
 class Fleet:
@@ -62,12 +77,17 @@ class Fleet:
     def leave(self, name: str) -> None:
         self._redis.pipeline().delete(self._keys.key("worker", name)).srem(self._names, name).execute()
 
-    def await_bundle(self, version: str, timeout: float) -> list[Heartbeat]:
-        """Wait until each worker serves or has refused a bundle, or for `timeout`. Return their heartbeats."""
+    def await_bundle(self, version: str | None, timeout: float) -> list[Heartbeat]:
+        """Wait until each worker serves or has refused a bundle, or for `timeout`. Return their heartbeats.
+
+        The bundle is one of the catalogue that the keys name. With None, wait until no worker serves that catalogue.
+        """
         give_up = time.monotonic() + timeout
         while True:
             workers = self.workers()
-            if all(version in (beat.bundle, beat.refused) for beat in workers) or time.monotonic() >= give_up:
+            states = (beat.state_of(self._keys.catalog) for beat in workers)
+            switched = all(state.bundle == version or (version and state.refused == version) for state in states)
+            if switched or time.monotonic() >= give_up:
                 return workers
             time.sleep(_POLL_SECONDS)
 

@@ -56,4 +56,4 @@ class FollowedIndexes:
             self._redis.delete(self._key(repo))
 
     def _key(self, repo: str) -> str:
-        return self._keys.key("index", repo)
+        return self._keys.catalog_key("index", repo)

@@ -4,16 +4,36 @@ from dataclasses import dataclass
 
 # The consumer group through which workers read both streams.
 GROUP = "workers"
+# Stands between a catalogue's name and a conversation's id. turn_ids.lua joins them in the same way.
+_SEPARATOR = "\x1f"
+
+
+def split_conversation(scoped: str) -> tuple[str | None, str]:
+    """Return the catalogue's name and the conversation's id that `Keys.scoped_conversation` joined."""
+    catalog, separator, conversation = scoped.partition(_SEPARATOR)
+    return (catalog or None, conversation) if separator else (None, scoped)
 
 
 @dataclass(frozen=True, slots=True)
 class Keys:
-    """Builds the Redis keys under one prefix."""
+    """Builds the Redis keys under one prefix. `catalog` is the name of a catalogue, or None for the unnamed one."""
 
     prefix: str
+    catalog: str | None = None
 
     def key(self, *names: str) -> str:
+        """Return a key that all catalogues share."""
         return ":".join((self.prefix, *names))
+
+    def catalog_key(self, *names: str) -> str:
+        """Return a key that each catalogue has for itself."""
+        return self.key("catalog", self.catalog, *names) if self.catalog else self.key(*names)
+
+    def scoped_conversation(self, conversation: str) -> str:
+        """Return a conversation's id as it appears in keys, where it differs from that id under another catalogue."""
+        if self.catalog or _SEPARATOR in conversation:
+            return f"{self.catalog or ''}{_SEPARATOR}{conversation}"
+        return conversation
 
     @property
     def requests(self) -> str:
@@ -51,7 +71,7 @@ class Keys:
 
     def conversation(self, part: str, name: str) -> str:
         """Return the key of a conversation's `state`, `reply`, `hold` or queue of `turns`."""
-        return f"{self.prefix}:conversation:{part}:{name}"
+        return f"{self.prefix}:conversation:{part}:{self.scoped_conversation(name)}"
 
     def claim(self, request_id: str) -> str:
         """Return the key that records that an id has been used, and the hash of that request's content."""

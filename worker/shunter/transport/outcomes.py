@@ -26,6 +26,7 @@ def record_outcome(redis: Redis, keys: Keys, decision: Decision, files: Iterable
     """Store what was changed for a request. Raises InvalidMessage if it had no repository or a value is bad."""
     if decision.repo is None:
         raise InvalidMessage(f"request {decision.id!r} is not about a repository, so it has no outcome")
+    keys = Keys(keys.prefix, decision.catalog_name)
     text = published_redactor(redis, keys)("\n".join(filter(None, [decision.subject, decision.text])))[:MAX_CHARACTERS]
     fields = {"id": decision.id, "repo": decision.repo, "text": text, "files": files, "lines": lines}
     outcome = from_json(Outcome, pydantic_core.to_json(fields, fallback=str), "outcome")
@@ -53,7 +54,7 @@ def read_outcomes(settings: Settings, repo: str) -> list[Outcome]:
     """Return each request's last reported outcome, oldest first. If Redis is out of reach, say so and return none."""
     try:
         with connect(settings, retries=0) as redis:
-            entries: Any = redis.xrange(_key(Keys(settings.prefix), repo))
+            entries: Any = redis.xrange(_key(Keys(settings.prefix, settings.catalog_name), repo))
     except RedisError as error:
         log.info("Reported outcomes are left out, as Redis cannot be read (%s).", type(error).__name__)
         return []
@@ -62,4 +63,4 @@ def read_outcomes(settings: Settings, repo: str) -> list[Outcome]:
 
 
 def _key(keys: Keys, repo: str) -> str:
-    return keys.key("changes", repo)
+    return keys.catalog_key("changes", repo)

@@ -3,9 +3,11 @@
 from redis import Redis
 
 from shunter.catalog.redaction import Redactor
-from shunter.transport.bundle_registry import KEPT, BundleRegistry
+from shunter.transport.bundle_registry import BundleRegistry
 from shunter.transport.keys import Keys
 
+# Enough for the bundles of a few hundred catalogues.
+_CACHED = 256
 # A version is the hash of a bundle's content, so it means the same on every server.
 _by_version: dict[str | None, Redactor] = {}
 
@@ -15,7 +17,7 @@ def published_redactor(redis: Redis, keys: Keys) -> Redactor:
     registry = BundleRegistry(redis, keys)
     version = registry.current()
     if (redactor := _by_version.get(version)) is None:
-        if len(_by_version) > KEPT:
+        if len(_by_version) > _CACHED:
             _by_version.clear()
         redactor = _by_version[version] = registry.catalog(version).redactor if version else Redactor()
     return redactor

@@ -277,7 +277,9 @@ class Settler:
             return Push(destination.queue, "", "", None, (), refusal=str(error))
         push.command = [None if word is shared else word for word in push.command]
         push.urgent = decision.priority == "high"
-        push.conversation = _hash(decision.conversation) if decision.conversation else None
+        if decision.conversation:
+            keys = Keys(self._keys.prefix, decision.catalog_name)
+            push.conversation = _hash(keys.scoped_conversation(decision.conversation))
         return push
 
     def _addressed(self, destination: Destination, decision: Decision, payload: str) -> Push:

@@ -27,6 +27,11 @@ class Entry:
         return int(self.id.partition("-")[0]) / 1000
 
     @property
+    def catalog(self) -> str | None:
+        """The name of the catalogue that the request asks for, which is not yet validated."""
+        return self.fields.get(b"catalog", b"").decode(errors="replace") or None
+
+    @property
     def urgent(self) -> bool:
         """Whether the entry has `priority: high`."""
         return self.fields.get(b"priority", b"").lower() == b"high"

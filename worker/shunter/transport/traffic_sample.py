@@ -49,8 +49,9 @@ class TrafficSample:
     def __init__(self, redis: Redis, settings: Settings) -> None:
         self._redis = redis
         self._settings = settings
-        self._traffic = Keys(settings.prefix).key("sample", FORMAT, "traffic")
-        self._corrections = Keys(settings.prefix).key("sample", FORMAT, "corrections")
+        self._keys = Keys(settings.prefix, settings.catalog_name)
+        self._traffic = self._keys.catalog_key("sample", FORMAT, "traffic")
+        self._corrections = self._keys.catalog_key("sample", FORMAT, "corrections")
 
     def record(self, decisions: Iterable[Decision], redact: Redactor | None = None) -> None:
         """Add the decisions that fell back or that the LLM made. Redis errors are ignored: a gap does no harm."""
@@ -74,7 +75,7 @@ class TrafficSample:
             raise InvalidMessage("a correction needs the name of a scene, or None for a request that is out of scope")
         if self._redis.xlen(self._corrections) >= MAX_CORRECTIONS:
             raise BacklogFull(f"{MAX_CORRECTIONS:,} corrections are waiting; run `shunter learn` to take them in")
-        masked = published_redactor(self._redis, Keys(self._settings.prefix))(text)
+        masked = published_redactor(self._redis, self._keys)(text)
         row = SampledRequest(uuid4().hex, masked, scene, "correction", origin=origin)
         self._redis.xadd(self._corrections, {"note": to_json(row)})
 

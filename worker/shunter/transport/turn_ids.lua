@@ -4,11 +4,15 @@ local function padded(id)
   return string.rep('0', 20 - #time) .. time .. '-' .. string.rep('0', 20 - #sequence) .. sequence
 end
 
--- Return the conversation that a stream entry is a turn of, if it has one of at most 256 bytes.
+-- Return the conversation that a stream entry is a turn of, if it has one of at most 256 bytes. It is joined to the
+-- catalogue's name as `Keys.scoped_conversation` does.
 local function conversation_of(entry)
-  local fields, conversation = entry[2], ''
+  local fields, conversation, catalog = entry[2], '', ''
   for i = 1, #fields, 2 do
     if fields[i] == 'conversation' then conversation = fields[i + 1] end
+    if fields[i] == 'catalog' then catalog = fields[i + 1] end
   end
-  if #conversation > 0 and #conversation <= 256 then return conversation end
+  if #conversation == 0 or #conversation > 256 or #catalog > 64 then return end
+  if #catalog > 0 or conversation:find('\31', 1, true) then return catalog .. '\31' .. conversation end
+  return conversation
 end

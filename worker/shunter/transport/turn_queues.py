@@ -73,7 +73,7 @@ class TurnQueues:
 
     def _take(self, entries: Sequence[Entry], limit: int) -> list[DueTurns]:
         own = {entry.id.encode(): entry for entry in entries}
-        arrived = orjson.dumps([(entry.id, entry.fields[b"conversation"].decode(), entry.urgent) for entry in entries])
+        arrived = orjson.dumps([(entry.id, self._conversation(entry), entry.urgent) for entry in entries])
         taken: Any = None
         while taken is None:
             taken = self._script(args=[self._config, arrived, limit])
@@ -83,6 +83,9 @@ class TurnQueues:
             )
             for name, known, turns in taken
         ]
+
+    def _conversation(self, entry: Entry) -> str:
+        return Keys(self._keys.prefix, entry.catalog).scoped_conversation(entry.fields[b"conversation"].decode())
 
     def _entry(self, entry_id: bytes, fields: list[bytes]) -> Entry:
         return Entry(self._keys.requests, entry_id.decode(), dict(zip(fields[::2], fields[1::2], strict=True)))

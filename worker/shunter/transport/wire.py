@@ -25,6 +25,7 @@ from shunter.messages import (
     from_json,
     to_json,
 )
+from shunter.settings import check_catalog_name
 from shunter.text import is_blank
 
 Fields = Mapping[bytes, bytes]
@@ -34,6 +35,7 @@ MAX_BYTES = {
     "meta": 256 * 1024,
     "id": 256,
     "repo": 256,
+    "catalog": 64,
     "conversation": 256,
     "subject": 4096,
     "priority": 16,
@@ -53,7 +55,7 @@ MAX_BYTES = {
 }
 _MAX_META_DEPTH = 64
 # The optional fields of a request that are plain strings. Each needs a limit in MAX_BYTES.
-_STRING_FIELDS = ("repo", "conversation", "subject", "priority", "topology", "max_topology")
+_STRING_FIELDS = ("repo", "conversation", "subject", "priority", "topology", "max_topology", "catalog")
 # Those whose values come from a fixed set. Their letter case does not matter.
 _CHOICES: dict[str, tuple[str, ...]] = {
     "priority": get_args(Priority),
@@ -61,7 +63,7 @@ _CHOICES: dict[str, tuple[str, ...]] = {
     "max_topology": get_args(TopologyName),
 }
 # Those that make a request another one. Sending it again with a higher priority does not.
-_CONTENT_FIELDS = ("conversation", "subject", "topology", "max_topology")
+_CONTENT_FIELDS = ("conversation", "subject", "topology", "max_topology", "catalog")
 # The optional fields of a result that hold JSON, with their types.
 _RESULT_JSON: dict[str, Any] = {
     "artifacts": tuple[Artifact, ...],
@@ -177,6 +179,8 @@ def _field(fields: Fields, name: str) -> str | None:
 
 def _string(fields: Fields, name: str) -> str | None:
     value = _field(fields, name)
+    if value and name == "catalog":
+        return check_catalog_name(value)
     if value is None or name not in _CHOICES:
         return value
     for choice in _CHOICES[name]:

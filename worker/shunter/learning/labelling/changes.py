@@ -70,7 +70,7 @@ class Changes:
 
     def __init__(self, folder: Path, settings: Settings, store: AnswerStore, pool: RequestPool, redis: Redis) -> None:
         self._folder, self._settings, self._store, self._pool = folder, settings, store, pool
-        self._registry = BundleRegistry(redis, Keys(settings.prefix))
+        self._registry = BundleRegistry(redis, Keys(settings.prefix, settings.catalog_name))
         self._sample = AuditSample(redis, settings)
         self._previewed: dict[str, Callable[[], None]] = {}
         self._trial_router: Router | None = None
