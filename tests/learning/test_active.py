@@ -80,6 +80,12 @@ def test_a_picked_sheet_goes_through_a_spreadsheet_to_learn(cli, folder, tmp_pat
     assert PickPool(folder, Settings()).forget(lambda row: "haircut" in row.text) == 3
 
 
+def test_a_picked_csv_sheet_keeps_meta(cli, folder, tmp_path):
+    write_rows(tmp_path / "traffic.jsonl", [Row(text="is my crate insured", scene=None, meta={"tier": "gold"})])
+    cli("review", tmp_path / "traffic.jsonl", "--catalog", folder, "--export", tmp_path / "a.csv")
+    assert [row.meta for row in read_unlabelled(tmp_path / "a.csv")] == [{"tier": "gold"}]
+
+
 def test_without_a_file_it_picks_from_all_live_decisions_sure_ones_too(cli, folder, redis, settings, tmp_path):
     fields = {"id": "1", "delivery_id": "1", "queue": "q", "catalog": "v", "scene": "finance", "layer": "fuzzy"}
     AuditSample(redis, settings).record([Decision(text=row.text, confidence=0.99, **fields) for row in TRAFFIC], 0.03)

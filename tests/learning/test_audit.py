@@ -6,7 +6,9 @@ import time
 import openpyxl
 import pytest
 
+from shunter.layers.context.conversation import Turn
 from shunter.learning.audit import Audit, answered
+from shunter.learning.labelled import read_labels
 from shunter.messages import Decision
 from shunter.transport.audit_labels import AuditRecord
 from shunter.transport.bundle_registry import BundleRegistry
@@ -83,11 +85,25 @@ def test_a_csv_sheet_can_come_back_as_a_workbook(cli, decide, tmp_path):
     assert "Stored 2 labels" in cli("audit", "--apply", tmp_path / "a.xlsx").err
 
 
+def test_a_sheet_trains_on_its_single_requests_as_they_were_typed(cli, audit, bundle, tmp_path):
+    labels = {"20 pallets to Lima?": "quoting", "yes": "quoting", "quote it, then mail it": "quoting + email"}
+    fields = {"catalog": bundle.version, "layer": "fuzzy", "queue": "q", "scene": "quoting"}
+    decisions = [Decision(id=text, delivery_id=text, text=text, conversation=text, **fields) for text in labels]
+    audit.sample.record(decisions, 0.1, [(), [Turn("how much to Lima?")], ()])
+    cli("audit", "--export", tmp_path / "a.csv")
+    rows = list(csv.DictReader((tmp_path / "a.csv").read_text("utf-8-sig").splitlines()))
+    with (tmp_path / "a.csv").open("w", newline="") as file:
+        filled = ((row | {"scene": labels[row["text"].lstrip("'")]}).values() for row in rows)
+        csv.writer(file).writerows([rows[0], *filled])
+    learned = read_labels([tmp_path / "a.csv"], audit.live_catalog(), "text", "scene")
+    assert [(row.text, row.scene) for row in learned] == [("20 pallets to Lima?", "quoting")]
+
+
 def test_the_sheet_does_not_show_what_the_router_chose(cli, decide, tmp_path):
     decide(3, "none", "quoting", confidence=0.987)
     cli("audit", "--export", tmp_path / "a.jsonl", "--count", 2)
     rows = [json.loads(line) for line in (tmp_path / "a.jsonl").read_text().splitlines()]
-    assert [list(row) for row in rows] == [["id", "scene", "text"]] * 2
+    assert [list(row) for row in rows] == [["id", "source", "scene", "text"]] * 2
 
 
 @pytest.mark.parametrize(("answer", "message"), [("emial", "did you mean 'email'"), ("?", "not an answer")])

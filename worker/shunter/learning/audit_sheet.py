@@ -5,18 +5,16 @@ from itertools import islice
 from pathlib import Path
 
 from shunter.catalog.labels import label_key
+from shunter.catalog.model import FOLLOW_UP
 from shunter.catalog.rows import read_unlabelled
 from shunter.errors import CatalogError
 from shunter.learning.audit import Audit, answered, label_choices
 from shunter.learning.label_check import likely_mistake, nearest_scene
-from shunter.learning.sheet import check_target, read_sheet, write_sheet
+from shunter.learning.sheet import AUDITED, SCENE_SEPARATOR, check_target, read_sheet, write_sheet
 from shunter.text import counted, printable, quoted
 from shunter.transport.audit_labels import AuditRecord
 
 log = logging.getLogger(__name__)
-
-# Joins the scenes of a message that asks for several things.
-_AND = " + "
 
 
 def export_audit(audit: Audit, path: Path, count: int) -> int:
@@ -27,6 +25,7 @@ def export_audit(audit: Audit, path: Path, count: int) -> int:
         return 0
     columns = {
         "id": [decision.id for decision in decisions],
+        "source": [FOLLOW_UP if decision.earlier else AUDITED for decision in decisions],
         "earlier": ["\n".join(f"{who}: {printable(said)}" for who, said in one.earlier) for one in decisions],
         "subject": [printable(decision.subject or "") for decision in decisions],
         "scene": [""] * len(decisions),
@@ -69,7 +68,7 @@ def apply_audit(audit: Audit, path: Path) -> int:
 def _scenes_of(label: str | None, names: dict[str, str], path: Path) -> tuple[str, ...]:
     if label is None:
         return ()
-    parts = [label] if label_key(label) in names else label.split(_AND.strip())
+    parts = [label] if label_key(label) in names else label.split(SCENE_SEPARATOR)
     if all(label_key(part) in names for part in parts):
         return tuple(names[label_key(part)] for part in parts)
     mistake = likely_mistake(label, names.values()) or (

@@ -1,5 +1,6 @@
 """`shunter learn FILE`: learns from labelled traffic, and sets the gate from out-of-fold scores of the same rows."""
 
+import logging
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
@@ -7,7 +8,7 @@ from pathlib import Path
 
 from shunter.catalog.files import locked, write_together
 from shunter.catalog.loader import LEARNED, load_catalog
-from shunter.catalog.model import FOLLOW_UP, Catalog, Row
+from shunter.catalog.model import CODE_SCENE, FOLLOW_UP, Catalog, Row
 from shunter.catalog.rows import json_lines, resolve_labels
 from shunter.compile.build import compile_catalog
 from shunter.compile.saved_gate import CALIBRATION_FILE, calibration_json
@@ -23,15 +24,19 @@ from shunter.learning.label_check import likely_mistake
 from shunter.learning.learned_rows import example_labels
 from shunter.learning.picking import PickPool
 from shunter.learning.review_queue import ReviewQueue, request_key
-from shunter.learning.sheet import unmarked
+from shunter.learning.sheet import AUDITED, SCENE_SEPARATOR, unmarked
 from shunter.learning.traffic_estimate import TrafficEstimate, advise
 from shunter.router.cascade import load_gate
 from shunter.settings import Settings
 from shunter.text import counted, quoted
 from shunter.training.catalog_rows import PICKED, TRAFFIC, traffic_rows
 
+log = logging.getLogger(__name__)
+
 # Rows from these sources were chosen by the router's own doubts or mistakes, so they teach but do not set the gate.
 _BIASED_SOURCES = ("fallback", "llm", "correction", "feedback")
+# The sources in the sheets that Shunter exports, whose CSV cells may be marked as text.
+_SHEET_SOURCES = (PICKED, AUDITED, *_BIASED_SOURCES)
 # Fewer unlabelled requests than this say less about the traffic than the picked ones do.
 _FEWEST_UNLABELLED = 50
 _MISTAKES_SHOWN = 10
@@ -71,7 +76,10 @@ class LabelsLearned:
 def read_labels(paths: Sequence[Path], catalog: Catalog, text_column: str, scene_column: str) -> list[Row]:
     """Return the files' labelled rows. A label that names no scene means out of scope, unless it looks like a slip."""
     rows = read_labelled(paths, text_column, scene_column)
-    rows = resolve_labels([unmarked(row) if row.source == PICKED else row for row in rows], catalog)
+    rows = resolve_labels([unmarked(row) if row.source in _SHEET_SOURCES else row for row in rows], catalog)
+    if left_out := sum(_only_measures(row, catalog) for row in rows):
+        log.warning(f"left out {counted(left_out, 'audited row')}: follow-ups, code and several scenes do not train")
+        rows = [row for row in rows if not _only_measures(row, catalog)]
     unknown = dict.fromkeys(row.scene for row in rows if row.scene is not None and row.scene not in catalog.by_name)
     if mistakes := [f"  {mistake}" for label in unknown if (mistake := likely_mistake(label, catalog.by_name))]:
         advice = "Correct them, or leave a cell blank if you cannot tell."
@@ -145,6 +153,13 @@ def save_learning(original: Catalog, updated: Catalog, calibration: str | None) 
             raise CatalogError(f"{folder / LEARNED} changed meanwhile, so nothing was saved; run `shunter learn` again")
         gate = {folder / CALIBRATION_FILE: calibration} if calibration else {}
         write_together({folder / LEARNED: json_lines(updated.learned), **gate})
+
+
+def _only_measures(row: Row, catalog: Catalog) -> bool:
+    """Return whether a row of an audit sheet is no example of one scene, or of what to reject."""
+    if row.source == AUDITED and row.scene is not None and row.scene not in catalog.by_name:
+        return SCENE_SEPARATOR in row.scene or row.scene == CODE_SCENE
+    return row.source == FOLLOW_UP and not row.conversation
 
 
 def _without_examples(labels: Sequence[Row], catalog: Catalog) -> tuple[list[Row], list[str]]:

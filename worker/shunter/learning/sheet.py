@@ -22,6 +22,8 @@ Cells = Sequence[str | float | None]
 _CLUSTER_COLUMNS = ("cluster", "size", "nearest", "similarity", "count", "source", "suggested", "scene", "text")
 # CSV has no types, so a spreadsheet would run `=1+1` and turn `007` into 7. With this prefix they stay text.
 _TEXT_MARK = "'"
+# The `source` of a row from the audit's sample, and what joins the scenes of a message that asks for several things.
+AUDITED, SCENE_SEPARATOR = "audit", "+"
 _WIDTHS = {"nearest": 24, "suggested": 24, "scene": 24, "text": 100, "earlier": 60, "name": 30, "description": 100}
 
 
@@ -76,7 +78,9 @@ def _cluster_rows(clusters: Sequence[Cluster]) -> Iterator[Cells]:
 
 
 def _marked(cell: Any) -> Any:
-    return _TEXT_MARK + cell if isinstance(cell, str) and cell and not cell[0].isalpha() else cell
+    """Return a CSV cell that stays text. A JSON object, as in `meta`, does so without a mark."""
+    needs_mark = isinstance(cell, str) and cell and not cell[0].isalpha() and not cell.startswith('{"')
+    return _TEXT_MARK + cell if needs_mark else cell
 
 
 def _workbook(columns: Sequence[str], rows: Sequence[Cells], catalog: Catalog) -> bytes:
