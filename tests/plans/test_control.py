@@ -1,4 +1,5 @@
 import math
+from dataclasses import replace
 
 import pytest
 
@@ -6,8 +7,9 @@ from shunter import ShunterError
 from shunter.messages import Limits
 from shunter.plans.attempts import why_unwanted
 from shunter.plans.control import approve, cancel, replay
+from shunter.plans.misrouted import reroute_step
 from tests.plans.driver import DrivenPlan
-from tests.plans.samples import decision, step
+from tests.plans.samples import catalog, decision, step
 
 
 def test_a_cancelled_plan_sends_nothing_more_but_still_counts_what_was_spent():
@@ -62,3 +64,26 @@ def test_a_replay_does_not_bring_back_the_steps_of_an_earlier_topology():
     plan.answer("explore", "failed")
     plan.run = replay(plan.run, 9)
     assert plan.wait(9) == ["explore"]
+
+
+def test_a_cancelled_plan_is_not_said_to_be_approved():
+    plan = DrivenPlan(decision("asks"), approve_above={"tokens": 1})
+    with pytest.raises(ShunterError, match="it is cancelled"):
+        approve(cancel(approve(plan.run, 1)), 2)
+
+
+def test_a_replay_that_passes_the_limit_waits_for_approval():
+    plan = DrivenPlan(steps=[step("a")], limits=Limits(retries=0), approve_above={"tokens": 60_000})
+    plan.answer("a", "failed", tokens=50_000)
+    plan.run = replay(plan.run, 9)
+    assert (plan.wait(9), plan.run.status) == ([], "awaiting_approval")
+    plan.run = approve(plan.run, 10)
+    assert plan.wait(10) == ["a"]
+
+
+def test_a_plan_that_feedback_makes_small_no_longer_waits_for_approval():
+    plan = DrivenPlan(decision(topology="MULTIAGENT"), approve_above={"tokens": 60_000})
+    assert plan.run.status == "awaiting_approval"
+    rerouted = replace(plan.run.decision, scene="mute", topology=None)
+    plan.run = reroute_step(plan.run, "group-1", rerouted, catalog(), 1)
+    assert (plan.wait(1), plan.run.status) == (["request"], "done")

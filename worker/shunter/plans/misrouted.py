@@ -7,7 +7,7 @@ from shunter.errors import InvalidMessage
 from shunter.messages import Decision, Result, Step
 from shunter.plans.attempts import find_attempt, is_usable, record_report, reopen
 from shunter.plans.budget import minus
-from shunter.plans.control import replay
+from shunter.plans.control import hold_for_approval, replay
 from shunter.plans.drafts import WHOLE_REQUEST, StepDraft
 from shunter.plans.planner import Infeasible, allocate_budget
 from shunter.plans.replanning import current_steps
@@ -73,8 +73,9 @@ def reroute_step(run: PlanRun, step_id: str, rerouted: Decision, catalog: Catalo
             [step] = allocate_budget([draft], minus(run.budget, stopped.granted), run.decision.budget).steps
         except Infeasible as error:
             return fail(run, state, f"went to the wrong scene, and rerouting it is over_budget in {error}")
-        return replace(stopped, decision=rerouted, steps=(*stopped.steps, StepRun(step, destination)), cause=None)
+        steps = (*stopped.steps, StepRun(step, destination))
+        return hold_for_approval(replace(stopped, decision=rerouted, steps=steps, cause=None))
     else:
         run = replace(run, decision=rerouted)
     state = replace(state, step=replace(state.step, scene=rerouted.scene), destination=destination, artifacts=())
-    return run.updated(reopen(state, state.left, now))
+    return hold_for_approval(run.updated(reopen(state, state.left, now)))

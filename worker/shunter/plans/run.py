@@ -1,7 +1,7 @@
 """How a plan advances, as pure functions from one state to the next. The caller stores it and delivers messages."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 
 from shunter.catalog.model import Catalog
 from shunter.messages import Budget, Decision, Result
@@ -18,6 +18,7 @@ from shunter.plans.attempts import (
     record_timeout,
 )
 from shunter.plans.budget import overrun, total
+from shunter.plans.control import hold_for_approval
 from shunter.plans.drafts import REVIEWS, larger_topologies
 from shunter.plans.planner import Infeasible
 from shunter.plans.release import Release, blocked_reason, release
@@ -66,7 +67,7 @@ def begin(decision: Decision, catalog: Catalog, now: float) -> Transition:
             above: catalog.destination(decision.scene, above, decision.meta) for above in larger_topologies(topology)
         }
         run = replace(run, ladder=ladder, presets=config.plans, subagent_files=config.selector.subagent_files)
-    return advance(_hold_for_approval(run), now)
+    return advance(hold_for_approval(run), now)
 
 
 def report(
@@ -170,7 +171,7 @@ def _apply_result(run: PlanRun, state: StepRun, result: Result, current: bool, n
     if result.status == "done":
         return run.updated(replace(state, status="done", cause=None, files=result.files, lines=result.lines))
     try:
-        return _hold_for_approval(_replan(run, state, result, now))
+        return hold_for_approval(_replan(run, state, result, now))
     except Infeasible as error:
         return fail(run, state, str(error))
 
@@ -200,15 +201,6 @@ def _replan(run: PlanRun, state: StepRun, result: Result, now: float) -> PlanRun
         return send_back(run, state, result.steps, reason, now)
     except Infeasible as error:
         raise Infeasible(f"rejected the work ({printable(reason, MAX_CAUSE)}), but {error}") from None
-
-
-def _hold_for_approval(run: PlanRun) -> PlanRun:
-    """Make the plan wait for a person if what it has committed is above `approve_above`."""
-    if run.approved or run.rules.approve_above is None:
-        return run
-    committed = asdict(run.committed)
-    above = (limit is not None and committed[name] > limit for name, limit in asdict(run.rules.approve_above).items())
-    return replace(run, status="awaiting_approval") if any(above) else run
 
 
 def _retry(run: PlanRun, state: StepRun, cause: str, retry_at: float) -> PlanRun:
