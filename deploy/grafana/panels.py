@@ -101,34 +101,40 @@ ROUTING_WELL = (
         "The recent fallback rate less the expected one. If it stays high, run `shunter review`.",
         "percentunit",
         {
-            "drift": "avg(shunter_drift)",
+            "drift {{catalog}}": "avg by (catalog) (shunter_drift)",
             "fallback rate": f"({FELL_BACK} or vector(0)) / {DECIDED}",
-            "expected": "avg(shunter_expected_fallback_rate)",
+            "expected {{catalog}}": "avg by (catalog) (shunter_expected_fallback_rate)",
         },
     ),
     Chart(
         "Error budget",
         "The share of routed requests that may be wrong. Only a certified gate was checked on labelled traffic.",
         "percentunit",
-        {"{{status}}": "max by (status) ((shunter_gate_status == 1) * scalar(max(shunter_gate_max_error)))"},
+        {
+            "{{status}} {{catalog}}": "max by (status, catalog) "
+            "((shunter_gate_status == 1) * ignoring (status) shunter_gate_max_error)"
+        },
     ),
     Chart(
         "Live error",
         "The share of routed requests that go wrong, with its 95% bounds, from `shunter audit`'s labels.",
         "percentunit",
-        {"{{value}}": "max by (value) (shunter_live_error)", "budget": "max(shunter_gate_max_error)"},
+        {
+            "{{value}} {{catalog}}": "max by (value, catalog) (shunter_live_error)",
+            "budget {{catalog}}": "max by (catalog) (shunter_gate_max_error)",
+        },
     ),
     Chart(
         "Live coverage",
         "The share of in-scope requests that are routed rightly, with its 95% bounds.",
         "percentunit",
-        {"{{value}}": "max by (value) (shunter_live_coverage)"},
+        {"{{value}} {{catalog}}": "max by (value, catalog) (shunter_live_coverage)"},
     ),
     Chart(
         "Audited decisions",
         "Labels for the bundle in service. A new bundle starts at 0; label in `shunter review --web`.",
         "short",
-        {"labels": "max(shunter_audit_labels)"},
+        {"labels {{catalog}}": "max by (catalog) (shunter_audit_labels)"},
     ),
 )
 

@@ -104,7 +104,7 @@ groups:
     rules:
       - alert: ShunterOverBudget
         # The lower bound is anytime-valid, so checking it at every evaluation adds no false alarms.
-        expr: max by (job) (shunter_live_error{value="lower"} > ignoring (value) shunter_gate_max_error)
+        expr: max by (job, catalog) (shunter_live_error{value="lower"} > ignoring (value) shunter_gate_max_error)
         labels: {severity: critical}
         annotations:
           summary: At least {{ $value | humanizePercentage }} of routed requests go wrong, which is over the budget.
@@ -112,7 +112,9 @@ groups:
 
       - alert: ShunterTrafficUnlikeExamples
         # An audit that has certified the bundle knows the real error.
-        expr: max by (job) (shunter_traffic_unlike_examples) == 1 unless on (job) shunter_gate_status{status="certified"} == 1
+        expr: |
+          max by (job, catalog) (shunter_traffic_unlike_examples) == 1
+          unless on (job, catalog) shunter_gate_status{status="certified"} == 1
         for: 15m
         labels: {severity: warning}
         annotations:
@@ -121,7 +123,7 @@ groups:
 
       - alert: ShunterDrift
         # Three times the sampling error of a worker's last 1,000 decisions.
-        expr: avg by (job) (shunter_drift) > 0.1
+        expr: avg by (job, catalog) (shunter_drift) > 0.1
         for: 30m
         labels: {severity: warning}
         annotations:
@@ -130,8 +132,8 @@ groups:
 
       - alert: ShunterCertificateLapsed
         expr: |
-          max by (job) (shunter_gate_status{status="estimated"}) == 1
-          and max by (job) (max_over_time(shunter_gate_status{status="certified"}[1d])) == 1
+          max by (job, catalog) (shunter_gate_status{status="estimated"}) == 1
+          and max by (job, catalog) (max_over_time(shunter_gate_status{status="certified"}[1d])) == 1
         for: 5m
         labels: {severity: warning}
         annotations:
@@ -139,7 +141,7 @@ groups:
           action: Run `shunter calibrate` with the workers' LLM settings and publish, or run `shunter rollback`.
 
       - alert: ShunterBundleRefused
-        expr: sum by (job) (rate(shunter_bundle_loads_total{outcome="refused"}[2m])) > 0
+        expr: sum by (job, catalog) (rate(shunter_bundle_loads_total{outcome="refused"}[2m])) > 0
         labels: {severity: warning}
         annotations:
           summary: A worker refuses the published bundle, and serves its old one if it has one.

@@ -139,6 +139,8 @@ tests:
       - {series: 'shunter_gate_status{job="never", status="estimated"}', values: 1x20}
       - {series: 'shunter_gate_status{job="renewed", status="certified"}', values: 1 0x9 1x10}
       - {series: 'shunter_gate_status{job="renewed", status="estimated"}', values: 0 1x9 0x10}
+      - {series: 'shunter_gate_status{job="brands", catalog="acme", status="certified"}', values: 1x20}
+      - {series: 'shunter_gate_status{job="brands", catalog="zenith", status="estimated"}', values: 1x20}
     promql_expr_test:
       - expr: count by (job) (ALERTS{alertname="ShunterCertificateLapsed", alertstate="firing"})
         eval_time: 20m

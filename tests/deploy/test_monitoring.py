@@ -134,7 +134,7 @@ class Prometheus:
         end = time.time()
         lines = self.ask("query_range", query=query, start=end - 10, end=end, step=1)["result"]
         legend = target["legendFormat"].replace("{{", "{").replace("}}", "}")
-        return {legend.format_map(line["metric"]): float(line["values"][-1][1]) for line in lines}
+        return {legend.format_map({"catalog": ""} | line["metric"]): float(line["values"][-1][1]) for line in lines}
 
     def _scrapes_all(self):
         with suppress(httpx.TransportError):

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from shunter.errors import DeadLettered as DeadLettered
     from shunter.errors import InvalidMessage as InvalidMessage
     from shunter.errors import ShunterError as ShunterError
+    from shunter.errors import UnknownCatalog as UnknownCatalog
     from shunter.errors import UnknownRequest as UnknownRequest
     from shunter.errors import WaitTimeout as WaitTimeout
     from shunter.messages import Analysis as Analysis
@@ -80,6 +81,7 @@ _MODULES = {
     "InvalidMessage": "errors",
     "BacklogFull": "errors",
     "DeadLettered": "errors",
+    "UnknownCatalog": "errors",
     "UnknownRequest": "errors",
     "WaitTimeout": "errors",
 }
