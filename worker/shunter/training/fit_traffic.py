@@ -97,7 +97,7 @@ def traffic_covariance(prior: Posterior, features: Vectors) -> Numbers:
 
 
 def group_rows(rows: Sequence[Row], features: Vectors) -> Indices:
-    """Return a group for each row. Near-duplicates share one, and so do the turns of a conversation."""
+    """Return a group for each row. Near-duplicates share one, and so do the turns of one topic."""
     similarities = features @ features.T
 
     def keys(index: int, row: Row) -> list[Hashable]:
