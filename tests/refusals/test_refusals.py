@@ -52,6 +52,12 @@ def scenes_of(decision):
         ("Cancel my order. Actually, never mind. Where is my parcel?", ["track_order"]),
         ("don't change the address, cancel the order", ["cancel_order"]),
         ("I don't want a refund, where is my package?", ["track_order"]),
+        ("where is my package (don't cancel the order)", ["track_order"]),
+        ("1) don't cancel the order 2) change the delivery address", ["change_address"]),
+        ("I'm not cancelling, where is my package?", ["track_order"]),
+        ("My order should not be cancelled,change the delivery address", ["change_address"]),
+        ("cancel my order. wait, no. change the delivery address", ["change_address"]),
+        ("Avoid cancelling my order, update the shipping address", ["change_address"]),
         ("Do not cancel the order. Track my parcel, and also reset my password.", ["track_order", "login"]),
     ],
 )
@@ -70,6 +76,19 @@ def test_the_rest_of_a_message_is_routed_without_the_declined_action(shop, text,
         "cancel my order, no wait, don't",
         "don't cancel my order, I still want this order",
         "please don't refund me",
+        "Sorry don´t cancel my order",
+        "- **Do not** cancel my order",
+        "Do not, under any circumstances, cancel my order",
+        "It's important that you do not cancel my order",
+        "We would like you not to cancel the order",
+        "I will not be cancelling my order",
+        "I have no intention of cancelling my order",
+        "You are not allowed to cancel my order",
+        "cancelling the order is not necessary",
+        "undo the cancellation of my order",
+        "Please ignore my earlier email about cancelling the order",
+        "I was going to cancel my order but changed my mind",
+        "cancel my order; on second thought, leave it as it is",
     ],
 )
 def test_a_message_that_only_declines_falls_back(shop, text):
@@ -87,11 +106,22 @@ def test_a_message_that_only_declines_falls_back(shop, text):
         ("I don't need the order any more, please cancel it", "cancel_order"),
         ("I don't want to receive these emails", "unsubscribe"),
         ("don't send me any more newsletters", "unsubscribe"),
+        ("cancel my order, I changed my mind", "cancel_order"),
+        ("the site won't let me cancel my order", "cancel_order"),
+        ("my login details don't let me in", "login"),
         ("don't forget to change my delivery address", "change_address"),
     ],
 )
 def test_complaints_and_scenes_with_negative_examples_keep_their_route(shop, text, scene):
     assert scenes_of(shop.route(text)) == [scene]
+
+
+def test_a_negation_in_another_clause_of_an_example_does_not_make_its_scene_negative(home):
+    closing = Scene(name="close", examples=["I'm not happy, I want to close my account", "delete my profile"])
+    others = [Scene(name=name, examples=EXAMPLES[name].split("; ")) for name in ("track_order", "change_address")]
+    router = Router(compile_trial(Catalog(scenes=[closing, *others]), Settings()))
+    assert router.route("please close my account").scene == "close"
+    assert router.route("please do not close my account").reason == "declined"
 
 
 def test_the_llm_is_not_offered_a_declined_scene(shop_bundle):
@@ -112,6 +142,11 @@ def test_the_llm_is_not_offered_a_declined_scene(shop_bundle):
         ("não consigo entrar", [None]),
         ("سفارشم را لغو نکنید", ["سفارشم را لغو کنید"]),
         ("never received my card", [None]),
+        ("no, don't", [None, None]),
+        ("why don't you cancel it", [None]),
+        ("the cards don't open the door", [None]),
+        ("I shouldn't be charged a fee", [None]),
+        ("I won't be able to pay", [None]),
     ],
 )
 def test_a_declined_clause_is_reworded_as_a_plain_request(text, actions):

@@ -10,11 +10,26 @@ from shunter.text import fold
 
 _LANGUAGES = yaml.safe_load(Path(__file__).with_name("phrases.yaml").read_bytes()).values()
 _CUES, _STOPS = (frozenset(" ".join(language[key] for language in _LANGUAGES).split()) for key in ("cues", "stops"))
-_BREAK_WORDS, _RETRACTIONS = (
-    "|".join(language[key] for language in _LANGUAGES).replace("\n", "") for key in ("breaks", "retracts")
+_BREAK_WORDS, _RETRACTIONS, _REGRETS = (
+    "|".join(language[key] for language in _LANGUAGES if key in language).replace("\n", "")
+    for key in ("breaks", "retracts", "regrets")
 )
-_BREAK = re.compile(rf"(?<=[.!?؟;؛…,،:])\s+|\n\s*|\s[-–—]+\s+|(?<=\w) (?=(?:{_BREAK_WORDS}) )", re.IGNORECASE)
-_RETRACTION = re.compile(_RETRACTIONS)
+_BREAK = re.compile(
+    # After punctuation, at a line break, a dash, a bracket or a list's number, and before a word such as "but".
+    r"(?<=[.!?؟;؛…,،:)])\s+|(?<=[!?;,])(?=[^\W\d])|\n\s*|\s[-–—]+\s+|\s(?=\(|\d\) )"
+    rf"|(?<=\w) (?=(?:{_BREAK_WORDS}) )",
+    re.IGNORECASE,
+)
+# "Do not, under any circumstances, cancel it" is one clause.
+_ASIDE = re.compile(r"(?<=not|n't), (?:\w+ ){0,3}\w+,(?= )", re.IGNORECASE)
+_RETRACTION, _REGRET = re.compile(_RETRACTIONS), re.compile(_REGRETS)
+# "Wait, no." and "On second thought, leave it" are each several clauses.
+_MAX_RETRACTION_CLAUSES = 3
+# The patterns only need to know one spelling of "don't". Folding turns the accent in "don´t" into a space.
+_DO_NOT = re.compile(r"\bdo(?: ?not| n't|n[ `‘]t)\b")
+_MARKUP = re.compile(r"[*_\"“”«»()]|^[-•>'‘]+|'$")
+# No retraction or regret has more characters, and the limit keeps their patterns fast on a pasted file.
+_MAX_RETRACTION_CHARACTERS = 300
 _REFUSALS = [
     (re.compile(rule["match"].replace("\n", "")), rule.get("becomes", ""), rule.get("forbids", False))
     for language in _LANGUAGES
@@ -46,20 +61,48 @@ def may_refuse(text: str) -> bool:
 def find_clauses(text: str) -> list[Clause]:
     """Return the clauses in order, without those that only retract, such as "never mind"."""
     clauses: list[Clause] = []
-    for piece in filter(None, _BREAK.split(text)):
-        words = fold(piece).strip(_PUNCTUATION)
-        if clauses and _RETRACTION.fullmatch(words):
+    recent: list[str] = []
+    for piece in filter(None, _BREAK.split(_ASIDE.sub("", text))):
+        words = _plain_words(piece)
+        clauses.append(_read_clause(piece, words))
+        recent = [*recent, words][-_MAX_RETRACTION_CLAUSES:]
+        # "No, don't" has nothing before it to take back: it is an answer.
+        if 0 < (length := _retraction_length(recent)) < len(clauses):
             clauses = [
-                one if one.action else replace(one, action=one.text, forbids=True, retracted=True) for one in clauses
+                one if one.action else replace(one, action=one.text, forbids=True, retracted=True)
+                for one in clauses[:-length]
             ]
-        else:
-            clauses.append(_read_clause(piece, words))
+            recent = []
     return clauses
 
 
 def is_negative_of(example: str, action: str) -> bool:
-    """Return whether the example has a word such as "not" or "stop" that the action lacks."""
-    return not _STOPS.isdisjoint({*_WORD.findall(fold(example))} - {*_WORD.findall(fold(action))})
+    """Return whether the example's clause that is most like the action has a word such as "not" that the action lacks.
+
+    "I'm not happy, close my account" is no negative of "close my account".
+    """
+    asked = set(_WORD.findall(fold(action)))
+    clauses = [set(_WORD.findall(fold(piece))) for piece in _BREAK.split(example)]
+    return not _STOPS.isdisjoint(max(clauses, key=lambda words: len("".join(words & asked))) - asked)
+
+
+def _plain_words(clause: str) -> str:
+    """Return a clause as the patterns read it: folded, and without quotation marks, emphasis or a list's bullet."""
+    words = _MARKUP.sub("", fold(clause).strip(_PUNCTUATION)).strip(_PUNCTUATION)
+    return _DO_NOT.sub("don't", words)
+
+
+def _retraction_length(clauses: list[str]) -> int:
+    """Return how many of the last clauses take back what came before them, or 0."""
+    for length in range(len(clauses), 0, -1):
+        words = " ".join(clauses[-length:])
+        if len(words) > _MAX_RETRACTION_CHARACTERS:
+            continue
+        if _RETRACTION.fullmatch(words):
+            return length
+        if length > 1 and _REGRET.fullmatch(words):
+            return 1
+    return 0
 
 
 def _read_clause(text: str, words: str) -> Clause:
