@@ -27,6 +27,9 @@ ROWS = {
         ("👎!", ""),
         ("👍🏽", ""),
         ("🫡", ""),
+        ("۲", ""),
+        ("⤴️", ""),
+        ("\u200d", ""),
         ("\ue000\ue001", ""),
         ("我要退款", ""),
         ("order 5531 취소", ""),
@@ -51,7 +54,7 @@ def test_an_emoji_example_is_warned_of_and_matches_itself_and_nothing_else(cli, 
     router = load_router(tmp_path / "desk")
     for decision in router.route_many(["👎", "❌!", "취소", "退款", "👎 👎"]):
         assert (decision.scene, decision.candidates) == (None, ())
-    assert router.route("👍").scene == "confirm"
+    assert {decision.scene for decision in router.route_many(["👍", "👍🏽", "👍\ufe0f", "👍👍👍", "✅"])} == {"confirm"}
     plain, angry = router.route_many(["where is my parcel", "where is my parcel 😡"])
     assert plain.candidates == angry.candidates != ()
 

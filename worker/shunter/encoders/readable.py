@@ -20,7 +20,9 @@ def readable_part(text: str, encoder: Encoder) -> str:
     spelled = encoder.spelled(text)
     lost = "".join(letter for letter, known in zip(text, spelled, strict=True) if not known)
     if not (loss := _content(lost)):
-        return text
+        # Digits and signs say nothing beside a word, but alone they are the whole text, as "۲" is in a menu.
+        has_word = any(known and letter.isalnum() for letter, known in zip(text, spelled, strict=True))
+        return text if has_word or not lost.strip() else ""
     kept = "".join(letter if known or _is_mark(letter) else " " for letter, known in zip(text, spelled, strict=True))
     return " ".join(kept.split()) if _content(kept) > loss else ""
 

@@ -21,6 +21,10 @@ _LETTER = rf"(?:[^\W{_UNSPACED}]|[{_INDIC}])"
 # A leading dot and a trailing ++ or # are part of a word: `.NET` is not "example.net", and `C` is not "C++".
 _TOKEN = re.compile(rf"(?:(?<!{_LETTER})(?<!\.)\.)?{_LETTER}+(?:\+\+|#(?!\w))?|\S")
 _END_PUNCTUATION = " .!?…؟。"
+# Skin tones, and the selectors that one keyboard adds to an emoji and another leaves out.
+_EMOJI_STYLE = re.compile("[\ufe0e\ufe0f\U0001f3fb-\U0001f3ff]")
+# The symbol and emoji blocks, less the letters that make up flags.
+_REPEATED_EMOJI = re.compile("([\u2600-\u27bf\U0001f300-\U0001faff])(?: ?\\1)+")
 
 
 class ExactLayer(Layer):
@@ -47,26 +51,26 @@ class ExactMatcher:
         for scene in catalog.scenes:
             verbatim = ExactMatch(scene.name, "example")
             for example in scene.examples:
-                self._examples[_without_end_punctuation(fold(read_message(example).text))].append(verbatim)
+                self._examples[_example_key(fold(read_message(example).text))].append(verbatim)
             for keyword in scene.keywords:
                 if tokens := _TOKEN.findall(fold(keyword)):
                     self._keywords[tokens[0]].append((tokens, ExactMatch(scene.name, f"keyword {keyword!r}")))
             patterns += [(pattern, ExactMatch(scene.name, f"pattern '{pattern}'")) for pattern in scene.patterns]
-        self._rejects = {_without_end_punctuation(fold(read_message(text).text)) for text in catalog.rejects}
+        self._rejects = {_example_key(fold(read_message(text).text)) for text in catalog.rejects}
         self._pattern_hits = [hit for _, hit in patterns]
         self._patterns = _pattern_set([pattern for pattern, _ in patterns]) if patterns else None
 
     def match(self, text: str, excluded: Container[str] = ()) -> ExactMatch | None:
         """Return the first matching rule, if exactly one scene matches and the text is not among the `rejects`."""
         hits = [hit for hit in self.hits(text) if hit.scene not in excluded]
-        if len({hit.scene for hit in hits}) != 1 or _without_end_punctuation(fold(text)) in self._rejects:
+        if len({hit.scene for hit in hits}) != 1 or _example_key(fold(text)) in self._rejects:
             return None
         return hits[0]
 
     def hits(self, text: str) -> list[ExactMatch]:
         """Return every rule that matches, of any scene."""
         folded = fold(text)
-        hits = list(self._examples.get(_without_end_punctuation(folded), ()))
+        hits = list(self._examples.get(_example_key(folded), ()))
         if self._keywords:
             hits += self._keyword_hits(_TOKEN.findall(folded))
         if self._patterns is not None:
@@ -81,7 +85,10 @@ class ExactMatcher:
                     yield hit
 
 
-def _without_end_punctuation(folded: str) -> str:
+def _example_key(folded: str) -> str:
+    """Return the text as it is compared with examples: without end punctuation, and each emoji plain and once."""
+    if not folded.isascii():
+        folded = _REPEATED_EMOJI.sub(r"\1", _EMOJI_STYLE.sub("", folded)) or folded
     return folded.rstrip(_END_PUNCTUATION) or folded
 
 
