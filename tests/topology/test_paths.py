@@ -30,7 +30,16 @@ def files_for(tmp_path_factory):
 
 
 @pytest.mark.parametrize("path", PATHS)
-@pytest.mark.parametrize("sentence", ["rename Page to View in {}.", "rename Page in `./{}`", "move {} to the attic"])
+@pytest.mark.parametrize(
+    "sentence",
+    [
+        "rename Page to View in {}.",
+        "rename Page in `./{}`",
+        "move {} to the attic",
+        "In `{}`, rename Page to View",
+        "rename Page to View (see {}:12)",
+    ],
+)
 def test_a_path_names_one_file_whatever_it_holds(files_for, path, sentence):
     assert files_for(sentence.format(unicodedata.normalize("NFC", path))) == [path]
 
@@ -42,6 +51,8 @@ def test_a_path_names_one_file_whatever_it_holds(files_for, path, sentence):
         "users/[id]/page.tsx:12:3",
         "(APP/Users/[id]/page.tsx)",
         "app/users/[id]/",
+        r"app/users/\[id\]/page.tsx",
+        "https://example.com/site/blob/main/app/users/%5Bid%5D/page.tsx",
     ],
 )
 def test_a_path_is_found_as_people_write_it(files_for, written):

@@ -34,12 +34,18 @@ MONOREPOS = {
         TS | {"tsconfig.base.json": '// x\n{"compilerOptions": {"paths": {"@x/*": ["libs/*/src"], /* y */},}}'},
         ts("@x/acl"),
     ),
+    "deno": (TS | {"libs/acl/deno.json": '{"name": "@d/a", "exports": "./src/index.ts"}'}, ts("@d/a")),
+    "deno, import map": (TS | {"deno.jsonc": '{"imports": {"acl/": "./libs/acl/src/",}}'}, ts("acl/rules/check.ts")),
     "go": (GO, ("api/use.go", 'package api\nimport "example.com/access/v2"\nvar f = access.allow')),
     "rust, use": (CRATE, ("api/src/main.rs", "use depot_access::rules::allow;")),
     "rust, path": (CRATE, ("api/src/main.rs", "fn main() { depot_access::rules::allow(); }")),
     "rust, renamed": (
         CARGO | {"api/Cargo.toml": '[dependencies]\nauth = { package = "acl", path = "../crates/acl" }'},
         ("api/src/main.rs", "use auth::rules;\nfn main() { rules::allow(); }"),
+    ),
+    "rust, in tests": (
+        CARGO | {"api/Cargo.toml": '[dev-dependencies]\nauth = { package = "acl", path = "../crates/acl" }'},
+        ("api/tests/use.rs", "use auth::rules::*;\nfn main() { allow(); }"),
     ),
     "python, module": (
         {"libs/acl/pyproject.toml": "", "libs/acl/src/access.py": "def allow(): ..."},

@@ -25,6 +25,8 @@ SECTION_WEIGHTS, HALF_WEIGHT_COUNT = (3, 1, 0.5), 4
 REPORT_WORDS = 15
 
 _URL = re.compile(r"https?://\S+")
+# The backslashes that Markdown and shells put in `app/\[id\]/my\ page.tsx`. In `app\[id]`, one separates folders.
+_ESCAPE = re.compile(r"(?<=/)\\(?=[\[(_$])|\\(?=[\])])|(?<=\w)\\(?= \w)")
 _SCOPE = re.compile(r"^\S+: ")
 
 
@@ -123,7 +125,7 @@ def request_text(text: str, subject: str | None) -> str:
 
 def read_query(text: str, resolver: Resolver | None) -> Query:
     text = unicodedata.normalize("NFC", _URL.sub(lambda url: unquote(url[0]), _shorten(text.strip())))
-    sections = split_sections(text)
+    sections = split_sections(_ESCAPE.sub("", text))
     if wording.ORDERS_RENAME.match(sections.prose) and not wording.RENAMED.search(sections.title):
         # The title is only a heading, such as "Naming", and the next line says what to do.
         order, _, rest = sections.prose.partition("\n")

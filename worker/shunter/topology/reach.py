@@ -17,7 +17,9 @@ from shunter.topology.search_keys import import_key, spelling_key
 # Expansion starts from this many of the best files.
 SEEDS = 3
 # The words before a location, and the quote or root with which its path may start.
-_LOCATION = re.compile(r" (?:in|inside|within|from|under) (?:the )?(?:file |folder |directory )?\W{0,3}$")
+_LOCATION = re.compile(
+    r"\b(?:in|inside|within|from|under|see) (?:the )?(?:file |folder |directory )?\W{0,3}(?:https?://)?$"
+)
 
 
 def users(index: CodeIndex, mention: Mention) -> set[int]:

@@ -45,10 +45,7 @@ Pairs = Iterator[tuple[str, str]]
 def _package_json(text: str) -> Pairs:
     package = json.loads(text)
     if name := package.get("name"):
-        exports = package.get("exports", {})
-        has_subpaths = isinstance(exports, dict) and all(key.startswith(".") for key in exports)
-        for subpath, targets in (exports if has_subpaths else {".": exports}).items():
-            yield from _sources(name + subpath[1:], targets)
+        yield from _exports(name, package.get("exports", {}))
         yield from _sources(name, [package.get(key) for key in ("source", "main", "module", "types")])
         yield from _npm_package(name, ".")
     for imported, targets in package.get("imports", {}).items():
@@ -56,6 +53,25 @@ def _package_json(text: str) -> Pairs:
     for dependency, version in (package.get("dependencies", {}) | package.get("devDependencies", {})).items():
         if local := re.fullmatch(r"(?:file|link|portal|workspace):(\..*)", version):
             yield from _npm_package(dependency, local[1])
+
+
+def _deno_json(text: str) -> Pairs:
+    package = _load_jsonc(text)
+    if name := package.get("name"):
+        yield from _exports(name, package.get("exports", {}))
+    for imported, target in package.get("imports", {}).items():
+        if target.startswith("."):
+            yield (f"{imported}*", f"{target}*") if imported.endswith("/") else (imported, target)
+
+
+def _load_jsonc(text: str) -> Any:
+    return json.loads(_TRAILING_COMMA.sub("", _JSONC.sub(lambda match: match[1] or "", text)))
+
+
+def _exports(name: str, exports: Any) -> Pairs:
+    has_subpaths = isinstance(exports, dict) and all(key.startswith(".") for key in exports)
+    for subpath, targets in (exports if has_subpaths else {".": exports}).items():
+        yield from _sources(name + subpath[1:], targets)
 
 
 def _sources(name: str, targets: Any) -> Pairs:
@@ -76,7 +92,7 @@ def _npm_package(name: str, folder: str) -> Pairs:
 
 
 def _tsconfig(text: str) -> Pairs:
-    options = json.loads(_TRAILING_COMMA.sub("", _JSONC.sub(lambda match: match[1] or "", text)))["compilerOptions"]
+    options = _load_jsonc(text)["compilerOptions"]
     base = options.get("baseUrl", ".")
     for name, targets in options.get("paths", {}).items():
         yield from ((name, f"{base}/{target}") for target in targets)
@@ -94,7 +110,10 @@ def _cargo_toml(text: str) -> Pairs:
     cargo = tomllib.loads(text)
     library = cargo.get("lib", {})
     crates = {library.get("name") or cargo.get("package", {}).get("name"): library.get("path", "src/lib.rs")}
-    for name, source in (cargo.get("workspace", {}).get("dependencies", {}) | cargo.get("dependencies", {})).items():
+    dependencies = cargo.get("workspace", {}).get("dependencies", {})
+    for table in ("build-dependencies", "dev-dependencies", "dependencies"):
+        dependencies |= cargo.get(table, {})
+    for name, source in dependencies.items():
         if isinstance(source, dict) and "path" in source:
             crates[name] = f"{source['path']}/src/lib.rs"
     for name, root in crates.items():
@@ -118,6 +137,8 @@ def _pyproject_toml(text: str) -> Pairs:
 _READERS: dict[str, tuple[str, Callable[[str], Pairs]]] = {
     "package.json": ("javascript", _package_json),
     "tsconfig.json": ("javascript", _tsconfig),
+    "deno.json": ("javascript", _deno_json),
+    "deno.jsonc": ("javascript", _deno_json),
     "go.mod": ("go", _go_mod),
     "Cargo.toml": ("rust", _cargo_toml),
     "pyproject.toml": ("python", _pyproject_toml),
