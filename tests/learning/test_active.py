@@ -7,7 +7,8 @@ from shunter.catalog.loader import load_catalog
 from shunter.catalog.model import Row
 from shunter.catalog.rows import read_unlabelled, write_rows
 from shunter.learning.active import ActiveLearner, _reduce_variance
-from shunter.learning.picking import PickPool
+from shunter.learning.picking import forget_picks
+from shunter.learning.review_queue import review_path
 from shunter.learning.traffic_estimate import advise
 from shunter.messages import Decision
 from shunter.settings import Settings
@@ -77,7 +78,7 @@ def test_a_picked_sheet_goes_through_a_spreadsheet_to_learn(cli, folder, tmp_pat
     learned = load_catalog(folder).learned
     assert (len(learned), {row.source for row in learned}) == (46, {"picked"})
     assert {row.text for row in learned} <= labels.keys()
-    assert PickPool(folder, Settings()).forget(lambda row: "haircut" in row.text) == 3
+    assert forget_picks(review_path(folder, Settings(), ".pool.json"), lambda row: "haircut" in row.text) == 3
 
 
 def test_a_picked_csv_sheet_keeps_meta(cli, folder, tmp_path):

@@ -63,6 +63,20 @@ class BundleCache:
         except FileNotFoundError:
             return False
 
+    def forget(self, matches: Callable[[Bundle], bool], delete: bool = True) -> int:
+        """Return the number of bundles that match and, with `delete`, remove them and the parts that only they have."""
+        bundles = {path: self._digests(path.name) for path in self._folder.glob("label-*")}
+        unwanted = []
+        for path, digests in bundles.items():
+            with suppress(FileNotFoundError):
+                if digests and matches(self.open(digests)):
+                    unwanted.append(path)
+        shared = {key for path, digests in bundles.items() if path not in unwanted for key in digests.values()}
+        for path in unwanted if delete else ():
+            for name in [*(set(bundles[path].values()) - shared), path.name]:
+                (self._folder / name).unlink(missing_ok=True)
+        return len(unwanted)
+
     def put_part(self, data: bytes) -> None:
         self._write(digest(data), data)
 

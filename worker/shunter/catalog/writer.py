@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import count
 from pathlib import Path
 
@@ -11,7 +11,7 @@ from shunter.catalog.files import locked, write_together
 from shunter.catalog.loader import FORMAT, LEARNED, SCENES, parse_catalog, read_sources, scene_paths, yaml_file
 from shunter.catalog.model import Catalog, Row
 from shunter.catalog.rows import resolve_labels, write_rows
-from shunter.catalog.yaml_edits import with_items, with_value
+from shunter.catalog.yaml_edits import with_items, with_value, without_items
 from shunter.errors import CatalogError
 from shunter.text import fold
 
@@ -32,6 +32,7 @@ class CatalogDraft:
         self._saved = read_sources(folder)
         self._sources = {self._config: f"format: {FORMAT}\n", **self._saved}
         self._added: list[Row] = []
+        self._switched_off: dict[Path, str] = {}
 
     def catalog(self) -> Catalog:
         return parse_catalog(self._folder, self._sources)
@@ -64,6 +65,25 @@ class CatalogDraft:
             self._sources[path] = with_items(path, self._sources.get(path, ""), "examples", texts)
         return sum(map(len, new.values()))
 
+    def remove(self, matches: Callable[[str], bool]) -> tuple[int, list[Path]]:
+        """Remove the examples and rejects that match. Return their number, and the files of scenes that are emptied.
+
+        A scene with no way left to match is not valid, so `.off` is added to the name of its file.
+        """
+        catalog, removed = self.catalog(), 0
+        scenes = dict(zip(scene_paths(self._folder, self._sources), catalog.scenes, strict=True))
+        examples = {path: scene.examples for path, scene in scenes.items()}
+        for path, texts in {yaml_file(self._folder, "rejects"): catalog.rejects, **examples}.items():
+            if not (unwanted := list(filter(matches, texts))):
+                continue
+            removed += len(unwanted)
+            self._sources[path] = without_items(path, self._sources[path], "examples", unwanted)
+            if (scene := scenes.get(path)) and len(unwanted) == len(texts):
+                by_rule = any(rule.scene == scene.name for rule in catalog.config.rules)
+                if not (scene.patterns or scene.keywords or scene.when or by_rule):
+                    self._switched_off[path] = self._sources.pop(path)
+        return removed, list(self._switched_off)
+
     def save(self, other_files: Mapping[Path, str | bytes] | None = None) -> None:
         """Validate the edits, then write the changed files together with `other_files`.
 
@@ -79,7 +99,9 @@ class CatalogDraft:
             if stale := [path for path in changed | config if current.get(path) != self._saved.get(path)]:
                 raise CatalogError(f"{stale[0]} changed while this command ran, so nothing was written; run it again")
             origins = origins_file(self._folder, self._added)
-            write_together({**(other_files or {}), **origins, **changed, **config})
+            write_together({**(other_files or {}), **origins, **self._switched_off, **changed, **config})
+            for path in self._switched_off:
+                path.replace(f"{path}.off")
 
 
 def add_rows(folder: Path, rows: Sequence[Row]) -> int:

@@ -1,7 +1,7 @@
 """Changing one key of a YAML file in its text, so that comments and layout survive."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -41,6 +41,23 @@ def with_items(path: Path, text: str, key: str, items: Sequence[str]) -> str:
         indent = " " * (text.rfind("-", 0, first) - text.rfind("\n", 0, first) - 1)
         edited = text[:at] + "".join(f"\n{indent}- {item}" for item in written) + text[at:]
     return _verified(document, edited, key, [*document.mapping().get(key, ()), *items])
+
+
+def without_items(path: Path, text: str, key: str, items: Collection[str]) -> str:
+    """Return the YAML text without these `items` in the list under `key`."""
+    document = Document.parse(path, text)
+    kept = [item for item in document.mapping()[key] if item not in items]
+    entry = child(document.root, key)
+    assert entry
+    if _is_flow(entry[1]) or not kept:
+        written = _new_list([_scalar(item, quoted=True) for item in kept], flow=True)
+        edited = f"{text[: entry[0].start_mark.index]}{key}:{written}{text[_end(text, entry[1]) :]}"
+    else:
+        edited = text
+        for node in reversed([node for node in entry[1].value if node.value in items]):
+            start = text.rfind("\n", 0, text.rfind("-", 0, node.start_mark.index))
+            edited = edited[:start] + edited[(text + "\n").index("\n", _end(text, node)) :]
+    return _verified(document, edited, key, kept)
 
 
 def _scalar(value: str | float, quoted: bool) -> str:

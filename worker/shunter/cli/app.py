@@ -8,7 +8,22 @@ from typing import Annotated
 import redis
 import typer
 
-from shunter.cli import audit, catalog, demo, evaluate, index, learn, operate, plans, review, route, send, serve, tune
+from shunter.cli import (
+    audit,
+    catalog,
+    demo,
+    evaluate,
+    forget,
+    index,
+    learn,
+    operate,
+    plans,
+    review,
+    route,
+    send,
+    serve,
+    tune,
+)
 from shunter.cli.console import note, out, showing_library_output
 from shunter.errors import ShunterError
 from shunter.text import printable
@@ -19,7 +34,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for group in (demo, catalog, route, evaluate, tune, index, serve, send, operate, plans, review, learn, audit):
+for group in (demo, catalog, route, evaluate, tune, index, serve, send, operate, plans, review, learn, audit, forget):
     app.add_typer(group.commands)
 
 

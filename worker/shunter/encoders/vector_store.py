@@ -4,7 +4,9 @@ import logging
 import math
 import shutil
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
@@ -29,6 +31,7 @@ FORMAT = 1
 _ROWS_PER_CALL = 500
 # Vectors have unit length, so the inner product is the cosine, and Chroma stores them unchanged.
 _OPTIONS = {"configuration": {"hnsw": {"space": "ip"}}, "embedding_function": None}
+_KINDS_WITH_REQUESTS = (f"shunter{FORMAT}-prototypes-", f"shunter{FORMAT}-traffic-")
 _SPOT_CHECKS = 32
 # Processors round the int8 encoder differently, but by less than this. Another pooling or prompt gives under 0.95.
 _SAME_COSINE = 0.99
@@ -43,17 +46,50 @@ class VectorStore:
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
+        self._folder, self._lock = settings.home / "chroma", FileLock(settings.home / "chroma.lock")
 
     def collection(self, kind: str, owner: str, encoder: Encoder) -> "Collection":
         """Return the collection for one encoder, one `kind` of text and one `owner`, such as a catalogue's folder."""
         name = f"shunter{FORMAT}-{kind}-{digest(owner.encode())[:16]}-{weights_of(encoder.id)}"
         return Collection(self, name, encoder)
 
+    def forget(self, matches: Callable[[str], bool], delete: bool = True) -> int:
+        """Return the number of examples and requests that match, and with `delete` remove them."""
+        if not (self._settings.chroma_url or self._folder.exists()):
+            return 0
+
+        def sweep() -> int:
+            found = 0
+            with self.open() as client:
+                for rows in client.list_collections():
+                    if rows.name.startswith(_KINDS_WITH_REQUESTS):
+                        ids = [_id(text) for text in _column(rows, "documents") if matches(text)]
+                        found += len(ids)
+                        for chunk in _chunks(ids) if delete else ():
+                            rows.delete(chunk)
+            return found
+
+        return _healing(sweep)
+
+    def compact(self) -> None:
+        """Replace the embedded database with a copy. Deleted texts stay in its log, its indexes and its free pages."""
+        if self._settings.chroma_url or not self._folder.exists():
+            return
+        with self._lock, TemporaryDirectory(prefix=".chroma-", dir=self._settings.home) as scratch:
+            copy = VectorStore(self._settings.model_copy(update={"home": Path(scratch)}))
+            # A database that cannot be read is deleted, which serves as well.
+            with suppress(_Damaged):
+                with self.open() as old, copy._client() as new:
+                    for rows in old.list_collections():
+                        _copy_rows(rows, new.create_collection(rows.name, metadata=rows.metadata, **_OPTIONS))
+                self._folder.rename(Path(scratch, "old"))
+                copy._folder.rename(self._folder)
+
     @contextmanager
     def open(self) -> Iterator[Any]:
         """Open a client under a lock. Embedded Chroma misses other processes' writes if it stays open."""
         self._settings.home.mkdir(parents=True, exist_ok=True)
-        with FileLock(self._settings.home / "chroma.lock"):
+        with self._lock:
             try:
                 with self._client() as client:
                     yield client
@@ -71,17 +107,16 @@ class VectorStore:
         cause = printable(str(error), 200)
         if self._settings.chroma_url:
             return ShunterError(f"the Chroma server at SHUNTER_CHROMA_URL failed: {cause}")
-        folder = self._settings.home / "chroma"
         SharedSystemClient.clear_system_cache()
-        shutil.rmtree(folder)
-        return _Damaged(f"the cache in {folder} could not be used ({cause}), so it was deleted")
+        shutil.rmtree(self._folder)
+        return _Damaged(f"the cache in {self._folder} could not be used ({cause}), so it was deleted")
 
     def _client(self) -> Any:
         import chromadb
 
         quiet = chromadb.Settings(anonymized_telemetry=False)
         if self._settings.chroma_url is None:
-            return chromadb.PersistentClient(self._settings.home / "chroma", quiet)
+            return chromadb.PersistentClient(self._folder, quiet)
         url = urlsplit(self._settings.chroma_url)
         secure = url.scheme == "https"
         return chromadb.HttpClient(url.hostname, url.port or (443 if secure else 8000), secure, settings=quiet)
@@ -177,6 +212,12 @@ def _healing(use: Callable[[], T]) -> T:
     except _Damaged as damage:
         log.warning(str(damage))
         return use()
+
+
+def _copy_rows(source: Any, target: Any) -> None:
+    for at in range(0, source.count(), _ROWS_PER_CALL):
+        page = source.get(limit=_ROWS_PER_CALL, offset=at, include=["documents", "embeddings"])
+        target.add(page["ids"], page["embeddings"], documents=page["documents"])
 
 
 def _id(text: str) -> str:

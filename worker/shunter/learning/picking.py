@@ -66,21 +66,9 @@ class PickPool:
     def others(self) -> list[Row]:
         return self._read().others
 
-    def forget(self, matches: Callable[[Row], bool]) -> int:
-        """Delete the requests that match, and return their number."""
-        saved = self._read()
-        picked, others = ([row for row in rows if not matches(row)] for rows in (saved.picked, saved.others))
-        if removed := len(saved.picked) + len(saved.others) - len(picked) - len(others):
-            self._write(replace(saved, picked=picked, others=others))
-        return removed
-
     def _read(self) -> _PoolFile:
         if self._path.exists():
-            try:
-                saved = from_json(_PoolFile, self._path.read_bytes(), str(self._path))
-            except InvalidMessage as error:
-                raise ShunterError(f"{error}. Upgrade Shunter, or delete the file.") from None
-            if saved.expires > time.time():
+            if (saved := _read_file(self._path)).expires > time.time():
                 return saved
             self._path.unlink(missing_ok=True)
         return _PoolFile(expires=0, picked=[], others=[])
@@ -88,6 +76,22 @@ class PickPool:
     def _write(self, content: _PoolFile) -> None:
         self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         write_together({self._path: to_json(content)})
+
+
+def forget_picks(path: Path, matches: Callable[[Row], bool], delete: bool = True) -> int:
+    """Return how many requests in the file of a `PickPool` match, and with `delete` remove them."""
+    saved = _read_file(path)
+    picked, others = ([row for row in rows if not matches(row)] for rows in (saved.picked, saved.others))
+    if (removed := len(saved.picked) + len(saved.others) - len(picked) - len(others)) and delete:
+        write_together({path: to_json(replace(saved, picked=picked, others=others))})
+    return removed
+
+
+def _read_file(path: Path) -> _PoolFile:
+    try:
+        return from_json(_PoolFile, path.read_bytes(), str(path))
+    except InvalidMessage as error:
+        raise ShunterError(f"{error}. Upgrade Shunter, or delete the file.") from None
 
 
 def unlabelled_requests(files: Sequence[Path], text_column: str, settings: Settings) -> list[Row]:

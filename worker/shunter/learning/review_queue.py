@@ -14,7 +14,7 @@ from shunter.catalog.model import Catalog, Row
 from shunter.catalog.rows import resolve_labels, scene_of
 from shunter.errors import InvalidMessage, ShunterError
 from shunter.messages import from_json, to_json
-from shunter.origin import joined
+from shunter.origin import Origin, joined
 from shunter.settings import Settings
 from shunter.text import fold, printable
 from shunter.transport.traffic_sample import SampledRequest, TrafficSample
@@ -46,13 +46,7 @@ class ReviewQueue:
         self._path = review_path(folder, settings, ".json")
 
     def read(self) -> list[SampledRequest]:
-        if not self._path.exists():
-            return []
-        try:
-            saved = from_json(_QueueFile, self._path.read_bytes(), str(self._path))
-        except InvalidMessage as error:
-            raise ShunterError(f"{error}. Upgrade Shunter, or delete the file to drop the traffic in it.") from None
-        return [request for request in saved.notes if not request.expired]
+        return [request for request in _read(self._path) if not request.expired]
 
     def collect(self, sample: TrafficSample) -> list[SampledRequest]:
         """Move the sample into the queue and return the whole queue. Redis deletes a request once it is on disk."""
@@ -79,6 +73,24 @@ class ReviewQueue:
         self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         with FileLock(self._path.with_suffix(".lock")):
             write_together({self._path: to_json(_QueueFile(notes=change(self.read()))).decode()})
+
+
+def forget_queued(path: Path, matches: Callable[[str, Origin], bool], delete: bool = True) -> int:
+    """Return how many requests in a queue's file match by text and origin, and with `delete` remove them."""
+    with FileLock(path.with_suffix(".lock")):
+        requests = _read(path)
+        kept = [request for request in requests if not matches(request.text, request.origin)]
+        if delete and len(kept) < len(requests):
+            write_together({path: to_json(_QueueFile(notes=kept))})
+    return len(requests) - len(kept)
+
+
+def _read(path: Path) -> list[SampledRequest]:
+    """Return all the requests in a queue's file, expired ones too."""
+    try:
+        return from_json(_QueueFile, path.read_bytes(), str(path)).notes if path.exists() else []
+    except InvalidMessage as error:
+        raise ShunterError(f"{error}. Upgrade Shunter, or delete the file to drop the traffic in it.") from None
 
 
 @dataclass(frozen=True, slots=True)

@@ -108,6 +108,14 @@ class BundleRegistry:
         for key in self._redis.scan_iter(self._keys.catalog_key("*"), 10_000):
             self._redis.unlink(key)
 
+    def drop(self, version: str) -> None:
+        """Delete an earlier bundle. Its parts go at once, unless another bundle has them too."""
+        parts = [self._part_prefix + key for key in self._digests(version).values()]
+        self._run(action="drop", version=version)
+        for part in parts:
+            # This shortens an expiry that the script has set, and gives none to a part that is in use.
+            self._redis.pexpire(part, 0, xx=True)
+
     def fetch(self, version: str, cache: "BundleCache") -> Bundle:
         """Return a bundle, after downloading and verifying the parts that the local cache lacks."""
         digests = self._digests(version)

@@ -91,4 +91,8 @@ function actions.finish()
   return 1
 end
 
+function actions.withdraw()
+  if redis.call('EXISTS', message_key(args.number)) == 1 then remove(args.number) end
+end
+
 return actions[ARGV[2]]()

@@ -91,6 +91,10 @@ class Outbox:
             message, False, ["XADD", self._keys.dead, "MAXLEN", "~", str(max_dead), "*", *_flat(letter)]
         )
 
+    def withdraw(self, number: str) -> None:
+        """Remove a message without sending it. An attempt that has begun may still deliver it."""
+        self._run("withdraw", number=number)
+
     def holds(self, delivery_id: str) -> bool:
         """Return whether a delivery is waiting or being sent."""
         return bool(self._redis.hexists(self._keys.outbox("numbers"), delivery_id))

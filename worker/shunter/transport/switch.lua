@@ -1,6 +1,6 @@
 #!lua
--- Make a bundle the current one, roll back by one, or remove a catalogue. Returns the version that is then current.
--- ARGV[1] is JSON whose `action` is publish, offer, restore, rollback or remove (see bundle_registry.py).
+-- Make a bundle the current one, roll back, drop an earlier one or remove a catalogue. Returns the current version.
+-- ARGV[1] is JSON whose `action` is publish, offer, restore, rollback, drop or remove (see bundle_registry.py).
 -- Its `name` is the catalogue's, and is empty for the unnamed one.
 local history, manifests, first_seen, pinned_at, switched_at, names, removed = unpack(KEYS)
 local args = cjson.decode(ARGV[1])
@@ -43,6 +43,15 @@ if args.action == 'remove' then
   redis.call('SET', removed, '', 'EX', args.remembered)
   release_parts(all)
   return false
+end
+if args.action == 'drop' then
+  local manifest = current ~= args.version and redis.call('HGET', manifests, args.version)
+  if manifest then
+    redis.call('LREM', history, 0, args.version)
+    redis.call('HDEL', manifests, args.version)
+    release_parts({manifest})
+  end
+  return current
 end
 if args.action == 'restore' and redis.call('EXISTS', removed) == 1 then return args.version end
 

@@ -1,6 +1,7 @@
 """The queues in which a conversation's turns wait for those before them. take_turns.lua explains how they work."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from math import ceil
 from typing import Any
@@ -53,6 +54,14 @@ class TurnQueues:
     def take_ready(self) -> list[DueTurns]:
         """Return turns that were left waiting, and whose earlier turns have since been finished."""
         return self._take([], _TURNS_AT_ONCE) if self._redis.exists(self._keys.ready_conversations) else []
+
+    def withdraw(self, entry: Entry) -> None:
+        """Take a turn that was deleted from the stream off its queue, and let the turns behind it go on."""
+        with suppress(UnicodeDecodeError):  # Such a turn is invalid, so nothing waits behind it.
+            conversation = self._conversation(entry)
+            member = "-".join(part.zfill(20) for part in entry.id.split("-"))
+            if self._redis.zrem(self._keys.conversation("turns", "") + conversation, member, f"{member}+"):
+                self._redis.sadd(self._keys.ready_conversations, conversation)
 
     def keep_readings(self, version: str, readings: Mapping[str, bytes]) -> None:
         """Store, by entry id, what a bundle's first layers found in waiting turns, so that none is encoded twice."""

@@ -86,6 +86,9 @@ class AnswerStore:
     def delete(self, ids: Iterable[str]) -> None:
         self._for_each("DELETE FROM answers WHERE id = ?", ids)
 
+    def all(self) -> list[Answer]:
+        return self._select("TRUE")
+
     def for_request(self, request: str) -> list[Answer]:
         """Return the answer to a request and its copies."""
         return self._select("request = ?", request)

@@ -1,0 +1,1 @@
+"""`shunter forget`: deletes requests from everything that Shunter keeps."""
