@@ -186,6 +186,13 @@ def test_samples_and_corrections_are_kept_apart(client, redis, settings):
         client.correct("bill me", "finance", catalog="acne")
 
 
+def test_review_keeps_the_traffic_of_each_name_apart_even_for_one_folder(client, cli, logistics):
+    client.correct("bill me for the pallets", "finance", catalog="acme")
+    review = ("review", "--catalog", logistics.folder, "--list")
+    assert "bill me for the pallets" in cli(*review, "--name", "acme").out
+    assert "bill me for the pallets" not in cli(*review).out
+
+
 def test_only_a_named_catalogues_series_have_the_label(client, catalogs, redis, bundle, acme):
     def fallbacks():
         labels = [{"layer": "fallback", "scene": ""} | extra for extra in ({}, {"catalog": "acme"})]

@@ -34,7 +34,7 @@ def learn(
     from shunter.transport.traffic_sample import TrafficSample
 
     loaded = load_catalog(catalog)
-    settings = load_settings() if files else published_settings(name, redis_url)
+    settings = load_settings(catalog_name=name) if files else published_settings(name, redis_url)
     if files:
         learned = learn_labels(loaded, read_labels(files, loaded, text_column, scene_column), settings)
         learned.save()

@@ -65,7 +65,7 @@ def review(
         _export_picks(catalog, files or [], text_column, pick or PICK, export, settings)
         return
     if apply and is_picked_sheet(apply):
-        learn(catalog, [apply])
+        learn(catalog, [apply], name=name)
         return
     session = Review(load_catalog(catalog), settings)
     if apply:

@@ -105,7 +105,8 @@ class DiskSweep:
     def _review_files(self) -> None:
         """Sweep the files of every folder, or of the catalogue's own if the deployment is shared."""
         selection, store = self._selection, "review files"
-        pattern = review_path(self._folder, self._settings, "*").name if self._folder and self._shared else "*"
+        unnamed = self._settings.for_catalog(None)
+        pattern = review_path(self._folder, unnamed, "*").name if self._folder and self._shared else "*"
         for path in sorted((self._settings.home / "review").glob(pattern)):
             if path.name.endswith(".pool.json"):
                 self.found[store] += forget_picks(path, selection.has_row, self._delete)

@@ -32,8 +32,12 @@ def request_key(text: str) -> str:
 
 
 def review_path(folder: Path, settings: Settings, suffix: str) -> Path:
-    """Return the path of a file that holds traffic under review for the catalogue in `folder`."""
-    return settings.home / "review" / f"{digest(bytes(folder.resolve()))[:16]}{suffix}"
+    """Return the path of a file that holds traffic under review for the catalogue in `folder`.
+
+    If the folder is published under several names, each has its own files.
+    """
+    name = f"-{digest(settings.catalog_name.encode())[:16]}" if settings.catalog_name else ""
+    return settings.home / "review" / f"{digest(bytes(folder.resolve()))[:16]}{name}{suffix}"
 
 
 class ReviewQueue:

@@ -71,6 +71,6 @@ function describePublishing(preview) {
     warning && el("p.remark.open", sentence(warning)),
     compared > 0 && el("p", `Of ${counted(compared, "recent request")}, ${moved} would go elsewhere.`),
     moved > 0 && table(["Now", "After", "Requests"], moves.slice(0, MOVES_SHOWN).map(move)),
-    live && el("p.soft", el("code", "shunter rollback"), " undoes it."),
+    live && el("p.soft", el("code", "shunter rollback"), " undoes it. Give it the same --name, if this page has one."),
   ];
 }
