@@ -124,6 +124,8 @@ def learn_labels(
         notes.append("No row is labelled `none`, so the gate assumes that every request belongs to a scene.")
     new_rows = (Counter(map(_label_key, updated.learned)) - Counter(map(_label_key, catalog.learned))).total()
     estimates = _estimate(summarise(before)), _estimate(figures)
+    if (estimates[1].coverage or 0) < (estimates[0].coverage or 0) and (estimates[0].error or 0) <= gate.max_error:
+        notes.append("Coverage fell, since the gate leaves a margin for how few the labels are. More labels narrow it.")
     return LabelsLearned(catalog, updated, gate, calibration, new_rows, *estimates, forecast, notes)
 
 

@@ -6,9 +6,9 @@ from shunter.layers.fuzzy.head import Numbers
 from shunter.training.estimate import LOWEST_CUTOFF
 from shunter.training.training_set import Mask
 
-# The expected error stays this many standard errors below the budget. It is the least with which the mean error was
-# within a budget of 10% on each of the simulated sets named in fit_traffic.py, with 30 to 200 labels.
-_SAFETY = 0.5
+# The expected error stays this many standard errors below the budget. At 0.5, the mean error on the hardest of the
+# simulated sets named in fit_traffic.py just meets a budget of 10%. The rest allows for mistakes in real labels.
+_SAFETY = 0.7
 # At this many routed rows, the errors seen count as much as the errors that the confidences predict.
 _PREDICTION_ROWS = 500
 _CUTOFFS = np.arange(LOWEST_CUTOFF, 1, 0.001).round(3)

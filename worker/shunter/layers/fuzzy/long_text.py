@@ -1,7 +1,7 @@
 """The features for catalogues of long texts, such as tickets and e-mails.
 
 The transformer reads only the opening of a text, which costs a quarter as much and is as accurate. TF-IDF vectors of
-all the words, and of the character n-grams in the title, add the rare terms that an embedding blurs.
+all the words, and of the title's words and character n-grams, add the rare terms that an embedding blurs.
 """
 
 import re
@@ -51,11 +51,12 @@ class LongTextFeatures(Features):
         return split[: max(split.rfind(" ", 0, _OPENING_CHARACTERS + 1), _OPENING_CHARACTERS - 20)]
 
     def full(self, embeddings: Vectors, words: Vectors, texts: Sequence[str], letters_share: float) -> Vectors:
-        """Return the embedding, the words and the title's n-grams at equal weights. `letters_share` has no effect."""
+        """Return the embedding, the words and the title at equal weights. `letters_share` has no effect."""
         return blend(
             (unit(embeddings - self.embedding_centre), 1 / 3),
             (_tf_idf([_words(text) for text in texts], self.pair_idf, _WORDS_WIDTH), 1 / 3),
-            (_tf_idf([_title_grams(text) for text in texts], self.letter_idf, _TITLE_WIDTH), 1 / 3),
+            (_tf_idf([_title_grams(text) for text in texts], self.letter_idf, _TITLE_WIDTH), 1 / 6),
+            (_tf_idf([_words(text[:_TITLE_CHARACTERS]) for text in texts], self.pair_idf, _TITLE_WIDTH), 1 / 6),
         )
 
 
