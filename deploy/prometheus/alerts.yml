@@ -164,7 +164,7 @@ groups:
 
       - alert: ShunterPlansFailing
         expr: |
-          sum by (job) (rate(shunter_plans_total{status!="done"}[15m]))
+          sum by (job) (rate(shunter_plans_total{status=~"failed|halted"}[15m]))
           / sum by (job) (rate(shunter_plans_total[15m])) > 0.2
         for: 20m
         labels: {severity: warning}

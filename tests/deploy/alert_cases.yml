@@ -179,6 +179,7 @@ tests:
       - {series: 'shunter_plans_total{job="failing", status="halted"}', values: 0+1x30}
       - {series: 'shunter_plans_total{job="few", status="done"}', values: 0+9x30}
       - {series: 'shunter_plans_total{job="few", status="failed"}', values: 0+1x30}
+      - {series: 'shunter_plans_total{job="few", status="cancelled"}', values: 0+9x30}
       - {series: 'shunter_plans_total{job="idle", status="failed"}', values: 0x30}
     promql_expr_test:
       - expr: count by (job) (ALERTS{alertname="ShunterPlansFailing", alertstate="firing"})

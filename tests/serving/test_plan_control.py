@@ -159,3 +159,12 @@ def test_messages_that_an_agent_gave_up_on_show_in_status_and_can_be_replayed(cl
     assert take(redis, "agents.finance").text == "show our revenue"
     assert redis.lrange("agents.finance:failed", 0, -1) == [b"not a decision"]
     assert "did you mean 'agents.finance'" in cli("dead", "replay", "--queue", "agents.finanse").err
+
+
+def test_a_worker_counts_a_cancelled_plan_once(client, redis):
+    cancelled = metrics.PLANS.of(None, "cancelled")._value
+    before, request = cancelled.get(), client.submit("freight to Lima")
+    client.cancel(request)
+    client.cancel(request)
+    eventually(lambda: cancelled.get() > before and not redis.exists("shunter:plans:uncounted:1"))
+    assert cancelled.get() == before + 1

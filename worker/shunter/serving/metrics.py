@@ -81,7 +81,7 @@ _scene_labels: defaultdict[str | None, set[tuple[str, str]]] = defaultdict(set)
 # A series that first appears at 1 shows no increase, so the rare ones that alerts watch start at 0.
 for _cause in ("invalid", "undeliverable", "queue_full", "id_conflict", "poison", "plan_failed", "unknown_catalog"):
     DEAD_LETTERS.labels(_cause)
-for _status in ("done", "failed", "halted"):
+for _status in ("done", "failed", "halted", "cancelled"):
     PLANS.of(None, _status)
 BUNDLE_LOADS.of(None, "refused")
 

@@ -18,6 +18,7 @@ from shunter.serving.plan_updates import PlanUpdater
 from shunter.serving.publisher import Publisher, Rejected
 from shunter.settings import Settings
 from shunter.transport.keys import Keys
+from shunter.transport.plan_control import take_uncounted_endings
 from shunter.transport.plan_store import due_plans, forget_timer
 from shunter.transport.stream_reader import Entry, oldest_entry
 from shunter.transport.waiting_steps import steps_in_queue
@@ -50,7 +51,12 @@ class Supervisor:
             metrics.RESULTS.labels("ignored").inc(dropped)
 
     def tick(self) -> None:
-        """Act on the steps that are due, but on none that fell due after the oldest unread result, which may be its."""
+        """Count cancelled plans, and act on the steps that are due.
+
+        A step that fell due after the oldest unread result was sent is left alone, since that result may be its own.
+        """
+        for catalog, status in take_uncounted_endings(self._redis, self._keys, _EXPIRED_AT_ONCE):
+            metrics.PLANS.of(catalog, status).inc()
         waiting = oldest_entry(self._redis, self._keys.results)
         read_until = min(time.time(), waiting.created) if waiting else time.time()
 

@@ -61,6 +61,11 @@ class Keys:
         return self.key("plans", "ended")
 
     @property
+    def uncounted_endings(self) -> str:
+        """The list of plans that a command ended, until a worker has added them to its metrics."""
+        return self.key("plans", "uncounted", "1")
+
+    @property
     def due_plans(self) -> str:
         return self.key("plans", "due")
 

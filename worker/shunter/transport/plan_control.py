@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from typing import Any
 
 from redis import Redis
 
@@ -24,6 +25,12 @@ def plan_failure(run: PlanRun) -> Failure:
     """Return the dead letter for a plan. It holds the whole state, so it can be replayed after the plan expires."""
     fields = ("id", run.id, "text", run.decision.text, "plan", to_json(run).decode())
     return Failure(PLAN_FAILED, str(run.cause), "plans", fields=fields)
+
+
+def take_uncounted_endings(redis: Redis, keys: Keys, count: int) -> list[tuple[str | None, str]]:
+    """Remove and return the catalogue's name and the status of up to `count` plans that commands ended."""
+    endings: Any = redis.lpop(keys.uncounted_endings, count) or []
+    return [(catalog or None, status) for status, _, catalog in (ending.decode().partition(" ") for ending in endings)]
 
 
 class PlanControl:
@@ -65,6 +72,10 @@ class PlanControl:
                 return run
             settlement = self._settler.advanced(None, Transition(changed, previous=run), revision)
             if self._settler.settle([settlement])[0].status == "ok":
+                if changed.ended:
+                    # Only workers have metrics.
+                    ending = f"{changed.status} {changed.decision.catalog_name or ''}"
+                    self._redis.rpush(self._keys.uncounted_endings, ending)
                 return changed
         raise UnknownRequest(
             f"{plan_id!r} has no plan: the request is not decided yet, was delivered without one, or has expired"
