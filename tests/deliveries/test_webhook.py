@@ -1,7 +1,7 @@
 import base64
 import hashlib
 import hmac
-import json
+import time
 
 import pytest
 
@@ -9,6 +9,7 @@ from shunter import Client
 from shunter.catalog.loader import load_catalog
 from shunter.catalog.samples import create_catalog
 from shunter.errors import CatalogError
+from shunter.transport.wire import read_result
 from tests.deliveries.catalogs import delivering
 from tests.deliveries.endpoint import SECRET, Endpoint, Reply
 from tests.serving.inline import QUOTE, dead_letters, drain
@@ -97,19 +98,29 @@ def test_what_cannot_be_sent_becomes_a_dead_letter(send, endpoint, redis, reply,
 @pytest.mark.parametrize(
     ("reply", "results"),
     [
-        (Reply(200, {"status": "done", "usage": {"calls": 2}, "delivery_id": "another"}), [("done", {"calls": 2})]),
+        (Reply(200, {"status": "done", "usage": {"calls": 2}, "delivery_id": "another"}), [("done", 2)]),
+        (Reply(200, {"status": "done", "usage": {"calls": 2}, "artifacts": [{"kind": "patch"}]}), [("failed", 2)]),
+        (Reply(200, {"status": "done", "usage": "many"}), [("failed", 0)]),
         (Reply(202), []),
         (Reply(200, {"status": "queued"}), []),
-        (Reply(404), [("failed", {})]),
+        (Reply(404), [("failed", 0)]),
     ],
 )
 def test_the_response_can_be_the_steps_result(send, endpoint, redis, reply, results):
     endpoint.script = lambda call: reply
     send(keys={"reports": True})
-    reported = [fields for _, fields in redis.xrange("shunter:results")]
-    assert [(each[b"status"].decode(), json.loads(each.get(b"usage", "{}"))) for each in reported] == results
-    assert all(each[b"delivery_id"] == b"r-1#request.1" for each in reported)
+    reported = [read_result(fields) for _, fields in redis.xrange("shunter:results")]
+    assert [(each.status, each.usage.calls) for each in reported] == results
+    assert all(each.delivery_id == "r-1#request.1" for each in reported)
     assert dead_letters(redis) == []
+
+
+def test_a_malformed_result_names_its_mistake_and_the_call_counts_as_the_steps_time(send, endpoint, redis):
+    endpoint.script = lambda call: time.sleep(0.2) or Reply(200, {"status": "done", "files": "one.py"})
+    send(keys={"reports": True})
+    [result] = (read_result(fields) for _, fields in redis.xrange("shunter:results"))
+    assert result.detail.startswith("the response is not a valid result: files")
+    assert result.usage.seconds >= 0.2
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,9 @@ import json
 import logging
 import random
 import threading
+import time
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import fields, replace
 from functools import partial
 from typing import Any, NamedTuple, get_args
@@ -16,7 +18,7 @@ from shunter.catalog.section import Destination
 from shunter.deliveries.protocol import Sender, SendFailed
 from shunter.deliveries.registry import find_delivery
 from shunter.errors import InvalidMessage, ShunterError
-from shunter.messages import Decision, Result, ResultStatus, from_json, to_json
+from shunter.messages import Budget, Decision, Result, ResultStatus, from_json, to_json
 from shunter.plans.attempts import why_unwanted
 from shunter.serving import metrics
 from shunter.serving.logs import log
@@ -26,6 +28,7 @@ from shunter.transport.keys import Keys
 from shunter.transport.outbox import Outbox, OutboxMessage
 from shunter.transport.plan_store import load_plan
 from shunter.transport.stream_reader import oldest_entries
+from shunter.transport.wire import read_result
 
 # Returns the catalogue that is now in service for a decision's request. Raises InvalidMessage if none is.
 CatalogOf = Callable[[Decision], Catalog]
@@ -67,7 +70,7 @@ class OutboxSender:
         if self._is_stale(decision):
             metrics.OUTBOX_ATTEMPTS.of(decision.catalog_name, stored.queue, "skipped").inc()
             return Attempt(True, partial(self._outbox.finish, message, False))
-        current = self._current_destination(decision, stored)
+        current, started = self._current_destination(decision, stored), time.monotonic()
         try:
             destination = stored if find_delivery(current.deliver).queue(current) else current
             with metrics.OUTBOX_SECONDS.time():
@@ -81,7 +84,10 @@ class OutboxSender:
             failure = SendFailed(f"sending it raised {type(error).__name__}")
         else:
             metrics.OUTBOX_ATTEMPTS.of(decision.catalog_name, stored.queue, "sent").inc()
-            return Attempt(True, partial(self._outbox.finish, message, True, _result(decision, reply)))
+            result = _result(decision, reply)
+            if result and decision.step and decision.step.reports:
+                result = _checked(result, time.monotonic() - started)
+            return Attempt(True, partial(self._outbox.finish, message, True, result))
         return Attempt(not failure.retry, self._after_failure(message, decision, stored.queue, failure))
 
     def requeue_replayed(self) -> bool:
@@ -159,7 +165,7 @@ class OutboxSender:
 
 
 def _result(decision: Decision, reply: Mapping[str, Any] | None) -> dict[str, str] | None:
-    """Return the fields of the result in a reply, if the supervisor has a use for it. The supervisor validates them."""
+    """Return the fields of the result in a reply, if the supervisor has a use for it."""
     if not reply or reply.get("status") not in get_args(ResultStatus):
         return None
     if not (decision.step and decision.step.reports):
@@ -169,3 +175,23 @@ def _result(decision: Decision, reply: Mapping[str, Any] | None) -> dict[str, st
     given = {name: reply[name] for name in _RESULT_FIELDS if reply.get(name) is not None}
     result = {name: value if isinstance(value, str) else json.dumps(value) for name, value in given.items()}
     return result | {"delivery_id": decision.delivery_id}
+
+
+def _checked(result: dict[str, str], seconds: float) -> dict[str, str]:
+    """Return a step's result with the seconds of the call, unless its agent gave its own.
+
+    A malformed result becomes a failure that names the mistake, so that the step does not wait until it times out.
+    """
+    try:
+        usage = _validated(result).usage
+    except InvalidMessage as error:
+        result = {name: result[name] for name in ("delivery_id", "usage") if name in result}
+        result |= {"status": "failed", "detail": f"the response is not a valid result: {error}"}
+        usage = Budget()
+        with suppress(InvalidMessage):
+            usage = _validated(result).usage
+    return result | {"usage": to_json(replace(usage, seconds=usage.seconds or round(seconds, 3))).decode()}
+
+
+def _validated(result: dict[str, str]) -> Result:
+    return read_result({name.encode(): value.encode() for name, value in result.items()})
