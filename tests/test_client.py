@@ -1,11 +1,13 @@
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from shunter import Client, Request, ShunterError
 from shunter.errors import BacklogFull, DeadLettered, InvalidMessage, WaitTimeout
 from tests.serving.inline import FLIGHT, QUOTE, STREAM, consuming, drain
+from tests.workers import eventually
 
 
 def test_a_producer_or_agent_loads_no_heavy_library():
@@ -80,3 +82,30 @@ def test_a_decision_carries_the_conversation_subject_and_priority(router, settin
     with Client() as client, consuming(router, settings):
         decision = client.wait(client.submit(QUOTE, conversation="c-1", subject="Freight to Toronto", priority="high"))
     assert (decision.conversation, decision.subject, decision.priority) == ("c-1", "Freight to Toronto", "high")
+
+
+@pytest.fixture
+def no_rechecks(monkeypatch):
+    """Only Redis can wake a waiter that has a subscription."""
+    monkeypatch.setattr("shunter.transport.blocking_waits._SUBSCRIBED_PAUSES", (3600, 3600))
+
+
+def test_redis_wakes_a_waiter_whose_connection_is_then_used_again(router, settings, redis, no_rechecks):
+    with Client() as client, ThreadPoolExecutor() as threads:
+        subscribers = set()
+        for _ in range(2):
+            waiting = threads.submit(client.wait, client.submit(QUOTE), 50)
+            subscribers |= {each["id"] for each in eventually(lambda: redis.client_list("pubsub"))}
+            drain(router, settings)
+            assert waiting.result(20).scene == "quoting"
+        assert (len(subscribers), redis.pubsub_channels()) == (1, [])
+
+
+def test_waiters_without_a_subscription_or_that_lose_it_still_get_their_decisions(router, settings, redis, no_rechecks):
+    with Client() as client, ThreadPoolExecutor(30) as threads:
+        ids = client.submit_many([QUOTE] * 30)
+        decisions = threads.map(client.wait, ids, timeout=50)
+        eventually(lambda: len(redis.client_list("pubsub")) == 16)
+        assert redis.client_kill_filter(_type="pubsub") == 16
+        drain(router, settings)
+        assert [decision.id for decision in decisions] == ids

@@ -2,7 +2,7 @@
 
 import pytest
 
-from shunter import InvalidMessage, NotMine, UnknownRequest
+from shunter import Client, InvalidMessage, NotMine, UnknownRequest
 from shunter.transport.traffic_sample import TrafficSample
 from tests.agents.running import running
 from tests.serving.inline import dead_letters
@@ -137,3 +137,17 @@ def test_a_conversation_follows_a_turn_that_was_sent_elsewhere_and_no_follow_up_
     client.feedback(say("yes please").id, "legal")
     eventually(lambda: not redis.exists("shunter:conversation:hold:c"))
     assert (say("ok").scene, kept()) == ("legal", [])
+
+
+@pytest.mark.parametrize("text", ["show our revenue", "freight to Lima"])
+def test_a_kept_decision_is_rerouted_once_after_redis_has_forgotten_it(client, redis, text):
+    decision = client.wait(client.submit(text, meta={"user": 7}))
+    redis.delete(*redis.keys(f"*{decision.id}"), "shunter:plans:due")
+    with pytest.raises(UnknownRequest, match="whole decision"):
+        Client().feedback(decision.id, "legal")
+    client.feedback(decision, "legal")
+    client.feedback(decision, "legal")
+    settled(redis)
+    again = take(redis, "agents.legal")
+    assert (again.id, again.text, again.meta, again.plan) == (decision.id, text, {"user": 7}, None)
+    assert (redis.exists("agents.legal"), dead_letters(redis)) == (0, [])

@@ -38,3 +38,6 @@ def test_candidates_give_way_to_the_files_that_an_agent_found_and_the_outcome_is
         assert client.wait_plan(request, 10).status == "done"
     assert escalations() == before + 1
     assert read_outcomes(settings, "shop") == [Outcome(request, "shop", first.text, tuple(sorted(FOUND)), 40)]
+    redis.flushall()
+    client.outcome(group, ["shop/money.py"], 3)
+    assert read_outcomes(settings, "shop") == [Outcome(request, "shop", first.text, ("shop/money.py",), 3)]

@@ -10,7 +10,7 @@ from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 import redis
 
-from shunter.client import Client, request_list, timed_out
+from shunter.client import Client, Wait, request_list
 from shunter.messages import Decision, Request, from_json
 from shunter.plans.state import PlanRun
 from shunter.settings import load_settings
@@ -90,14 +90,11 @@ class AsyncClient:
 
     @_like(Client.wait)
     async def wait(self, id: str, timeout: float = 60) -> Decision:
-        keys = [self._keys.claim(id), self._keys.death(id)]
-        return await self._until(partial(self._client.decision, id), keys, timeout, f"no decision for {id!r}")
+        return await self._wait(self._client._for_decision(id), timeout)
 
     @_like(Client.wait_plan)
     async def wait_plan(self, id: str, timeout: float = 600) -> PlanRun:
-        keys = [self._keys.claim(id), self._keys.death(id), self._keys.plan(id)]
-        look = partial(self._client._ended_plan, id)
-        return await self._until(look, keys, timeout, f"the plan of {id!r} did not end")
+        return await self._wait(self._client._for_plan(id), timeout)
 
     decision = _on_a_thread(Client.decision)
     plan = _on_a_thread(Client.plan)
@@ -126,22 +123,22 @@ class AsyncClient:
     async def _call(self, function: Callable[[], T]) -> T:
         return await asyncio.get_running_loop().run_in_executor(self._threads, function)
 
-    async def _until(self, look: Callable[[], T | None], keys: list[str], timeout: float, failure: str) -> T:
-        """Return the first result of `look`, which is called again when Redis says that one of the keys was set."""
+    async def _wait(self, wait: Wait[T], timeout: float) -> T:
+        """Return the first result of `wait.look`, which is called again when Redis says that a key was set."""
         give_up = time.monotonic() + timeout
         if timeout > 0:
-            with self._wakeups.watch(keys) as woken:
+            with self._wakeups.watch(wait.keys) as woken:
                 await _wake(woken, min(timeout, _SUBSCRIBE_SECONDS))
-                found = await self._call(look)
+                found = await self._call(wait.look)
                 while found is None and (left := give_up - time.monotonic()) > 0:
                     await _wake(woken, min(left, _RECHECK_SECONDS))
                     # A wait outlasts a restart of Redis: the new subscription wakes it.
                     with suppress(redis.ConnectionError, redis.TimeoutError):
-                        found = await self._call(look)
+                        found = await self._call(wait.look)
         else:
-            found = await self._call(look)
+            found = await self._call(wait.look)
         if found is None:
-            raise timed_out(failure, timeout)
+            raise wait.timed_out(timeout)
         return found
 
 

@@ -1,11 +1,10 @@
 """The producer's side: submit requests and wait for what becomes of them."""
 
-import time
 from collections import OrderedDict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
-from typing import Any, Self, TypeVar
+from dataclasses import dataclass, replace
+from typing import Any, Generic, Self, TypeVar
 from uuid import uuid4
 
 from shunter.errors import DeadLettered, ShunterError, UnknownRequest, WaitTimeout
@@ -13,10 +12,11 @@ from shunter.layers.context.conversation import HOLD_SECONDS
 from shunter.messages import Decision, Limits, Priority, Request, TopologyName, from_json
 from shunter.plans.state import PlanRun
 from shunter.settings import check_catalog_name, load_settings
+from shunter.transport.blocking_waits import BlockingWaits
 from shunter.transport.bundle_registry import BundleRegistry
 from shunter.transport.connection import connect
 from shunter.transport.conversation_store import ConversationStore
-from shunter.transport.feedback_sender import FeedbackSender
+from shunter.transport.feedback_sender import FeedbackSender, latest_decision
 from shunter.transport.keys import Keys
 from shunter.transport.outcomes import record_outcome
 from shunter.transport.plan_control import PlanControl
@@ -26,13 +26,23 @@ from shunter.transport.traffic_sample import TrafficSample
 
 T = TypeVar("T")
 
-# Waiting polls, which survives a failover. The pause grows from the first to the second.
-_PAUSES = (0.001, 0.05)
 # The digests of this many submitted requests are kept, to notice when another request has taken the same id.
 _REMEMBERED = 10_000
 # How long a command waits for the decision of a request that was submitted just before it.
 _DECISION_SECONDS = 5
 _STILL_QUEUED = "The request still stands; `shunter status` shows whether workers are running."
+
+
+@dataclass(frozen=True, slots=True)
+class Wait(Generic[T]):
+    """What a caller waits for: how to `look` for it, the `keys` whose writing may bring it, and its `failure`."""
+
+    look: Callable[[], T | None]
+    keys: list[str]
+    failure: str
+
+    def timed_out(self, timeout: float) -> WaitTimeout:
+        return WaitTimeout(f"{self.failure} within {timeout:g} s. {_STILL_QUEUED}")
 
 
 class Client:
@@ -57,6 +67,7 @@ class Client:
         self._settings = settings
         self._control = PlanControl(self._redis, settings)
         self._feedback = FeedbackSender(self._redis, self._keys)
+        self._waits = BlockingWaits(settings)
         self._digests: OrderedDict[str, str] = OrderedDict()
 
     def __enter__(self) -> Self:
@@ -68,6 +79,7 @@ class Client:
     def close(self) -> None:
         """Close the connections to Redis. Leaving a `with` block does the same."""
         self._redis.close()
+        self._waits.close()
 
     def submit(
         self,
@@ -146,7 +158,7 @@ class Client:
             DeadLettered: The request could not be decided or delivered.
             ShunterError: The decision is older than `SHUNTER_DECISION_TTL`.
         """
-        return _poll(lambda: self.decision(id), timeout, f"no decision for {id!r}")
+        return self._wait(self._for_decision(id), timeout)
 
     def wait_plan(self, id: str, timeout: float = 600) -> PlanRun:
         """Wait for a request's plan to end.
@@ -164,7 +176,7 @@ class Client:
             UnknownRequest: The plan ended more than `SHUNTER_PLAN_TTL` ago. The message says how, if that is known.
             ShunterError: The request has no plan.
         """
-        return _poll(lambda: self._ended_plan(id), timeout, f"the plan of {id!r} did not end")
+        return self._wait(self._for_plan(id), timeout)
 
     def decision(self, id: str) -> Decision | None:
         """Look up a request's decision without waiting.
@@ -245,23 +257,27 @@ class Client:
         self._await_own_request(id)
         return self._control.approve(id)
 
-    def feedback(self, id: str, scene: str | None = None) -> None:
+    def feedback(self, id: str | Decision, scene: str | None = None) -> None:
         """Say that a request went to the wrong scene. A worker delivers it again, and keeps it for `shunter learn`.
 
         A request is rerouted at most twice, and then goes to the fallback queue. Naming the scene that has the request
         only confirms it.
 
         Args:
-            id: The request's id or, for one part of a composite request, that part's `delivery_id`.
+            id: The request's id or, for one part of a composite request, that part's `delivery_id`. A
+                `Decision` that you kept works too, and also after `SHUNTER_DECISION_TTL`.
             scene: The right scene, or `"none"` if no scene is right. With None, the request is routed again without
                 the scenes that have had it.
 
         Raises:
-            UnknownRequest: The request is not decided yet, or is past `SHUNTER_DECISION_TTL` and has no plan.
+            UnknownRequest: The request is not decided yet, or neither its decision nor its plan is still stored.
             InvalidMessage: The catalogue has no such scene, or `id` is that of a whole composite request.
         """
-        self._await_own_request(id)
-        self._feedback.send(id, scene)
+        if isinstance(id, Decision):
+            self._feedback.send(id.delivery_id, scene, kept=id)
+        else:
+            self._await_own_request(id)
+            self._feedback.send(id, scene)
 
     def correct(self, text: str, scene: str | None, *, catalog: str | None = None) -> None:
         """Say which scene should have had a text. It changes nothing until `shunter learn` takes it in.
@@ -322,11 +338,11 @@ class Client:
         """
         self._conversations(catalog).release(conversation)
 
-    def outcome(self, id: str, files: Sequence[str], lines: int | None = None) -> None:
+    def outcome(self, id: str | Decision, files: Sequence[str], lines: int | None = None) -> None:
         """Report the change that a code request led to, for `shunter calibrate --repo`. A later report replaces it.
 
         Args:
-            id: The request's id.
+            id: The request's id while its decision or plan is stored, or at any time the `Decision` that you kept.
             files: The paths of the files that were changed, relative to the repository.
             lines: How many lines were added and removed. Without it, a change to one file cannot be sized.
 
@@ -334,12 +350,13 @@ class Client:
             InvalidMessage: The request is not about a repository, or `files` or `lines` is not valid.
             UnknownRequest: No decision or plan is stored for the id.
         """
-        run = self.plan(id)
-        decision = run.decision if run else self.decision(id)
+        if isinstance(id, Decision):
+            decision: Decision | None = replace(id, text=id.original_text or id.text)
+        else:
+            stored = load_plan(self._redis, self._keys, id)
+            decision = stored[0].decision if stored else latest_decision(self._redis, self._keys, id)
         if decision is None:
-            raise UnknownRequest(
-                f"no decision is stored for {id!r}; old changes can go in a file for `shunter calibrate`"
-            )
+            raise UnknownRequest(f"no decision or plan is stored for {id!r}; give the whole decision instead of its id")
         record_outcome(self._redis, self._keys, decision, files, lines)
 
     def watch(self) -> Iterator[Decision]:
@@ -356,6 +373,19 @@ class Client:
 
     def _conversations(self, catalog: str | None) -> ConversationStore:
         return ConversationStore(self._redis, Keys(self._keys.prefix, check_catalog_name(catalog) if catalog else None))
+
+    def _for_decision(self, id: str) -> Wait[Decision]:
+        keys = [self._keys.claim(id), self._keys.death(id)]
+        return Wait(lambda: self.decision(id), keys, f"no decision for {id!r}")
+
+    def _for_plan(self, id: str) -> Wait[PlanRun]:
+        keys = [self._keys.claim(id), self._keys.death(id), self._keys.plan(id)]
+        return Wait(lambda: self._ended_plan(id), keys, f"the plan of {id!r} did not end")
+
+    def _wait(self, wait: Wait[T], timeout: float) -> T:
+        if (found := self._waits.until(wait.look, wait.keys, timeout)) is None:
+            raise wait.timed_out(timeout)
+        return found
 
     def _ended_plan(self, id: str) -> PlanRun | None:
         """Return the request's plan if it has ended, or None if it is yet to. Raises as `wait_plan` does."""
@@ -394,23 +424,7 @@ def request_list(requests: Iterable[str | Request]) -> list[Request]:
     return list(map(_with_id, requests))
 
 
-def timed_out(failure: str, timeout: float) -> WaitTimeout:
-    """Return the error for a wait that ran out. `failure` says what did not happen."""
-    return WaitTimeout(f"{failure} within {timeout:g} s. {_STILL_QUEUED}")
-
-
 def _with_id(request: str | Request) -> Request:
     if not isinstance(request, Request):
         return Request(uuid4().hex, request)
     return request if request.id else replace(request, id=uuid4().hex)
-
-
-def _poll(look: Callable[[], T | None], timeout: float, failure: str) -> T:
-    give_up = time.monotonic() + timeout
-    pause, longest = _PAUSES
-    while (found := look()) is None:
-        if time.monotonic() >= give_up:
-            raise timed_out(failure, timeout)
-        time.sleep(pause)
-        pause = min(pause * 1.3, longest)
-    return found

@@ -7,10 +7,12 @@ from typing import Any
 from shunter.errors import InvalidMessage
 from shunter.http.bodies import Submission
 from shunter.messages import Request, Result
+from shunter.plans.attempts import plan_id, why_unwanted
 from shunter.settings import Settings
 from shunter.transport.batcher import Batcher
 from shunter.transport.connection import connect
 from shunter.transport.keys import Keys
+from shunter.transport.plan_store import load_plan
 from shunter.transport.submit import Submitter
 from shunter.transport.wire import content_digest, result_fields
 
@@ -40,6 +42,13 @@ class Intake:
     async def report(self, result: Result) -> None:
         """Store an agent's result for the workers."""
         await asyncio.to_thread(self._redis.xadd, self._keys.results, result_fields(result))
+
+    async def why_stop(self, delivery_id: str) -> str | None:
+        """Return why an agent should stop work on a step, such as a cancelled plan, or None if it should go on."""
+        if (plan := plan_id(delivery_id)) is None:
+            return None
+        stored = await asyncio.to_thread(load_plan, self._redis, self._keys, plan)
+        return why_unwanted(stored[0], delivery_id, started=True) if stored else "its plan has ended and expired"
 
     async def ping(self) -> None:
         """Raise one of redis-py's errors unless Redis answers."""

@@ -33,6 +33,14 @@ class Accepted:
 
 
 @dataclass(frozen=True, slots=True)
+class ProgressAccepted:
+    """The `delivery_id` of a progress report, and why its agent should `stop`, or null if it should go on."""
+
+    id: str
+    stop: str | None
+
+
+@dataclass(frozen=True, slots=True)
 class Undecided:
     """A request of a list that has no decision, and why."""
 
@@ -42,10 +50,14 @@ class Undecided:
 
 @dataclass(frozen=True, slots=True)
 class Feedback:
-    """The right scene for a decided request: a name, `none` for out of scope, or null to route it again."""
+    """The right scene for a decided request: a name, `none` for out of scope, or null to route it again.
+
+    `decision` is needed only once the stored one has expired.
+    """
 
     id: str
     scene: str | None = None
+    decision: Decision | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,11 +71,12 @@ class Correction:
 
 @dataclass(frozen=True, slots=True)
 class Outcome:
-    """The change that a code request led to."""
+    """The change that a code request led to. `decision` is needed only once the stored one has expired."""
 
     id: str
     files: tuple[str, ...]
     lines: int | None = None
+    decision: Decision | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -171,12 +184,14 @@ async def approve_plan(http: HttpRequest, id: str) -> Response:
         return _plan_answer(await _client(http).approve(id))
 
 
-@router.post("/results", **describe(Result, _STORED))
+@router.post("/results", **describe(Result, {202: ("It is stored.", Accepted | ProgressAccepted)}))
 async def report_result(http: HttpRequest) -> Response:
-    """Store an agent's result or progress for one delivery."""
+    """Store an agent's result or progress for one delivery. The answer to progress says whether to stop."""
     result = read_result_body(await http.body())
     async with _time_limit():
         await _intake(http).report(result)
+        if result.status == "progress":
+            return _answer(ProgressAccepted(result.delivery_id, await _intake(http).why_stop(result.delivery_id)), 202)
     return _answer(Accepted(result.delivery_id), 202)
 
 
@@ -185,7 +200,7 @@ async def give_feedback(http: HttpRequest) -> Response:
     """Say that a request went to the wrong scene, so that it is delivered again."""
     feedback = read_body(Feedback, await http.body())
     async with _time_limit():
-        await _client(http).feedback(feedback.id, feedback.scene)
+        await _client(http).feedback(_id_or_decision(feedback), feedback.scene)
     return _answer(Accepted(feedback.id), 202)
 
 
@@ -203,7 +218,7 @@ async def report_outcome(http: HttpRequest) -> Response:
     """Store the change that a code request led to, for `shunter calibrate --repo`."""
     outcome = read_body(Outcome, await http.body())
     async with _time_limit():
-        await _client(http).outcome(outcome.id, outcome.files, outcome.lines)
+        await _client(http).outcome(_id_or_decision(outcome), outcome.files, outcome.lines)
     return _answer(Accepted(outcome.id), 202)
 
 
@@ -258,6 +273,12 @@ async def _decision(http: HttpRequest, id: str, wait: float) -> Decision:
             return await _client(http).wait(id, wait)
     except UnknownRequest as expired:
         raise HTTPException(410, str(expired)) from None
+
+
+def _id_or_decision(body: Feedback | Outcome) -> str | Decision:
+    if body.decision and body.id not in (body.decision.id, body.decision.delivery_id):
+        raise InvalidMessage("decision must be the one that has this id")
+    return body.decision or body.id
 
 
 def _wait(http: HttpRequest) -> float:
