@@ -7,6 +7,7 @@ import pytest
 from shunter.catalog.model import Catalog, Scene
 from shunter.compile.build import compile_trial
 from shunter.compile.saved_gate import CALIBRATION_FILE, calibration_json, choose_gate
+from shunter.evaluation.folds import make_folds
 from shunter.layers.gate import Gate
 from shunter.router import Router
 from shunter.settings import Settings
@@ -63,3 +64,8 @@ def test_the_release_s_certificate_lapses_for_a_templated_catalogue(tmp_path):
 
     assert gate(saved).status == "certified"
     assert "scoring code changed" in gate(saved.replace('"templates"', "")).warning
+
+
+def test_eval_holds_out_all_the_copies_of_a_template_together():
+    folds = make_folds(Catalog(scenes=[Scene(name="hotel", examples=BOOKINGS)]), BOOKINGS[::10])
+    assert [(len(fold), len({words.split()[0] for words in fold})) for fold in folds] == [(24, 1)] * 3

@@ -15,6 +15,7 @@ from shunter.llm.chat import Chat
 from shunter.progress import progress
 from shunter.settings import Settings
 from shunter.training.catalog_rows import traffic_rows
+from shunter.training.near_duplicates import template_groups
 
 FOLDS = 5
 
@@ -47,16 +48,32 @@ def fold_routers(
 
 
 def make_folds(catalog: Catalog, texts: Iterable[str]) -> list[set[str]]:
-    """Split the wordings that the catalogue holds into the fewest folds that each take at most a fifth of a scene."""
+    """Split the wordings that the catalogue holds into the fewest folds that each take at most a fifth of a scene.
+
+    The examples that were made from one template count as one, and share a fold.
+    """
     scenes = {wording(row.full_text): row.scene or "" for row in catalog.rows()}
-    seen = sorted(scenes.keys() & map(wording, texts), key=lambda words: (scenes[words], words))
-    sizes = Counter(scenes.values())
+    template = {words: words for words in scenes} | _templates(catalog)
+    asked = {template[words] for words in scenes.keys() & map(wording, texts)}
+    seen = sorted(asked, key=lambda words: (scenes[words], words))
+    sizes = Counter(scenes[words] for words in set(template.values()))
     held = Counter(scenes[words] for words in seen)
     needed = (ceil(held[scene] / ceil(sizes[scene] / FOLDS)) for scene in held)
     folds: list[set[str]] = [set() for _ in range(max(needed, default=0))]
     for words, fold in zip(seen, cycle(folds), strict=False):
         fold.add(words)
-    return folds
+    return [{words for words in scenes if template[words] in fold} for fold in folds]
+
+
+def _templates(catalog: Catalog) -> dict[str, str]:
+    """Return, for the wording of each example that was made from a template, that of the template's first example."""
+    found: dict[str, str] = {}
+    for scene in catalog.scenes:
+        if (groups := template_groups(scene.examples)) is not None:
+            first: dict[int, str] = {}
+            for group, words in zip(groups.tolist(), map(wording, scene.examples), strict=True):
+                found[words] = first.setdefault(group, words)
+    return found
 
 
 def without_examples(catalog: Catalog, wordings: set[str]) -> Catalog:
