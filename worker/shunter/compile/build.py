@@ -10,7 +10,7 @@ from shunter.bundle.parts import Bundle, Parts, digest
 from shunter.catalog.loader import load_catalog
 from shunter.catalog.model import Catalog, Row
 from shunter.catalog.twins import with_twins_merged
-from shunter.compile.saved_gate import calibrated_id, choose_gate
+from shunter.compile.saved_gate import as_calibrated, calibrated_id, choose_gate
 from shunter.encoders.prepare import prepare_encoder
 from shunter.encoders.protocol import Encoder, Vectors
 from shunter.encoders.readable import readable_catalog
@@ -59,8 +59,9 @@ def compile_catalog(catalog: Catalog, settings: Settings) -> Bundle:
     """Return the bundle to serve. Only what changed since the last time is embedded, fitted or indexed again."""
     encoder = prepare_encoder(catalog, settings)
     fitted = _fit_once(catalog, encoder, settings)
-    gate = choose_gate(catalog, fitted, calibrated_id(catalog, encoder, settings), saved=True)
-    return _assemble(catalog, encoder, {**fitted.parts, **index_parts(catalog, encoder, settings)}, gate)
+    encoder_id = calibrated_id(catalog, encoder, settings)
+    parts = {**as_calibrated(catalog, fitted.parts, encoder_id), **index_parts(catalog, encoder, settings)}
+    return _assemble(catalog, encoder, parts, choose_gate(catalog, fitted, encoder_id, saved=True))
 
 
 def compile_trial(catalog: Catalog, settings: Settings) -> Bundle:

@@ -6,13 +6,14 @@ from typing import Literal
 
 import orjson
 
-from shunter.bundle.parts import digest
+from shunter.bundle.parts import Parts, digest
 from shunter.catalog.model import Catalog, FixedGate
 from shunter.encoders.identity import assumed_original, weights_of
 from shunter.encoders.prepare import encoder_source, prepare_encoder
 from shunter.encoders.protocol import Encoder
 from shunter.encoders.vector_store import example_vectors
 from shunter.errors import CatalogError, InvalidMessage
+from shunter.layers.fuzzy.matcher import JOINT
 from shunter.layers.gate import RENEW, Gate
 from shunter.messages import adapter, from_json
 from shunter.settings import Settings
@@ -39,10 +40,14 @@ class Basis:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class SavedCalibration:
-    """The content of calibration.json: the gate that `calibrate` fitted, and what it was measured on."""
+    """The content of calibration.json: the gate that `calibrate` fitted, and what it was measured on.
+
+    `joint_quick_heads` is false in a file of the first release, which had only the linear quick head.
+    """
 
     format: Literal[1] = 1
     basis: Basis
+    joint_quick_heads: bool = False
     gate: Gate
 
 
@@ -74,6 +79,14 @@ def choose_gate(catalog: Catalog, fitted: FittedFuzzy, encoder_id: str, saved: b
         return replace(calibration.gate, status="estimated", max_error=config.max_error, warning=warning)
     ban = calibration.gate.llm if calibration.gate.llm and not calibration.gate.llm.decides else None
     return replace(estimated, llm=ban, warning=warning)
+
+
+def as_calibrated(catalog: Catalog, parts: Parts, encoder_id: str) -> Parts:
+    """Return the fuzzy layer's parts without the second quick head, if a valid calibration was measured without it."""
+    calibration = _load(catalog.folder) if JOINT in parts else None
+    if calibration is None or calibration.joint_quick_heads or _lapse(calibration, catalog, encoder_id):
+        return parts
+    return {name: part for name, part in parts.items() if name != JOINT}
 
 
 def saved_context_weights(catalog: Catalog) -> dict[str, float] | None:
@@ -109,7 +122,7 @@ def calibrated_id(catalog: Catalog, encoder: Encoder, settings: Settings) -> str
 
 def calibration_json(catalog: Catalog, encoder_id: str, gate: Gate) -> str:
     """Return the text of a calibration.json that ties the gate to this catalogue and encoder."""
-    calibration = SavedCalibration(basis=_basis(catalog, encoder_id), gate=gate)
+    calibration = SavedCalibration(basis=_basis(catalog, encoder_id), joint_quick_heads=True, gate=gate)
     return adapter(SavedCalibration).dump_json(calibration, indent=2).decode() + "\n"
 
 

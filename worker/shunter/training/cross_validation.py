@@ -1,12 +1,12 @@
 """Cross-validation of the heads. Whole scenes are also held out, to simulate out-of-scope requests near a scene."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 
 import numpy as np
 
 from shunter.layers.fuzzy.features import Indices
-from shunter.layers.fuzzy.head import Numbers, rank
-from shunter.training.fit_heads import fit_full, fit_quick
+from shunter.layers.fuzzy.head import Numbers, joint_scores, rank
+from shunter.training.fit_heads import fit_full, fit_quick, fit_quick_kernel
 from shunter.training.training_set import Mask, TrainingSet, blocks
 
 # The kind of traffic that a held-out row simulates.
@@ -23,7 +23,8 @@ _ENOUGH_ROWS = 4500
 class HeldOutScores:
     """For each held-out row: its kind and, for each head, the confidence inputs and whether the best scene was right.
 
-    The quick head's arrays are empty if it was not tested.
+    `quick` is the linear quick head, and `joint` both quick heads together. Their arrays are empty if they were not
+    tested.
     """
 
     kinds: Indices
@@ -31,6 +32,8 @@ class HeldOutScores:
     right: Mask
     quick_inputs: Numbers
     quick_right: Mask
+    joint_inputs: Numbers = field(default_factory=lambda: np.zeros(0))
+    joint_right: Mask = field(default_factory=lambda: np.zeros(0, bool))
 
 
 @dataclass(frozen=True)
@@ -50,7 +53,7 @@ def cross_validate(training: TrainingSet, letters_share: float) -> HeldOutScores
         if sum(np.sum(done.kinds == IN_SCOPE) for done in folds) < _ENOUGH_ROWS:
             folds.append(score_fold(training, make_fold(training, number), letters_share, quick))
     return HeldOutScores(
-        *(np.concatenate([getattr(done, field.name) for done in folds]) for field in fields(HeldOutScores))
+        *(np.concatenate([getattr(done, part.name) for done in folds]) for part in fields(HeldOutScores))
     )
 
 
@@ -87,7 +90,7 @@ def single_fold(training: TrainingSet) -> Fold:
 
 
 def score_fold(training: TrainingSet, fold: Fold, letters_share: float, quick: bool) -> HeldOutScores:
-    """Fit the full head, and with `quick` the quick one too, and score the fold's held-out rows."""
+    """Fit the full head, and with `quick` the quick ones too, and score the fold's held-out rows."""
     absent = np.setdiff1d(np.arange(len(training.scenes)), training.labels[fold.fitted])
 
     def score_tier(scores: Numbers, by_words: bool) -> tuple[Numbers, Mask]:
@@ -101,5 +104,7 @@ def score_fold(training: TrainingSet, fold: Fold, letters_share: float, quick: b
     full = score_tier(np.concatenate(scores), by_words=False)
     if not (quick and training.words.size):
         return HeldOutScores(fold.kinds, *full, full[0][:0], full[1][:0])
-    head = fit_quick(training, fold.fitted, head, letters_share)
-    return HeldOutScores(fold.kinds, *full, *score_tier(head.scores(training.quick(fold.tested)), by_words=True))
+    features = training.quick(fold.tested)
+    linear = fit_quick(training, fold.fitted, head, letters_share).scores(features)
+    joint = joint_scores(linear, fit_quick_kernel(training, fold.fitted), features)
+    return HeldOutScores(fold.kinds, *full, *score_tier(linear, by_words=True), *score_tier(joint, by_words=True))

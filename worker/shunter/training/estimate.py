@@ -1,4 +1,4 @@
-"""Estimates from held-out examples: the confidence model, the gate's cut-off, and the quick head's range."""
+"""Estimates from held-out examples: the confidence model, the gate's cut-off, and the quick heads' ranges."""
 
 from dataclasses import dataclass
 
@@ -30,6 +30,8 @@ _LOOSEST_CUTOFF = 0.8
 # On clinc150's validation split the quick head starts to cost coverage once 1 - confidence passes this share of
 # 1 - cut-off. Held-out rows can only tighten that. It counts as this many rows, since their few errors are noisy.
 _QUICK_DOUBT, _USUAL_QUICK_ROWS = 0.22, 4000
+# The same share for both quick heads together, which err less. Chosen on that split too.
+_JOINT_DOUBT = 0.3
 # Below this confidence the quick head may reject a request. Above it, the full head may still route it.
 _QUICK_REJECT = 0.16
 
@@ -58,9 +60,20 @@ def estimate_gate(held_out: HeldOutScores, max_error: float) -> Estimate:
 
 def estimate_quick(held_out: HeldOutScores, full: Estimate) -> tuple[Numbers, Numbers]:
     """Return the quick head's coefficients, and the range of its confidence in which the full head must be asked."""
+    return _estimate_range(held_out, full, held_out.quick_inputs, held_out.quick_right, _QUICK_DOUBT)
+
+
+def estimate_joint(held_out: HeldOutScores, full: Estimate) -> tuple[Numbers, Numbers]:
+    """Return what `estimate_quick` does, for both quick heads together."""
+    return _estimate_range(held_out, full, held_out.joint_inputs, held_out.joint_right, _JOINT_DOUBT)
+
+
+def _estimate_range(
+    held_out: HeldOutScores, full: Estimate, quick_inputs: Numbers, quick_right: Mask, doubt: float
+) -> tuple[Numbers, Numbers]:
     weights, in_scope = _weights(held_out), held_out.kinds == IN_SCOPE
-    coefficients = fit_coefficients(held_out.quick_inputs, held_out.quick_right, weights)
-    confidence = probability(held_out.quick_inputs, coefficients)
+    coefficients = fit_coefficients(quick_inputs, quick_right, weights)
+    confidence = probability(quick_inputs, coefficients)
     # At the cut-off, making up for one more wrong route costs this many right ones.
     cutoff = max(full.cutoff, _LOOSEST_CUTOFF)
     price = cutoff / (1 - cutoff)
@@ -69,8 +82,8 @@ def estimate_quick(held_out: HeldOutScores, full: Estimate) -> tuple[Numbers, Nu
         return weights * (sure >= cutoff) * np.where(right, 1, -price)
 
     lost_coverage = gain(probability(held_out.confidence_inputs, full.coefficients), held_out.right)
-    lost_coverage -= gain(confidence, held_out.quick_right)
-    lost_top1 = in_scope * (held_out.right.astype(float) - held_out.quick_right)
+    lost_coverage -= gain(confidence, quick_right)
+    lost_top1 = in_scope * (held_out.right.astype(float) - quick_right)
 
     def affordable(order: Indices) -> Numbers:
         fine = np.cumsum(lost_top1[order]) <= _TOP1_LOSS * in_scope.sum()
@@ -79,7 +92,7 @@ def estimate_quick(held_out: HeldOutScores, full: Estimate) -> tuple[Numbers, Nu
 
     order = np.argsort(confidence)
     low = min(affordable(order).max(initial=0), _QUICK_REJECT)
-    usual = 1 - _QUICK_DOUBT * (1 - cutoff)
+    usual = 1 - doubt * (1 - cutoff)
     found = max(affordable(order[::-1]).min(initial=1), usual)
     high = np.average([found, usual], weights=[in_scope.sum(), _USUAL_QUICK_ROWS])
     return coefficients, np.array([low, high])

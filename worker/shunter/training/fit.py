@@ -13,11 +13,11 @@ from shunter.encoders.protocol import Encoder
 from shunter.layers.fuzzy.features import unit
 from shunter.layers.fuzzy.head import Head, Numbers, rank
 from shunter.layers.fuzzy.long_text import LongTextFeatures
-from shunter.layers.fuzzy.matcher import EXAMPLES, FEATURE_KEYS, FEATURES, FULL, LABELLED, NAMES, QUICK, TOKENS
+from shunter.layers.fuzzy.matcher import EXAMPLES, FEATURE_KEYS, FEATURES, FULL, JOINT, LABELLED, NAMES, QUICK, TOKENS
 from shunter.training.catalog_rows import matched_text, read_text, traffic_rows
 from shunter.training.cross_validation import cross_validate, has_quick_head
-from shunter.training.estimate import estimate_gate, estimate_quick, estimate_quick_on_traffic
-from shunter.training.fit_heads import choose_letters_share, fit_full, fit_posterior, fit_quick
+from shunter.training.estimate import estimate_gate, estimate_joint, estimate_quick, estimate_quick_on_traffic
+from shunter.training.fit_heads import choose_letters_share, fit_full, fit_posterior, fit_quick, fit_quick_kernel
 from shunter.training.fit_traffic import TrafficFit, fit_traffic, group_rows
 from shunter.training.traffic_gate import traffic_cutoff
 from shunter.training.training_set import LEARNED, Embed, Encoded, TrainingSet, build_training_set
@@ -89,6 +89,9 @@ def _fit_on_examples(catalog: Catalog, training: TrainingSet) -> FittedFuzzy:
     if len(held_out.quick_right) and training.words.size:
         quick = fit_quick(training, rows, head, letters_share)
         parts[QUICK] = _pack_quick(training, quick, *estimate_quick(held_out, estimate))
+        if len(held_out.joint_right):
+            coefficients, unsure = estimate_joint(held_out, estimate)
+            parts[JOINT] = _pack(fit_quick_kernel(training, rows), coefficients, unsure=unsure)
     return FittedFuzzy(parts, estimate.cutoff, estimate.fallback_rate)
 
 

@@ -1,6 +1,8 @@
-"""Fits the full head (kernel ridge regression) and the quick one (a linear model distilled from the full head)."""
+"""Fits the full head (kernel ridge regression), and the quick ones: a linear model that it teaches, and a kernel."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,6 +19,8 @@ from shunter.training.training_set import TrainingSet, blocks
 _RIDGE = 0.1
 # With more rows than this, the landmarks are cluster centres, so that a request costs the same in any catalogue.
 _LANDMARKS = 2000
+# The quick kernel head takes half as many, and so half the time.
+_QUICK_LANDMARKS = 1000
 _CLUSTERING_ROUNDS = 3
 # An exponent of a scene's size. Accuracy on the training and validation splits of tickets is flat from 0.2 to 0.4.
 _SIZE_DISCOUNT = 0.25
@@ -66,13 +70,23 @@ def choose_letters_share(training: TrainingSet) -> float:
 
 def fit_full(training: TrainingSet, rows: Indices, letters_share: float) -> Head:
     """Fit the full head on these rows. With many rows, cluster centres serve as its landmarks."""
-    landmarks, system, targets = _normal_equations(training, rows, letters_share)
+    return _fit_kernel(training, rows, partial(training.full, letters_share=letters_share), _LANDMARKS)
+
+
+def fit_quick_kernel(training: TrainingSet, rows: Indices) -> Head:
+    """Fit a head of the full one's kind on the quick features, which need no transformer."""
+    return _fit_kernel(training, rows, training.quick, _QUICK_LANDMARKS)
+
+
+def _fit_kernel(training: TrainingSet, rows: Indices, features_of: Callable[[Indices], Vectors], most: int) -> Head:
+    landmarks, system, targets = _normal_equations(training, rows, features_of, most)
     return Head(landmarks, snap(solve(system, targets, assume_a="pos")))
 
 
 def fit_posterior(training: TrainingSet, letters_share: float) -> Posterior:
     """Fit the full head on all rows, in the form that labelled traffic can update."""
-    landmarks, system, targets = _normal_equations(training, np.arange(len(training.texts)), letters_share)
+    features_of = partial(training.full, letters_share=letters_share)
+    landmarks, system, targets = _normal_equations(training, np.arange(len(training.texts)), features_of, _LANDMARKS)
     inverse = inv(system, assume_a="pos")
     head = Head(landmarks, snap(inverse @ targets))
     if len(training.texts) <= _LANDMARKS:
@@ -81,24 +95,22 @@ def fit_posterior(training: TrainingSet, letters_share: float) -> Posterior:
 
 
 def _normal_equations(
-    training: TrainingSet, rows: Indices, letters_share: float
+    training: TrainingSet, rows: Indices, features_of: Callable[[Indices], Vectors], most: int
 ) -> tuple[Vectors, Numbers, NDArray[Any]]:
-    """Return the landmarks, and the two sides of the linear system whose solution is their weights."""
+    """Return about `most` landmarks or fewer, and the two sides of the linear system whose solution is their weights."""
     scales = _target_scales(training, rows)
-    if len(rows) <= _LANDMARKS:
-        features = training.full(rows, letters_share)
+    if len(rows) <= most:
+        features = features_of(rows)
         return features, kernel(features, features) + _RIDGE * np.eye(len(rows)), _one_hot(training, rows) * scales
 
     scenes = np.split(rows, np.flatnonzero(np.diff(training.labels[rows])) + 1)
     quotas = np.sqrt([len(own) for own in scenes])
-    quotas = np.ceil(quotas * _LANDMARKS / quotas.sum() - 0.5).clip(1).astype(int)
-    landmarks = np.concatenate(
-        [_clusters(training.full(own, letters_share), quota) for own, quota in zip(scenes, quotas, strict=True)]
-    )
+    quotas = np.ceil(quotas * most / quotas.sum() - 0.5).clip(1).astype(int)
+    landmarks = np.concatenate([_clusters(features_of(own), quota) for own, quota in zip(scenes, quotas, strict=True)])
     system = _RIDGE * _landmark_kernel(landmarks)
     sums = np.zeros((len(training.scenes) + 1, len(landmarks)))
     for block in blocks(rows):
-        similarities = kernel(training.full(block, letters_share), landmarks)
+        similarities = kernel(features_of(block), landmarks)
         system += similarities.T @ similarities
         labels, starts = np.unique(training.labels[block], return_index=True)
         sums[labels] += np.add.reduceat(similarities, starts)

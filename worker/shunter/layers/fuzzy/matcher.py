@@ -1,4 +1,4 @@
-"""Ranks the scenes for a text. A quick head answers the clear cases without running the transformer."""
+"""Ranks the scenes for a text. Quick heads answer the clear cases without running the transformer."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -12,13 +12,23 @@ from shunter.catalog.model import Catalog
 from shunter.encoders.protocol import Encoder, Vectors
 from shunter.layers.findings import FuzzyMatch
 from shunter.layers.fuzzy.features import Features, Indices, unit
-from shunter.layers.fuzzy.head import CANDIDATES, Examples, Head, Ranking, probability, rank, with_rival
+from shunter.layers.fuzzy.head import (
+    CANDIDATES,
+    Examples,
+    Head,
+    Numbers,
+    Ranking,
+    joint_scores,
+    probability,
+    rank,
+    with_rival,
+)
 from shunter.layers.fuzzy.long_text import LongTextFeatures
 from shunter.messages import Candidate
 from shunter.text import clean
 
-NAMES, EXAMPLES, FEATURES, TOKENS, FULL, QUICK, LABELLED = (
-    f"fuzzy/{name}" for name in ("names.json", "examples", "features", "tokens", "full", "quick", "labelled")
+NAMES, EXAMPLES, FEATURES, TOKENS, FULL, QUICK, JOINT, LABELLED = (
+    f"fuzzy/{name}" for name in ("names.json", "examples", "features", "tokens", "full", "quick", "joint", "labelled")
 )
 # The key under which a bundle stores each field of `Features`.
 FEATURE_KEYS = {
@@ -43,7 +53,7 @@ class FuzzyMatcher:
         self._scenes, texts = orjson.loads(parts[NAMES])
         self._texts = _without_learned(texts, catalog)
         self._quotable = np.array([text is not None for text in self._texts], bool)
-        self._full, self._quick = _unpack(parts, FULL), _unpack(parts, QUICK)
+        self._full, self._quick, self._joint = (_unpack(parts, name) for name in (FULL, QUICK, JOINT))
         self._labelled = _unpack(parts, LABELLED)
         self._encoder_text = Features.encoder_text
         self.fits: Callable[[str], bool] = encoder.fits
@@ -103,11 +113,21 @@ class FuzzyMatcher:
         return [found[row] for row in range(len(texts))]
 
     def _ask_quick(self, words: Vectors, tokens: list[list[int]]) -> dict[int, FuzzyMatch]:
-        """Return, by row, the quick head's clear matches and misses. Only the best scene gets a nearest example."""
+        """Return, by row, the clear matches and misses: first the linear head's, then those of both quick heads."""
+        features = self._features.quick(words, tokens)
+        scores = _head(self._quick).scores(features)
+        found = self._clear_cases(self._quick, scores, words)
+        if self._joint and (rest := [row for row in range(len(tokens)) if row not in found]):
+            scores = joint_scores(scores[rest], _head(self._joint), features[rest])
+            found |= {rest[at]: match for at, match in self._clear_cases(self._joint, scores, words[rest]).items()}
+        return found
+
+    def _clear_cases(self, head: dict[str, Any], scores: Numbers, words: Vectors) -> dict[int, FuzzyMatch]:
+        """Return the matches of the rows outside the head's unsure range. Only the best scene gets an example."""
         examples = Examples(self._quick["examples"], self._examples.starts)
-        ranking = _rank_with(self._quick, self._features.quick(words, tokens), examples, words)
-        confidence = probability(ranking.confidence_inputs, self._quick["calibration"])
-        low, high = self._quick["unsure"]
+        ranking = rank(scores, examples, words)
+        confidence = probability(ranking.confidence_inputs, head["calibration"])
+        low, high = head["unsure"]
         found = {}
         for row in np.flatnonzero((confidence < low) | (confidence > high)).tolist():
             scenes, shares = [self._scenes[at] for at in ranking.scenes[row].tolist()], ranking.shares[row].tolist()
@@ -118,7 +138,7 @@ class FuzzyMatcher:
     def _ask_full(self, texts: list[str], tokens: list[list[int]], words: Vectors) -> list[FuzzyMatch]:
         vectors = unit(self._encoder.encode([self._encoder_text(text) for text in texts], tokens))
         features = self._features.full(vectors, words, texts, float(self._full["letters_share"]))
-        ranking = _rank_with(self._full, features, self._examples, vectors)
+        ranking = rank(_head(self._full).scores(features), self._examples, vectors)
         if (labels := self._labelled.get("labels")) is not None:
             ranking = with_rival(ranking, features @ self._full["landmarks"][-len(labels) :].T, labels)
         confidence = probability(ranking.confidence_inputs, self._full["calibration"])
@@ -154,8 +174,8 @@ def _without_learned(texts: list[str | None], catalog: Catalog) -> list[str | No
     return [None if text in learned else text for text in texts]
 
 
-def _rank_with(head: dict[str, Any], features: Vectors, examples: Examples, vectors: Vectors) -> Ranking:
-    return rank(Head(head["landmarks"], head["weights"]).scores(features), examples, vectors)
+def _head(arrays: dict[str, Any]) -> Head:
+    return Head(arrays["landmarks"], arrays["weights"])
 
 
 def _unpack(parts: Parts, name: str) -> dict[str, Any]:
