@@ -103,7 +103,7 @@ def measure(bundle, rows):
     states = router.examine(requests, router.gate)
     verdicts = [
         ({step.scene for step in decision.plan.steps} if decision.plan else {decision.scene}) == {row.scene}
-        for row, decision in zip(rows, router.decide(requests, router.gate), strict=True)
+        for row, decision in zip(rows, map(router.decision, states), strict=True)
         if decision.layer != "fallback"
     ]
     # Only the full head looks up the runner-up's nearest example.
