@@ -1,4 +1,5 @@
 import copy
+import json
 from dataclasses import replace
 
 import pytest
@@ -6,13 +7,17 @@ import pytest
 from shunter.catalog.model import Catalog, Config, FixedGate, Row, Scene
 from shunter.catalog.section import Destination
 from shunter.compile import saved_gate
+from shunter.compile.build import compile_catalog, compile_trial
 from shunter.compile.saved_gate import CALIBRATION_FILE, calibrated_id, calibration_json, choose_gate, lapse_warning
 from shunter.encoders.identity import weights_of
 from shunter.encoders.prepare import prepare_encoder
 from shunter.errors import CatalogError
+from shunter.layers.fuzzy.matcher import JOINT, QUICK
 from shunter.layers.gate import Gate, LlmPolicy
 from shunter.layers.protocol import RunOptions, run_layers
 from shunter.messages import Request
+from shunter.router.cascade import load_gate
+from shunter.training import cross_validation
 from shunter.training.fit import FittedFuzzy
 
 FITTED = FittedFuzzy({}, cutoff=0.8, fallback_rate=0.3)
@@ -109,3 +114,23 @@ def test_a_certificate_that_names_only_the_weights_holds_until_the_models_settin
     (tmp_path / CALIBRATION_FILE).write_text(calibration_json(catalog, weights, CERTIFIED))
     gate = choose_gate(catalog, FITTED, calibrated_id(catalog, encoder, settings), saved=True)
     assert gate.status == ("certified" if valid else "estimated")
+
+
+def test_a_certificate_that_was_measured_with_one_quick_head_keeps_it_alone(logistics, settings, tmp_path, monkeypatch):
+    monkeypatch.setattr(cross_validation, "QUICK_TIER_ROWS", 0)
+    # A budget of its own keeps this fit out of the cache entry that other tests share.
+    config = logistics.config.model_copy(update={"max_error": 0.031})
+    catalog = logistics.model_copy(update={"folder": tmp_path, "config": config})
+    gate = replace(CERTIFIED, max_error=0.031)
+    saved = json.loads(calibration_json(catalog, prepare_encoder(catalog, settings).id, gate))
+
+    def compiled(**basis):
+        (tmp_path / CALIBRATION_FILE).write_text(json.dumps(saved | {"basis": saved["basis"] | basis}))
+        bundle = compile_catalog(catalog, settings)
+        return load_gate(bundle, None).status, {QUICK, JOINT} & set(bundle.parts)
+
+    assert compiled() == ("certified", {QUICK, JOINT})
+    del saved["joint_quick_heads"]
+    assert compiled(catalogue="another") == ("estimated", {QUICK, JOINT})
+    assert compiled() == ("certified", {QUICK})
+    assert JOINT in compile_trial(catalog, settings).parts

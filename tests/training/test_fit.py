@@ -6,7 +6,7 @@ import pytest
 from benchmarks.data import catalog_of, read_split
 from shunter.catalog.model import Catalog, Config, FixedGate, Row, Scene
 from shunter.encoders.prepare import prepare_encoder
-from shunter.layers.fuzzy.matcher import QUICK, FuzzyMatcher
+from shunter.layers.fuzzy.matcher import JOINT, QUICK, FuzzyMatcher
 from shunter.settings import Settings
 from shunter.training import cross_validation, fit_heads
 from shunter.training.fit import fit_fuzzy
@@ -198,4 +198,4 @@ def test_on_real_requests_the_quick_tier_answers_many_at_little_cost(data, encod
     full_top1, full_coverage, _ = shares({name: part for name, part in fitted.parts.items() if name != QUICK})
     assert top1 >= full_top1 - 0.01 > 0.94
     assert coverage >= full_coverage - 0.01 > 0.85
-    assert quick > 0.5
+    assert quick > shares({name: part for name, part in fitted.parts.items() if name != JOINT})[2] > 0.5

@@ -30,8 +30,9 @@ _LOOSEST_CUTOFF = 0.8
 # On clinc150's validation split the quick head starts to cost coverage once 1 - confidence passes this share of
 # 1 - cut-off. Held-out rows can only tighten that. It counts as this many rows, since their few errors are noisy.
 _QUICK_DOUBT, _USUAL_QUICK_ROWS = 0.22, 4000
-# The same share for both quick heads together, which err less. Chosen on that split too.
-_JOINT_DOUBT = 0.3
+# The same for both quick heads together, as a share of 1 - the real cut-off: on that split a catalogue with few
+# examples, and so a strict cut-off, loses coverage to them much sooner.
+_JOINT_DOUBT = 0.12
 # Below this confidence the quick head may reject a request. Above it, the full head may still route it.
 _QUICK_REJECT = 0.16
 
@@ -60,17 +61,20 @@ def estimate_gate(held_out: HeldOutScores, max_error: float) -> Estimate:
 
 def estimate_quick(held_out: HeldOutScores, full: Estimate) -> tuple[Numbers, Numbers]:
     """Return the quick head's coefficients, and the range of its confidence in which the full head must be asked."""
-    return _estimate_range(held_out, full, held_out.quick_inputs, held_out.quick_right, _QUICK_DOUBT)
+    usual = 1 - _QUICK_DOUBT * (1 - max(full.cutoff, _LOOSEST_CUTOFF))
+    return _estimate_range(held_out, full, held_out.quick_inputs, held_out.quick_right, usual)
 
 
 def estimate_joint(held_out: HeldOutScores, full: Estimate) -> tuple[Numbers, Numbers]:
     """Return what `estimate_quick` does, for both quick heads together."""
-    return _estimate_range(held_out, full, held_out.joint_inputs, held_out.joint_right, _JOINT_DOUBT)
+    usual = 1 - _JOINT_DOUBT * (1 - full.cutoff)
+    return _estimate_range(held_out, full, held_out.joint_inputs, held_out.joint_right, usual)
 
 
 def _estimate_range(
-    held_out: HeldOutScores, full: Estimate, quick_inputs: Numbers, quick_right: Mask, doubt: float
+    held_out: HeldOutScores, full: Estimate, quick_inputs: Numbers, quick_right: Mask, usual: float
 ) -> tuple[Numbers, Numbers]:
+    """Return the coefficients and the unsure range, whose upper end is `usual` unless held-out rows raise it."""
     weights, in_scope = _weights(held_out), held_out.kinds == IN_SCOPE
     coefficients = fit_coefficients(quick_inputs, quick_right, weights)
     confidence = probability(quick_inputs, coefficients)
@@ -92,7 +96,6 @@ def _estimate_range(
 
     order = np.argsort(confidence)
     low = min(affordable(order).max(initial=0), _QUICK_REJECT)
-    usual = 1 - doubt * (1 - cutoff)
     found = max(affordable(order[::-1]).min(initial=1), usual)
     high = np.average([found, usual], weights=[in_scope.sum(), _USUAL_QUICK_ROWS])
     return coefficients, np.array([low, high])
