@@ -97,7 +97,7 @@ def fit_posterior(training: TrainingSet, letters_share: float) -> Posterior:
 def _normal_equations(
     training: TrainingSet, rows: Indices, features_of: Callable[[Indices], Vectors], most: int
 ) -> tuple[Vectors, Numbers, NDArray[Any]]:
-    """Return about `most` landmarks or fewer, and the two sides of the linear system whose solution is their weights."""
+    """Return up to about `most` landmarks, and the two sides of the linear system that gives their weights."""
     scales = _target_scales(training, rows)
     if len(rows) <= most:
         features = features_of(rows)
