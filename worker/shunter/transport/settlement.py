@@ -119,6 +119,7 @@ class Settlement:
         entry: The id of its entry, which is deleted. If it no longer exists, nothing is written.
         decision: The decision, as JSON.
         outcome: The key under which the decision is kept for `wait`.
+        kept: The decision as it is kept there: without the fields that have their default value.
         claim: The key that records that the request's id has been used.
         digest: The hash of the request's content, which is stored under `claim`.
         pushes: The messages for agents.
@@ -131,6 +132,7 @@ class Settlement:
     entry: str | None = None
     decision: str | None = None
     outcome: str | None = None
+    kept: str | None = None
     claim: str | None = None
     digest: str | None = None
     pushes: Sequence[Push] = ()
@@ -228,6 +230,8 @@ class Settler:
         settlement.decision = to_json(decision).decode()
         if self._settings.decision_ttl:
             settlement.outcome = self._keys.outcome(decision.id)
+            fields = adapter(Decision).dump_json(decision, exclude_defaults=True, exclude={"v"}).decode()
+            settlement.kept = f'{{"v":{decision.v},{fields[1:]}'
 
     def dropped(self, entry: Entry) -> Settlement:
         """Return the settlement that only deletes an entry."""
