@@ -6,7 +6,7 @@ import time
 import pytest
 
 from shunter.errors import DeadLettered
-from shunter.messages import Request
+from shunter.messages import Decision, Request, from_json
 from shunter.router import Router
 from shunter.serving.dispatcher import Dispatcher
 from shunter.transport.crash_counter import CrashCounter
@@ -160,6 +160,36 @@ def test_long_requests_are_published_a_few_at_a_time_and_then_read_so(bundle, se
     assert [size for size, _ in batches[:4]] == [2] * 4
     assert batches[4][1] < 8
     assert redis.llen("agents.quoting") == 20
+
+
+def test_short_requests_are_published_before_their_long_batch_mates_unless_those_are_urgent(bundle, settings, redis):
+    slices = []
+
+    class Watched(Router):
+        def triage(self, requests):
+            slices.append([request.id for request in requests])
+            return super().triage(requests)
+
+    long = f"{QUOTE} " * 6
+    redis.xadd(STREAM, {"id": "urgent", "text": long, "priority": "high"})
+    for number in range(10):
+        redis.xadd(STREAM, {"id": number, "text": long})
+    redis.xadd(STREAM, {"id": "short", "text": FLIGHT})
+    drain(Watched(bundle), settings)
+    assert slices == [["urgent", "short"], list("01234567"), ["8", "9"]]
+
+
+@pytest.mark.parametrize("text", [QUOTE, "sing me a song", f"{QUOTE} Also, {FLIGHT}"])
+def test_a_kept_decision_is_smaller_than_the_one_announced_and_reads_the_same(router, settings, redis, text):
+    redis.xadd(STREAM, {"id": "r", "text": text, "meta": '{"v":null}'})
+    with redis.pubsub(ignore_subscribe_messages=True) as watching:
+        watching.subscribe("shunter:decisions")
+        watching.get_message(timeout=5)
+        drain(router, settings)
+        announced, kept = watching.get_message(timeout=5)["data"], redis.get("shunter:outcome:r")
+    assert from_json(Decision, kept) == from_json(Decision, announced)
+    assert json.loads(kept)["v"] == 1
+    assert len(kept) < 0.85 * len(announced)
 
 
 def test_slow_work_that_cannot_be_queued_is_done_at_the_deadline(bundle, settings, redis):

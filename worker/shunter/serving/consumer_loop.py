@@ -4,6 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 from typing import Protocol
 
 from redis import RedisError
@@ -26,6 +27,8 @@ _IDLE_CONSUMER_SECONDS = 600
 # Long texts cost a hundred times what short ones do. So a batch is handled in slices of this size, and the next read
 # takes only as many entries as would fit in this share of the deadline.
 _SLICE_BYTES, _DEADLINE_SHARE = 32_000, 0.25
+# A request with a longer text costs ten short ones or more. Those go last in their batch, this many to a slice.
+_LONG_TEXT_BYTES, _LONG_PER_SLICE = 300, 8
 
 
 class Handler(Protocol):
@@ -126,9 +129,21 @@ class ConsumerLoop(threading.Thread):
 
 
 def _slices(entries: Sequence[Entry]) -> Iterator[Sequence[Entry]]:
-    start = size = 0
-    for end, entry in enumerate(entries, 1):
-        size += sum(map(len, entry.fields.values()))
-        if size >= _SLICE_BYTES or end == len(entries):
-            yield entries[start:end]
-            start, size = end, 0
+    """Divide a batch into slices that are published one after another, with the long requests last."""
+    for long, group in groupby(sorted(entries, key=_can_go_last), _can_go_last):
+        part: list[Entry] = []
+        size = 0
+        for entry in group:
+            part.append(entry)
+            size += sum(map(len, entry.fields.values()))
+            if size >= _SLICE_BYTES or (long and len(part) == _LONG_PER_SLICE):
+                yield part
+                part, size = [], 0
+        if part:
+            yield part
+
+
+def _can_go_last(entry: Entry) -> bool:
+    """Return whether an entry is a long request. Urgent ones and the turns of conversations keep their places."""
+    fields = entry.fields
+    return len(fields.get(b"text", b"")) > _LONG_TEXT_BYTES and not (entry.urgent or fields.get(b"conversation"))

@@ -15,6 +15,9 @@ from shunter.transport.audit_sample import AuditSample
 
 # Seconds between two measurements: while the sample is still small, and once it is large enough.
 _FILLING_SECONDS, _FULL_SECONDS = 5, 60
+# After each step, a measurement rests for this many times the processor time that it used, up to this many seconds.
+# At full speed it would take half of a busy worker's core for over a second.
+_REST, _LONGEST_REST_SECONDS = 15, 0.5
 
 
 class ShiftWatcher:
@@ -24,6 +27,8 @@ class ShiftWatcher:
         self._sample = AuditSample(redis, settings)
         self._thread: threading.Thread | None = None
         self._due = 0.0
+        self._hurry = threading.Event()
+        self._rested = 0.0
         self._detector: tuple[str, ShiftDetector] | None = None
         self._measured: tuple[str, TrafficShift | None] = ("", None)
 
@@ -40,7 +45,8 @@ class ShiftWatcher:
             self._thread.start()
 
     def join(self) -> None:
-        """Wait for the measurement in progress."""
+        """Wait for the measurement in progress, which then no longer rests."""
+        self._hurry.set()
         if self._thread:
             self._thread.join()
 
@@ -48,10 +54,10 @@ class ShiftWatcher:
         """Measure now, on the newest sampled requests that stand alone or open a conversation."""
         if self._detector is None or self._detector[0] != router.version:
             self._detector = router.version, ShiftDetector.of(router.layers, router.gate)
-        self._due = time.monotonic() + _FULL_SECONDS
+        self._due, self._rested = time.monotonic() + _FULL_SECONDS, time.thread_time()
         try:
             sampled = sorted(self._sample.read(), key=lambda one: -one.time)
-            shift = self._detector[1].measure(one.row().full_text for one in sampled if not one.earlier)
+            shift = self._detector[1].measure((one.row().full_text for one in sampled if not one.earlier), self._rest)
         except (RedisError, ShunterError):
             return  # An outage of Redis or of a hosted encoder is reported where it holds up requests.
         if len(sampled) < MOST_REQUESTS:
@@ -60,3 +66,7 @@ class ShiftWatcher:
         if shift and shift.unlike and not (before and before.unlike):
             log(logging.WARNING, "traffic_unlike_examples", bundle=router.version, auc=shift.auc)
         self._measured = router.version, shift
+
+    def _rest(self) -> None:
+        self._hurry.wait(min((time.thread_time() - self._rested) * _REST, _LONGEST_REST_SECONDS))
+        self._rested = time.thread_time()

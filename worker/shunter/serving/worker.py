@@ -1,5 +1,6 @@
 """One worker process: its threads, its health and its heartbeat."""
 
+import gc
 import logging
 import os
 import socket
@@ -13,7 +14,8 @@ from prometheus_client import REGISTRY
 from redis import RedisError
 
 from shunter.errors import BundleError, ShunterError
-from shunter.messages import Decision, Request
+from shunter.messages import Decision, Request, adapter
+from shunter.plans.state import PlanRun
 from shunter.serving.catalog_watcher import CatalogWatcher
 from shunter.serving.consumer_loop import ConsumerLoop
 from shunter.serving.dispatcher import Dispatcher
@@ -61,6 +63,11 @@ class WorkerProcess:
 
     def start(self) -> None:
         log(logging.INFO, "worker_started", worker=self.name, metrics_port=self._endpoints.server_port)
+        # Each would otherwise hold up a batch for 50 to 100 ms: building a serialiser on its first use, and every full
+        # garbage collection going through the imported libraries. Bundles come later, so they can still be collected.
+        for kind in (Decision, PlanRun):
+            adapter(kind)
+        gc.freeze()
         self._poll_bundle()
         if not self._consuming:
             log(logging.WARNING, "no_bundle", error="waiting for `shunter publish --catalog DIR`")

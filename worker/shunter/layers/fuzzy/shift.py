@@ -4,7 +4,7 @@ A classifier is cross-validated on telling the two apart. If it can, the estimat
 """
 
 import random
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -29,6 +29,8 @@ _UNLIKE_AUC = 0.65
 _FOLDS, _RIDGE = 5, 1.0
 # A request this similar to a known row is that row.
 _SAME = 0.995
+# Requests are encoded this many at a time, so that a worker can route in between.
+_ENCODED_AT_ONCE = 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,8 +71,11 @@ class ShiftDetector:
         """Return the detector for the router that has these layers."""
         return cls(next(layer.matcher for layer in layers if isinstance(layer, FuzzyLayer)), gate)
 
-    def measure(self, texts: Iterable[str]) -> TrafficShift | None:
-        """Compare the first distinct `texts`. Return None if they, or the catalogue's rows, are too few."""
+    def measure(self, texts: Iterable[str], pause: Callable[[], None] = lambda: None) -> TrafficShift | None:
+        """Compare the first distinct `texts`. Return None if they, or the catalogue's rows, are too few.
+
+        `pause` is called between the steps of the work.
+        """
         known, scenes, labelled = self._matcher.known_rows()
         distinct: dict[str, str] = {}
         for text in texts if len(known) >= _FEWEST_KNOWN else ():
@@ -82,7 +87,11 @@ class ShiftDetector:
         if len(distinct) < FEWEST_REQUESTS:
             return None
         new = [text for text in distinct.values() if text not in self._vectors]
-        vectors = self._vectors | dict(zip(new, self._matcher.embed(new), strict=True))
+        vectors = dict(self._vectors)
+        for start in range(0, len(new), _ENCODED_AT_ONCE):
+            pause()
+            some = new[start : start + _ENCODED_AT_ONCE]
+            vectors.update(zip(some, self._matcher.embed(some), strict=True))
         self._vectors = {text: vectors[text] for text in distinct.values()}
         requests = np.array(list(self._vectors.values()))
         similarities = requests @ known.T
@@ -93,18 +102,19 @@ class ShiftDetector:
         demand = np.bincount(scenes[similarities[unseen].argmax(axis=1)], minlength=scenes.max() + 1)
         rows = np.array(random.Random(0).sample(range(len(known)), min(len(known), _MOST_KNOWN)))
         weights = (demand + 1)[scenes[rows]] / np.bincount(scenes[rows])[scenes[rows]]
-        auc = max(_separation(requests[unseen], known[rows], weights), 0.5)
+        auc = max(_separation(requests[unseen], known[rows], weights, pause), 0.5)
         unlike = auc >= _UNLIKE_AUC and (labelled or self._gate.correction is None)
         return TrafficShift(int(unseen.sum()), "labelled traffic" if labelled else "examples", round(auc, 3), unlike)
 
 
-def _separation(requests: Vectors, known: Vectors, known_weights: Numbers) -> float:
+def _separation(requests: Vectors, known: Vectors, known_weights: Numbers, pause: Callable[[], None]) -> float:
     """Return the cross-validated AUC of a kernel ridge classifier that tells the requests from the known rows."""
     vectors, is_request = np.concatenate([requests, known]), np.arange(len(requests) + len(known)) < len(requests)
     weights = np.concatenate([np.ones(len(requests)), known_weights * len(requests) / known_weights.sum()])
     similarities, scores = kernel(vectors, vectors), np.zeros(len(vectors))
     folds: Indices = np.arange(len(vectors)) % _FOLDS
     for number in range(_FOLDS):
+        pause()
         fitted = folds != number
         system = similarities[np.ix_(fitted, fitted)] + np.diag(_RIDGE / weights[fitted])
         scores[~fitted] = similarities[np.ix_(~fitted, fitted)] @ np.linalg.solve(system, 2.0 * is_request[fitted] - 1)
