@@ -68,6 +68,10 @@ def test_the_fingerprint_is_the_one_that_the_first_release_stored(chat):
         completion(
             [{"type": "thinking", "thinking": [{"type": "text", "text": DRAFT}]}, {"type": "text", "text": ANSWER}]
         ),
+        completion([{"type": "text", "text": DRAFT, "thought": True}, {"type": "text", "text": ANSWER}]),
+        completion(f"<reasoning>{DRAFT}</reasoning>{ANSWER}"),
+        completion(f"<think>hm</think>\n<think>{DRAFT}</think>{ANSWER}"),
+        completion(f"<|channel|>analysis<|message|>{DRAFT}<|end|><|channel|>final<|message|>{ANSWER}"),
         completion(f"[THINK]{DRAFT}[/THINK]{ANSWER}"),
         completion(f"<thought>{DRAFT}</thought>{ANSWER}"),
         completion(f"```json\n{ANSWER}\n``` That is because the", finish_reason="length"),
@@ -82,6 +86,12 @@ def test_the_answer_wins_over_a_draft(llm, chat, reply):
 def test_a_reply_cut_off_by_length_names_the_setting(llm, chat, content):
     llm.script = in_turn(completion(content, finish_reason="length"))
     assert "cut off at its length limit; raise SHUNTER_LLM_MAX_TOKENS" in str(failure_of(chat))
+
+
+@pytest.mark.parametrize("finish", ["length", "MAX_TOKENS"])
+def test_a_reply_cut_off_before_it_has_a_message_names_the_setting(llm, chat, finish):
+    llm.script = in_turn(Response(body=json.dumps({"choices": [{"finish_reason": finish}]})))
+    assert "raise SHUNTER_LLM_MAX_TOKENS" in str(failure_of(chat))
 
 
 MODERATED = error(403, "Your input was flagged", code=403, metadata={"reasons": ["harassment"]})
@@ -101,6 +111,16 @@ GEMINI_KEY = [{"error": {"code": 400, "message": "Please pass a valid API key", 
         (Response(status=400, body=json.dumps(GEMINI_KEY)), "misconfigured", "SHUNTER_LLM_API_KEY"),
         (error(400, "acme/x is not a valid model ID"), "misconfigured", "SHUNTER_LLM_MODEL"),
         (error(403, "Forbidden"), "misconfigured", "SHUNTER_LLM_API_KEY"),
+        (Response(body='{"object": "error", "message": "the engine is dead", "code": 500}'), "busy", "500"),
+        (Response(body='{"base_resp": {"status_msg": "insufficient balance"}}'), "misconfigured", "no credit"),
+        (error(200, "Incorrect key", code="invalid_api_key"), "misconfigured", "SHUNTER_LLM_API_KEY"),
+        (error(400, "Invalid authentication token"), "misconfigured", "SHUNTER_LLM_API_KEY"),
+        (error(400, "Billing hard limit has been reached"), "misconfigured", "no credit"),
+        (error(400, "It is gone", code="model_decommissioned"), "misconfigured", "SHUNTER_LLM_MODEL"),
+        (error(400, "User location is not supported for the API use."), "misconfigured", "country"),
+        (error(200, "It was filtered", code="content_filter"), "rejected", "moderation"),
+        (error(200, "Too many tokens", code="context_length_exceeded"), "rejected", "400"),
+        (error(403, "This is a violation of the provider's terms"), "rejected", "moderation"),
         (MODERATED, "rejected", "moderation"),
         (completion(None, finish_reason="content_filter"), "rejected", "moderation"),
     ],

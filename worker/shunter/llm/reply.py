@@ -11,8 +11,11 @@ Answer = dict[str, Any]
 Check = Callable[[Answer], bool]
 
 # Some chat templates open the tag in the prompt, so the reply only closes it. A reply cut off never closes it.
-_TAG = "(?:think|thinking|thought)"
-_THINKING = re.compile(rf"\A(?:.*?[<\[]/{_TAG}[>\]]|\s*[<\[]{_TAG}[>\]].*)", re.DOTALL | re.IGNORECASE)
+# gpt-oss, served without its parser, writes an analysis channel and then a final one.
+_TAG = "(?:think|thinking|thought|reasoning)"
+_OPEN = rf"\s*(?:[<\[]{_TAG}[>\]]|<\|channel\|>analysis)"
+_CLOSE = rf"(?:[<\[]/{_TAG}[>\]]|<\|channel\|>final<\|message\|>)"
+_THINKING = re.compile(rf"\A(?:.*?{_CLOSE})?(?:{_OPEN}.*?(?:{_CLOSE}|\Z))*", re.DOTALL | re.IGNORECASE)
 _LEADING_OBJECT = re.compile(r"\s*(?:```\w*\s*)?\{")
 _OBJECT_START = re.compile(r'\{\s*"')
 _DECODER = json.JSONDecoder(strict=False)

@@ -15,10 +15,17 @@ from shunter.llm.chat import Completion, TransientFailure
 from shunter.retry_after import retry_after_seconds
 
 # Providers disagree on the status for these causes, so they are told by the error's wording.
-_BAD_KEY = re.compile(r"api[ _-]?key|authorization header")
-_NO_CREDIT = re.compile(r"insufficient[ _](?:quota|credits?|balance)|credit balance")
-_BAD_MODEL = re.compile(r"(?:invalid|unknown|not a valid)[ _]model|model[ _]not[ _]found")
-_MODERATED = re.compile(r"moderat|flagged|guardrail|request blocked|content[ _](?:filter|policy)|safety")
+_BAD_KEY = re.compile(r"api[ _-]?key|authorization header|authentication")
+_NO_CREDIT = re.compile(
+    r"insufficient[ _](?:quota|credits?|balance)|credit balance|any credits|hard[ _]limit|api usage limit|arrearage"
+)
+_BAD_MODEL = re.compile(r"(?:invalid|unknown|not a valid)[ _]model|model[ _](?:not[ _](?:found|exist)|decommissioned)")
+_BAD_REGION = re.compile(r"location is not supported|unsupported[ _]country")
+_MODERATED = re.compile(r"moderat|flagged|guardrail|request blocked|content[ _](?:filter|policy)|safety|violat")
+_TOO_LONG = re.compile(r"context[ _](?:length|size|window)")
+# Where servers put an error in a body that has no choices, other than in `error`.
+_ERROR_FIELDS = {"errors": list, "base_resp": dict, "message": str, "detail": str}
+_CUT_OFF = ("length", "model_length", "max_tokens")
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +53,8 @@ class ServerError:
             return TransientFailure("busy", message, self.retry_after)
         if status in (400, 403) and _MODERATED.search(self.wording):
             return LlmFailure("rejected", f"{message}; its moderation refused this request")
+        if _BAD_REGION.search(self.wording):
+            return LlmFailure("misconfigured", f"{message}; it does not serve callers in this country")
         if status in (401, 403) or _BAD_KEY.search(self.wording):
             return LlmFailure("misconfigured", f"{message}; check SHUNTER_LLM_API_KEY")
         if status in (404, 405) or status < 400 or _BAD_MODEL.search(self.wording):
@@ -64,31 +73,38 @@ def read_response(response: httpx.Response, content: bytes, question: str) -> Co
     error = _error_in(body)
     if response.is_success and not error:
         return _completion(body)
-    status = _status_of(error) if response.is_success else response.status_code
     wording = _wording(error or content.decode(errors="replace"), question)
+    status = _status_of(error, wording) if response.is_success else response.status_code
     return ServerError(status, wording, retry_after_seconds(response.headers.get("Retry-After", "")))
 
 
 def _error_in(body: Any) -> Any:
     """Return the error in a body, if any. Gemini wraps the body in a list, and OpenRouter may put it in a choice."""
-    body = body[0] if isinstance(body, list) and body else body
-    if not isinstance(body, dict):
+    if not isinstance(body := _first(body), dict):
         return None
-    if body.get("finish_reason") == "error":
-        return body.get("error") or "the model failed"
-    return body.get("error") or _error_in(body.get("choices"))
+    if body.get("error"):
+        return body["error"]
+    if not isinstance(choice := _first(body.get("choices")), dict):
+        return body if any(isinstance(body.get(key), kind) for key, kind in _ERROR_FIELDS.items()) else None
+    return choice.get("error") or ("the model failed" if choice.get("finish_reason") == "error" else None)
 
 
-def _status_of(error: Any) -> int:
-    """Return the status that an error in a 200 body gives itself. Without one, the model behind the server failed."""
+def _first(value: Any) -> Any:
+    return value[0] if isinstance(value, list) and value else value
+
+
+def _status_of(error: Any, wording: str) -> int:
+    """Return the status that an error in a 200 body gives itself, else 400 for a known cause and 502 for any other."""
     code = str(error.get("code")) if isinstance(error, dict) else ""
-    return int(code) if re.fullmatch("[45][0-9][0-9]", code) else 502
+    if re.fullmatch("[45][0-9][0-9]", code):
+        return int(code)
+    return 400 if any(cause.search(wording) for cause in (_BAD_KEY, _BAD_MODEL, _MODERATED, _TOO_LONG)) else 502
 
 
 def _wording(error: Any, question: str) -> str:
     """Return an error as lower-case text. A customer who writes "my API key" must not look like a bad key."""
     wording = str(error).lower()
-    for cause in (_BAD_KEY, _NO_CREDIT, _BAD_MODEL):
+    for cause in (_BAD_KEY, _NO_CREDIT, _BAD_MODEL, _BAD_REGION):
         for phrase in set(cause.findall(question.lower())):
             wording = wording.replace(phrase, "")
     return wording
@@ -98,17 +114,21 @@ def _completion(body: Any) -> Completion:
     try:
         choice, usage = body["choices"][0], body.get("usage") or {}
         prompt, completion = (max(int(usage.get(name) or 0), 0) for name in ("prompt_tokens", "completion_tokens"))
-        text = _text(choice["message"].get("content"))
-        refused = choice.get("finish_reason") == "content_filter" or choice["message"].get("refusal")
+        finish = str(choice.get("finish_reason")).lower()
+        filtered = finish.startswith("content_filter")
+        # Gemini leaves the message out if it was filtered, or if thinking used up the tokens.
+        message = choice.get("message") or {} if filtered or finish in _CUT_OFF else choice["message"]
+        text, refused = _text(message.get("content")), filtered or message.get("refusal")
     except (ValueError, LookupError, TypeError, AttributeError):
         raise LlmFailure("invalid", "the response is not a chat completion; check SHUNTER_LLM_URL") from None
     if refused:
         raise LlmFailure("rejected", "the LLM or its moderation refused this request")
-    return Completion(text, prompt, completion, cut_off=choice.get("finish_reason") in ("length", "model_length"))
+    return Completion(text, prompt, completion, cut_off=finish in _CUT_OFF)
 
 
 def _text(content: Any) -> str:
     """Return the text of a message. Where it is a list of parts, the thinking parts are left out."""
     if isinstance(content, list):
-        return "".join(part["text"] for part in content if part.get("type") in ("text", "output_text"))
+        spoken = (part for part in content if part.get("type") in ("text", "output_text") and not part.get("thought"))
+        return "".join(part["text"] for part in spoken)
     return str(content or "")
