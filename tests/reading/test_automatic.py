@@ -18,6 +18,8 @@ POSTFIX = (
         ("Réponse automatique : facture", "À lundi.", "auto_reply"),
         ("Re: your invoice", AWAY, "auto_reply"),
         (None, AWAY, "auto_reply"),
+        ("Re: order", "I am currently out of the office and will return on 5 January.", "auto_reply"),
+        ("Re: order", "I have left Acme. This mailbox is no longer monitored.", "auto_reply"),
         (None, "Estou de férias até dia 5. Para assuntos urgentes, contacte a Ana Silva.", "auto_reply"),
         (None, "Auto-Submitted: auto-replied\nSubject: Re: invoice\n\nBack soon.", "auto_reply"),
         ("Undeliverable: Can you refund me?", "Delivery has failed to these recipients or groups:", "bounce"),

@@ -41,6 +41,9 @@ QUOTES = {
     "yahoo": f"On Monday, January 5, 2026, 09:14:00 AM GMT, Shop <a@shop.example> wrote:\n\n{OLD}",
     "zendesk": f"##- Please type your reply above this line -##\n\n{OLD}",
     "zendesk, comment": f"-----------------------------------\n\nBo (Shop)\n\nJan 5, 2026, 09:14 GMT\n\n{OLD}",
+    "groupwise": f">>> Shop <a@shop.example> 1/5/2026 9:14 AM >>>\n{OLD}",
+    "proton mail": f"‐‐‐‐‐‐‐ Original Message ‐‐‐‐‐‐‐\nOn Monday, January 5, 2026 9:14 AM, Shop wrote:\n\n> {OLD}",
+    "yahoo, android": f"  On Mon, 5 Jan 2026 at 9:14, Shop<a@shop.example> wrote:   {OLD}",
     "no introduction": f"> {OLD}",
 }
 HTML_QUOTES = {
@@ -50,6 +53,7 @@ HTML_QUOTES = {
     f"<div>{OLD}</div></blockquote>",
     "thunderbird": '<div class="moz-cite-prefix">Le 05/01/2026 à 09:14, Shop a écrit&nbsp;:<br></div>'
     f'<blockquote type="cite"><p>{OLD}</p></blockquote>',
+    "proton mail": f'<div class="protonmail_quote">{OLD}</div>',
     "outlook on the web": '<hr><div id="divRplyFwdMsg"><b>From:</b> Shop<br><b>Sent:</b> Monday<br><b>To:</b> Ana<br>'
     f"<b>Subject:</b> Kettle<div>&nbsp;</div></div><div>{OLD}</div>",
     "outlook": '<div style="border:none;border-top:solid #E1E1E1 1.0pt"><p class=MsoNormal><b>From:</b> Shop\n<br><b>'
@@ -100,6 +104,20 @@ def test_an_html_reply_is_read_without_its_quote_and_a_follow_up_falls_back_on_i
 @pytest.mark.parametrize("form", [str, html])
 def test_greetings_signatures_and_footers_are_not_read(ending, form):
     assert read_message(form(f"Dear Shop team,\n\nI hope you are well. {ASK}\n\n{ending}")).text == ASK
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"<div hidden>{OLD}</div><p>{ASK}</p>",
+        f'<img src="logo.png"><span style="max-height:0;opacity:0">{OLD}</span><p>{ASK}</p>\n<hr>\nAna',
+        f"{ASK}<br/>\n<br/>\nThanks,<br/>\nAna<br/>\n<blockquote>{OLD}</blockquote>\nSent from my iPhone",
+        f'<div>{ASK}</div><div name="messageSignatureSection">ask me about warranties</div>',
+        f"{ASK}\n-------- Original message --------From: Shop <a@shop.example> Date: 05/01/2026 Subject: Kettle {OLD}",
+    ],
+)
+def test_hidden_text_and_parts_that_a_program_runs_together_are_not_read(text):
+    assert read_message(text).text == ASK
 
 
 def test_an_answer_below_or_between_quotes_is_read():

@@ -56,6 +56,7 @@ english:
     view this email in, this email has been checked for viruses,
     this email has been scanned, this message has been scanned, virus-free, you received this message because,
     you are receiving this, you're receiving this, reply to this email directly, to unsubscribe from this,
+    to unsubscribe send an email to,
     please consider the environment, think before you print, this email was sent from a contact form,
     this e-mail was sent from a contact form, this message was sent from, this is a multi-part message
   legal: >-
@@ -108,7 +109,9 @@ english:
     thank you for your message, thanks for your email, thanks for your message, thank you for contacting,
     this is an automatic, this is an automated, this is an auto-reply, please do not reply to this,
     we have received your message, we have received your email, we have received your request,
-    will get back to you, will respond to your, will reply to your, mailbox is not monitored
+    will get back to you, will respond to your, will reply to your, mailbox is not monitored,
+    no longer monitored, this mailbox is, and will return on, and will be back on, your request has been received,
+    is being reviewed by our
   bounce: >-
     this is the mail system at, message could not be delivered, message couldn't be delivered,
     message wasn't delivered, message was not delivered, delivery has failed to these recipients,

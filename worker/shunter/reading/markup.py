@@ -7,23 +7,26 @@ from lxml import etree
 
 _STARTS_WITH_TAG = re.compile(
     r"[\s\ufeff]*(?:<!--.{0,2000}?-->\s*)?<(?:!doctype|\?xml[^>]{0,100}>\s*<(?:!doctype|html)"
-    r"|(?:html|head|meta|body|style|div|p|br|table|span|font|b|strong|center|section|h[1-6]|ul|ol|pre|blockquote)[\s/>])",
+    r"|(?:html|head|meta|body|style|div|p|br|table|span|font|b|strong|img|center|section|h[1-6]|ul|ol|pre|blockquote)[\s/>])",
     re.IGNORECASE | re.DOTALL,
 )
 _LINE_BREAK = re.compile(r"<br\b[^<>]{0,100}>", re.IGNORECASE)
+_BREAK_ENDS_LINE = re.compile(r"\S ?<br ?/?>\r?\n", re.IGNORECASE)
 _CLOSING_TAG = re.compile(r"</(?:html|body|div|p|table|span|font|b|strong|h[1-6]|ul|ol|pre|blockquote)>", re.IGNORECASE)
 
 _INVISIBLE_TAGS = {"head", "title", "style", "script", "template", "svg", "xml", "select"}
-_INVISIBLE_STYLE = re.compile(r"display: *none|visibility: *hidden|mso-hide: *all", re.IGNORECASE)
+_INVISIBLE_STYLE = re.compile(
+    r"display: *none|visibility: *hidden|mso-hide: *all|(?:opacity|max-height): *0(?![.\d])", re.IGNORECASE
+)
 _PARAGRAPH_TAGS = {"p", "h1", "h2", "h3", "h4", "h5", "h6", "blockquote", "table", "ul", "ol", "pre", "hr", "footer"}
 _LINE_TAGS = {"div", "tr", "li", "dt", "dd", "section", "article", "header", "address", "center"}
-# The classes and ids with which mail programs mark a part, and the line that marks it in plain text.
+# The classes, ids and names with which mail programs mark a part, and the line that marks it in plain text.
 _MARKERS = {
     **dict.fromkeys(("gmail_signature", "moz-signature", "applemailsignature", "protonmail_signature_block"), "-- "),
     **dict.fromkeys(("signature", "ms-outlook-mobile-signature", "email-signature", "front-signature"), "-- "),
-    **dict.fromkeys(("footer", "email-footer", "disclaimer", "legal"), "-- "),
+    **dict.fromkeys(("footer", "email-footer", "disclaimer", "legal", "messagesignaturesection"), "-- "),
     **dict.fromkeys(("divrplyfwdmsg", "yahoo_quoted", "olk_src_body_section"), "--- Original Message ---"),
-    **dict.fromkeys(("zmail_extra", "freshdesk_quote", "quoted-text"), "--- Original Message ---"),
+    **dict.fromkeys(("zmail_extra", "freshdesk_quote", "quoted-text", "protonmail_quote"), "--- Original Message ---"),
 }
 
 
@@ -36,7 +39,8 @@ def is_html(text: str) -> bool:
         return has_closing_tag or breaks > 0
     # Gmail and many forms start with the first line's text, outside any tag.
     text = text.strip()
-    return breaks + has_closing_tag > 1 and "`" not in text and (text.endswith(">") or "\n" not in text)
+    is_all_markup = text.endswith(">") or "\n" not in text or 2 * len(_BREAK_ENDS_LINE.findall(text)) > text.count("\n")
+    return breaks + has_closing_tag > 1 and "`" not in text and is_all_markup
 
 
 def html_to_text(html: str) -> str:
@@ -48,7 +52,7 @@ def html_to_text(html: str) -> str:
     writer = _TextWriter()
     walk = etree.iterwalk(root, events=("start", "end"))
     for event, element in walk:
-        visible = element.tag not in _INVISIBLE_TAGS and not _INVISIBLE_STYLE.search(element.get("style", ""))
+        visible = _is_visible(element)
         if event == "end":
             if visible:
                 writer.close(element)
@@ -72,7 +76,7 @@ class _TextWriter:
 
     def open(self, element: Any) -> None:
         self._break_at(element)
-        names = f"{element.get('class', '')} {element.get('id', '')}".lower().split()
+        names = " ".join(element.get(attribute, "") for attribute in ("class", "id", "name")).lower().split()
         # Outlook on the web puts "x_" before the names in a mail that it has displayed.
         if marker := next(filter(None, (_MARKERS.get(name.removeprefix("x_")) for name in names)), None):
             self._end_line()
@@ -113,6 +117,11 @@ class _TextWriter:
         # A no-break space alone is how several programs write an empty line.
         if line or ((even_if_empty or "\xa0" in pieces) and self._lines and self._lines[-1].strip("> ")):
             self._lines.append("> " * min(self._quote_depth, 20) + line)
+
+
+def _is_visible(element: Any) -> bool:
+    is_hidden = "hidden" in element.attrib or _INVISIBLE_STYLE.search(element.get("style", ""))
+    return element.tag not in _INVISIBLE_TAGS and not is_hidden
 
 
 def _is_quote(element: Any) -> bool:

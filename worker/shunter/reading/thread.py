@@ -23,6 +23,11 @@ _TIMESTAMP_LINE = re.compile(
 _RULE = re.compile(r"[-_=—]{8,}")
 # "The page said:" introduces an error message, not a mail.
 _OWN_SENTENCE = re.compile(r"(?:I|It|The|My) ")
+# Yahoo and Samsung run the introduction and the earlier message together. GroupWise introduces it as ">>> Ana ... >>>".
+_RUN_IN_INTRODUCTION = re.compile(
+    r"\s{0,8}(On [^@]{5,120}@\S{1,80} wrote:|-{3,12} ?Original message ?-{3,12}(?!-))\s*(\S.*)", re.IGNORECASE
+)
+_GROUPWISE_INTRODUCTION = re.compile(r">>> (.{1,200}\d:\d\d.{0,12}) >>>\s*")
 _MAX_HEADER_LINES = 16
 
 
@@ -46,6 +51,7 @@ class Split:
 
 def split_thread(lines: Sequence[str]) -> Split:
     """Separate the sender's lines from the quoted ones, whether the answer stands above, below or between them."""
+    lines = [part for line in lines for part in _usual_form(line)]
     own: list[str] = []
     earlier: list[str] = []
     is_forward = introduced = False
@@ -104,6 +110,14 @@ def read_headers(lines: Sequence[str], start: int = 0) -> Headers | None:
     if "subject" in found or has_address or was_sent:
         return Headers(end, found.get("subject", ""), sender)
     return None
+
+
+def _usual_form(line: str) -> Sequence[str]:
+    """Return a line as it is or, if it introduces an earlier message in a rare form, as the usual lines for that."""
+    if found := _GROUPWISE_INTRODUCTION.fullmatch(line):
+        return [f"{found[1]} wrote:"]
+    found = _RUN_IN_INTRODUCTION.fullmatch(line)
+    return found.groups() if found else [line]
 
 
 def _header_kind(label: str) -> str | None:

@@ -12,7 +12,7 @@ from shunter.text import fold
 # No line that a mail program writes is longer. Patterns see only this much of a line, which bounds their time.
 MAX_LINE = 400
 EMAIL_ADDRESS = re.compile(r"[\w.+-]@[\w-]+\.\w")
-_RULE = re.compile(r"[-_=*~—]{3,}")
+_RULE = re.compile(r"[-‐_=*~—]{3,}")
 _WORD = re.compile(r"[^\W_]+(?:['-][^\W_]+)*")
 # A longer text is taken to say what it is about, whatever its words.
 _MAX_VAGUE_CHARACTERS = 400
@@ -49,7 +49,7 @@ def count_phrases(text: str, name: str) -> int:
 
 def bare(line: str) -> str:
     """Return a line folded, without the punctuation and emphasis around it."""
-    return fold(line[:MAX_LINE]).strip(" *_#=-–—~>[]()/\\.,:;!?،؟、。")
+    return fold(line[:MAX_LINE]).strip(" *_#=-‐–—~>[]()/\\.,:;!?،؟、。")
 
 
 def is_gap(line: str) -> bool:
