@@ -150,6 +150,18 @@ def test_a_row_file_that_mentions_routes_is_still_a_row_file(run):
     assert examples(run(json.dumps(rows), "rows.json")[0]) == {"greet": ["hi"]}
 
 
+def test_other_yaml_files_in_a_folder_are_skipped_with_a_note(tmp_path):
+    (tmp_path / "nlu.yml").write_text(RASA)
+    (tmp_path / "docker-compose.yml").write_text("services: {}\n")
+    imported = read_files([tmp_path], "text", "scene")
+    assert len(imported.rows) == 4
+    assert "docker-compose.yml: skipped" in imported.notes[0]
+
+
+def test_any_name_that_says_out_of_scope_gets_the_catch_all_note(run):
+    assert "'out_of_scope_general' became a scene" in run("text,scene\nhi,greet\nhm,out_of_scope_general\n", "a.csv")[1]
+
+
 def test_a_whole_rasa_project_imports_as_its_folder_or_as_its_files(tmp_path):
     files = {
         "data/nlu/intents.yml": RASA,

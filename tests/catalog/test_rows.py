@@ -165,6 +165,8 @@ def test_stray_quotes_in_a_tsv_file_are_text_and_a_quoted_cell_is_unquoted(tmp_p
         ("a.csv", "scene,text,note\ntrack,hi, where is my parcel\n", 'a.csv:2: the text was read as "hi"'),
         ("a.csv", 'text,scene\n"where,x\nthe 27",y\n', "a.csv:2: a quote on this line joins 2"),
         ("a.csv", "text,scene,meta\nhi,x,tier=gold\n", "a.csv:2: 'meta' is not a JSON object"),
+        ("a.csv", "text,scene,note\nI paid 1,500,billing\nmy bill,billing,\n", 'a.csv:2: the label "500" looks like'),
+        ("a.csv", "text,scene\nhi,x\n\ufeffutterance,intent\nyo,x\n", "a.csv:3: another file starts here"),
         ("a.csv", "text, scene, note\nhi, greet, seen twice\n", None),
         ("a.csv", "text,scene,was\na,x,y\nb,x,x\nc,brand new,x\n", None),
         ("a.csv", 'text,scene\n"Hi,\nit broke, x\nThanks, Ana",x\n', None),

@@ -17,6 +17,8 @@ SCENES = ["MATTRESS_COST", "MATTRESS_SIZE", "EMI", "email", "flight_status", "ti
         ("emial", "email"),
         ("email?", "email"),
         ("nnoe", "none"),
+        ("EIM", "EMI"),
+        ("flight_status (I think)", "flight_status"),
     ],
 )
 def test_a_typo_stops_with_the_nearest_scene(label, meant):
@@ -25,7 +27,11 @@ def test_a_typo_stops_with_the_nearest_scene(label, meant):
 
 
 @pytest.mark.parametrize(
-    "label", ["?", "-", "…", "x", "Not sure", "I don't know", "N/A", "tbd", "customs?", "out of scope", "email / EMI"]
+    "label",
+    [
+        *("?", "-", "…", "x", "Not sure", "I don't know", "N/A", "tbd", "customs?", "out of scope", "email / EMI"),
+        *("not 100% sure", "ok", "TRUE", "(blank)", "needs review", "2026-01-05 00:00:00", "não sei"),
+    ],
 )
 def test_a_non_answer_makes_no_scene(label):
     with pytest.raises(CatalogError, match="nothing was changed"):

@@ -42,6 +42,8 @@ def read_delimited(path: Path, text: str, columns: Cells) -> list[Record]:
         rows = list(table_rows(path, _split(path, lines, separator, columns), columns))
         _check_joined_rows(path, rows, lines, separator, columns)
         _check_split_texts(path, rows, lines, separator, columns)
+        if stray := next((row for row in rows if row.cell(0).startswith("\ufeff")), None):
+            log.warning(printable(f"{path}:{stray.line}: another file starts here; delete this line if it is a header"))
         records += [row.record(path) for row in rows]
     return records
 
@@ -55,7 +57,7 @@ def is_table(text: str, text_column: str) -> bool:
         known = [cell for cell in header if optional_column(cell) or label_key(cell) in ("scene", "id")]
         if len(header) > 1 and (separator == "\t" or known):
             return True
-    return text.lstrip().partition("\n")[0].strip() == text_column
+    return text.lstrip().partition("\n")[0].strip().casefold() == text_column.casefold()
 
 
 def _joined_files(text: str, columns: Cells) -> list[tuple[int, str]]:
@@ -152,8 +154,12 @@ def _check_split_texts(
     if separator == "\t":
         return
     if len(columns) > 1 and (moved := _row_with_moved_label(rows, *columns)):
-        label = quoted(moved.cell(moved.positions[columns[1]]))
-        raise CatalogError(f"{path}:{moved.line}: the label {label} looks like part of the text; {_QUOTE_THE_TEXT}")
+        label = moved.cell(moved.positions[columns[1]]).strip()
+        problem = f"{path}:{moved.line}: the label {quoted(label)} looks like part of the text; {_QUOTE_THE_TEXT}"
+        if " " in label:
+            raise CatalogError(problem)
+        # One word may well be the name of a new scene.
+        log.warning(printable(problem))
     # A space after the separator that ends the text is prose, unless the file has one after its other separators too.
     spaced = [
         row
@@ -171,7 +177,7 @@ def _check_split_texts(
 
 
 def _row_with_moved_label(rows: Sequence[TableRow], text_column: str, scene_column: str) -> TableRow | None:
-    """Return the first row whose label is words that no other row has, while a later cell holds a known label."""
+    """Return the first row whose label no other row has while a later cell holds a known one. Phrases come first."""
     labels = Counter(label_key(row.cell(row.positions[scene_column])) for row in rows)
     moved, ordinary_columns = [], set()
     for row in rows:
@@ -182,9 +188,10 @@ def _row_with_moved_label(rows: Sequence[TableRow], text_column: str, scene_colu
             for position, cell in enumerate(row.cells[at + 1 :], at + 1)
             if cell and len(cell) < 200 and label_key(cell) in labels
         }
-        if row.positions[text_column] < at and labels[key] == 1 and " " in row.cell(at).strip():
-            moved.append((row, later))
+        if row.positions[text_column] < at and labels[key] == 1 and key:
+            moved.append((row, {position for position in later if label_key(row.cells[position]) != key}))
         else:
             # A column such as `previous_scene` holds labels in the other rows too.
             ordinary_columns |= later
-    return next((row for row, later in moved if later - ordinary_columns), None)
+    suspects = [row for row, later in moved if later - ordinary_columns]
+    return max(suspects, key=lambda row: " " in row.cell(row.positions[scene_column]).strip(), default=None)

@@ -49,7 +49,7 @@ def read_files(paths: Sequence[Path], text_column: str, scene_column: str) -> Im
     imported = ImportedRows()
     for path in [file for given in paths for file in (given.is_dir() and rasa_files(given)) or [given]]:
         if holds_routes(path):
-            _add_routes(imported, path)
+            _add_routes(imported, path, in_folder=path not in paths)
         else:
             _add_rows(imported, path, text_column, scene_column)
     if not imported.rows:
@@ -125,8 +125,8 @@ def _add_rows(imported: ImportedRows, path: Path, text_column: str, scene_column
         imported.notes.append(f"{path}: skipped {counted(file.textless, 'row')} with a blank text")
 
 
-def _add_routes(imported: ImportedRows, path: Path) -> None:
-    routes = read_routes(path)
+def _add_routes(imported: ImportedRows, path: Path, in_folder: bool) -> None:
+    routes = read_routes(path, in_folder)
     if not routes:
         imported.notes.append(f"{path}: skipped, since it has no intents with examples")
     for route in routes:
@@ -151,9 +151,14 @@ def _catch_all_notes(names: Sequence[str]) -> list[str]:
         f"{name!r} became a scene with its own queue. If it means that no agent owns these texts, "
         "move them to rejects.yaml and delete its file; in a row file that label is 'none'"
         for name in names
-        # Rasa writes a retrieval intent as `out_of_scope/other`, where the first part says what kind it is.
-        if {label_key(part).replace("-", "") for part in (name, name.strip("/").partition("/")[0])} & _CATCH_ALL_LABELS
+        if _is_catch_all(name)
     ]
+
+
+def _is_catch_all(name: str) -> bool:
+    # Rasa writes a retrieval intent as `out_of_scope/other`, where the first part says what kind it is.
+    keys = {label_key(part).replace("-", "") for part in (name, name.strip("/").partition("/")[0])}
+    return any(key in _CATCH_ALL_LABELS or "outofscope" in key for key in keys)
 
 
 def _spelling_notes(names: Mapping[str, str]) -> list[str]:

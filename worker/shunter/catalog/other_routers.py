@@ -18,8 +18,8 @@ _ROUTER_KEYS = {"routes", "routers", "router_type"}
 _EXAMPLE_KEYS = ("utterances", "references")
 # Top-level keys of the files in a Rasa project that hold no examples: stories, domain, config, endpoints, credentials.
 _OTHER_RASA_KEYS = (
-    *("version", "stories", "rules", "flows", "intents", "responses"),
-    *("recipe", "pipeline", "policies", "action_endpoint", "tracker_store", "rest"),
+    *("version", "stories", "rules", "flows", "intents", "responses", "slots", "entities", "forms", "actions"),
+    *("recipe", "pipeline", "policies", "action_endpoint", "tracker_store", "nlg", "rest", "socketio", "slack"),
 )
 # [Lisbon](city), [Lisbon]{"entity": "city"} and [Lisbon][{"entity": "city"}, {"entity": "port"}]
 _RASA_ENTITY = re.compile(r"\[([^\[\]]+)\](?:\([^()]+\)|\{[^{}]+\}|\[\s*\{[^\[\]]*\}\s*\])")
@@ -54,8 +54,11 @@ def holds_routes(path: Path) -> bool:
         return text.lstrip().partition("\n")[0].strip() == "{" and any(f'"{key}"' in text for key in _ROUTER_KEYS)
 
 
-def read_routes(path: Path) -> list[Route]:
-    """Return the intents or routes in a file. A Rasa file may have none, such as one of lookups or stories."""
+def read_routes(path: Path, in_folder: bool = False) -> list[Route]:
+    """Return the intents or routes in a file. A Rasa file may have none, such as one of lookups or stories.
+
+    A file of an unknown kind is an error, unless it was only found `in_folder` and not named by the user.
+    """
     text = read_text(path)
     if path.suffix.lower() == ".json":
         content = parse_json(path, text)
@@ -68,6 +71,8 @@ def read_routes(path: Path) -> list[Route]:
             return []
         content = document.content()
     if (router := _as_router(content)) is None:
+        if in_folder:
+            return []
         raise CatalogError(f"{path} has neither 'nlu' (Rasa) nor 'routes' (semantic-router, RedisVL) at its top")
     if not (routes := list(_routes(path, router))):
         raise CatalogError(f"{path} lists no routes; if a remote index holds them, export them as CSV")

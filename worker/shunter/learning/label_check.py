@@ -18,7 +18,10 @@ _WORD = re.compile(r"[^\W_]+")
 _NON_ANSWER = re.compile(
     r"(i |im |i m )?(am )?(not sure|unsure|not certain|uncertain|unclear|no idea|no clue|(do not|don ?t|can ?t|cannot) "
     r"(know|tell|say|decide))\b.*|maybe\b.*|probably\b.*|unknown|ambiguous|dunno|idk|n ?a|nan|null|nil|nothing|"
-    r"tb[acd]|to ?do|skip(ped)?|later|ignore|pass|same( as above)?|ditto|see above|x+|ref|value"
+    r"tb[acd]|to ?do|skip(ped)?|later|ignore|pass|same( as above)?|ditto|see (above|notes?)|x+|ref|value|"
+    r"not \w+ sure|hm+|dk|blank|undecided|both|either|neither|needs? (review|checking)|check with \w+|"
+    # An answer to "is the suggestion right?", a cell that a spreadsheet made a date of, and "I don't know" elsewhere.
+    r"yes|no|ok|true|false|correct|wrong|\d{4} \d\d \d\d( 00)*|nao sei|weiss nicht|je ne sais pas|نمید[او]نم"
 )
 _MEANS_NONE = re.compile(
     r"none of (the above|these|them)|no (scene|match)|not (applicable|ours|relevant)|out of scope|oos|reject(ed)?"
@@ -68,11 +71,17 @@ def nearest_scene(label: str, scenes: Iterable[str]) -> str:
 
 
 def _resembles(label: str, scene: str) -> bool:
-    """Return whether the label is the scene's name misspelt, cut short or reordered. `tier2` is not `tier1`."""
+    """Return whether the label is the scene's name misspelt, cut short, reordered or followed by a remark.
+
+    `tier2` is not `tier1`.
+    """
     typed, name = "".join(_words(label)), "".join(_words(scene))
     if re.findall(r"\d+", typed) != re.findall(r"\d+", name) and re.sub(r"\d", "", typed) == re.sub(r"\d", "", name):
         return not re.search(r"\d", typed)
-    if sorted(_words(label)) == sorted(_words(scene)) or (len(typed) >= 4 and name.startswith(typed)):
+    if sorted(typed) == sorted(name) or (len(typed) >= 4 and name.startswith(typed)):
+        return True
+    # "flight_status (I think)"
+    if "".join(_words(re.sub(r"\(.*\)", "", label))) == name:
         return True
     similarity = SequenceMatcher(None, typed, name).ratio()
     return similarity >= _TYPO_SIMILARITY and round((1 - similarity) * len(typed + name)) <= _TYPO_LETTERS
