@@ -112,7 +112,7 @@ ROUTING_WELL = (
         "percentunit",
         {
             "{{status}} {{catalog}}": "max by (status, catalog) "
-            "((shunter_gate_status == 1) * ignoring (status) shunter_gate_max_error)"
+            "((shunter_gate_status == 1) * ignoring (status) group_left () shunter_gate_max_error)"
         },
     ),
     Chart(

@@ -16,7 +16,7 @@ import pytest
 import yaml
 from prometheus_client.parser import text_string_to_metric_families
 
-from shunter import Agent, Client
+from shunter import Agent, Client, Escalate, Request
 from shunter.catalog.loader import load_catalog
 from shunter.catalog.samples import sample_folder
 from shunter.compile.build import compile_catalog
@@ -58,6 +58,12 @@ def llm_script(call):
     return choose(None if call.request.endswith("unowned") else call.offered[0])
 
 
+def fix(job):
+    job.spend(calls=1, tokens=100)
+    if job.decision.topology.name == "FASTPATH":
+        raise Escalate("it is in two files")
+
+
 class Fleet:
     def __init__(self, stack, catalog):
         url = stack.enter_context(PrivateRedis()).url
@@ -72,7 +78,7 @@ class Fleet:
         env = {"SHUNTER_REDIS_URL": url, "SHUNTER_HTTP_PORT": port, "SHUNTER_MAX_BACKLOG": 1}
         self.gateway = stack.enter_context(Worker(command=command, **env))
         self.gateway.port = port
-        agent = Agent("agents.fixes", lambda job: job.spend(calls=1, tokens=100), settings=settings)
+        agent = Agent("agents.fixes", fix, settings=settings)
         thread = Thread(target=agent.run)
         thread.start()
         stack.callback(thread.join)
@@ -87,9 +93,9 @@ class Fleet:
         """One round of every kind of request. The sure ones are enough for a worker to report drift."""
         unsure = f"{UNSURE} {next(self._rounds)}"
         self.redis.xadd("shunter:requests", {"txet": "a misspelt field"})
-        texts = [*SURE * 100, COMPOSITE, unsure, unsure, f"{unsure} unowned", f"{unsure} garbled", "fix the typo"]
+        texts = [*SURE * 100, COMPOSITE, unsure, unsure, f"{unsure} unowned", f"{unsure} garbled"]
         texts.insert(1, "call the hook")
-        ids = self.client.submit_many(texts)
+        ids = self.client.submit_many([*texts, Request("", "fix the typo", topology="FASTPATH")])
         for request_id in ids:
             self.client.wait(request_id)
         self.decided += len(ids)
