@@ -20,27 +20,29 @@ from tests.workers import Worker, eventually
 CATALOGS, EXAMPLES = 10, 10
 
 
-def catalogs(data):
-    """Yield catalogues of clinc150's 150 scenes that have no example in common, with their names."""
+def catalogs(data, distinct):
+    """Yield catalogues of clinc150's 150 scenes with their names. The first `distinct` share no example."""
     by_scene = defaultdict(list)
     for row in read_split(data, "clinc150", "train"):
         by_scene[row.scene].append(row)
     for number in range(CATALOGS):
-        rows = [row for rows in by_scene.values() for row in rows[number::CATALOGS][:EXAMPLES]]
-        yield f"brand-{number}", catalog_of(rows, f"clinc150-part{number}")
+        part = number % distinct
+        rows = [row for rows in by_scene.values() for row in rows[part::CATALOGS][:EXAMPLES]]
+        yield f"brand-{number}", catalog_of(rows, f"clinc150-part{part}")
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--requests", type=int, default=5000, help="for each catalogue; 5,000 fill its cache")
+    parser.add_argument("--distinct", type=int, default=CATALOGS, help="fewer compile faster, but flatter Redis")
     args = parser.parse_args()
     texts = [row.text for row in read_split(args.data, "clinc150", "test")][: args.requests]
     with PrivateRedis() as server, Worker(SHUNTER_REDIS_URL=server.url, SHUNTER_DECISION_TTL=0) as worker:
         settings = Settings(redis_url=server.url)
         redis, client, first = connect(settings), Client(server.url), None
-        print("Catalogues  Worker, MB  Ratio  Redis, MB  Ratio")
-        for count, (name, catalog) in enumerate(catalogs(args.data), 1):
+        print("Catalogues  Worker, MB  Ratio  Redis, MB  Ratio   Both, MB  Ratio")
+        for count, (name, catalog) in enumerate(catalogs(args.data, args.distinct), 1):
             BundleRegistry(redis, Keys(settings.prefix, name)).publish(compile_catalog(catalog, settings))
             worker.ready()
             client.submit_many(Request("", text, catalog=name) for text in texts)
@@ -49,6 +51,7 @@ def main():
             # Delivered messages and their ids depend on the traffic, and not on the number of catalogues.
             redis.delete(*redis.keys("agents.*"), *redis.keys("shunter:id:*"))
             used = psutil.Process(worker.process.pid).memory_info().rss, redis.info("memory")["used_memory"]
+            used = (*used, sum(used))
             first = first or used
             columns = (f"{now / 1e6:10.0f} {now / before:6.2f}" for now, before in zip(used, first, strict=True))
             print(f"{count:10} ", *columns, flush=True)

@@ -8,7 +8,6 @@ from prometheus_client import REGISTRY
 
 from shunter import Agent, Client, Request
 from shunter.bundle.parts import Bundle
-from shunter.encoders.runtime import shared_encoder
 from shunter.errors import DeadLettered, InvalidMessage
 from shunter.serving.catalog_watcher import CatalogWatcher
 from shunter.serving.consumer_loop import ConsumerLoop
@@ -89,7 +88,9 @@ def test_one_id_under_two_catalogues_is_a_conflict_and_not_a_repeat(client):
 
 
 def test_catalogues_share_the_encoder_in_memory_and_in_redis(catalogs, redis, bundle, acme):
-    assert shared_encoder(bundle) is shared_encoder(acme)
+    one, other = (next(x for x in catalogs.router(name).layers if x.name == "fuzzy") for name in (None, "acme"))
+    assert one._encoder is other._encoder
+    assert one.matcher._features.table is other.matcher._features.table
     assert len(redis.keys("shunter:bundle:part:*")) == len({*bundle.digests.values(), *acme.digests.values()})
 
 

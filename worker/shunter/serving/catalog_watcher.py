@@ -59,7 +59,9 @@ class CatalogWatcher:
                 watcher.shift.poll(watcher.router)
 
     def join(self) -> None:
-        """Wait for the measurements that run in the background."""
+        """Wait for the measurements that run in the background. They take turns, so all are hurried first."""
+        for watcher in self.watchers.values():
+            watcher.shift.hurry()
         for watcher in self.watchers.values():
             watcher.shift.join()
 

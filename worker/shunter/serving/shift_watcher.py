@@ -15,6 +15,8 @@ from shunter.transport.audit_sample import AuditSample
 
 # Seconds between two measurements: while the sample is still small, and once it is large enough.
 _FILLING_SECONDS, _FULL_SECONDS = 5, 60
+# Catalogues are measured one at a time, so that their number adds nothing to the worker's peak memory.
+_measuring = threading.Lock()
 # After each step, a measurement rests for this many times the processor time that it used, up to this many seconds.
 # At full speed it would take half of a busy worker's core for over a second.
 _REST, _LONGEST_REST_SECONDS = 15, 0.5
@@ -41,14 +43,22 @@ class ShiftWatcher:
         """Start a measurement if one is due, or if the bundle has changed."""
         changed = self._detector is None or self._detector[0] != router.version
         if (changed or time.monotonic() >= self._due) and not (self._thread and self._thread.is_alive()):
-            self._thread = threading.Thread(target=self.measure, args=[router], name="shift", daemon=True)
+            self._thread = threading.Thread(target=self._measure_in_turn, args=[router], name="shift", daemon=True)
             self._thread.start()
+
+    def hurry(self) -> None:
+        """Let measurements run without rests from now on."""
+        self._hurry.set()
 
     def join(self) -> None:
         """Wait for the measurement in progress, which then no longer rests."""
-        self._hurry.set()
+        self.hurry()
         if self._thread:
             self._thread.join()
+
+    def _measure_in_turn(self, router: Router) -> None:
+        with _measuring:
+            self.measure(router)
 
     def measure(self, router: Router) -> None:
         """Measure now, on the newest sampled requests that stand alone or open a conversation."""

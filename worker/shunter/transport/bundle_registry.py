@@ -20,8 +20,9 @@ if TYPE_CHECKING:
 
 KEPT = 5
 _CATALOG = "catalog.json"
-# Small enough to cross a slow link within the socket's timeout, and not to stall Redis.
-CHUNK_BYTES = 2 << 20
+# Small enough to cross a slow link within the socket's timeout, and not to stall Redis. It leaves room
+# for Redis's header, since a value just over 2 MiB is allocated 2.5 MiB.
+CHUNK_BYTES = (2 << 20) - 64
 # A part that no kept bundle uses expires after this long, so that a worker that is fetching it can finish.
 _GRACE_SECONDS = 120
 UPLOAD_SECONDS = 3600

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from typing import Any
+from weakref import WeakValueDictionary
 
 import numpy as np
 import orjson
 from numpy.typing import NDArray
 
-from shunter.bundle.parts import Parts, unpack_arrays
+from shunter.bundle.parts import Parts, digest, unpack_arrays
 from shunter.catalog.model import Catalog
 from shunter.encoders.protocol import Encoder, Vectors
 from shunter.layers.findings import FuzzyMatch
@@ -40,6 +41,8 @@ FEATURE_KEYS = {
 # Texts are scored in blocks of this many, which bounds memory.
 _BLOCK = 512
 
+_tables: WeakValueDictionary[tuple[str, tuple[int, ...]], NDArray[np.int8]] = WeakValueDictionary()
+
 
 class FuzzyMatcher:
     """Ranks scenes with a bundle's fitted heads or, under a fixed gate, by each scene's nearest example.
@@ -61,7 +64,7 @@ class FuzzyMatcher:
             self._examples = Examples(**_unpack(parts, EXAMPLES))
         if self._full:
             arrays = _unpack(parts, FEATURES)
-            table = np.frombuffer(parts[TOKENS], np.int8).reshape(arrays["shape"])
+            table = _shared_table(parts[TOKENS], tuple(arrays["shape"]))
             kind = LongTextFeatures if arrays.get("long_text") else Features
             self._features = kind(table, **{field: arrays[key] for field, key in FEATURE_KEYS.items()})
             if kind is LongTextFeatures:
@@ -161,6 +164,11 @@ class FuzzyMatcher:
         if self._texts[example] is None:
             example, similarity = self._examples.nearest(vector, scene, self._quotable)
         return Candidate(self._scenes[scene], score, self._texts[example], similarity)
+
+
+def _shared_table(data: bytes, shape: tuple[int, ...]) -> NDArray[np.int8]:
+    """Return the token embeddings, reusing another matcher's copy. Catalogues with one encoder have the same 12 MB."""
+    return _tables.setdefault((digest(data), shape), np.frombuffer(data, np.int8).reshape(shape))
 
 
 def _without_learned(texts: list[str | None], catalog: Catalog) -> list[str | None]:
