@@ -13,6 +13,8 @@ _LONG_CHARACTERS = 300
 # A first line that does not end as a sentence or an introduction does, with a blank line below it.
 _TITLE = re.compile(r"[^\n]*[^\s.!?:,;؟]\s*?\n\s*\n")
 _CODE = re.compile(r"```|[{}]|\w\(\)|^\s+at ", re.MULTILINE)
+# The labels of a report's parts. "Steps:" as the very first words may head a plan.
+_REPORT_LABEL = re.compile(r"\n\W{0,4}(?:steps|expected|actual|observed|result)\W{0,2}:", re.IGNORECASE)
 # A report names its steps to reproduce within this many characters.
 _SEARCHED_CHARACTERS = 5000
 
@@ -63,7 +65,8 @@ def _asks(piece: Piece) -> bool:
 
 def _is_report(state: RequestState) -> bool:
     """The read layer drops a template's headings, so they are looked for in the whole text."""
-    return REPRODUCTION.occurs(normalized_words(state.request.text[:_SEARCHED_CHARACTERS]))
+    text = state.request.text[:_SEARCHED_CHARACTERS]
+    return _REPORT_LABEL.search(text) is not None or REPRODUCTION.occurs(normalized_words(text))
 
 
 def _is_bare_command(piece: Piece) -> bool:

@@ -53,7 +53,8 @@ english:
   reproduction: >-
     reproduce, repro, replicate, reproduction, what i did, steps taken, steps i took, i did the following, i tried,
     i have tried, i've tried, expected result, expected behavior, expected behaviour, actual result, actual behavior,
-    actual behaviour
+    actual behaviour, to recreate, how to trigger, how to see it, i followed these steps, here's what happens,
+    here is what happens, here's what happened, here is what happened, this is what happens
   fillers: >-
     i, me, we, us, you, it, them, him, be, been, about, up, out, now, just, soon, asap, today, know, think, like,
     possible, urgent, urgently, advise, anything, something, else, more, question, questions, thing, things, few, couple,

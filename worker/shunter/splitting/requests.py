@@ -1,5 +1,6 @@
 """Decides which pieces of a message are requests of their own, and which are details of another request."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -53,6 +54,9 @@ MIN_SUBJECT_WORDS = 2
 # writer announced a new request. Round values, checked on the val splits of clinc150, banking77 and mixsnips.
 SAME_SUBJECT = 0.2
 SAME_SUBJECT_IF_ANNOUNCED = 0.5
+_PAST_TENSE = re.compile(
+    r"(?:(?:first|and|then),? )*(?:i|we) (?:\w+[^e]ed|got|went|made|took|sent|paid|bought|saw|did|had)\b", re.IGNORECASE
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -132,12 +136,19 @@ def _may_be_own_request(pieces: list[Piece], at: int, whole: WholeMessage) -> bo
     seems to mix scenes.
     """
     piece, words = pieces[at], normalized_words(pieces[at].text)
+    if any(other.link == "then" for other in pieces[at : at + 2]) and _tells_the_past(piece):
+        return False
     if _is_announced(pieces, at):
         return True
     if not piece.is_request_form:
         return not CONTINUATIONS.starts(words) or (whole.is_mixed and piece.subject_words >= MIN_SUBJECT_WORDS)
     follows_up = at > 0 and BACK_REFERENCES.occurs(words) and not COMMANDS.starts(words)
     return piece.subject_words >= (MIN_SUBJECT_WORDS if follows_up else 1)
+
+
+def _tells_the_past(piece: Piece) -> bool:
+    """Return whether a piece says what the sender did, as "then I changed my PIN" does."""
+    return not piece.is_request_form and _PAST_TENSE.match(piece.text) is not None
 
 
 def _lists_details(parts: list[Part], at: int) -> bool:
