@@ -17,7 +17,7 @@ _BREAK_WORDS, _RETRACTIONS, _REGRETS = (
 _BREAK = re.compile(
     # After punctuation, at a line break, a dash, a bracket or a list's number, and before a word such as "but".
     r"(?<=[.!?؟;؛…,،:)])\s+|(?<=[!?;,])(?=[^\W\d])|\n\s*|\s[-–—]+\s+|\s(?=\(|\d\) )"
-    rf"|(?<=\w) (?=(?:{_BREAK_WORDS}) )",
+    rf"|(?<=\w)(?<!n't)(?<!do not) (?=(?:{_BREAK_WORDS}) )",
     re.IGNORECASE,
 )
 # "Do not, under any circumstances, cancel it" is one clause.

@@ -57,7 +57,7 @@ class RefusalLayer(Layer):
             likeliest if likeliest in (written.verdict.scene, state.verdict.scene) else None
         )
         if scene is None or clause.retracted:
-            return asked.verdict.scene
+            return scene
         if written.exact and written.exact.scene == scene and not asked.exact:
             return None
         return None if self._handles_refusals_like(clause, scene) else scene

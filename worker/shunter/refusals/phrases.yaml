@@ -15,7 +15,8 @@ english:
   cues: >-
     not don't dont don donot n't didn't didnt won't wont wouldn't isn't aren't shouldn't shouldnt mustn't needn't never
     no nobody neither nevermind nvm instead rather without anything unnecessary against forget ignore disregard scratch
-    hold mind minds withdraw back refrain avoid forbid refuse undo revoke stop skip request thought thoughts
+    hold mind minds withdraw withdrawing back refrain avoid forbid refuse undo revoke stop skip request
+    thought thoughts
   stops: not don't dont no never stop quit
   breaks: |
     (?<!anything )but|just|only|instead(?= of)|rather than|because|so|actually|without(?= \w+ing)
@@ -46,7 +47,7 @@ english:
     # A wish or an intention
     - match: |
         \b(?:don'?t|no longer) (?:really |actually |even |think (?:i|we) )?
-        (?=(?:want|need|wish|intend|plan|wanna|interested in|authori[sz]e you|consent to|allow you|permit you)\b)
+        (?=(?:want|need|wish|intend|plan|wanna|interested in|authori[sz]e you|(?:consent|agree) to|allow you|permit you)\b)
     - match: |
         \b(?:did not|didn'?t|never) (?=want(?:ed)? |(?:ask|mean|say|said|request)(?:ed|t)?(?: you| it)? (?:to|for)\b)
     - match: \bnot (?=(?:looking|trying|asking|planning) (?:you )?(?:to|for)\b|interested in\b)
@@ -74,7 +75,7 @@ english:
     - match: ^(?:please )?(?:avoid(?= \w+ing\b)|skip(?= the \w+ \w+)|neither(?=.* nor )|anything (?:but|except))
     # "Undo the cancellation" and "ignore my refund request", but not "stop the music"
     - match: |
-        \b(?:stop|undo|revoke|withdraw|ignore|take back|cancel(?= \w+ request to)) (?:the|my|our|that)
+        \b(?:stop|undo|revoke|withdraw(?:ing)?|ignore|take back|cancel(?= \w+ request to)) (?:the|my|our|that)
         [ ](?:(?:earlier|previous|last) )?(?:(?=\w+ation\b|\w+ request\b)|(?:e-?mail|message|request) (?:about|to|for)\b)
       becomes: 'i want '
     - match: |
