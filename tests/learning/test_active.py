@@ -3,9 +3,11 @@ import csv
 import numpy as np
 import pytest
 
+from shunter import load_router
 from shunter.catalog.loader import load_catalog
 from shunter.catalog.model import Row
 from shunter.catalog.rows import read_unlabelled, write_rows
+from shunter.catalog.writer import add_rows, set_option
 from shunter.learning.active import ActiveLearner, _reduce_variance
 from shunter.learning.picking import forget_picks
 from shunter.learning.review_queue import review_path
@@ -61,7 +63,9 @@ def test_advice_changes_gradually_and_ends():
     assert not advise(2000, 0.8).worth_it
 
 
-def test_a_picked_sheet_goes_through_a_spreadsheet_to_learn(cli, folder, tmp_path):
+@pytest.fixture
+def picked(cli, folder, tmp_path):
+    """A filled-in sheet of picks, and the label of every request that they were picked from."""
     labels = {row.text: row.scene or "none" for row in TRAFFIC} | {"=2 skids to Lima": "quoting"}
     labels |= {f"{text} {more}": scene for text, scene in labels.items() for more in ("thanks", "asap")}
     write_rows(tmp_path / "pool.jsonl", [Row(text=text, scene=None) for text in labels])
@@ -71,7 +75,27 @@ def test_a_picked_sheet_goes_through_a_spreadsheet_to_learn(cli, folder, tmp_pat
         rows = [row | {"scene": labels[row["text"].removeprefix("'")]} for row in csv.DictReader(file)]
     with sheet.open("w", encoding="utf-8-sig", newline="") as file:
         csv.writer(file).writerows([rows[0], *(row.values() for row in rows)])
+    return sheet, labels
 
+
+def test_a_gate_from_picked_rows_outlasts_an_edit_and_the_traffic_that_they_came_from(cli, folder, picked):
+    set_option(folder, "max_error", 0.1)
+    cli("learn", picked[0], "--catalog", folder)
+    cutoff = load_router(folder).gate.cutoff
+    review_path(folder, Settings(), ".pool.json").unlink()
+    add_rows(folder, [Row(text="mail the agent", scene="email")])
+    assert load_router(folder).gate.cutoff == cutoff
+
+    assert "Picked rows are harder" in cli("calibrate", "--catalog", folder).out
+    renewed = load_router(folder).gate
+    assert (renewed.cutoff, renewed.warning) == (pytest.approx(cutoff, abs=0.03), None)
+    cli("calibrate", "--catalog", folder, "--max-error", "0.02")
+    tightened = load_router(folder).gate
+    assert (tightened.max_error, tightened.warning, tightened.cutoff > cutoff) == (0.02, None, True)
+
+
+def test_a_picked_sheet_goes_through_a_spreadsheet_to_learn(cli, folder, picked):
+    sheet, labels = picked
     done = cli("review", "--catalog", folder, "--apply", sheet)
 
     assert "Of the other 92 requests that they were picked from" in done.out

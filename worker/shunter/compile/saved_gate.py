@@ -43,12 +43,14 @@ class SavedCalibration:
     """The content of calibration.json: the gate that `calibrate` fitted, and what it was measured on.
 
     `joint_quick_heads` is false in a file of the first release, which had only the linear quick head.
+    `traffic_confidences` are quantiles of the confidence on the traffic that labelled rows were picked from, if any.
     """
 
     format: Literal[1] = 1
     basis: Basis
     joint_quick_heads: bool = False
     gate: Gate
+    traffic_confidences: tuple[float, ...] = ()
 
 
 def choose_gate(catalog: Catalog, fitted: FittedFuzzy, encoder_id: str, saved: bool) -> Gate:
@@ -75,7 +77,8 @@ def choose_gate(catalog: Catalog, fitted: FittedFuzzy, encoder_id: str, saved: b
     if warning is None:
         return calibration.gate
     # A lapsed calibration still shows where caution is needed: keep a stricter cut-off, and a ban on an LLM.
-    if calibration.gate.cutoff > estimated.cutoff and calibration.gate.max_error >= config.max_error:
+    stricter = calibration.gate.cutoff > estimated.cutoff and calibration.gate.max_error >= config.max_error
+    if stricter or _outlasts_edits(calibration, estimated, encoder_id):
         return replace(calibration.gate, status="estimated", max_error=config.max_error, warning=warning)
     ban = calibration.gate.llm if calibration.gate.llm and not calibration.gate.llm.decides else None
     return replace(estimated, llm=ban, warning=warning)
@@ -87,6 +90,25 @@ def as_calibrated(catalog: Catalog, parts: Parts, encoder_id: str) -> Parts:
     if calibration is None or calibration.joint_quick_heads or _lapse(calibration, catalog, encoder_id):
         return parts
     return {name: part for name, part in parts.items() if name != JOINT}
+
+
+def _outlasts_edits(calibration: SavedCalibration, estimated: Gate, encoder_id: str) -> bool:
+    """Return whether a lapsed gate was set on picked rows that are all still there, within today's budget.
+
+    The estimate knows only those rows, which are harder than the traffic, so it would be far too strict.
+    """
+    return (
+        bool(calibration.traffic_confidences)
+        and calibration.basis.encoder == encoder_id
+        and calibration.gate.labelled_rows <= estimated.labelled_rows
+        and calibration.gate.max_error <= estimated.max_error
+    )
+
+
+def saved_traffic_confidences(catalog: Catalog, encoder_id: str) -> tuple[float, ...]:
+    """Return the `traffic_confidences` in the catalogue's calibration, unless another encoder gave them."""
+    calibration = _load(catalog.folder)
+    return calibration.traffic_confidences if calibration and calibration.basis.encoder == encoder_id else ()
 
 
 def saved_context_weights(catalog: Catalog) -> dict[str, float] | None:
@@ -120,9 +142,11 @@ def calibrated_id(catalog: Catalog, encoder: Encoder, settings: Settings) -> str
     return weights if original == encoder.id else encoder.id
 
 
-def calibration_json(catalog: Catalog, encoder_id: str, gate: Gate) -> str:
+def calibration_json(catalog: Catalog, encoder_id: str, gate: Gate, traffic_confidences: tuple[float, ...] = ()) -> str:
     """Return the text of a calibration.json that ties the gate to this catalogue and encoder."""
-    calibration = SavedCalibration(basis=_basis(catalog, encoder_id), joint_quick_heads=True, gate=gate)
+    calibration = SavedCalibration(
+        basis=_basis(catalog, encoder_id), joint_quick_heads=True, gate=gate, traffic_confidences=traffic_confidences
+    )
     return adapter(SavedCalibration).dump_json(calibration, indent=2).decode() + "\n"
 
 

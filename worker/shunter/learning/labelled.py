@@ -10,15 +10,16 @@ from shunter.catalog.files import locked, write_together
 from shunter.catalog.loader import LEARNED, load_catalog
 from shunter.catalog.model import CODE_SCENE, FOLLOW_UP, Catalog, Row
 from shunter.catalog.rows import json_lines, resolve_labels
+from shunter.catalog.writer import set_option
 from shunter.compile.build import compile_catalog
-from shunter.compile.saved_gate import CALIBRATION_FILE, calibration_json
+from shunter.compile.saved_gate import CALIBRATION_FILE, calibration_json, saved_traffic_confidences
 from shunter.encoders.prepare import prepare_encoder
 from shunter.errors import CatalogError
 from shunter.evaluation.evaluation_set import EvaluationSet
 from shunter.evaluation.figures import Figures, summarise
 from shunter.evaluation.learned_gate import Forecast, fit_learned_gate
 from shunter.evaluation.summary import error_sources
-from shunter.evaluation.traffic import check_unknown_labels, labelled_traffic, read_labelled, wording
+from shunter.evaluation.traffic import check_unknown_labels, labelled_traffic, load_traffic, read_labelled, wording
 from shunter.layers.gate import Gate
 from shunter.learning.label_check import likely_mistake
 from shunter.learning.learned_rows import example_labels
@@ -68,9 +69,11 @@ class LabelsLearned:
     forecast: Forecast | None
     notes: list[str]
 
-    def save(self) -> None:
-        """Write the learned rows and the gate into the catalogue's folder, both or neither."""
+    def save(self, with_max_error: bool = False) -> None:
+        """Write the learned rows and the gate into the catalogue's folder, both or neither, then any `max_error`."""
         save_learning(self.original, self.catalog, self.calibration)
+        if with_max_error:
+            set_option(self.catalog.folder, "max_error", self.catalog.config.max_error)
 
 
 def read_labels(paths: Sequence[Path], catalog: Catalog, text_column: str, scene_column: str) -> list[Row]:
@@ -134,17 +137,30 @@ def set_gate(
 ) -> tuple[Gate, str, Forecast | None]:
     """Return the gate for the evaluation's catalogue, the text of its calibration.json, and any forecast."""
     catalog, labelled = evaluation.catalog, set(evaluation.wordings)
+    encoder_id = prepare_encoder(catalog, settings).id
     others: list[Row] = []
-    if any(row.source == PICKED for row in traffic_rows(catalog)):
+    earlier: tuple[float, ...] = ()
+    if has_picked_rows(catalog):
         pool = PickPool(catalog.folder, settings).others() if unlabelled is None else unlabelled
         others = [row for row in pool if wording(row.full_text) not in labelled]
-    gate, forecast = fit_learned_gate(evaluation, others if len(others) >= _FEWEST_UNLABELLED else ())
+        earlier = () if pool else saved_traffic_confidences(catalog, encoder_id)
+    gate, forecast = fit_learned_gate(evaluation, others if len(others) >= _FEWEST_UNLABELLED else (), earlier)
     # Measuring the LLM again would cost calls, so its saved policy (whether and when it is asked) is kept.
     llm = load_gate(compile_catalog(original, settings), None).llm
     gate = replace(
         gate, llm=llm and replace(llm, fallback_rate=llm.fallback_rate if llm.decides else gate.fallback_rate)
     )
-    return gate, calibration_json(catalog, prepare_encoder(catalog, settings).id, gate), forecast
+    return gate, calibration_json(catalog, encoder_id, gate, forecast.confidences if forecast else earlier), forecast
+
+
+def has_picked_rows(catalog: Catalog) -> bool:
+    """Return whether some of the rows that set the gate were picked as useful, and not drawn at random."""
+    return any(row.source == PICKED for row in traffic_rows(catalog))
+
+
+def rests_on_picked_rows(catalog: Catalog) -> bool:
+    """Return whether only `learn_labels` can renew the gate: it has picked rows, and none that `calibrate` saved."""
+    return has_picked_rows(catalog) and not load_traffic(catalog.folder)
 
 
 def save_learning(original: Catalog, updated: Catalog, calibration: str | None) -> None:
