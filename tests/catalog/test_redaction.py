@@ -28,6 +28,21 @@ redact = Redactor(Config(redact=["card", "email", "phone", {"name": "account", "
         ("07700 900123 / 06 12 34 56 78", "[phone] / [phone]"),
         ("call me on 4155550132", "call me on [phone]"),
         ("close acc-123456", "close [account]"),
+        ("4111/1111/1111/1111 or 4111_1111_1111_1111 or 41 11 11 11 11 11 11 11", "[card] or [card] or [card]"),
+        ("4 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 or 4111    1111    1111    1111", "[card] or [card]"),
+        ("4111\u200b1111\u30001111&nbsp;1111", "[card]"),
+        ("> 4111 1111 \r\n> 1111 1111", "> [card]"),
+        ("My order\n\n4111 1111 1111 1111 was declined", "My order\n\n[card] was declined"),
+        ("just in case: 4111111111111111", "just in case: [card]"),
+        ("about my order. 415-555-0132", "about my order. [phone]"),
+        ("for reference 07700 900123", "for reference [phone]"),
+        ("ann [at] example [dot] com, ann(at)example.com, ann&#64;example.com", "[email], [email], [email]"),
+        ("jose\u0301@example.com, o\u2019n@example.xn--p1ai, ann\uff20example\uff0ecom", "[email], [email], [email]"),
+        ("राम@उदाहरण.भारत", "[email]"),
+        ("415 - 555 - 0132 or (415)  555-0132 or 030 / 1234 5678", "[phone] or [phone] or [phone]"),
+        ("+44 - 20 - 7946 - 0958 or +44 20\n7946 0958 or +1 415\u202c-555-0132", "[phone] or [phone] or [phone]"),
+        ("Tel.0207 946 0958 or 415-555-0132x12 or (0)20 7946 0958", "Tel.[phone] or [phone]x12 or [phone]"),
+        ("contact number 4155550132 or 4155550133", "contact number [phone] or [phone]"),
     ],
 )
 def test_personal_data_is_masked_as_people_write_it_and_only_once(text, masked):
@@ -40,6 +55,8 @@ def test_personal_data_is_masked_as_people_write_it_and_only_once(text, masked):
         "order 4111111111111112",
         "where is 1234 5678 9012 3452?",
         "order number 4111111111111111",
+        "Order number:\n4111111111111111, ref. 0123456789 and order: #4111111111111111",
+        "1 2 3 4 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1",
         "112-1234567-1234567, ORD-0123456789 and order #0123456789",
         "parcel 9400111899223197428490 and 4155550132",
         "call me on 2026-03-01 or 01.03.2026 10:30",
@@ -69,6 +86,11 @@ def test_a_row_is_masked_in_every_field_and_can_still_be_found_by_its_meta():
     masked = row.masked(redact)
     assert (masked.text, masked.subject, masked.reply) == ("[card]", "[account]", "[phone]")
     assert (masked.meta, masked.origin) == ({"from": "[email]"}, origin_of(meta=row.meta))
+
+
+def test_a_key_in_meta_tells_that_a_bare_number_is_a_phone_number():
+    meta = {"homePhone": "4155550132", "phone_numbers": [4155550133], "cc": 4111111111111111, "order": 4155550132}
+    assert redact.json(meta) == {**meta, "homePhone": "[phone]", "phone_numbers": ["[phone]"], "cc": "[card]"}
 
 
 def test_examples_are_masked_as_they_are_added(tmp_path):

@@ -14,6 +14,8 @@ from shunter.personal_data import FINDERS, Span
 _CUT = re.compile(r"(\n|…)")
 # Of something that a cut went through, a piece of this length is masked too.
 _PIECE_LENGTHS = range(80, 3, -1)
+# Between the words of a key, as in phone_number and homePhone.
+_WORD_BREAK = re.compile(r"_|(?<=[a-z])(?=[A-Z])")
 
 
 class Redaction(Section):
@@ -66,13 +68,21 @@ class Redactor:
             lines[at] = line
         return "".join(lines)
 
-    def json(self, value: Any) -> Any:
-        """Return a JSON value with every text in it masked. Keys stay as they are."""
+    def json(self, value: Any, key: str = "") -> Any:
+        """Return a JSON value with every text and whole number in it masked. Keys stay as they are.
+
+        A value is also read after its `key`, since a key such as "phone" tells what a bare number is.
+        """
         if isinstance(value, dict):
-            return {key: self.json(inner) for key, inner in value.items()}
+            return {name: self.json(inner, str(name)) for name, inner in value.items()}
         if isinstance(value, list):
-            return list(map(self.json, value))
-        return self(value) if isinstance(value, str) else value
+            return [self.json(item, key) for item in value]
+        if not isinstance(value, str | int) or isinstance(value, bool):
+            return value
+        label, masked = _WORD_BREAK.sub(" ", key) + ": ", self(str(value))
+        if (labelled := self(label + masked)).startswith(label):
+            masked = labelled.removeprefix(label)
+        return value if masked == str(value) else masked
 
     def _find(self, text: str) -> list[tuple[int, int, str]]:
         """Return the matches from left to right, the longest first, without those inside an earlier mask."""
