@@ -16,10 +16,9 @@ from shunter.transport.connection import connect
 # The plain design is too slow for the whole split, and its cost per request hardly varies.
 PLAIN_ROWS, IDLE_ROWS, WARM_UP_ROWS = 300, 150, 20
 LOADS = (0.2, 0.7)
-ROUNDS = 5
 
 
-def compare(data, split, settings, cores):
+def compare(data, split, settings, cores, round_count):
     catalog = catalog_of(read_split(data, "clinc150", split), f"clinc150-{split}")
     texts = list(dict.fromkeys(row.text for row in read_split(data, "clinc150", "test")))
     random.Random(0).shuffle(texts)
@@ -27,8 +26,8 @@ def compare(data, split, settings, cores):
     queues = [catalog.destination(scene).queue for scene in [None, *catalog.by_name]]
     plain, ours = (Bench(kind(catalog, settings), connect(settings), queues, warm_up) for kind in (Plain, Shunter))
 
-    rounds = [one_round(plain, ours, texts, cores) for _ in range(ROUNDS)]
-    print(f"\nclinc150 {split}, {len(texts):,} distinct requests, medians of {ROUNDS} rounds")
+    rounds = [one_round(plain, ours, texts, cores) for _ in range(round_count)]
+    print(f"\nclinc150 {split}, {len(texts):,} distinct requests, medians of {round_count} rounds")
     print(f"{'':44}{'baseline':>9}{'Shunter':>9}{'ratio':>8}  range")
     for name in rounds[0]:
         baselines, figures = np.transpose([found[name] for found in rounds])
@@ -45,6 +44,7 @@ def one_round(plain, ours, texts, cores):
     found = {
         "requests a second, one core": (slow.per_second, one.per_second),
         "two workers (against one)": (one.per_second, two.per_second),
+        "Redis's µs a request (against the worker's)": (1e6 / one.per_second, one.redis_microseconds),
         "memory, MB": (slow.megabytes, one.megabytes),
         "start to first decision, s": (slow.start_seconds, one.start_seconds),
         "idle latency, median ms": (slow_idle, idle),
@@ -53,6 +53,7 @@ def one_round(plain, ours, texts, cores):
         latencies = 1000 * ours.loaded_latencies(texts[: int(load * len(texts))], cores[0], load * one.per_second)
         found[f"at {load:.0%} load, median ms (against plain idle)"] = (slow_idle, np.median(latencies))
         found[f"at {load:.0%} load, p99 ms (against plain idle)"] = (slow_idle, np.quantile(latencies, 0.99))
+    found[f"at {load:.0%} load, p99 ms (against own idle)"] = (idle, np.quantile(latencies, 0.99))
     return found
 
 
@@ -60,6 +61,7 @@ def main():
     parser = argparse.ArgumentParser(prog="python -m benchmarks.speed", description=speed.__doc__)
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--catalogues", nargs="+", choices=["train10", "train"], default=["train10", "train"])
+    parser.add_argument("--rounds", type=int, default=5, help="each takes about 90 seconds for a catalogue")
     arguments = parser.parse_args()
     cores = sorted(os.sched_getaffinity(0))
     if len(cores) < 2:
@@ -68,7 +70,7 @@ def main():
     os.sched_setaffinity(0, cores[1:])
     with PrivateRedis() as server:
         for split in arguments.catalogues:
-            compare(arguments.data, split, Settings(redis_url=server.url), cores[:2])
+            compare(arguments.data, split, Settings(redis_url=server.url), cores[:2], arguments.rounds)
 
 
 main()

@@ -19,6 +19,7 @@ class Burst:
     per_second: float
     start_seconds: float
     megabytes: float
+    redis_microseconds: float
 
 
 class Bench:
@@ -29,9 +30,13 @@ class Bench:
         self._ids = map(str, count())
 
     def burst(self, texts, cores):
-        """Workers are held while the requests are queued, and the clock stops when the backlog is gone."""
+        """Workers are held while the requests are queued, and the clock stops when the backlog is gone.
+
+        Redis's processor time also covers queueing each request and taking its decision.
+        """
         with self._workers(cores) as (processes, start_seconds):
             _hold(processes)
+            redis_before = self._redis_seconds()
             ids = self._queue(texts)
             started = time.perf_counter()
             _release(processes)
@@ -39,7 +44,8 @@ class Bench:
                 time.sleep(0.01)
             seconds = time.perf_counter() - started
             self._collect(ids)
-            return Burst(len(texts) / seconds, start_seconds, processes[0].memory_info().rss / 1e6)
+            in_redis = 1e6 * (self._redis_seconds() - redis_before) / len(texts)
+            return Burst(len(texts) / seconds, start_seconds, processes[0].memory_info().rss / 1e6, in_redis)
 
     def idle_latencies(self, texts, core):
         """One request at a time, with a pause between."""
@@ -79,6 +85,10 @@ class Bench:
                 self._collect(self._queue(self._warm_up))
             _release(processes)
             yield processes, first - started
+
+    def _redis_seconds(self):
+        used = self._redis.info("cpu")
+        return used["used_cpu_sys"] + used["used_cpu_user"]
 
     def _queue(self, texts):
         pipeline, ids = self._redis.pipeline(transaction=False), [next(self._ids) for _ in texts]
