@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import pytest
 
@@ -8,6 +9,7 @@ from shunter.catalog.model import Row
 from shunter.catalog.rows import write_rows
 from shunter.catalog.writer import add_rows, set_option
 from shunter.errors import CatalogError
+from shunter.learning.baseline import Baseline
 from shunter.learning.labelled import learn_labels
 from shunter.settings import Settings
 from tests.learning.live_traffic import TRAFFIC, UNSEEN
@@ -94,6 +96,15 @@ def test_a_preview_saves_nothing_and_does_not_overwrite_later_learning(learn, fo
     learn(TRAFFIC[2:4])
     with pytest.raises(CatalogError, match="changed meanwhile"):
         preview.save()
+
+
+def test_learned_traffic_judges_corrections_at_its_own_gate_and_forgives_one_row(folder):
+    set_option(folder, "max_error", 0.1)
+    learned = learn_labels(load_catalog(folder), TRAFFIC, Settings())
+    baseline = Baseline(learned.catalog, learned.catalog.learned, Settings())
+    scores = baseline.score(learned.catalog)
+    assert scores.routed / scores.in_scope == pytest.approx(learned.after.coverage)
+    assert [baseline.is_worse(replace(scores, first=scores.first - lost), scores) for lost in (1, 4)] == [False, True]
 
 
 def test_corrections_that_are_learned_later_keep_the_labelled_traffic_and_its_gate(sample, learn, folder, cli):

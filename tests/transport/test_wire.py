@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from shunter import InvalidMessage, Request
-from shunter.transport.wire import content_digest, read_request
+from shunter.transport.wire import as_received, content_digest, read_request
 
 
 def test_a_priority_is_read_in_any_letter_case():
@@ -17,6 +17,12 @@ def test_a_priority_is_read_in_any_letter_case():
 def test_a_bad_optional_field_is_refused_with_its_cause(field, value, cause):
     with pytest.raises(InvalidMessage, match=cause):
         read_request({b"text": b"hi", field: value}, "1")
+
+
+@pytest.mark.parametrize("number", [0, 17])
+def test_a_number_for_a_conversation_is_refused_by_name(number):
+    with pytest.raises(InvalidMessage, match="conversation must be a string, not int"):
+        as_received(Request("1", "yes", conversation=number))
 
 
 def test_a_subject_can_stand_without_a_text():

@@ -166,7 +166,7 @@ def _verdict(live: BundleAudit | None, sampled: int) -> str:
     if live.status == "over_budget":
         return (
             f"Over budget: at least {percent(error.low)} of routed requests go wrong, against {allowed}. "
-            "Learn from the labels, and publish."
+            "Learn from the labels (Learn on the page, or `shunter learn SHEET`), and publish."
         )
     return f"Undecided: the error is between {percent(error.low)} and {percent(error.high)}, against {allowed}. " + (
         _labels_needed(live) + " The upper bound counts skipped requests as wrong." * bool(live.skipped)

@@ -97,6 +97,9 @@ def as_received(request: Request) -> Request:
 
 def _request_fields(request: Request) -> dict[bytes, bytes]:
     """Return the request as the fields of a stream entry. Its `budget` may also be a plain mapping."""
+    for name in _STRING_FIELDS:
+        if not isinstance(value := getattr(request, name), str | None):
+            raise InvalidMessage(f"{name} must be a string, not {type(value).__name__}")
     try:
         fields = {b"id": request.id.encode(), b"text": request.text.encode()}
         fields |= {name.encode(): value.encode() for name in _STRING_FIELDS if (value := getattr(request, name))}
