@@ -24,6 +24,7 @@ from shunter.learning.picking import PickPool
 from shunter.learning.review import Review
 from shunter.learning.review_queue import ReviewQueue, distinct_requests, review_path
 from shunter.messages import Artifact, Result, to_json
+from shunter.origin import origin_of
 from shunter.settings import Settings
 from shunter.transport.audit_sample import AuditSample
 from shunter.transport.bundle_registry import BundleRegistry
@@ -194,6 +195,32 @@ def test_a_conversation_belongs_to_one_catalogue_and_an_id_to_the_fleet(bundle, 
     assert "--name" in forget("--conversation", "c")["unreachable"][0]
     assert forget("--conversation", "c", "--name", "acme")["removed"] == {"waiting requests": 1}
     assert forget("zeta")["removed"] == {"waiting requests": 1}
+
+
+@pytest.mark.parametrize("with_folder", [False, True])
+def test_another_catalogues_requests_stay_under_review(with_folder, folder, own_home, redis, settings, forget):
+    queues = {name: ReviewQueue(folder, Settings().for_catalog(name)) for name in (None, "acme", "zeta")}
+    for name, queue in queues.items():
+        sample = TrafficSample(redis, settings.for_catalog(name))
+        sample.correct(MARK, None, origin_of(conversation="c"))
+        queue.collect(sample)
+    forget("--conversation", "c", "--name", "acme", *(["--catalog", folder] if with_folder else []))
+    assert [name for name, queue in queues.items() if queue.read()] == [None, "zeta"]
+    forget("--conversation", "c")
+    assert [name for name, queue in queues.items() if queue.read()] == ["zeta"]
+
+
+def test_an_id_is_found_under_a_name_that_is_not_published(settings, redis, forget):
+    redis.xadd("shunter:dead", {"cause": "unknown_catalog", "id": "r1", "text": MARK, "catalog": "amce"})
+    assert forget("r1")["removed"] == {"dead letters": 1}
+    assert places(MARK, redis) == set()
+
+
+def test_an_id_of_another_catalogue_keeps_its_results(router, settings, redis, forget):
+    Client().submit(QUOTE, id="r1")
+    drain(router, settings)
+    redis.xadd("shunter:results", {"delivery_id": "r1", "status": "not_mine"})
+    assert forget("r1", "--name", "acme")["removed"] == {}
 
 
 def test_a_request_must_have_all_the_meta_values(router, settings, redis, forget):

@@ -72,7 +72,8 @@ def forget(
     with connect(settings) as redis:
         registry = BundleRegistry(redis, Keys(settings.prefix, settings.catalog_name))
         names = catalog_names(redis, Keys(settings.prefix))
-        sweep = partial(DiskSweep, folder, settings, selection, bool(names))
+        sweep = partial(DiskSweep, folder, settings, selection)
+        selection.published_names = names
         catalogs = [*published_catalogs(registry).values(), *([load_catalog(folder)] if folder else [])]
         for catalog in catalogs:
             selection.mask_with(catalog.redactor)

@@ -15,7 +15,7 @@ from shunter.evaluation.traffic import TRAFFIC_FILE
 from shunter.forgetting.selection import Selection, text_key
 from shunter.learning.labelling.answers import AnswerStore
 from shunter.learning.picking import forget_picks
-from shunter.learning.review_queue import forget_queued, review_path
+from shunter.learning.review_queue import forget_queued, review_files
 from shunter.settings import Settings
 
 _ROW_FILES = {LEARNED: "learned rows", TRAFFIC_FILE: "saved traffic", HOLDOUT: "held-out rows"}
@@ -32,7 +32,6 @@ class DiskSweep:
         folder: The catalogue's folder, if there is one.
         settings: The settings.
         selection: The requests to find.
-        shared: Whether the deployment has several catalogues, whose conversations and `meta` may look alike.
         delete: Whether to delete what is found.
 
     Attributes:
@@ -41,10 +40,7 @@ class DiskSweep:
         emptied: The files of the scenes that are switched off, because they lose all of their examples.
     """
 
-    def __init__(
-        self, folder: Path | None, settings: Settings, selection: Selection, shared: bool, delete: bool
-    ) -> None:
-        self._shared = shared
+    def __init__(self, folder: Path | None, settings: Settings, selection: Selection, delete: bool) -> None:
         self._folder, self._settings, self._selection, self._delete = folder, settings, selection, delete
         origins = read_origins(folder) if folder else {}
         self._examples = {example for example, origin in origins.items() if selection.has_origin(origin)}
@@ -103,11 +99,9 @@ class DiskSweep:
             draft.save(files)
 
     def _review_files(self) -> None:
-        """Sweep the files of every folder, or of the catalogue's own if the deployment is shared."""
+        """Sweep the files of this catalogue alone, since another's conversations and `meta` may look alike."""
         selection, store = self._selection, "review files"
-        unnamed = self._settings.for_catalog(None)
-        pattern = review_path(self._folder, unnamed, "*").name if self._folder and self._shared else "*"
-        for path in sorted((self._settings.home / "review").glob(pattern)):
+        for path in review_files(self._settings):
             if path.name.endswith(".pool.json"):
                 self.found[store] += forget_picks(path, selection.has_row, self._delete)
             elif path.suffix == ".json":

@@ -33,6 +33,7 @@ class Selection:
         found_ids: The ids that were named or found.
         found_texts: The `text_key` of every form of each text that was named or found.
         redactors: What may have masked the stored texts.
+        published_names: The names of the fleet's catalogues.
 
     Raises:
         ShunterError: Nothing is named, a value is blank, or a condition is malformed.
@@ -54,6 +55,7 @@ class Selection:
         self.found_ids = set(ids)
         self.found_texts: set[str] = set()
         self.redactors: list[Redactor] = []
+        self.published_names: Collection[str] = ()
         self._named = {*(origin_of(id)[0] for id in ids), *(origin_of(None, name)[0] for name in conversations)}
         self._meta = {meta_hash(*pair) for condition in meta for pair in _parse_condition(condition)}
         self._texts = tuple(texts)
@@ -108,8 +110,8 @@ class Selection:
         if "text" not in fields and "delivery_id" in fields:
             return request_id(fields["delivery_id"]) in self.found_ids
         # In a decision, `catalog` is the version of a bundle.
-        if (fields.get("catalog_name" if "delivery_id" in fields else "catalog") or None) != self.catalog:
-            return False
+        if (catalog := fields.get("catalog_name" if "delivery_id" in fields else "catalog") or None) != self.catalog:
+            return self._has_id_of_other_catalog(fields.get("id", ""), catalog)
         values = meta_values(parsed(message.get("meta"))) if self._meta else ()
         origin = (*origin_of(fields.get("id"), fields.get("conversation")), *(meta_hash(*pair) for pair in values))
         texts = [fields[name] for name in ("text", "original_text", "read") if name in fields]
@@ -118,6 +120,15 @@ class Selection:
             for text in texts:
                 self.add_text(text, fields.get("subject"))
         return found
+
+    def _has_id_of_other_catalog(self, id: str, catalog: str | None) -> bool:
+        """Return whether a message of another catalogue is selected by its id."""
+        if self.catalog is None:
+            # Each published catalogue is swept in its turn, but a misspelt or unpublished one is not.
+            return id in self.ids and catalog not in self.published_names
+        # Results and other records that have only the id must stay with the request, or its plan would wait for them.
+        self.found_ids.discard(id)
+        return False
 
     def add_text(self, text: str, subject: str | None = None) -> None:
         """Remember a selected request's text in each form that a store may have."""

@@ -36,8 +36,16 @@ def review_path(folder: Path, settings: Settings, suffix: str) -> Path:
 
     If the folder is published under several names, each has its own files.
     """
-    name = f"-{digest(settings.catalog_name.encode())[:16]}" if settings.catalog_name else ""
-    return settings.home / "review" / f"{digest(bytes(folder.resolve()))[:16]}{name}{suffix}"
+    return settings.home / "review" / f"{digest(bytes(folder.resolve()))[:16]}{_name_part(settings)}{suffix}"
+
+
+def review_files(settings: Settings) -> list[Path]:
+    """Return the files that `review_path` has given to the catalogue that the settings name, for any folder."""
+    return sorted((settings.home / "review").glob(f"{'?' * 16}{_name_part(settings)}.*"))
+
+
+def _name_part(settings: Settings) -> str:
+    return f"-{digest(settings.catalog_name.encode())[:16]}" if settings.catalog_name else ""
 
 
 class ReviewQueue:
