@@ -60,6 +60,11 @@ def test_an_english_encoder_gets_a_warning_on_other_languages(logistics):
     assert {case.split(":")[0] for case in cases(catalog, "only English")} == {"pt", "fa"}
 
 
+def test_one_example_in_another_script_is_enough_for_that_warning(logistics):
+    catalog = adding(logistics, Scene(name="confirm", examples=("yes", "go ahead", "sounds good", "ตกลง")))
+    assert cases(catalog, "only English") == ['confirm: about 1 of 4, such as "ตกลง"']
+
+
 def test_a_catalogue_of_repositories_alone_is_checked_for_their_folders(tmp_path):
     (tmp_path / "here").mkdir()
     catalog = Catalog(folder=tmp_path, config=Config(repos={"here": "here", "gone": "gone"}))

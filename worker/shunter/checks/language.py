@@ -26,7 +26,10 @@ _BEYOND_LATIN = re.compile("[^\x00-\u024f\u1e00-\u1eff]")
 
 
 def non_english_scenes(catalog: Catalog, encoder: Encoder) -> list[str]:
-    """Describe each scene with many examples in another language, if the encoder reads only English."""
+    """Describe each scene with many examples in another language, if the encoder reads only English.
+
+    One example in another script is enough: to such an encoder, all texts in that script are alike.
+    """
     if _unknown_language([_ENGLISH], encoder) or not _unknown_language([_OTHER_LANGUAGES], encoder):
         return []
     affected = [(scene, texts) for scene in catalog.scenes if (texts := _unknown_language(scene.examples, encoder))]
@@ -35,7 +38,7 @@ def non_english_scenes(catalog: Catalog, encoder: Encoder) -> list[str]:
         affected = [
             (scene, texts)
             for scene, texts in affected
-            if len(texts) >= max(_MIN_TEXTS, _SHARE_OF_SCENE * len(scene.examples))
+            if len(texts) >= max(_MIN_TEXTS, _SHARE_OF_SCENE * len(scene.examples)) or any(map(_is_other_script, texts))
         ]
     return [
         f"{scene.name}: about {len(texts):,} of {len(scene.examples):,}, such as {quoted(texts[0])}"
@@ -62,6 +65,12 @@ def _unknown_language(texts: Sequence[str], encoder: Encoder) -> list[str]:
     return [
         text
         for text, text_words, length in zip(texts, words, lengths, strict=True)
-        if 2 * sum(_BEYOND_LATIN.search(word) is not None for word in text_words) > len(text_words)
+        if _is_other_script(text)
         or (len(text_words) >= _MIN_WORDS and length - special_tokens >= _TOKENS_PER_UNKNOWN_WORD * len(text_words))
     ]
+
+
+def _is_other_script(text: str) -> bool:
+    """Return whether most words of a text are not in Latin script."""
+    words = _WORD.findall(clean(text))
+    return 2 * sum(_BEYOND_LATIN.search(word) is not None for word in words) > len(words)
