@@ -218,7 +218,7 @@ class Job:
         self._in_conversation(lambda store, name: store.hold(name, self.decision.scene, seconds))
 
     def release(self) -> None:
-        """End this scene's hold on the conversation. Follow-ups still come here until the topic changes."""
+        """Undo `hold`, so that turns are routed normally again. Follow-ups on the same topic still reach this scene."""
         self._in_conversation(lambda store, name: store.release_own(name, self.decision.scene))
 
     def _in_conversation(self, write: Callable[["ConversationStore", str], None]) -> None:

@@ -19,7 +19,7 @@ def call_handler(handler: Handler, job: Job) -> None:
 
 
 def run_job(handler: Handler, job: Job) -> Result:
-    """Run a handler and return its result."""
+    """Run the handler and return the job's `Result`. An exception sets its status instead of being raised."""
     try:
         call_handler(handler, job)
     except Exception as error:

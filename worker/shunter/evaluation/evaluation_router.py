@@ -47,7 +47,7 @@ class EvaluationRouter:
         return run_layers(self._reading, requests, _options(gate))
 
     def finish(self, states: Sequence[RequestState], gate: Gate, with_llm: bool) -> None:
-        """Take requests that have been read through the other layers."""
+        """Run the remaining layers on the states that `read` returned. Slow layers run only if `with_llm`."""
         continue_layers([one for one in self._deciding if with_llm or not one.slow_task], states, _options(gate))
 
     def evidence(self, states: Sequence[RequestState], gate: Gate) -> list[Evidence]:

@@ -62,7 +62,7 @@ class Feedback:
 
 @dataclass(frozen=True, slots=True)
 class Correction:
-    """The scene that should have had a text, or null if it is out of scope."""
+    """A text and the scene that it should have been routed to. `scene` is null if the text is out of scope."""
 
     text: str
     scene: str | None

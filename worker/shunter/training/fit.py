@@ -73,7 +73,10 @@ def fit_traffic_folds(catalog: Catalog, encoder: Encoder, embed: Embed) -> Itera
 
 
 def letters_share_for(catalog: Catalog, training: TrainingSet) -> float:
-    """Return the share of character n-grams. A tuned encoder would bias the choice, so tuning's own is kept."""
+    """Return the weight of character n-grams in the features: the one that `tune` saved, or else one chosen now.
+
+    Choosing it with a tuned encoder, which has seen every example, would be biased.
+    """
     saved = load_held_out(catalog)
     return saved[0] if saved else choose_letters_share(training)
 

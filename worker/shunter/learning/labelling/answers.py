@@ -164,7 +164,7 @@ def new_scenes(answers: Iterable[Answer]) -> dict[str, str]:
 def training_rows(answers: Iterable[Answer], catalog: Catalog) -> list[Row]:
     """Return the answers that can train this catalogue, with each conversation's turns in order.
 
-    A request for several scenes cannot, nor can a follow-up unless all the turns before it do.
+    Leave out answers with several scenes or an unknown one, and any turn after a turn that is left out or missing.
     """
     rows = []
     turns: Counter[str | None] = Counter()
