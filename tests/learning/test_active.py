@@ -9,6 +9,7 @@ from shunter.catalog.model import Row
 from shunter.catalog.rows import read_unlabelled, write_rows
 from shunter.catalog.writer import add_rows, set_option
 from shunter.learning.active import ActiveLearner, _reduce_variance
+from shunter.learning.labelled import learn_labels
 from shunter.learning.picking import forget_picks
 from shunter.learning.review_queue import review_path
 from shunter.learning.traffic_estimate import advise
@@ -52,6 +53,16 @@ def test_suggestions_and_estimates_follow_the_labels(learner):
     assert learner.estimate(FOLDERS).coverage is None
     estimate = learner.estimate(TRAFFIC)
     assert (estimate.rows, 0 < estimate.coverage <= 1, estimate.advice.worth_it) == (45, True, True)
+
+
+def test_the_estimate_from_picked_rows_is_close_to_what_learning_them_gives(folder):
+    set_option(folder, "max_error", 0.1)
+    catalog, picks = load_catalog(folder), [row.model_copy(update={"source": "picked"}) for row in TRAFFIC]
+    traffic = [Row(text=f"{row.text} {more}", scene=None) for row in TRAFFIC for more in ("thanks", "asap")]
+    learner, learned = ActiveLearner(catalog, Settings()), learn_labels(catalog, picks, Settings(), traffic)
+    estimate = learner.estimate(picks, traffic)
+    assert estimate.coverage == pytest.approx(learned.after.coverage, abs=0.07)
+    assert estimate.coverage > learner.estimate(picks).coverage
 
 
 def test_advice_changes_gradually_and_ends():

@@ -8,7 +8,7 @@ from shunter.cli.console import out
 from shunter.evaluation.summary import budget, percent
 from shunter.learning.baseline import BaselineScores
 from shunter.learning.distil import Attempt, LearningResult
-from shunter.learning.labelled import LabelsLearned, has_picked_rows
+from shunter.learning.labelled import LabelsLearned
 from shunter.text import counted
 
 
@@ -29,13 +29,6 @@ def print_labels_learned(result: LabelsLearned) -> None:
         lines.append(f"The gate is estimated on this traffic for {limit} error, not certified.")
     else:
         lines.append("The rows are too few, or too alike, to set the gate. It is still only estimated, not certified.")
-    if has_picked_rows(result.catalog):
-        lines.append("Picked rows are harder than most traffic, so their error rate can be over the budget.")
-    if forecast := result.forecast:
-        lines.append(
-            f"Of the other {counted(forecast.rows, 'request')} that they were picked "
-            f"from, expect {percent(forecast.routed)} to be routed, with an error rate of {percent(forecast.error)}."
-        )
     lines += [*result.notes, result.after.advice.text, "`shunter publish` serves the result."]
     out.print("\n".join(lines), soft_wrap=True)
 

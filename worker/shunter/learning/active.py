@@ -14,11 +14,19 @@ from shunter.encoders.vector_store import example_vectors
 from shunter.errors import CatalogError
 from shunter.evaluation.bounds import interval
 from shunter.evaluation.traffic import wording
-from shunter.layers.fuzzy.head import Numbers
-from shunter.learning.traffic_estimate import TrafficEstimate, advise
+from shunter.layers.fuzzy.head import Numbers, probability, rank, with_rival
+from shunter.learning.traffic_estimate import FEWEST_UNLABELLED, TrafficEstimate, advise
 from shunter.progress import progress
 from shunter.settings import Settings
-from shunter.training.catalog_rows import are_long, can_set_gate, has_long_texts, labelled_rows, read_text, traffic_rows
+from shunter.training.catalog_rows import (
+    PICKED,
+    are_long,
+    can_set_gate,
+    has_long_texts,
+    labelled_rows,
+    read_text,
+    traffic_rows,
+)
 from shunter.training.fit import letters_share_for
 from shunter.training.fit_heads import Posterior, fit_posterior
 from shunter.training.fit_traffic import TrafficFit, fit_traffic, traffic_covariance
@@ -94,21 +102,37 @@ class ActiveLearner:
         best = np.argsort(-head.scores(encoded.features)[:, :-1], axis=1)[:, :count]
         return [[model.training.scenes[scene] for scene in scenes] for scenes in best.tolist()]
 
-    def estimate(self, labels: Sequence[Row]) -> TrafficEstimate:
-        """Return the out-of-fold coverage and error on the labelled rows, under the gate that they would set."""
+    def estimate(self, labels: Sequence[Row], traffic: Sequence[Row] = ()) -> TrafficEstimate:
+        """Return the out-of-fold coverage and error on the labelled rows, under the gate that they would set.
+
+        If some were picked, the gate is set for `traffic`, a uniform sample of what they were picked from.
+        """
         rows = self._usable(labels)
         if not can_set_gate(rows):
             return TrafficEstimate(len(rows), None, None, None, advise(len(rows), None))
         fit, in_scope = self._fit(rows), sum(row.scene is not None for row in rows)
         worth = fit.independent_share
-        right = fit.right[
-            fit.confidence >= traffic_cutoff(fit.confidence, fit.right, self._catalog.config.max_error, worth)
-        ]
+        picked_share = sum(row.source == PICKED for row in rows) / len(rows)
+        expected = self._confidences(traffic, rows, fit) if picked_share else None
+        max_error, picked_share = self._catalog.config.max_error, 0 if expected is None else picked_share
+        cutoff = traffic_cutoff(fit.confidence, fit.right, max_error, worth, expected, picked_share=picked_share)
+        right = fit.right[fit.confidence >= cutoff]
         coverage = float(right.sum() / in_scope) if in_scope else None
         if not len(right):
             return TrafficEstimate(len(rows), coverage, None, None, advise(len(rows), coverage))
         bounds = interval(np.sum(~right) * worth, len(right) * worth)
         return TrafficEstimate(len(rows), coverage, float(np.mean(~right)), bounds, advise(len(rows), coverage))
+
+    def _confidences(self, traffic: Sequence[Row], labelled: Sequence[Row], fit: TrafficFit) -> Numbers | None:
+        """Return the fit's confidence on each request of `traffic` that has no label, or None if too few are left."""
+        known = self._written | {wording(row.full_text) for row in labelled}
+        others = [row for row in traffic if wording(row.full_text) not in known and self._is_readable(row)]
+        if len(others) < FEWEST_UNLABELLED:
+            return None
+        (model, encoded), (_, learned) = self._encode(others), self._encode(labelled)
+        ranking = rank(fit.head.scores(encoded.features), model.training.all_examples, encoded.embeddings)
+        ranking = with_rival(ranking, encoded.features @ learned.features.T, fit.labels)
+        return probability(ranking.confidence_inputs, fit.coefficients)
 
     def _usable(self, labels: Sequence[Row]) -> list[Row]:
         """Return the learned labels and the new ones. A new label replaces a learned one for the same request."""

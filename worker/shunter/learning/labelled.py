@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -18,7 +18,7 @@ from shunter.errors import CatalogError
 from shunter.evaluation.evaluation_set import EvaluationSet
 from shunter.evaluation.figures import Figures, summarise
 from shunter.evaluation.learned_gate import Forecast, fit_learned_gate
-from shunter.evaluation.summary import error_sources
+from shunter.evaluation.summary import error_sources, percent
 from shunter.evaluation.traffic import check_unknown_labels, labelled_traffic, load_traffic, read_labelled, wording
 from shunter.layers.gate import Gate
 from shunter.learning.label_check import likely_mistake
@@ -26,7 +26,7 @@ from shunter.learning.learned_rows import example_labels
 from shunter.learning.picking import PickPool
 from shunter.learning.review_queue import ReviewQueue, request_key
 from shunter.learning.sheet import AUDITED, SCENE_SEPARATOR, unmarked
-from shunter.learning.traffic_estimate import TrafficEstimate, advise
+from shunter.learning.traffic_estimate import FEWEST_UNLABELLED, TrafficEstimate, advise
 from shunter.router.cascade import load_gate
 from shunter.settings import Settings
 from shunter.text import counted, quoted
@@ -38,8 +38,6 @@ log = logging.getLogger(__name__)
 _BIASED_SOURCES = ("fallback", "llm", "correction", "feedback")
 # The sources in the sheets that Shunter exports, whose CSV cells may be marked as text.
 _SHEET_SOURCES = (PICKED, AUDITED, *_BIASED_SOURCES)
-# Fewer unlabelled requests than this say less about the traffic than the picked ones do.
-_FEWEST_UNLABELLED = 50
 _MISTAKES_SHOWN = 10
 
 
@@ -120,7 +118,7 @@ def learn_labels(
     if traffic_rows(updated):
         gate, calibration, forecast = set_gate(catalog, after, settings, unlabelled)
     figures = summarise(after, gate)
-    notes += error_sources(figures)
+    notes = [*_on_picked_rows(updated, forecast), *notes, *error_sources(figures)]
     if gate.context_weights and calibration:
         notes.append(f"The context layer was fitted to {counted(figures.conversations, 'conversation')}.")
     if figures.in_scope == figures.rows:
@@ -140,11 +138,11 @@ def set_gate(
     encoder_id = prepare_encoder(catalog, settings).id
     others: list[Row] = []
     earlier: tuple[float, ...] = ()
-    if has_picked_rows(catalog):
+    if _has_picked_rows(catalog):
         pool = PickPool(catalog.folder, settings).others() if unlabelled is None else unlabelled
         others = [row for row in pool if wording(row.full_text) not in labelled]
         earlier = () if pool else saved_traffic_confidences(catalog, encoder_id)
-    gate, forecast = fit_learned_gate(evaluation, others if len(others) >= _FEWEST_UNLABELLED else (), earlier)
+    gate, forecast = fit_learned_gate(evaluation, others if len(others) >= FEWEST_UNLABELLED else (), earlier)
     # Measuring the LLM again would cost calls, so its saved policy (whether and when it is asked) is kept.
     llm = load_gate(compile_catalog(original, settings), None).llm
     gate = replace(
@@ -153,14 +151,14 @@ def set_gate(
     return gate, calibration_json(catalog, encoder_id, gate, forecast.confidences if forecast else earlier), forecast
 
 
-def has_picked_rows(catalog: Catalog) -> bool:
+def _has_picked_rows(catalog: Catalog) -> bool:
     """Return whether some of the rows that set the gate were picked as useful, and not drawn at random."""
     return any(row.source == PICKED for row in traffic_rows(catalog))
 
 
 def rests_on_picked_rows(catalog: Catalog) -> bool:
     """Return whether only `learn_labels` can renew the gate: it has picked rows, and none that `calibrate` saved."""
-    return has_picked_rows(catalog) and not load_traffic(catalog.folder)
+    return _has_picked_rows(catalog) and not load_traffic(catalog.folder)
 
 
 def save_learning(original: Catalog, updated: Catalog, calibration: str | None) -> None:
@@ -171,6 +169,17 @@ def save_learning(original: Catalog, updated: Catalog, calibration: str | None) 
             raise CatalogError(f"{folder / LEARNED} changed meanwhile, so nothing was saved; run `shunter learn` again")
         gate = {folder / CALIBRATION_FILE: calibration} if calibration else {}
         write_together({folder / LEARNED: json_lines(updated.learned), **gate})
+
+
+def _on_picked_rows(catalog: Catalog, forecast: Forecast | None) -> Iterator[str]:
+    """Yield the notes that say how to read figures from picked rows."""
+    if _has_picked_rows(catalog):
+        yield "Picked rows are harder than most traffic, so their error rate can be over the budget."
+    if forecast:
+        yield (
+            f"Of the other {counted(forecast.rows, 'request')} that they were picked from, expect "
+            f"{percent(forecast.routed)} to be routed, with an error rate of {percent(forecast.error)}."
+        )
 
 
 def _only_measures(row: Row, catalog: Catalog) -> bool:

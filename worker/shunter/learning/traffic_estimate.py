@@ -9,6 +9,8 @@ from shunter.training.catalog_rows import FEWEST_TRAFFIC_ROWS
 _GAIN_PER_DOUBLING = 0.2
 # Labelling is worth it while 100 more labels add this much coverage.
 _LEAST_GAIN_PER_100 = 0.01
+# Fewer unlabelled requests than this say less about the traffic than the picked ones do.
+FEWEST_UNLABELLED = 50
 # What advice starts with, and what it is rounded to.
 _FIRST_LABELS, _STEP = 200, 50
 

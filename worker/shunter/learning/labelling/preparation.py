@@ -146,7 +146,7 @@ class Preparation:
         with self._lock:
             self._chosen, self._drawn = deque(chosen), deque(drawn)
         if labels != self._estimated_from:
-            self.estimate, self._estimated_from = self._model().estimate(labels), labels
+            self.estimate, self._estimated_from = self._model().estimate(labels, self._pool.typical()), labels
             self.baseline = self._score(labels) if len(labels) >= FEWEST_TRAFFIC_ROWS else None
             self._store.add_progress(ProgressPoint(count, self.estimate.coverage, self.estimate.error))
 
