@@ -48,6 +48,10 @@ def main():
             client.submit_many(Request("", text, catalog=name) for text in texts)
             eventually(lambda: not redis.xlen(STREAM), timeout=600)
             assert worker.metric("shunter_decisions_total", catalog=name) == len(texts)
+            if count not in (1, CATALOGS):
+                continue
+            # A worker is at its lasting size only after it has measured the traffic shift, which is NaN until then.
+            eventually(lambda name=name: worker.metric("shunter_traffic_shift", catalog=name) > 0, timeout=600)
             # Delivered messages and their ids depend on the traffic, and not on the number of catalogues.
             redis.delete(*redis.keys("agents.*"), *redis.keys("shunter:id:*"))
             used = psutil.Process(worker.process.pid).memory_info().rss, redis.info("memory")["used_memory"]

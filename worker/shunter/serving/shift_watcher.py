@@ -3,6 +3,7 @@
 import logging
 import threading
 import time
+from concurrent.futures import Future, ThreadPoolExecutor
 
 from redis import Redis, RedisError
 
@@ -15,19 +16,19 @@ from shunter.transport.audit_sample import AuditSample
 
 # Seconds between two measurements: while the sample is still small, and once it is large enough.
 _FILLING_SECONDS, _FULL_SECONDS = 5, 60
-# Catalogues are measured one at a time, so that their number adds nothing to the worker's peak memory.
-_measuring = threading.Lock()
+# One thread measures all catalogues in turn. With a thread for each, the allocator would keep each one's peak memory.
+_measurements = ThreadPoolExecutor(1, thread_name_prefix="shift")
 # After each step, a measurement rests for this many times the processor time that it used, up to this many seconds.
 # At full speed it would take half of a busy worker's core for over a second.
 _REST, _LONGEST_REST_SECONDS = 15, 0.5
 
 
 class ShiftWatcher:
-    """Measures the traffic shift in a thread of its own, since encoding the sample must not delay a heartbeat."""
+    """Measures the traffic shift on a background thread, since encoding the sample must not delay a heartbeat."""
 
     def __init__(self, redis: Redis, settings: Settings) -> None:
         self._sample = AuditSample(redis, settings)
-        self._thread: threading.Thread | None = None
+        self._measuring: Future[None] | None = None
         self._due = 0.0
         self._hurry = threading.Event()
         self._rested = 0.0
@@ -42,9 +43,8 @@ class ShiftWatcher:
     def poll(self, router: Router) -> None:
         """Start a measurement if one is due, or if the bundle has changed."""
         changed = self._detector is None or self._detector[0] != router.version
-        if (changed or time.monotonic() >= self._due) and not (self._thread and self._thread.is_alive()):
-            self._thread = threading.Thread(target=self._measure_in_turn, args=[router], name="shift", daemon=True)
-            self._thread.start()
+        if (changed or time.monotonic() >= self._due) and (self._measuring is None or self._measuring.done()):
+            self._measuring = _measurements.submit(self._measure_or_log, router)
 
     def hurry(self) -> None:
         """Let measurements run without rests from now on."""
@@ -53,12 +53,14 @@ class ShiftWatcher:
     def join(self) -> None:
         """Wait for the measurement in progress, which then no longer rests."""
         self.hurry()
-        if self._thread:
-            self._thread.join()
+        if self._measuring:
+            self._measuring.result()
 
-    def _measure_in_turn(self, router: Router) -> None:
-        with _measuring:
+    def _measure_or_log(self, router: Router) -> None:
+        try:
             self.measure(router)
+        except Exception:  # The executor would keep the error to itself.
+            log(logging.ERROR, "shift_failed", exc_info=True)
 
     def measure(self, router: Router) -> None:
         """Measure now, on the newest sampled requests that stand alone or open a conversation."""
