@@ -80,6 +80,11 @@ def test_what_a_cut_leaves_of_a_match_is_masked():
     assert "1111" not in turn.text
 
 
+def test_a_word_that_only_happens_to_start_an_address_stays():
+    whole = "I need support\n\nOn Monday, support@example.com wrote:\n> hello"
+    assert redact.excerpt("I need support", whole) == "I need support"
+
+
 def test_a_row_is_masked_in_every_field_and_can_still_be_found_by_its_meta():
     mail = "From: a@example.com\nMIME-Version: 1.0\nContent-Transfer-Encoding: base64\n\nNDExMTExMTExMTExMTExMQ==\n"
     row = Row(text=mail, scene=None, subject="ACC-123456", reply="+14155550132", meta={"from": "a@example.com"})

@@ -1,6 +1,7 @@
 """The `redact` list of catalog.yaml, and masking what it names."""
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
@@ -14,6 +15,10 @@ from shunter.personal_data import FINDERS, Span
 _CUT = re.compile(r"(\n|…)")
 # Of something that a cut went through, a piece of this length is masked too.
 _PIECE_LENGTHS = range(80, 3, -1)
+# How many characters beside a match are searched for the letters next to it.
+_NEAR = 20
+# For the start of each match, the mask by the letters that come before it.
+_Pieces = dict[str, dict[str, str]]
 # Between the words of a key, as in phone_number and homePhone.
 _WORD_BREAK = re.compile(r"_|(?<=[a-z])(?=[A-Z])")
 
@@ -56,17 +61,15 @@ class Redactor:
         """Mask a `part` of the text `whole`, also where a cut has left too little of a match to recognise it."""
         if not self or whole in part:
             return self(part)
-        found = {whole[start:end]: mask for start, end, mask in self._find(whole)}
-        starts = {match[:size]: mask for match, mask in found.items() for size in _PIECE_LENGTHS}
-        ends = {match[-size:]: mask for match, mask in found.items() for size in _PIECE_LENGTHS}
-        lines = _CUT.split(self(part))
-        for at, line in enumerate(lines if found else ()):
-            if piece := next((line[-size:] for size in _PIECE_LENGTHS if line[-size:] in starts), None):
-                line = line.removesuffix(piece) + starts[piece]
-            if piece := next((line[:size] for size in _PIECE_LENGTHS if line[:size] in ends), None):
-                line = ends[piece] + line.removeprefix(piece)
-            lines[at] = line
-        return "".join(lines)
+        starts: _Pieces = defaultdict(dict)
+        ends: _Pieces = defaultdict(dict)
+        for start, end, mask in self._find(whole):
+            # Ends are kept reversed, so that they are looked up as starts are.
+            match, before, after = whole[start:end], whole[max(start - _NEAR, 0) : start], whole[end : end + _NEAR]
+            _add_pieces(starts, match, before, mask)
+            _add_pieces(ends, match[::-1], after[::-1], mask[::-1])
+        lines = (_mask_piece(_mask_piece(line, starts)[::-1], ends)[::-1] for line in _CUT.split(part))
+        return self("".join(lines) if starts else part)
 
     def json(self, value: Any, key: str = "") -> Any:
         """Return a JSON value with every text and whole number in it masked. Keys stay as they are.
@@ -96,6 +99,30 @@ class Redactor:
             if start < end and not masked.issuperset(range(start, end))
         ]
         return sorted(found, key=lambda match: (match[0], -match[1]))
+
+
+def _add_pieces(pieces: _Pieces, match: str, before: str, mask: str) -> None:
+    for size in _PIECE_LENGTHS:
+        pieces[match[:size]][_neighbour(before) if size < len(match) else ""] = mask
+
+
+def _mask_piece(line: str, pieces: _Pieces) -> str:
+    """Mask the start of a match at the end of a line, if the same text leads up to it as in the whole text.
+
+    That spares a word which only happens to start a match, as "support" does in a mail to support@example.com.
+    """
+    for size in _PIECE_LENGTHS:
+        rest = line[:-size]
+        for neighbour, mask in pieces.get(line[-size:], {}).items():
+            own = _neighbour(rest[-_NEAR:])
+            if own.endswith(neighbour) or neighbour.endswith(own):
+                return rest + mask
+    return line
+
+
+def _neighbour(text: str) -> str:
+    """Return the last three letters or digits of a text. Spaces and signs may change as a mail is read."""
+    return "".join(filter(str.isalnum, text))[-3:]
 
 
 def _finder(redaction: Redaction) -> Callable[[str], Iterator[Span]]:

@@ -3,9 +3,10 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from shunter.catalog.redaction import Redactor
 from shunter.layers.context.conversation import Belief, Conversation
 from shunter.messages import Analysis, Candidate, LayerName, Reason, Request, Step, Topology
-from shunter.reading.message import Message
+from shunter.reading.message import Message, whole_text
 
 # The Celery tasks in which a worker runs slow layers: `analysis` for calls to other services, `topology` for search.
 SlowWork = Literal["analysis", "topology"]
@@ -126,6 +127,12 @@ class RequestState:
     twins: dict[str, str] = field(default_factory=dict)
     rule: str | None = None
     encoder_failed: bool = False
+
+    def masked_text(self, redact: Redactor) -> str:
+        """Return `text` with personal data masked, also data that only the rest of the request shows to be so."""
+        if not redact:
+            return self.text
+        return redact.excerpt(self.text, whole_text(self.request.text, self.request.subject))
 
     @property
     def is_settled(self) -> bool:

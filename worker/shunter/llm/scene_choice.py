@@ -133,7 +133,7 @@ class SceneChooser:
         masked = (turn.masked(redact) for turn in turns)
         said = [{"text": turn.text, "scene": turn.scene, "reply": turn.reply} for turn in masked]
         earlier = {"earlier_turns": said} if turns else {}
-        text = redact.excerpt(state.text, state.message.text if state.message else request.text)
+        text = state.masked_text(redact)
         question = {"candidates": list(map(self._describe, candidates)), **earlier, "request": text}
         origin = origin_of(request.id, request.conversation, request.meta)
         with asking_about(joined(origin, *(turn.origin for turn in turns))):

@@ -77,6 +77,12 @@ def plain_text(text: str, subject: str | None = None) -> tuple[str, str | None]:
     return "\n".join(lines).strip(), subject or None
 
 
+def whole_text(text: str, subject: str | None = None) -> str:
+    """Return the decoded subject and text together. Whatever is read from a request is taken from this."""
+    plain, title = plain_text(text, subject)
+    return f"{title}\n\n{plain}" if title else plain
+
+
 def _decode(text: str, subject: str) -> tuple[str, list[str], dict[str, str], bool]:
     """Return the subject, the lines of plain text below any headers, those headers, and whether it is surely a mail."""
     first_line, blank_line, rest = text.replace("\r\n", "\n").partition("\n\n")

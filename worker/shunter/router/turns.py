@@ -3,8 +3,10 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, MutableMapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from shunter.catalog.model import Catalog
+from shunter.catalog.redaction import Redactor
 from shunter.layers.context.conversation import Conversation, Turn
 from shunter.layers.context.layer import ContextLayer, conversation_after
 from shunter.layers.findings import RequestState, SlowWork
@@ -51,7 +53,8 @@ class TurnRouter:
         `started` is the `time.perf_counter()` at which the work began.
         """
         options = RunOptions(self._gate, deadline, defer_slow_layers=deadline is None, stopwatch=self._stopwatch)
-        after = run_in_order(states, dict(conversations), lambda some: continue_layers(self._deciding, some, options))
+        run = partial(continue_layers, self._deciding, options=options)
+        after = run_in_order(states, dict(conversations), run, redact=self._catalog.redactor)
         return [
             DecidedTurn(build_decision(state, self._catalog, self._version, started), state.conversation.turns, known)
             if known and state.conversation
@@ -71,11 +74,12 @@ def run_in_order(
     conversations: MutableMapping[str, Conversation],
     run: Callable[[list[RequestState]], None],
     replies: Sequence[str | None] = (),
+    redact: Redactor | None = None,
 ) -> list[Conversation | None]:
     """Call `run` on batches that have one turn of each conversation at most, and keep `conversations` up to date.
 
     `replies` has what the agent answered to each turn, if that is known. A conversation stops at a turn that `run`
-    defers. Returns the conversation after each turn that was decided.
+    defers. `redact` masks the turns that are kept. Returns the conversation after each turn that was decided.
     """
     after: list[Conversation | None] = [None] * len(states)
     stopped: set[str | None] = set()
@@ -91,7 +95,7 @@ def run_in_order(
                     stopped.add(name)
                 else:
                     reply = replies[index] if replies else None
-                    after[index] = conversations[name] = conversation_after(state).with_reply(reply)
+                    after[index] = conversations[name] = conversation_after(state, redact).with_reply(reply)
     return after
 
 

@@ -13,6 +13,7 @@ from shunter.catalog.redaction import Redactor
 from shunter.errors import BacklogFull, InvalidMessage
 from shunter.messages import Decision, from_json, to_json
 from shunter.origin import Origin, origin_of
+from shunter.reading.message import whole_text
 from shunter.settings import Settings
 from shunter.text import is_blank
 from shunter.transport.keys import Keys
@@ -107,6 +108,8 @@ def _routed_text(decision: Decision) -> str:
 
 def _sampled(decision: Decision, expires: float, redact: Redactor | None) -> SampledRequest:
     from_llm = decision.layer == "llm" or decision.reason == "llm_none"
-    text = redact.excerpt(_routed_text(decision), decision.text) if redact else _routed_text(decision)
+    text = _routed_text(decision)
+    if redact:
+        text = redact.excerpt(text, whole_text(decision.text, decision.subject))
     origin = origin_of(decision.id, decision.conversation, decision.meta)
     return SampledRequest(uuid4().hex, text, decision.scene, "llm" if from_llm else "fallback", expires, origin)

@@ -3,6 +3,7 @@
 from collections.abc import Container, Sequence
 from dataclasses import replace
 
+from shunter.catalog.redaction import Redactor
 from shunter.layers.context.belief import BeliefModel, settled_on, shipped_weights
 from shunter.layers.context.conversation import Belief, Conversation
 from shunter.layers.context.evidence import Evidence, gather_evidence
@@ -72,11 +73,11 @@ class ContextLayer(Layer):
         return Belief(current, earlier)
 
 
-def conversation_after(state: RequestState) -> Conversation:
+def conversation_after(state: RequestState, redact: Redactor | None = None) -> Conversation:
     """Return a turn's conversation as it stands once all layers have run.
 
     The belief follows a scene that was chosen by other means, such as a rule, a hold or the LLM. A turn that declines
-    an action leaves it as it was.
+    an action leaves it as it was. The text is masked now, since a cut may leave too little to recognise later.
     """
     assert state.conversation
     verdict, belief = state.verdict, state.belief or state.conversation.belief
@@ -86,7 +87,7 @@ def conversation_after(state: RequestState) -> Conversation:
     elif scene and (state.held or verdict.layer not in ("fuzzy", "context") or "refusal" in state.flags):
         belief = settled_on(belief, scene)
     origin = origin_of(state.request.id, meta=state.request.meta)
-    return state.conversation.with_turn(state.text, scene, belief, origin)
+    return state.conversation.with_turn(state.masked_text(redact) if redact else state.text, scene, belief, origin)
 
 
 def _give_to_holder(state: RequestState, holder: str) -> None:
