@@ -18,7 +18,7 @@ from shunter.messages import adapter
 from shunter.settings import Settings
 from shunter.topology.chooser import open_search
 from shunter.topology.indexing.repos import index_parts
-from shunter.topology.selector import TOPOLOGIES
+from shunter.topology.size_choice import TOPOLOGIES
 from shunter.topology.training.changes import examples_of, with_history
 from shunter.topology.training.fit_selector import fit_weights
 from shunter.topology.training.scoring import Answer, answer_all, baselines, score

@@ -6,8 +6,8 @@ from dataclasses import replace
 import pytest
 
 from shunter import Agent, ShunterError
-from shunter.agents.consumer import MAX_CRASHES
 from shunter.agents.leased_queue import LeasedQueue
+from shunter.agents.queue_consumer import MAX_CRASHES
 from shunter.messages import to_json
 from shunter.serving.private_redis import PrivateRedis
 from shunter.settings import Settings

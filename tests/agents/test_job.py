@@ -1,7 +1,7 @@
 import pytest
 
 from shunter import Escalate, Job, NotMine, OverBudget, Rework
-from shunter.agents.outcomes import run_job
+from shunter.agents.run_handler import run_job
 from shunter.plans.artifacts import artifact_problem
 from tests.plans.samples import decision
 

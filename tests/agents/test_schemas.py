@@ -5,7 +5,7 @@ import pytest
 from jsonschema import ValidationError, validate
 
 from shunter import Job
-from shunter.agents.outcomes import run_job
+from shunter.agents.run_handler import run_job
 from shunter.agents.schemas import schemas
 from shunter.messages import to_json
 from tests.plans.samples import catalog, decision, with_plan

@@ -2,7 +2,7 @@ import pytest
 
 from shunter.catalog.model import Catalog, Config, Scene
 from shunter.compile.build import compile_catalog
-from shunter.compile.saved_gate import calibration_json
+from shunter.compile.saved_calibration import calibration_json
 from shunter.layers.findings import RequestState, Verdict
 from shunter.messages import Request
 from shunter.router import Router

@@ -6,7 +6,7 @@ import pytest
 
 from shunter.catalog.model import Catalog, Scene
 from shunter.compile.build import compile_trial
-from shunter.compile.saved_gate import CALIBRATION_FILE, calibration_json, choose_gate
+from shunter.compile.saved_calibration import CALIBRATION_FILE, calibration_json, choose_gate
 from shunter.evaluation.folds import make_folds
 from shunter.layers.gate import Gate
 from shunter.router import Router

@@ -1,9 +1,9 @@
 """`Agent`, which runs a handler for each message on a Redis list or stream."""
 
-from shunter.agents.consumer import QueueConsumer
 from shunter.agents.job import Handler
 from shunter.agents.leased_queue import Form
-from shunter.agents.outcomes import run_job
+from shunter.agents.queue_consumer import QueueConsumer
+from shunter.agents.run_handler import run_job
 from shunter.settings import Settings
 
 

@@ -7,10 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from typing import Any, TypeVar
 
-from shunter.agents.consumer import MAX_CRASHES, QueueConsumer
 from shunter.agents.job import Handler, Job
 from shunter.agents.leased_queue import Form, Lease
-from shunter.agents.outcomes import result_of
+from shunter.agents.queue_consumer import MAX_CRASHES, QueueConsumer
+from shunter.agents.run_handler import result_of
 from shunter.errors import ShunterError
 from shunter.messages import Decision, Result
 from shunter.settings import Settings

@@ -7,8 +7,8 @@ from typing import Any
 from redis import Redis
 
 from shunter.agents.job import Handler, NotMine
-from shunter.agents.outcomes import call_handler, expects_result, must_report, result_of
 from shunter.agents.reporter import StepReporter
+from shunter.agents.run_handler import call_handler, expects_result, must_report, result_of
 from shunter.messages import Decision, adapter
 from shunter.settings import Settings, load_settings
 from shunter.transport.connection import connect

@@ -12,7 +12,7 @@ from shunter.checks.examples import (
 )
 from shunter.checks.language import non_english_scenes, unreadable_examples
 from shunter.checks.neighbours import NeighbourGraph
-from shunter.compile.saved_gate import lapse_warning
+from shunter.compile.saved_calibration import lapse_warning
 from shunter.encoders.prepare import prepare_encoder
 from shunter.encoders.readable import readable_catalog
 from shunter.encoders.vector_store import example_vectors

@@ -7,7 +7,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from shunter.cli.console import out
-from shunter.compile.saved_gate import CALIBRATION_FILE
+from shunter.compile.saved_calibration import CALIBRATION_FILE
 from shunter.evaluation.bounds import MOST_ROWS
 from shunter.evaluation.calibration import CalibrationResult
 from shunter.evaluation.certification import Certification

@@ -8,7 +8,7 @@ from shunter.cli.console import note, out, print_json
 from shunter.cli.drawing import draw_run
 from shunter.cli.options import AsJson, RedisUrl
 from shunter.client import Client
-from shunter.plans.summary import summarise
+from shunter.plans.plan_summary import summarise
 from shunter.text import printable
 
 commands = typer.Typer()

@@ -14,7 +14,7 @@ commands = typer.Typer()
 @commands.command()
 def tune(folder: CatalogFolder) -> None:
     """Fine-tune the encoder on the catalogue's examples. It is kept only if held-out examples improve."""
-    from shunter.compile.saved_gate import CALIBRATION_FILE
+    from shunter.compile.saved_calibration import CALIBRATION_FILE
     from shunter.encoders.tuned import FOLDER
     from shunter.training import tuning
 

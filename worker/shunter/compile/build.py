@@ -10,7 +10,7 @@ from shunter.bundle.parts import Bundle, Parts, digest
 from shunter.catalog.loader import load_catalog
 from shunter.catalog.model import Catalog, Row
 from shunter.catalog.twins import with_twins_merged
-from shunter.compile.saved_gate import as_calibrated, calibrated_id, choose_gate
+from shunter.compile.saved_calibration import as_calibrated, calibrated_id, choose_gate
 from shunter.encoders.prepare import prepare_encoder
 from shunter.encoders.protocol import Encoder, Vectors
 from shunter.encoders.readable import readable_catalog

@@ -14,7 +14,7 @@ import onnx
 import torch
 
 from shunter.encoders.attention import fuse_attention, pack_tokens
-from shunter.encoders.exported import SPEC, TOKENIZER, EncoderSpec, open_tokenizer
+from shunter.encoders.exported_encoder import SPEC, TOKENIZER, EncoderSpec, open_tokenizer
 from shunter.encoders.identity import weights_id
 from shunter.encoders.onnx_encoder import GRAPH, OnnxEncoder
 from shunter.encoders.protocol import Encoder

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shunter.bundle.parts import Parts
-from shunter.encoders.exported import ExportedEncoder
+from shunter.encoders.exported_encoder import ExportedEncoder
 from shunter.encoders.protocol import Vectors
 
 GRAPH = "encoder/graph.onnx"

@@ -9,7 +9,7 @@ from typing import Any
 from shunter.bundle.cache import BundleCache
 from shunter.bundle.parts import Parts
 from shunter.catalog.model import Catalog
-from shunter.encoders.exported import ID
+from shunter.encoders.exported_encoder import ID
 from shunter.encoders.identity import encoder_id, source_key
 from shunter.encoders.plugin_encoder import PLUGIN_PREFIX, plugin_parts
 from shunter.encoders.protocol import Encoder

@@ -4,7 +4,7 @@ import tempfile
 from pathlib import Path
 
 from shunter.bundle.parts import Parts
-from shunter.encoders.exported import ExportedEncoder
+from shunter.encoders.exported_encoder import ExportedEncoder
 from shunter.encoders.protocol import Vectors
 from shunter.errors import BundleError
 

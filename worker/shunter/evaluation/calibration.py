@@ -8,7 +8,7 @@ from shunter.catalog.files import locked, write_together
 from shunter.catalog.model import Catalog, Row
 from shunter.catalog.rows import json_lines
 from shunter.catalog.writer import set_option
-from shunter.compile.saved_gate import CALIBRATION_FILE, calibration_json, saved_context_weights
+from shunter.compile.saved_calibration import CALIBRATION_FILE, calibration_json, saved_context_weights
 from shunter.encoders.prepare import prepare_encoder
 from shunter.errors import CatalogError
 from shunter.evaluation import gate_fitting

@@ -18,8 +18,8 @@ from shunter.http.intake import Intake
 from shunter.http.openapi import IDEMPOTENCY_KEY, MAX_WAIT_SECONDS, WAIT, describe
 from shunter.layers.context.conversation import HOLD_SECONDS
 from shunter.messages import Decision, Request, Result, adapter, to_json
+from shunter.plans.plan_summary import PlanSummary, summarise
 from shunter.plans.state import PlanRun
-from shunter.plans.summary import PlanSummary, summarise
 from shunter.transport.connection import SOCKET_TIMEOUT
 
 router = APIRouter(prefix="/v1")

@@ -8,7 +8,7 @@ from shunter.layers.excerpt import choose_excerpt
 from shunter.layers.findings import RequestState
 from shunter.layers.gate import Gate
 from shunter.layers.protocol import Layer, RunOptions, continue_layers
-from shunter.reading.wording import topic_words
+from shunter.reading.mail_phrases import topic_words
 
 # A subject of one word, such as "Account", is too broad to overrule the body.
 _MIN_SUBJECT_WORDS = 2

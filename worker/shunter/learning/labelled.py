@@ -12,7 +12,7 @@ from shunter.catalog.model import CODE_SCENE, FOLLOW_UP, Catalog, Row
 from shunter.catalog.rows import json_lines, resolve_labels
 from shunter.catalog.writer import set_option
 from shunter.compile.build import compile_catalog
-from shunter.compile.saved_gate import CALIBRATION_FILE, calibration_json, saved_traffic_confidences
+from shunter.compile.saved_calibration import CALIBRATION_FILE, calibration_json, saved_traffic_confidences
 from shunter.encoders.prepare import prepare_encoder
 from shunter.errors import CatalogError
 from shunter.evaluation.evaluation_set import EvaluationSet

@@ -9,7 +9,7 @@ from shunter.catalog.loader import load_catalog
 from shunter.catalog.model import Catalog, Row
 from shunter.catalog.rows import resolve_labels
 from shunter.catalog.writer import add_rows, save_learned
-from shunter.compile.saved_gate import lapse_warning
+from shunter.compile.saved_calibration import lapse_warning
 from shunter.learning.clusters import Cluster, cluster
 from shunter.learning.label_check import check_labels
 from shunter.learning.learned_rows import example_labels

@@ -4,8 +4,8 @@ import re
 from collections.abc import Mapping
 from typing import Any, Literal
 
+from shunter.reading.mail_phrases import count_phrases, phrase_pattern
 from shunter.reading.subjects import parse_subject
-from shunter.reading.wording import count_phrases, phrase_pattern
 from shunter.text import fold
 
 Automatic = Literal["auto_reply", "bounce"]

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 
 from shunter.reading.footers import without_footers
+from shunter.reading.mail_phrases import bare, phrase_pattern, trimmed
 from shunter.reading.signatures import is_greeting, is_sign_off, without_signature
-from shunter.reading.wording import bare, phrase_pattern, trimmed
 
 # What a mail program writes in plain text for an image, and for the target of a link.
 _IMAGE_OR_LINK = re.compile(r"\[(?:cid:|image:)[^\[\]]{0,200}\]|<(?:mailto:|tel:|https?://)[^<>\s]{1,2000}>")

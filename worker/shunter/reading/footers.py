@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 
+from shunter.reading.mail_phrases import bare, count_phrases, is_gap, phrase_pattern, trimmed
 from shunter.reading.signatures import is_greeting
-from shunter.reading.wording import bare, count_phrases, is_gap, phrase_pattern, trimmed
 from shunter.text import fold
 
 # A notice with more words than this may go on to a request.

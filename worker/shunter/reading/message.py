@@ -6,12 +6,12 @@ from itertools import islice
 
 from shunter.reading.automatic import Automatic, automatic_by_headers, automatic_by_wording
 from shunter.reading.boilerplate import strip_boilerplate
+from shunter.reading.mail_phrases import points_elsewhere, topic_words
 from shunter.reading.markup import html_to_text, is_html
 from shunter.reading.mime import is_mime, parse_mail
 from shunter.reading.subjects import parse_subject
 from shunter.reading.templates import strip_template
 from shunter.reading.thread import Split, read_headers, split_thread
-from shunter.reading.wording import points_elsewhere, topic_words
 
 # Of a text with more lines, this many are read at each end. The middle of such a text is a pasted file.
 _MAX_LINES_AT_EACH_END = 1000

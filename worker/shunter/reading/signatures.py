@@ -3,7 +3,16 @@
 import re
 from collections.abc import Sequence
 
-from shunter.reading.wording import EMAIL_ADDRESS, MAX_LINE, bare, is_gap, phrase_pattern, phrases, topic_words, trimmed
+from shunter.reading.mail_phrases import (
+    EMAIL_ADDRESS,
+    MAX_LINE,
+    bare,
+    is_gap,
+    phrase_pattern,
+    phrases,
+    topic_words,
+    trimmed,
+)
 
 _DELIMITER = re.compile(r"--|—|__")
 _PHONE = re.compile(r"(?:\+\d|\(\d{2,4}\)|\b(?:tel|phone|mob|mobile|cell|fax|[tmp])\b\W{1,4}\d)[\d ().-]{6,}", re.I)

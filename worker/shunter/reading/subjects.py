@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from shunter.reading.wording import MAX_LINE, phrases
+from shunter.reading.mail_phrases import MAX_LINE, phrases
 from shunter.text import fold
 
 # "Re:", "RE[2]:", "AW :" and "回复："

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 
+from shunter.reading.mail_phrases import MAX_LINE, bare, phrases
 from shunter.reading.thread import FIELD
-from shunter.reading.wording import MAX_LINE, bare, phrases
 
 _HEADING = re.compile(r"#{2,6} \S.*|h[1-6]\. \S.*|\*\*[^*]+\*\*:?")
 # An empty box, a ticked pledge such as "I have searched the issues", and GitHub's mark for an empty field.

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import quotequail
 
-from shunter.reading.wording import EMAIL_ADDRESS, MAX_LINE, bare, phrase_pattern, phrases
+from shunter.reading.mail_phrases import EMAIL_ADDRESS, MAX_LINE, bare, phrase_pattern, phrases
 from shunter.text import fold
 
 # A ">" and a space, but not ">500 units".

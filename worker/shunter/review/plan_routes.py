@@ -5,7 +5,7 @@ import time
 from fastapi import APIRouter, Response
 
 from shunter.client import Client
-from shunter.plans.summary import summarise
+from shunter.plans.plan_summary import summarise
 from shunter.review.api import Field, as_json
 
 _PLANS_SHOWN = 100

@@ -24,8 +24,8 @@ from shunter.llm.chat import Chat
 from shunter.llm.layer import LlmLayer
 from shunter.llm.scene_choice import llm_fingerprint
 from shunter.messages import Decision, Request, TopologyName, from_json
+from shunter.negation.layer import RefusalLayer
 from shunter.plugins import load_plugin
-from shunter.refusals.layer import RefusalLayer
 from shunter.router.decision import build_decision
 from shunter.router.local_conversations import LocalConversations
 from shunter.router.turns import TurnRouter, run_in_order, split_at_context

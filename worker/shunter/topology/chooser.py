@@ -16,7 +16,7 @@ from shunter.topology.inverted_index import Scores
 from shunter.topology.llm_search import AskLlm
 from shunter.topology.query import read_query
 from shunter.topology.search import Retrieval, Search
-from shunter.topology.selector import Selector
+from shunter.topology.size_choice import Selector
 from shunter.topology.size_features import size_features, wording_features
 from shunter.topology.vector import divide, measure
 from shunter.topology.weights import Weights, default_weights

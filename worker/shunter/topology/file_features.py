@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from shunter.catalog.model import SelectorConfig
-from shunter.topology import reach, wording
+from shunter.topology import reach, request_patterns
 from shunter.topology.code_index import CodeIndex
 from shunter.topology.inverted_index import Ints, Scores
 from shunter.topology.llm_search import AskLlm, search_with_llm
@@ -38,7 +38,7 @@ class FileMatcher:
 
     def match(self, query: Query, ask_llm: AskLlm | None = None) -> tuple[Ints, FileFeatures]:
         """Return the files that match the request best, and each feature's values for them."""
-        share = 1 if wording.TEST_OR_DOC.search(query.headline) else self._file_weights
+        share = 1 if request_patterns.TEST_OR_DOC.search(query.headline) else self._file_weights
         features = {name: scaled(share * scores) for name, scores in self._match_words(query, ask_llm).items()}
         features |= {name: share * values for name, values in self._match_mentions(query).items()}
         if "expansion" in self._enabled:
@@ -83,7 +83,7 @@ class FileMatcher:
         for depth, files in enumerate(frames, 1):
             features["frame"][list(files)] += 1 / depth**0.5
         for word in dict.fromkeys(WORD.findall(query.sections.code)):
-            if word.lower() not in wording.STOP_WORDS and (symbols := self._index.symbols_named.get(word)):
+            if word.lower() not in request_patterns.STOP_WORDS and (symbols := self._index.symbols_named.get(word)):
                 definers = np.unique(self._index.symbol_file[symbols])
                 features["sample_names"][definers] += 1 / len(definers)
         for mention in query.mentions:

@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Literal
 
-from shunter.topology import wording
+from shunter.topology import request_patterns
 from shunter.topology.code_index import CodeIndex
 from shunter.topology.paths import PathIndex
 from shunter.topology.search_keys import WORD, import_key, phrase_keys, spelling_key
@@ -14,7 +14,7 @@ from shunter.topology.sections import Sections
 # The most mentions of each kind that are resolved, which bounds the time of a decision.
 MAX_MENTIONS = 24
 
-_NEVER_CUED = wording.STOP_WORDS | wording.DESCRIPTIONS
+_NEVER_CUED = request_patterns.STOP_WORDS | request_patterns.DESCRIPTIONS
 # What follows the file in `cart.py#L12` and `test_cart.py::test_total`.
 _ANCHOR = re.compile(r"(?:#|::)[^/]*$")
 _SEPARATOR = re.compile(r"[./\\#]|::")
@@ -67,9 +67,9 @@ class Resolver:
     def _written_as_code(self, text: str) -> list[str]:
         """Return the tokens that look like code or that their sentence marks as names."""
         marked = {name for groups in _MARKED.findall(text) for name in groups}
-        cued = {name for groups in wording.NAME_CUE.findall(text) for name in groups}
-        cued.update(wording.RENAMED.findall(text))
-        cued.update(word for word in wording.MOVED_OR_REMOVED.findall(text) if self._is_shared(word))
+        cued = {name for groups in request_patterns.NAME_CUE.findall(text) for name in groups}
+        cued.update(request_patterns.RENAMED.findall(text))
+        cued.update(word for word in request_patterns.MOVED_OR_REMOVED.findall(text) if self._is_shared(word))
         cued.update(word for word in _CAPITALISED.findall(text) if word in self._index.symbols_named)
         cued.update(word for word in _listed_words(text) if len(self._paths.ending_in(word)) == 1)
         marked.update(word for word in cued if word.lower() not in _NEVER_CUED)
@@ -139,13 +139,13 @@ def is_code_shaped(token: str) -> bool:
 def _listed_words(text: str) -> list[str]:
     """Return the words of the first sentence if it lists three things or more, which are often modules."""
     sentence = re.split(r"[.?!] |\n", text, maxsplit=1)[0]
-    return WORD.findall(sentence) if len(wording.LIST.findall(sentence)) > 1 else []
+    return WORD.findall(sentence) if len(request_patterns.LIST.findall(sentence)) > 1 else []
 
 
 def _folder_words(line: str) -> list[str]:
     """Return the words that may name a directory. After "all" or "every", only a plural name counts."""
-    members = [word for words in wording.FAMILY_CUE.findall(line) for word in words.split()]
-    named = ["".join(groups) for groups in wording.FOLDER_CUE.findall(line)]
+    members = [word for words in request_patterns.FAMILY_CUE.findall(line) for word in words.split()]
+    named = ["".join(groups) for groups in request_patterns.FOLDER_CUE.findall(line)]
     return [*named, *(word.removesuffix("s") + "s" for word in members)]
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 from urllib.parse import unquote
 
-from shunter.topology import wording
+from shunter.topology import request_patterns
 from shunter.topology.inverted_index import Terms
 from shunter.topology.mentions import Mention, Resolver, is_code_shaped
 from shunter.topology.search_keys import WORD, pair_keys, word_keys
@@ -58,7 +58,7 @@ class Query:
     @property
     def asks_for_users(self) -> bool:
         """Whether it asks what uses a name, or what a file depends on."""
-        return bool(wording.USERS.search(self.headline))
+        return bool(request_patterns.USERS.search(self.headline))
 
     @property
     def subjects(self) -> tuple[Mention, ...]:
@@ -71,7 +71,11 @@ class Query:
     @property
     def target(self) -> Mention:
         """The mention whose users or dependencies a dependency query asks about."""
-        return self.acts_on(wording.RENAMED) or self.acts_on(wording.MOVED_OR_REMOVED) or self.subjects[0]
+        return (
+            self.acts_on(request_patterns.RENAMED)
+            or self.acts_on(request_patterns.MOVED_OR_REMOVED)
+            or self.subjects[0]
+        )
 
     @property
     def definitions(self) -> list[int]:
@@ -81,12 +85,12 @@ class Query:
     @property
     def is_trivial(self) -> bool:
         """Whether the headline asks for one trivial edit, such as a typo, and nothing else."""
-        if not wording.TRIVIAL.search(self.headline):
+        if not request_patterns.TRIVIAL.search(self.headline):
             return False
-        wide = wording.EVERYWHERE.search(self.headline) or wording.ALL.search(self.headline)
+        wide = request_patterns.EVERYWHERE.search(self.headline) or request_patterns.ALL.search(self.headline)
         return not (
             wide
-            or wording.LIST.search(self.headline)
+            or request_patterns.LIST.search(self.headline)
             or len(self.definitions) > 1
             or self.kind in ("structural", "dependency")
         )
@@ -94,13 +98,15 @@ class Query:
     @property
     def covers_directory(self) -> bool:
         """Whether it asks to change every file of a directory. A fault on "all backends" may have one cause."""
-        return bool(wording.EDITS["sweep"].search(self.headline)) and not wording.EDITS["fix"].search(self.headline)
+        return bool(request_patterns.EDITS["sweep"].search(self.headline)) and not request_patterns.EDITS["fix"].search(
+            self.headline
+        )
 
     @property
     def missing(self) -> str | None:
         """The name that the request asks to rename, if the repository does not have it."""
-        renamed = wording.RENAMED.search(self.sections.title)
-        lost = renamed and is_code_shaped(renamed[1]) and not self.acts_on(wording.RENAMED)
+        renamed = request_patterns.RENAMED.search(self.sections.title)
+        lost = renamed and is_code_shaped(renamed[1]) and not self.acts_on(request_patterns.RENAMED)
         return renamed[1] if renamed and lost else None
 
     def acts_on(self, edit: re.Pattern[str]) -> Mention | None:
@@ -126,7 +132,7 @@ def request_text(text: str, subject: str | None) -> str:
 def read_query(text: str, resolver: Resolver | None) -> Query:
     text = unicodedata.normalize("NFC", _URL.sub(lambda url: unquote(url[0]), _shorten(text.strip())))
     sections = split_sections(_ESCAPE.sub("", text))
-    if wording.ORDERS_RENAME.match(sections.prose) and not wording.RENAMED.search(sections.title):
+    if request_patterns.ORDERS_RENAME.match(sections.prose) and not request_patterns.RENAMED.search(sections.title):
         # The title is only a heading, such as "Naming", and the next line says what to do.
         order, _, rest = sections.prose.partition("\n")
         sections = replace(sections, title=order, prose=f"{sections.title}\n{rest}")
@@ -138,7 +144,9 @@ def read_query(text: str, resolver: Resolver | None) -> Query:
 
 def content_words(text: str) -> tuple[str, ...]:
     words = dict.fromkeys(WORD.findall(text))
-    return tuple(word for word in words if word.lower() not in wording.STOP_WORDS and word_keys(word))[:MAX_WORDS]
+    return tuple(word for word in words if word.lower() not in request_patterns.STOP_WORDS and word_keys(word))[
+        :MAX_WORDS
+    ]
 
 
 def search_terms(text: str) -> Terms:
@@ -151,7 +159,7 @@ def weighted_terms(sections: Sections) -> Terms:
     """Return the search keys of a whole request. A key weighs more the more often it occurs, and most in the title."""
     counts: defaultdict[int, float] = defaultdict(float)
     for text, weight in zip((sections.title, sections.prose, sections.code), SECTION_WEIGHTS, strict=True):
-        words = (word for word in WORD.findall(text) if word.lower() not in wording.STOP_WORDS)
+        words = (word for word in WORD.findall(text) if word.lower() not in request_patterns.STOP_WORDS)
         for key in [*(key for word in words for key in word_keys(word)), *pair_keys(text)]:
             counts[key] += weight
     return {key: count / (count + HALF_WEIGHT_COUNT) for key, count in counts.items()}
@@ -168,22 +176,26 @@ def _shorten(text: str) -> str:
 
 def _moves_or_removes(query: Query) -> bool:
     """Return whether the request moves or removes a definition. "Remove old signals" does not remove signals.py."""
-    gone = query.acts_on(wording.MOVED_OR_REMOVED)
-    if not gone or gone.kind == "use" or wording.UNUSED.search(query.headline):
+    gone = query.acts_on(request_patterns.MOVED_OR_REMOVED)
+    if not gone or gone.kind == "use" or request_patterns.UNUSED.search(query.headline):
         return False
     return gone.kind != "file" or bool(gone.symbols) or is_code_shaped(gone.text) or "module" in query.headline
 
 
 def _classify(query: Query) -> Kind:
     headline, kinds = query.headline, {mention.kind for mention in query.mentions}
-    if query.acts_on(wording.RENAMED) or _moves_or_removes(query):
+    if query.acts_on(request_patterns.RENAMED) or _moves_or_removes(query):
         return "dependency"
     # In the title of a report, "everywhere" or "all calls" describes the fault and not the change.
-    if query.subjects and not query.is_report and (wording.AFFECTS_USERS.search(headline) or query.asks_for_users):
+    if (
+        query.subjects
+        and not query.is_report
+        and (request_patterns.AFFECTS_USERS.search(headline) or query.asks_for_users)
+    ):
         return "dependency"
     if "quote" in kinds:
         return "exact"
     names_folder = kinds == {"folder"} and any(map(query.in_headline, query.mentions))
-    if not query.is_report and (names_folder or (not kinds and wording.STRUCTURE.search(headline))):
+    if not query.is_report and (names_folder or (not kinds and request_patterns.STRUCTURE.search(headline))):
         return "structural"
     return "identifier" if kinds else "conceptual"

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from shunter.topology import wording
+from shunter.topology import request_patterns
 from shunter.topology.code_index import CodeIndex
 from shunter.topology.inverted_index import Scores
 from shunter.topology.mentions import Mention
@@ -52,10 +52,10 @@ def reached(index: CodeIndex, query: Query) -> set[int]:
     """Return the files that a dependency query is about."""
     subject = query.target
     others = [mention for mention in query.mentions if mention != subject and query.in_headline(mention)]
-    if wording.DEPENDENCIES.search(query.headline):
+    if request_patterns.DEPENDENCIES.search(query.headline):
         return {target for file in subject.files for target in index.imports[file]}.union(subject.files)
     within = {file for other in others if _is_location(other, query) for file in other.files}
-    if not within or wording.EVERYWHERE.search(query.headline):
+    if not within or request_patterns.EVERYWHERE.search(query.headline):
         return users(index, subject)
     # "Rename total in cart.py" means the `total` that cart.py defines or, if it defines none, a local one.
     own = tuple(symbol for symbol in subject.symbols if index.symbol_file[symbol] in within)

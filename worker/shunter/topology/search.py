@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from shunter.catalog.model import SelectorConfig
-from shunter.topology import reach, wording
+from shunter.topology import reach, request_patterns
 from shunter.topology.code_index import CodeIndex
 from shunter.topology.file_features import FileFeatures, FileMatcher
 from shunter.topology.inverted_index import Ints, Scores
@@ -95,7 +95,7 @@ class Search:
             ranked = best(odds, min(len(scope), MAX_FILES))
             return Retrieval(query, True, tuple(ranked), len(ranked), settled, focus, known, placed)
         ranked = best(odds, MAX_CANDIDATES)
-        bar = 0 if wording.EVERYWHERE.search(query.headline) else self.config.relevance
+        bar = 0 if request_patterns.EVERYWHERE.search(query.headline) else self.config.relevance
         relevant = int((odds[ranked] >= bar).sum())
         listed = tuple(ranked[: max(relevant, MIN_LISTED)])
         return Retrieval(query, True, listed, relevant, False, focus, known, placed)
@@ -104,7 +104,9 @@ class Search:
         """Return the files to which the request limits itself, if any, and whether all of them need the change."""
         if query.kind == "dependency":
             return sorted(reach.reached(self.index, query)), not query.asks_for_users
-        is_change = not wording.INQUIRY.search(query.headline) and not wording.LOOKUP.search(query.headline)
+        is_change = not request_patterns.INQUIRY.search(query.headline) and not request_patterns.LOOKUP.search(
+            query.headline
+        )
         if query.kind == "structural":
             files = {file for mention in query.mentions if query.in_headline(mention) for file in mention.files}
             return sorted(files), is_change and query.covers_directory

@@ -7,7 +7,7 @@ project left out of the fit, so it gets the sizes that reports usually have.
 from math import log, log1p
 
 from shunter.messages import ComplexityVector
-from shunter.topology import wording
+from shunter.topology import request_patterns
 from shunter.topology.query import Query, sentences
 from shunter.topology.search import Retrieval
 
@@ -44,9 +44,9 @@ def wording_features(query: Query) -> SizeFeatures:
     if query.is_report:
         return {"report": 1.0}
     opening = sentences(query.headline)[0]
-    features = {edit: bool(words.search(query.headline)) for edit, words in wording.EDITS.items()}
-    features["list"] = bool(wording.LIST.search(opening))
-    features["plural"] = bool(wording.PLURAL.search(opening))
+    features = {edit: bool(words.search(query.headline)) for edit, words in request_patterns.EDITS.items()}
+    features["list"] = bool(request_patterns.LIST.search(opening))
+    features["plural"] = bool(request_patterns.PLURAL.search(opening))
     features["few_words"] = len(query.words) <= FEW_WORDS
     return {"report": 0.0} | {name: float(value) for name, value in features.items()}
 

@@ -10,7 +10,7 @@ from redis import Redis
 from shunter.catalog.model import Row
 from shunter.learning.audit import Audit
 from shunter.learning.labelling.answers import AnswerStore, ProgressPoint, new_scenes
-from shunter.learning.labelling.changes import Changes
+from shunter.learning.labelling.learn_and_publish import Changes
 from shunter.learning.labelling.pool import RequestPool
 from shunter.learning.labelling.preparation import CurrentFigures, Preparation
 from shunter.learning.labelling.session import LabellingSession

@@ -5,7 +5,7 @@ import pytest
 from shunter.catalog.model import Catalog, Scene
 from shunter.compile.build import compile_trial
 from shunter.llm.http_client import open_chat
-from shunter.refusals.clauses import find_clauses
+from shunter.negation.declined_clauses import find_clauses
 from shunter.router import Router
 from shunter.settings import Settings
 from tests.scripted_llm import ScriptedLlm, choose

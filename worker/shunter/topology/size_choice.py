@@ -8,7 +8,7 @@ from shunter.catalog.model import Config
 from shunter.errors import InvalidMessage
 from shunter.messages import TopologyName
 from shunter.text import counted, printable
-from shunter.topology import wording
+from shunter.topology import request_patterns
 from shunter.topology.costs import cost_matrix
 from shunter.topology.inverted_index import Scores
 from shunter.topology.search import MAX_FILES, Retrieval
@@ -62,7 +62,7 @@ class Selector:
         # The number of files that really change is log-normal around the number that the graph shows.
         files = NormalDist(log(self._found.relevant), self._weights.reach_error)
         one, few = files.cdf(log(1.5)), files.cdf(log(self._config.selector.subagent_files + 0.5))
-        if self._query.acts_on(wording.MOVED_OR_REMOVED):
+        if self._query.acts_on(request_patterns.MOVED_OR_REMOVED):
             one = 0
         return (one, few - one, 1 - few)[SIZES.index(name)]
 
@@ -91,7 +91,7 @@ class Selector:
             return None
         name = size_of(found.relevant, 1, self._config.selector)
         # Moving, replacing or taking out a definition is more than the line or two of a rename.
-        if name == "FASTPATH" and query.acts_on(wording.MOVED_OR_REMOVED):
+        if name == "FASTPATH" and query.acts_on(request_patterns.MOVED_OR_REMOVED):
             name = "SUBAGENT"
         if query.kind == "dependency":
             why = f"The change reaches every use of {_quoted(query.target.text)}, in {count}."
@@ -108,13 +108,16 @@ class Selector:
         found, query, selector = self._found, self._query, self._config.selector
         if query.has_evidence and (found.ranked or not found.searched):
             return None
-        asks, puzzled = wording.INQUIRY.search(query.headline), wording.UNKNOWN_CAUSE.search(query.headline)
+        asks, puzzled = (
+            request_patterns.INQUIRY.search(query.headline),
+            request_patterns.UNKNOWN_CAUSE.search(query.headline),
+        )
         if query.mentions:
             return "It asks for the cause of a fault that comes and goes." if asks and puzzled else None
         if asks or query.kind == "structural":
             return "It is an open question that names no code to start from."
         narrow = found.searched and found.relevant <= selector.subagent_files and len(query.words) > FEW_WORDS
-        if puzzled or (wording.COMPLAINT.search(query.headline) and not narrow):
+        if puzzled or (request_patterns.COMPLAINT.search(query.headline) and not narrow):
             return "It describes a symptom and names no code to start from."
         if not query.words:
             return "It does not say what to change or where."
@@ -125,14 +128,16 @@ class Selector:
     def _for_question(self) -> Choice | None:
         """Return SUBAGENT for a question that the index can place. FASTPATH's contract is an edit, with no search."""
         headline = self._query.headline
-        if self._query.is_report or not (wording.LOOKUP.search(headline) or wording.INQUIRY.search(headline)):
+        if self._query.is_report or not (
+            request_patterns.LOOKUP.search(headline) or request_patterns.INQUIRY.search(headline)
+        ):
             return None
         return Choice("SUBAGENT", "It is a question about code that can be found, and changes nothing.", self._placed)
 
     def _for_sweep(self) -> Choice | None:
         found, query = self._found, self._query
         is_wide = not found.searched or len(found.ranked) > self._config.selector.subagent_files
-        if query.is_report or not (is_wide and wording.EVERYWHERE.search(query.headline)):
+        if query.is_report or not (is_wide and request_patterns.EVERYWHERE.search(query.headline)):
             return None
         return Choice("MULTIAGENT", "It asks for a change throughout the code.", self._probability("MULTIAGENT"))
 

@@ -6,9 +6,15 @@ import pytest
 
 from shunter.catalog.model import Catalog, Config, FixedGate, Row, Scene
 from shunter.catalog.section import Destination
-from shunter.compile import saved_gate
+from shunter.compile import saved_calibration
 from shunter.compile.build import compile_catalog, compile_trial
-from shunter.compile.saved_gate import CALIBRATION_FILE, calibrated_id, calibration_json, choose_gate, lapse_warning
+from shunter.compile.saved_calibration import (
+    CALIBRATION_FILE,
+    calibrated_id,
+    calibration_json,
+    choose_gate,
+    lapse_warning,
+)
 from shunter.encoders.identity import weights_of
 from shunter.encoders.prepare import prepare_encoder
 from shunter.errors import CatalogError
@@ -65,7 +71,7 @@ def test_a_change_that_can_move_a_request_voids_the_certificate(catalog, change,
 
 def test_another_encoder_or_scoring_version_voids_it_too(catalog, monkeypatch):
     assert "encoder changed" in choose_gate(catalog, FITTED, "another", saved=True).warning
-    monkeypatch.setattr(saved_gate, "SCORING_VERSION", saved_gate.SCORING_VERSION + 1)
+    monkeypatch.setattr(saved_calibration, "SCORING_VERSION", saved_calibration.SCORING_VERSION + 1)
     assert "scoring code changed" in choose_gate(catalog, FITTED, "encoder", saved=True).warning
 
 
@@ -96,7 +102,7 @@ def test_the_scoring_version_stands_for_these_decisions(router):
         "send the paperwork": ("email", 0.97),
         "how heavy can a pallet be": ("quoting", 0.07),
     }
-    assert saved_gate.SCORING_VERSION == 1
+    assert saved_calibration.SCORING_VERSION == 1
     states = run_layers(router.layers, [Request(text, text) for text in pinned], RunOptions(router.gate))
     found = {state.text: (state.fuzzy.candidates[0].scene, state.fuzzy.confidence) for state in states}
     # Processors round the int8 encoder differently.

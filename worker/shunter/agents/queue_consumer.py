@@ -9,8 +9,8 @@ from typing import TypeVar, get_args
 from redis import AuthenticationError, RedisError
 
 from shunter.agents.leased_queue import Form, Lease, LeasedQueue
-from shunter.agents.outcomes import must_report
 from shunter.agents.reporter import StepReporter
+from shunter.agents.run_handler import must_report
 from shunter.errors import InvalidMessage, ShunterError
 from shunter.messages import Decision, Result, from_json
 from shunter.settings import Settings, load_settings

@@ -22,7 +22,7 @@ from shunter.training.fit import FittedFuzzy
 
 CALIBRATION_FILE = "calibration.json"
 # Raise it with any change that can send a request to another scene: it voids the certificates of earlier releases.
-# tests/compile/test_saved_gate.py pins some decisions, so that such a change does not pass unnoticed.
+# tests/compile/test_saved_calibration.py pins some decisions, so that such a change does not pass unnoticed.
 SCORING_VERSION = 1
 # When keyword analysis names the same scene as the fuzzy layer, the cut-off is multiplied by this.
 AGREEMENT_SHARE = 0.9
