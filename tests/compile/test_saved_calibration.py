@@ -18,7 +18,7 @@ from shunter.compile.saved_calibration import (
 from shunter.encoders.identity import weights_of
 from shunter.encoders.prepare import prepare_encoder
 from shunter.errors import CatalogError
-from shunter.layers.fuzzy.matcher import JOINT, QUICK
+from shunter.layers.fuzzy.matcher import EXITS, QUICK
 from shunter.layers.gate import Gate, LlmPolicy
 from shunter.layers.protocol import RunOptions, run_layers
 from shunter.messages import Request
@@ -122,7 +122,7 @@ def test_a_certificate_that_names_only_the_weights_holds_until_the_models_settin
     assert gate.status == ("certified" if valid else "estimated")
 
 
-def test_a_certificate_that_was_measured_with_one_quick_head_keeps_it_alone(logistics, settings, tmp_path, monkeypatch):
+def test_a_certificate_that_was_measured_without_early_exits_keeps_them_off(logistics, settings, tmp_path, monkeypatch):
     monkeypatch.setattr(cross_validation, "QUICK_TIER_ROWS", 0)
     # A budget of its own keeps this fit out of the cache entry that other tests share.
     config = logistics.config.model_copy(update={"max_error": 0.031})
@@ -133,10 +133,10 @@ def test_a_certificate_that_was_measured_with_one_quick_head_keeps_it_alone(logi
     def compiled(**basis):
         (tmp_path / CALIBRATION_FILE).write_text(json.dumps(saved | {"basis": saved["basis"] | basis}))
         bundle = compile_catalog(catalog, settings)
-        return load_gate(bundle, None).status, {QUICK, JOINT} & set(bundle.parts)
+        return load_gate(bundle, None).status, {QUICK, *EXITS} & set(bundle.parts)
 
-    assert compiled() == ("certified", {QUICK, JOINT})
-    del saved["joint_quick_heads"]
-    assert compiled(catalogue="another") == ("estimated", {QUICK, JOINT})
+    assert compiled() == ("certified", {QUICK, *EXITS})
+    del saved["early_exits"]
+    assert compiled(catalogue="another") == ("estimated", {QUICK, *EXITS})
     assert compiled() == ("certified", {QUICK})
-    assert JOINT in compile_trial(catalog, settings).parts
+    assert set(EXITS) < set(compile_trial(catalog, settings).parts)

@@ -96,7 +96,7 @@ def test_two_workers_share_a_load_through_a_swap_and_their_metrics_agree(
 
 def test_a_broken_bundle_is_refused_and_a_lost_one_restored(start_worker, registry, bundle, redis, cli):
     worker, client = start_worker(), Client()
-    registry.publish(Bundle.of({**bundle.parts, "encoder/graph.onnx": b"junk"}))
+    registry.publish(Bundle.of({**bundle.parts, "encoder/second_half.onnx": b"junk"}))
     eventually(lambda: "refused bundle" in cli("status").err)
     assert client.wait(client.submit(QUOTE)).catalog == bundle.version
     assert worker.metric("shunter_bundle_loads_total", outcome="refused") >= 1

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterator, Sequence
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 from shunter.bundle.cache import BundleCache
@@ -14,7 +14,7 @@ from shunter.compile.saved_calibration import as_calibrated, calibrated_id, choo
 from shunter.encoders.prepare import prepare_encoder
 from shunter.encoders.protocol import Encoder, Vectors
 from shunter.encoders.readable import readable_catalog
-from shunter.encoders.vector_store import example_vectors
+from shunter.encoders.vector_store import Collection, example_vectors, half_vectors
 from shunter.layers.gate import Gate
 from shunter.llm.http_client import open_chat
 from shunter.messages import from_json, to_json
@@ -67,7 +67,8 @@ def compile_catalog(catalog: Catalog, settings: Settings) -> Bundle:
 def compile_trial(catalog: Catalog, settings: Settings) -> Bundle:
     """Compile a catalogue for an experiment, such as one fold. Repositories and the saved calibration are left out."""
     encoder = prepare_encoder(catalog, settings)
-    fitted = fit_fuzzy(_to_fit(catalog, encoder), encoder, example_vectors(catalog, encoder, settings).embed)
+    embedders = [collection.embed for collection in _collections(catalog, encoder, settings)]
+    fitted = fit_fuzzy(_to_fit(catalog, encoder), encoder, *embedders)
     return _assemble(catalog, encoder, fitted.parts, choose_gate(catalog, fitted, encoder.id, saved=False))
 
 
@@ -91,6 +92,11 @@ def _to_fit(catalog: Catalog, encoder: Encoder) -> Catalog:
     return readable_catalog(with_twins_merged(catalog), encoder)
 
 
+def _collections(catalog: Catalog, encoder: Encoder, settings: Settings) -> list[Collection]:
+    """Return the stores of the examples' vectors: the encoder's, and those of its first half if it has one."""
+    return list(filter(None, [example_vectors(catalog, encoder, settings), half_vectors(catalog, encoder, settings)]))
+
+
 def _fit_once(catalog: Catalog, encoder: Encoder, settings: Settings) -> FittedFuzzy:
     """Return the fitted fuzzy layer, from the cache if the catalogue, the encoder and the code are unchanged."""
     label = digest(to_json(catalog) + encoder.id.encode() + _source_digest())
@@ -101,15 +107,16 @@ def _fit_once(catalog: Catalog, encoder: Encoder, settings: Settings) -> FittedF
 
 
 def _fit(catalog: Catalog, encoder: Encoder, settings: Settings) -> Parts:
-    collection = example_vectors(catalog, encoder, settings)
+    collections = _collections(catalog, encoder, settings)
     used: list[str] = []
 
-    def embed(texts: Sequence[str]) -> Vectors:
+    def embed(collection: Collection, texts: Sequence[str]) -> Vectors:
         used.extend(texts)
         return collection.embed(texts)
 
-    fitted = fit_fuzzy(_to_fit(catalog, encoder), encoder, embed)
-    collection.keep_only(used)
+    fitted = fit_fuzzy(_to_fit(catalog, encoder), encoder, *(partial(embed, one) for one in collections))
+    for collection in collections:
+        collection.keep_only(used)
     estimate = {name: value for name, value in vars(fitted).items() if name != "parts"}
     return {**fitted.parts, _ESTIMATE: to_json(estimate)}
 

@@ -13,7 +13,7 @@ from shunter.encoders.prepare import encoder_source, prepare_encoder
 from shunter.encoders.protocol import Encoder
 from shunter.encoders.vector_store import example_vectors
 from shunter.errors import CatalogError, InvalidMessage
-from shunter.layers.fuzzy.matcher import JOINT
+from shunter.layers.fuzzy.matcher import EXITS
 from shunter.layers.gate import RENEW, Gate
 from shunter.messages import adapter, from_json
 from shunter.settings import Settings
@@ -42,13 +42,13 @@ class Basis:
 class SavedCalibration:
     """The content of calibration.json: the gate that `calibrate` fitted, and what it was measured on.
 
-    `joint_quick_heads` is false in a file of the first release, which had only the linear quick head.
+    `early_exits` is false in a file of the first release, which had none.
     `traffic_confidences` are quantiles of the confidence on the traffic that labelled rows were picked from, if any.
     """
 
     format: Literal[1] = 1
     basis: Basis
-    joint_quick_heads: bool = False
+    early_exits: bool = False
     gate: Gate
     traffic_confidences: tuple[float, ...] = ()
 
@@ -85,11 +85,11 @@ def choose_gate(catalog: Catalog, fitted: FittedFuzzy, encoder_id: str, saved: b
 
 
 def as_calibrated(catalog: Catalog, parts: Parts, encoder_id: str) -> Parts:
-    """Return the fuzzy layer's parts without the second quick head, if a valid calibration was measured without it."""
-    calibration = _load(catalog.folder) if JOINT in parts else None
-    if calibration is None or calibration.joint_quick_heads or _lapse(calibration, catalog, encoder_id):
+    """Return the fuzzy layer's parts without the early exits, if a valid calibration was measured without them."""
+    calibration = _load(catalog.folder) if EXITS[0] in parts else None
+    if calibration is None or calibration.early_exits or _lapse(calibration, catalog, encoder_id):
         return parts
-    return {name: part for name, part in parts.items() if name != JOINT}
+    return {name: part for name, part in parts.items() if name not in EXITS}
 
 
 def _outlasts_edits(calibration: SavedCalibration, estimated: Gate, encoder_id: str) -> bool:
@@ -145,7 +145,7 @@ def calibrated_id(catalog: Catalog, encoder: Encoder, settings: Settings) -> str
 def calibration_json(catalog: Catalog, encoder_id: str, gate: Gate, traffic_confidences: tuple[float, ...] = ()) -> str:
     """Return the text of a calibration.json that ties the gate to this catalogue and encoder."""
     calibration = SavedCalibration(
-        basis=_basis(catalog, encoder_id), joint_quick_heads=True, gate=gate, traffic_confidences=traffic_confidences
+        basis=_basis(catalog, encoder_id), early_exits=True, gate=gate, traffic_confidences=traffic_confidences
     )
     return adapter(SavedCalibration).dump_json(calibration, indent=2).decode() + "\n"
 

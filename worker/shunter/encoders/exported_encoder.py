@@ -3,9 +3,9 @@
 import os
 from abc import abstractmethod
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence, Sized
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -75,23 +75,31 @@ class ExportedEncoder(Encoder):
         return spelled
 
     def encode(self, texts: Sequence[str], tokens: Sequence[list[int]] | None = None) -> Vectors:
-        """Encode the texts in batches of equal padded length, so that no text's padding depends on another text."""
-        tokens = tokens or self.tokenize(texts)
+        ids = tokens or self.tokenize(texts)
+
+        def run(rows: list[int], length: int) -> Vectors:
+            return self._encode_batch([texts[row] for row in rows], [ids[row] for row in rows], length)
+
+        return np.array(self._in_batches(ids, run), np.float32).reshape(-1, self.dimension)
+
+    def _in_batches(self, tokens: Sequence[Sized], run: Callable[[list[int], int], Iterable[Any]]) -> list[Vectors]:
+        """Call `run` with rows and their padded length, and return its result for each row.
+
+        A batch has texts of one padded length, so that no text's padding depends on another text.
+        """
         by_length = defaultdict(list)
         for row, ids in enumerate(tokens):
             by_length[min(len(ids) + -len(ids) % self._spec.pad_to, self._spec.max_tokens)].append(row)
-        vectors = np.empty((len(texts), self.dimension), np.float32)
+        results: dict[int, Vectors] = {}
         for length, rows in by_length.items():
             size = max(1, _TOKENS_PER_BATCH // max(length, 1))
             for start in range(0, len(rows), size):
                 batch = rows[start : start + size]
                 try:
-                    vectors[batch] = self._encode_batch(
-                        [texts[at] for at in batch], [tokens[at] for at in batch], length
-                    )
+                    results.update(zip(batch, run(batch, length), strict=True))
                 except Exception as error:  # The runtimes have no common error for a lost GPU or a lack of memory.
                     raise EncoderFailure(error) from error
-        return vectors
+        return [results[row] for row in range(len(tokens))]
 
     @abstractmethod
     def _encode_batch(self, texts: list[str], tokens: list[list[int]], length: int) -> Vectors:

@@ -18,9 +18,11 @@ TOKEN_TABLE, TOKEN_SCALES = ".token_table", ".token_scales"
 class OnnxEncoder(ExportedEncoder):
     """Runs the exported graph on `threads` threads, where 0 means one for each core. It does not load torch."""
 
+    graph = GRAPH
+
     def __init__(self, parts: Parts, threads: int) -> None:
         super().__init__(parts)
-        self._session = open_session(parts[GRAPH], threads)
+        self._session = open_session(parts[self.graph], threads)
 
     def _encode_batch(self, texts: list[str], tokens: list[list[int]], length: int) -> Vectors:
         vectors: Vectors = self._session.run(None, graph_inputs(tokens, length))[0]
@@ -29,7 +31,7 @@ class OnnxEncoder(ExportedEncoder):
     def token_table(self) -> Vectors | None:
         import onnx
 
-        tensors = onnx.load_from_string(self.parts[GRAPH]).graph.initializer
+        tensors = onnx.load_from_string(self.parts[self.graph]).graph.initializer
         found = [
             onnx.numpy_helper.to_array(tensor)
             for ending in (TOKEN_TABLE, TOKEN_SCALES)

@@ -62,10 +62,14 @@ def _prepare(source: str, key: str, device: str, home: Path, cache_mb: int) -> E
 
         return export(model(), device)
 
-    def add_id() -> Parts:
+    def to_serve() -> Parts:
+        from shunter.encoders.split_graph import with_split_graph
+
         exported = exports.once(key, export_model).parts
-        return {**exported, ID: encoder_id(source, exported, model).encode()}
+        return {**with_split_graph(exported), ID: encoder_id(source, exported, model).encode()}
 
     # The export has a label of its own, under which the first release stored it too.
     exports = BundleCache(home / "encoders", cache_mb)
-    return open_encoder(exports.once(f"{key}-id", add_id).parts, threads=int(os.environ.get("OMP_NUM_THREADS", 0)))
+    return open_encoder(
+        exports.once(f"{key}-served", to_serve).parts, threads=int(os.environ.get("OMP_NUM_THREADS", 0))
+    )

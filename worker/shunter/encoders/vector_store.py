@@ -17,6 +17,7 @@ from shunter.bundle.parts import digest
 from shunter.catalog.model import Catalog
 from shunter.encoders.identity import assumed_original, weights_of
 from shunter.encoders.protocol import Encoder, Vectors
+from shunter.encoders.split_encoder import FirstHalf, SplitEncoder
 from shunter.errors import ShunterError
 from shunter.progress import progress
 from shunter.settings import Settings
@@ -239,3 +240,10 @@ def _column(rows: Any, name: str) -> list[str]:
 def example_vectors(catalog: Catalog, encoder: Encoder, settings: Settings) -> Collection:
     """Return the collection that holds the vectors of a catalogue's examples."""
     return VectorStore(settings).collection("prototypes", str(catalog.folder.resolve()), encoder)
+
+
+def half_vectors(catalog: Catalog, encoder: Encoder, settings: Settings) -> Collection | None:
+    """Return the collection for the examples' vectors after half the encoder's layers, if it can stop there."""
+    if not isinstance(encoder, SplitEncoder):
+        return None
+    return VectorStore(settings).collection("prototypes", f"{catalog.folder.resolve()} halfway", FirstHalf(encoder))

@@ -4,9 +4,10 @@ from dataclasses import dataclass, field, fields
 
 import numpy as np
 
+from shunter.encoders.protocol import Vectors
 from shunter.layers.fuzzy.features import Indices
-from shunter.layers.fuzzy.head import Numbers, joint_scores, rank
-from shunter.training.fit_heads import fit_full, fit_quick, fit_quick_kernel
+from shunter.layers.fuzzy.head import Numbers, rank
+from shunter.training.fit_heads import fit_exit, fit_full, fit_quick
 from shunter.training.training_set import Mask, TrainingSet, blocks
 
 # The kind of traffic that a held-out row simulates.
@@ -23,8 +24,7 @@ _ENOUGH_ROWS = 4500
 class HeldOutScores:
     """For each held-out row: its kind and, for each head, the confidence inputs and whether the best scene was right.
 
-    `quick` is the linear quick head, and `joint` both quick heads together. Their arrays are empty if they were not
-    tested.
+    The quick head's arrays are empty if it was not tested. Those of the early exits have a column for each that was.
     """
 
     kinds: Indices
@@ -32,8 +32,8 @@ class HeldOutScores:
     right: Mask
     quick_inputs: Numbers
     quick_right: Mask
-    joint_inputs: Numbers = field(default_factory=lambda: np.zeros(0))
-    joint_right: Mask = field(default_factory=lambda: np.zeros(0, bool))
+    exit_inputs: Numbers = field(default_factory=lambda: np.zeros((0, 0)))
+    exit_right: Mask = field(default_factory=lambda: np.zeros((0, 0), bool))
 
 
 @dataclass(frozen=True)
@@ -90,21 +90,24 @@ def single_fold(training: TrainingSet) -> Fold:
 
 
 def score_fold(training: TrainingSet, fold: Fold, letters_share: float, quick: bool) -> HeldOutScores:
-    """Fit the full head, and with `quick` the quick ones too, and score the fold's held-out rows."""
+    """Fit the full head, and with `quick` the quick head and the early exits, and score the fold's held-out rows."""
     absent = np.setdiff1d(np.arange(len(training.scenes)), training.labels[fold.fitted])
 
-    def score_tier(scores: Numbers, by_words: bool) -> tuple[Numbers, Mask]:
+    def score_tier(scores: Numbers, vectors: Vectors, by_words: bool = False) -> tuple[Numbers, Mask]:
         scores[:, absent] = -1
-        vectors = (training.words if by_words else training.embeddings)[fold.tested]
         ranking = rank(scores, training.examples(training.neighbour_rows(fold.fitted), by_words), vectors)
         return ranking.confidence_inputs, ranking.scenes[:, 0] == training.labels[fold.tested]
 
     head = fit_full(training, fold.fitted, letters_share)
     scores = [head.scores(training.full(block, letters_share)) for block in blocks(fold.tested)]
-    full = score_tier(np.concatenate(scores), by_words=False)
+    full = score_tier(np.concatenate(scores), training.embeddings[fold.tested])
     if not (quick and training.words.size):
         return HeldOutScores(fold.kinds, *full, full[0][:0], full[1][:0])
-    features = training.quick(fold.tested)
-    linear = fit_quick(training, fold.fitted, head, letters_share).scores(features)
-    joint = joint_scores(linear, fit_quick_kernel(training, fold.fitted), features)
-    return HeldOutScores(fold.kinds, *full, *score_tier(linear, by_words=True), *score_tier(joint, by_words=True))
+    words = training.words[fold.tested]
+    linear = fit_quick(training, fold.fitted, head, letters_share).scores(training.quick(fold.tested))
+    exits = [
+        score_tier(*fit_exit(training, fold.fitted, inputs).scores(inputs[fold.tested], words))
+        for inputs in training.exit_inputs
+    ]
+    by_exit = (np.stack(arrays, axis=1) for arrays in zip(*exits, strict=True))
+    return HeldOutScores(fold.kinds, *full, *score_tier(linear, words, by_words=True), *by_exit)

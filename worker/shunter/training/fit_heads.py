@@ -1,4 +1,4 @@
-"""Fits the full head (kernel ridge regression), and the quick ones: a linear model that it teaches, and a kernel."""
+"""Fits the full head (kernel ridge regression), the linear quick head that it teaches, and the early exits."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from scipy.linalg import inv, solve
 
 from shunter.encoders.protocol import Vectors
+from shunter.layers.fuzzy.early_exit import EarlyExit, Projection, exit_features
 from shunter.layers.fuzzy.features import Indices, unit
 from shunter.layers.fuzzy.head import SCORE_SCALE, Head, Numbers, kernel, snap, softmax
 from shunter.layers.fuzzy.long_text import LongTextFeatures
@@ -19,8 +20,10 @@ from shunter.training.training_set import TrainingSet, blocks
 _RIDGE = 0.1
 # With more rows than this, the landmarks are cluster centres, so that a request costs the same in any catalogue.
 _LANDMARKS = 2000
-# The quick kernel head takes half as many, and so half the time.
-_QUICK_LANDMARKS = 1000
+# An early exit has a landmark for every two rows, but at least this many. More gain nothing on validation rows.
+_FEWEST_EXIT_LANDMARKS = 1000
+# The ridge of an early exit's projection, as a share of its inputs' mean scatter. Accuracy is flat from 0.1 to 1.
+_PROJECTION_RIDGE = 0.3
 _CLUSTERING_ROUNDS = 3
 # An exponent of a scene's size. Accuracy on the training and validation splits of tickets is flat from 0.2 to 0.4.
 _SIZE_DISCOUNT = 0.25
@@ -73,9 +76,30 @@ def fit_full(training: TrainingSet, rows: Indices, letters_share: float) -> Head
     return _fit_kernel(training, rows, partial(training.full, letters_share=letters_share), _LANDMARKS)
 
 
-def fit_quick_kernel(training: TrainingSet, rows: Indices) -> Head:
-    """Fit a head of the full one's kind on the quick features, which need no transformer."""
-    return _fit_kernel(training, rows, training.quick, _QUICK_LANDMARKS)
+def fit_exit(training: TrainingSet, rows: Indices, inputs: Vectors) -> EarlyExit:
+    """Fit an early exit on these rows. `inputs` has the cheap vector of every training row."""
+    projection, centre = _fit_projection(inputs[rows], training.embeddings[rows]), training.features.embedding_centre
+
+    def features_of(some: Indices) -> Vectors:
+        return exit_features(projection.predict(inputs[some]), training.words[some], centre)
+
+    landmarks = min(max(len(rows) // 2, _FEWEST_EXIT_LANDMARKS), _LANDMARKS)
+    return EarlyExit(projection, _fit_kernel(training, rows, features_of, landmarks), centre)
+
+
+def _fit_projection(inputs: Vectors, targets: Vectors) -> Projection:
+    """Fit a ridge regression. Sums over unit vectors are exact in float64, so any machine gets the same system."""
+    count, width = inputs.shape
+    scatter, cross = np.zeros((width, width)), np.zeros((width, targets.shape[1]))
+    for block in blocks(np.arange(count)):
+        some = inputs[block].astype(np.float64)
+        scatter += some.T @ some
+        cross += some.T @ targets[block]
+    mean, target_mean = inputs.mean(axis=0, dtype=np.float64), targets.mean(axis=0, dtype=np.float64)
+    scatter -= count * np.outer(mean, mean)
+    cross -= count * np.outer(mean, target_mean)
+    weights = snap(solve(scatter + _PROJECTION_RIDGE * scatter.trace() / width * np.eye(width), cross, assume_a="pos"))
+    return Projection(weights, snap(target_mean - mean @ weights))
 
 
 def _fit_kernel(training: TrainingSet, rows: Indices, features_of: Callable[[Indices], Vectors], most: int) -> Head:

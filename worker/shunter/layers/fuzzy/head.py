@@ -56,11 +56,6 @@ class Head:
         return (kernel(features, self.landmarks) if len(self.landmarks) else features) @ self.weights
 
 
-def joint_scores(linear_scores: Numbers, kernel_head: Head, features: Vectors) -> Numbers:
-    """Return the mean of the two quick heads' scores. They err on different texts, so the mean is surer than either."""
-    return (linear_scores + kernel_head.scores(features)) / 2
-
-
 @dataclass(frozen=True)
 class Examples:
     """The examples' unit vectors, sorted by scene: those of scene `i` are rows `starts[i]` to `starts[i + 1]`.

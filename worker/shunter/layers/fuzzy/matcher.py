@@ -1,4 +1,4 @@
-"""Ranks the scenes for a text. Quick heads answer the clear cases without running the transformer."""
+"""Ranks the scenes for a text. Cheaper heads answer the clear cases before the transformer starts or finishes."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -11,7 +11,9 @@ from numpy.typing import NDArray
 from shunter.bundle.parts import Parts, digest, unpack_arrays
 from shunter.catalog.model import Catalog
 from shunter.encoders.protocol import Encoder, Vectors
+from shunter.encoders.split_encoder import SplitEncoder, pool
 from shunter.layers.findings import FuzzyMatch
+from shunter.layers.fuzzy.early_exit import EarlyExit, Projection
 from shunter.layers.fuzzy.features import Features, Indices, unit
 from shunter.layers.fuzzy.head import (
     CANDIDATES,
@@ -19,7 +21,6 @@ from shunter.layers.fuzzy.head import (
     Head,
     Numbers,
     Ranking,
-    joint_scores,
     probability,
     rank,
     with_rival,
@@ -28,9 +29,11 @@ from shunter.layers.fuzzy.long_text import LongTextFeatures
 from shunter.messages import Candidate
 from shunter.text import clean
 
-NAMES, EXAMPLES, FEATURES, TOKENS, FULL, QUICK, JOINT, LABELLED = (
-    f"fuzzy/{name}" for name in ("names.json", "examples", "features", "tokens", "full", "quick", "joint", "labelled")
+NAMES, EXAMPLES, FEATURES, TOKENS, FULL, QUICK, LABELLED = (
+    f"fuzzy/{name}" for name in ("names.json", "examples", "features", "tokens", "full", "quick", "labelled")
 )
+# The early exits: after the token embeddings, and after half the transformer's layers.
+EXITS = TOKEN_EXIT, HALF_EXIT = "fuzzy/token_exit", "fuzzy/half_exit"
 # The key under which a bundle stores each field of `Features`.
 FEATURE_KEYS = {
     "embedding_centre": "meaning_centre",
@@ -56,7 +59,8 @@ class FuzzyMatcher:
         self._scenes, texts = orjson.loads(parts[NAMES])
         self._texts = _without_learned(texts, catalog)
         self._quotable = np.array([text is not None for text in self._texts], bool)
-        self._full, self._quick, self._joint = (_unpack(parts, name) for name in (FULL, QUICK, JOINT))
+        self._full, self._quick = _unpack(parts, FULL), _unpack(parts, QUICK)
+        self._token_exit, self._half_exit = (_unpack(parts, name) if self._quick else {} for name in EXITS)
         self._labelled = _unpack(parts, LABELLED)
         self._encoder_text = Features.encoder_text
         self.fits: Callable[[str], bool] = encoder.fits
@@ -107,39 +111,56 @@ class FuzzyMatcher:
         ]
 
     def _fitted(self, texts: Sequence[str]) -> list[FuzzyMatch]:
-        tokens = self._encoder.tokenize([self._encoder_text(text) for text in texts])
+        """Ask the heads from the cheapest to the full one. Each gets the rows that those before it were unsure of."""
+        read = [self._encoder_text(text) for text in texts]
+        tokens = self._encoder.tokenize(read)
         words = self._features.words(tokens)
-        found = self._ask_quick(words, tokens) if self._quick else {}
-        if rest := [row for row in range(len(texts)) if row not in found]:
-            answers = self._ask_full([texts[row] for row in rest], [tokens[row] for row in rest], words[rest])
-            found.update(zip(rest, answers, strict=True))
+        found: dict[int, FuzzyMatch] = {}
+        rows = list(range(len(texts)))
+
+        def unanswered(answers: Sequence[FuzzyMatch | None]) -> list[int]:
+            found.update((row, answer) for row, answer in zip(rows, answers, strict=True) if answer)
+            return [row for row in rows if row not in found]
+
+        if self._quick:
+            rows = unanswered(self._ask_quick(words, tokens))
+        if rows and self._token_exit:
+            rows = unanswered(self._ask_exit(self._token_exit, words[rows], words[rows]))
+        if rows and self._half_exit:
+            assert isinstance(self._encoder, SplitEncoder)
+            states = dict(zip(rows, self._encoder.start([tokens[row] for row in rows]), strict=True))
+            rows = unanswered(self._ask_exit(self._half_exit, unit(pool(list(states.values()))), words[rows]))
+            vectors = self._encoder.finish([states[row] for row in rows])
+        elif rows:
+            vectors = self._encoder.encode([read[row] for row in rows], [tokens[row] for row in rows])
+        if rows:
+            unanswered(self._ask_full([texts[row] for row in rows], unit(vectors), words[rows]))
         return [found[row] for row in range(len(texts))]
 
-    def _ask_quick(self, words: Vectors, tokens: list[list[int]]) -> dict[int, FuzzyMatch]:
-        """Return, by row, the clear matches and misses: first the linear head's, then those of both quick heads."""
-        features = self._features.quick(words, tokens)
-        scores = _head(self._quick).scores(features)
-        found = self._clear_cases(self._quick, scores, words)
-        if self._joint and (rest := [row for row in range(len(tokens)) if row not in found]):
-            scores = joint_scores(scores[rest], _head(self._joint), features[rest])
-            found |= {rest[at]: match for at, match in self._clear_cases(self._joint, scores, words[rest]).items()}
-        return found
+    def _ask_quick(self, words: Vectors, tokens: list[list[int]]) -> list[FuzzyMatch | None]:
+        scores = _head(self._quick).scores(self._features.quick(words, tokens))
+        return self._clear_cases(self._quick, scores, Examples(self._quick["examples"], self._examples.starts), words)
 
-    def _clear_cases(self, head: dict[str, Any], scores: Numbers, words: Vectors) -> dict[int, FuzzyMatch]:
-        """Return the matches of the rows outside the head's unsure range. Only the best scene gets an example."""
-        examples = Examples(self._quick["examples"], self._examples.starts)
-        ranking = rank(scores, examples, words)
+    def _ask_exit(self, arrays: dict[str, Any], inputs: Vectors, words: Vectors) -> list[FuzzyMatch | None]:
+        projection = Projection(arrays["projection"], arrays["offset"])
+        scores, predicted = EarlyExit(projection, _head(arrays), self._features.embedding_centre).scores(inputs, words)
+        return self._clear_cases(arrays, scores, self._examples, predicted)
+
+    def _clear_cases(
+        self, head: dict[str, Any], scores: Numbers, examples: Examples, vectors: Vectors
+    ) -> list[FuzzyMatch | None]:
+        """Return each row's match, or None if it is in the head's unsure range. Only the best scene gets an example."""
+        ranking = rank(scores, examples, vectors)
         confidence = probability(ranking.confidence_inputs, head["calibration"])
         low, high = head["unsure"]
-        found = {}
+        found: list[FuzzyMatch | None] = [None] * len(scores)
         for row in np.flatnonzero((confidence < low) | (confidence > high)).tolist():
             scenes, shares = [self._scenes[at] for at in ranking.scenes[row].tolist()], ranking.shares[row].tolist()
             others = map(Candidate, scenes[1:], shares[1:])
-            found[row] = FuzzyMatch((self._best(ranking, row, examples, words), *others), float(confidence[row]))
+            found[row] = FuzzyMatch((self._best(ranking, row, examples, vectors), *others), float(confidence[row]))
         return found
 
-    def _ask_full(self, texts: list[str], tokens: list[list[int]], words: Vectors) -> list[FuzzyMatch]:
-        vectors = unit(self._encoder.encode([self._encoder_text(text) for text in texts], tokens))
+    def _ask_full(self, texts: list[str], vectors: Vectors, words: Vectors) -> list[FuzzyMatch]:
         features = self._features.full(vectors, words, texts, float(self._full["letters_share"]))
         ranking = rank(_head(self._full).scores(features), self._examples, vectors)
         if (labels := self._labelled.get("labels")) is not None:
@@ -188,4 +209,8 @@ def _head(arrays: dict[str, Any]) -> Head:
 
 def _unpack(parts: Parts, name: str) -> dict[str, Any]:
     arrays: dict[str, NDArray[Any]] = unpack_arrays(parts[name]) if name in parts else {}
-    return {key: array.astype(np.float32) if array.dtype == np.float16 else array for key, array in arrays.items()}
+    # Landmarks are multiplied as their transpose, which for a small batch takes a quarter less time in this order.
+    return {
+        key: array.astype(np.float32, order="F" if key == "landmarks" else "C") if array.dtype == np.float16 else array
+        for key, array in arrays.items()
+    }
