@@ -4,7 +4,9 @@ import pytest
 
 from shunter.catalog.model import Catalog, Scene
 from shunter.compile.build import compile_trial
+from shunter.layers.protocol import RunOptions, run_layers
 from shunter.llm.http_client import open_chat
+from shunter.messages import Request
 from shunter.negation.declined_clauses import find_clauses
 from shunter.router import Router
 from shunter.settings import Settings
@@ -124,6 +126,12 @@ def test_a_negation_in_another_clause_of_an_example_does_not_make_its_scene_nega
     router = Router(compile_trial(Catalog(scenes=[closing, *others]), Settings()))
     assert router.route("please close my account").scene == "close"
     assert router.route("please do not close my account").reason == "declined"
+
+
+def test_the_next_scene_does_not_inherit_the_confidence_of_a_declined_one(shop):
+    [state] = run_layers(shop.layers, [Request("1", "do not cancel my order")], RunOptions(shop.gate))
+    assert state.verdict.reason == "declined"
+    assert state.fuzzy.confidence < 0.2
 
 
 def test_the_llm_is_not_offered_a_declined_scene(shop_bundle):

@@ -19,10 +19,10 @@ def exclude_scenes(state: RequestState) -> None:
     ranked = tuple(replace(one, scene=state.twins.get(one.scene, one.scene)) for one in state.fuzzy.candidates)
     if ranked:
         state.rule = state.excluded.get(ranked[0].scene)
-        state.fuzzy = _without_scenes(replace(state.fuzzy, candidates=ranked), state.excluded)
+        state.fuzzy = without_scenes(replace(state.fuzzy, candidates=ranked), state.excluded)
 
 
-def _without_scenes(match: FuzzyMatch, excluded: Container[str]) -> FuzzyMatch:
+def without_scenes(match: FuzzyMatch, excluded: Container[str]) -> FuzzyMatch:
     """Return the ranking of the other scenes.
 
     The best of them inherits the probability of an excluded scene only if it fits the request about as well. Otherwise

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+from shunter.layers.exclusion import without_scenes
 from shunter.layers.findings import RequestState, Verdict
 from shunter.layers.gate import Gate
 from shunter.layers.protocol import Layer, RunOptions, run_layers
@@ -81,8 +82,7 @@ class RefusalLayer(Layer):
         ):
             scenes.remove(scene)
         # Without its candidacy, a refused scene cannot be chosen by the LLM either.
-        allowed = tuple(one for one in found.fuzzy.candidates if one.scene not in scenes)
-        state.exact, state.fuzzy = found.exact, replace(found.fuzzy, candidates=allowed)
+        state.exact, state.fuzzy = found.exact, without_scenes(found.fuzzy, scenes)
         state.verdict, state.steps = found.verdict, found.steps
         state.flags += ("refusal",)
         if not rest or scenes & {found.verdict.scene, *(step.scene for step in found.steps)}:
