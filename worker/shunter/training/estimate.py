@@ -33,7 +33,7 @@ _QUICK_DOUBT, _USUAL_QUICK_ROWS = 0.22, 4000
 # Below this confidence the quick head may reject a request. Above it, the full head may still route it.
 _QUICK_REJECT = 0.16
 # The same two limits for each early exit. Chosen on the validation splits of clinc150 and banking77.
-_EXIT_DOUBTS, _EXIT_REJECTS = (0.3, 0.5), (0.16, 0.3)
+_EXIT_DOUBTS, _EXIT_REJECTS = (0.3, 0.25), (0.16, 0.3)
 
 
 @dataclass(frozen=True)
