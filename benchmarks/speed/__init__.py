@@ -1,1 +1,1 @@
-"""Shunter beside the plain design, through Redis. It needs Linux and two cores with nothing else to do."""
+"""Shunter beside the plain design and its first release, through Redis. It needs Linux and two idle cores."""

@@ -1,14 +1,16 @@
-"""Shunter and the plain design behind one face: start a worker on a core, and queue requests for it."""
+"""What the speed benchmark compares. Each contender can start a worker on a core, and queue requests for it."""
 
 import os
 import subprocess
 import sys
 import tempfile
 from contextlib import contextmanager
+from pathlib import Path
 
 import chromadb
 import psutil
 
+from shunter.catalog.writer import add_rows
 from shunter.compile.build import compile_catalog
 from shunter.deliveries.celery_task import task_message
 from shunter.encoders.prepare import prepare_encoder
@@ -17,6 +19,7 @@ from shunter.text import clean
 from shunter.transport.bundle_registry import BundleRegistry
 from shunter.transport.connection import connect
 from shunter.transport.keys import Keys
+from tests.release.released import COMMIT, Release
 
 _CHROMA_ROWS = 5000
 
@@ -41,6 +44,27 @@ class Shunter:
 
     def backlog(self):
         return self._redis.xlen(self._keys.requests)
+
+
+class FirstRelease(Shunter):
+    """The released code, taken from git history, with a bundle that it compiles itself."""
+
+    name = "the first release"
+
+    def __init__(self, catalog, settings):
+        self._folder = tempfile.TemporaryDirectory(prefix="shunter-release-")
+        encoders = settings.home / "benchmarks" / f"encoders-{COMMIT}"
+        encoders.mkdir(parents=True, exist_ok=True)
+        self._release = Release(Path(self._folder.name), encoders)
+        self._catalog = Path(self._folder.name, "catalog")
+        add_rows(self._catalog, list(catalog.rows()))
+        self.command = [sys.executable, "-m", "shunter", "worker"]
+        self.env = self._release.env | {"SHUNTER_REDIS_URL": settings.redis_url, "SHUNTER_METRICS_PORT": "0"}
+        self._redis, self._keys = connect(settings), Keys(settings.prefix)
+
+    def reset(self):
+        self._redis.flushall()
+        self._release.shunter("publish", "--catalog", self._catalog, **self.env)
 
 
 class Plain:
