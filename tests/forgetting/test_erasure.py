@@ -12,11 +12,14 @@ from shunter.agents.leased_queue import LeasedQueue
 from shunter.bundle.cache import BundleCache
 from shunter.bundle.parts import Bundle
 from shunter.catalog.loader import load_catalog
-from shunter.catalog.model import Row
+from shunter.catalog.model import Catalog, Row
 from shunter.catalog.rows import write_rows
 from shunter.catalog.samples import sample_folder
 from shunter.catalog.writer import add_rows, save_learned
+from shunter.encoders.prepare import prepare_encoder
+from shunter.encoders.vector_store import VectorStore
 from shunter.errors import DeadLettered
+from shunter.forgetting.index_padding import blank_padding
 from shunter.learning.labelling.answers import Answer, AnswerStore
 from shunter.learning.labelling.items import audit_item
 from shunter.learning.learned_rows import with_learned
@@ -150,6 +153,8 @@ def test_a_marked_text_is_masked_where_it_should_be_and_then_forgotten_by_every_
     sample.record([replace(corrected, layer="llm")], catalog.redactor)
     client.correct(f"sing me a song {MARK} {CARD}", "finance")
 
+    # Unlike a user's `publish` and `review`, this process has had the unmasked texts in its memory.
+    blank_padding(own_home / "chroma")
     assert places("1111 1111", redis, folder, own_home).isdisjoint(
         {*map(str, [*folder.rglob("*"), *own_home.rglob("*")]), *map(bytes.decode, redis.keys("*sample*"))}
         | set(map(bytes.decode, [*redis.keys("*llm*"), *redis.keys("*changes*")]))
@@ -173,6 +178,22 @@ def test_a_marked_text_is_masked_where_it_should_be_and_then_forgotten_by_every_
     )
     assert load_catalog(folder).scenes == catalog.scenes
     assert forget(*arguments)["removed"] == {}
+
+
+@pytest.mark.parametrize("count", [3, 1100])
+@pytest.mark.parametrize("options", [[], ["--dry-run"]])
+def test_chromas_index_files_keep_none_of_the_processs_memory(count, options, own_home, settings, forget):
+    encoder = prepare_encoder(Catalog(), Settings())
+    collection = VectorStore(Settings()).collection("traffic", "desk", encoder)
+    texts = [f"parcel {number}" for number in range(count)]
+    vectors = collection.embed([*texts, MARK])
+    assert forget("--text", MARK, *options)["removed"] == {"Chroma": 1}
+    [lengths], [index] = (list(own_home.glob(f"chroma/*/{name}.bin")) for name in ("length", "data_level0"))
+    assert not any(lengths.read_bytes())
+    # Chroma first saves an index's vectors when it has a thousand.
+    assert any(index.read_bytes()) == (count > 1000)
+    assert (collection.embed(texts) == vectors[:-1]).all()
+    assert collection.nearest(vectors[:1], 1) == [[("parcel 0", pytest.approx(1, abs=1e-3))]]
 
 
 @pytest.mark.parametrize("selector", [["r1"], ["--conversation", "c1"], ["--meta", '{"Tier": "GOLD"}']])
