@@ -3,6 +3,7 @@
 import pytest
 
 from shunter import Client, InvalidMessage, NotMine, UnknownRequest
+from shunter.serving.feedback import FeedbackHandler
 from shunter.transport.traffic_sample import TrafficSample
 from tests.agents.running import running
 from tests.serving.inline import dead_letters
@@ -38,6 +39,14 @@ def test_a_producer_sends_a_request_to_another_scene_once_and_it_is_kept_to_lear
     assert again.delivery_id != take(redis, "agents.finance").delivery_id
     assert (client.decision(request), redis.keys("agents.*")) == (again, [])
     eventually(lambda: set(kept()) == {("show our revenue", "legal", "correction")})
+
+
+@pytest.mark.parametrize("text", ["show our revenue", "freight to Lima"])
+def test_a_correction_is_kept_even_if_the_worker_gets_no_further_than_rerouting(client, redis, kept, monkeypatch, text):
+    monkeypatch.setattr(FeedbackHandler, "_record", lambda *_: None)
+    client.feedback(client.submit(text), "legal")
+    assert take(redis, "agents.legal").text == text
+    assert kept() == [(text, "legal", "correction")]
 
 
 def test_feedback_with_an_unknown_id_or_scene_is_refused(client):

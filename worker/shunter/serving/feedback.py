@@ -27,7 +27,7 @@ from shunter.transport.conversation_store import ConversationStore
 from shunter.transport.feedback_sender import latest_decision
 from shunter.transport.keys import Keys
 from shunter.transport.stream_reader import Entry
-from shunter.transport.traffic_sample import MAX_TEXT, TrafficSample
+from shunter.transport.traffic_sample import MAX_TEXT, CorrectionEntry, TrafficSample
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,11 +38,13 @@ class Correction:
         wrong: The decision that it is about.
         scene: The right scene, OUT_OF_SCOPE, or None if it is not known.
         rerouted: The decision that replaces it, or None if the request stays where it is.
+        text: The masked text to learn from, or None for a follow-up, which means nothing without its conversation.
     """
 
     wrong: Decision
     scene: str | None
     rerouted: Decision | None
+    text: str | None
 
 
 class FeedbackHandler:
@@ -89,6 +91,7 @@ class FeedbackHandler:
             settlement = self._settler.unclaimed(entry, wrong)
         else:
             settlement = self._settler.dropped(entry)
+        settlement.correction = self._entry_for(correction)
         [receipt] = self._settler.settle([settlement])
         if receipt.status == "id_conflict" and self._redis.exists(str(settlement.claim)):
             # Other feedback moved this delivery first. A scene that a producer named then applies to the next one.
@@ -122,9 +125,12 @@ class FeedbackHandler:
                     changed = fail(replace(changed, status="running"), refused, "the fallback agent refused it too")
             return replace(advance(changed, now, refusing), previous=run)
 
-        finished = self._plans.apply(request_id(feedback.delivery_id), event, entry)
+        finished = self._plans.apply(
+            request_id(feedback.delivery_id), event, entry, lambda: self._entry_for(correction)
+        )
         if finished is False and correction:
-            finished = self._settler.settle([self._settler.dropped(entry)])[0].status == "ok"
+            settlement = replace(self._settler.dropped(entry), correction=self._entry_for(correction))
+            finished = self._settler.settle([settlement])[0].status == "ok"
         if finished and correction:
             self._record(feedback, correction)
         return finished
@@ -140,31 +146,46 @@ class FeedbackHandler:
             scene = None
         nowhere_else = scene in (None, OUT_OF_SCOPE) or len(wrong.rerouted_from) >= MAX_REROUTES
         stays = self._settings.shadow or (nowhere_else if wrong.scene is None else scene == wrong.scene)
-        return Correction(wrong, scene, None if stays else reroute(router, wrong, scene, with_plan))
+        rerouted = None if stays else reroute(router, wrong, scene, with_plan)
+        return Correction(wrong, scene, rerouted, self._text_to_learn(router, wrong))
+
+    def _text_to_learn(self, router: Router, wrong: Decision) -> str | None:
+        turns = self._conversations(wrong).load(wrong.conversation).parse().turns if wrong.conversation else ()
+        if wrong.layer == "context" or (len(turns) > 1 and wrong.layer not in ("exact", "fuzzy")):
+            return None
+        masked = Row(text=wrong.text, scene=None, subject=wrong.subject).masked(router.catalog.redactor)
+        return "\n\n".join(filter(None, [masked.subject, masked.text]))[:MAX_TEXT]
+
+    def _entry_for(self, correction: Correction | None) -> CorrectionEntry | None:
+        """Return what to keep of a named scene. It is stored as the feedback is finished, so that no crash loses it."""
+        if correction is None or correction.scene is None or correction.text is None:
+            return None
+        wrong, scene = correction.wrong, None if correction.scene == OUT_OF_SCOPE else correction.scene
+        origin = origin_of(wrong.id, wrong.conversation, wrong.meta)
+        try:
+            return self._sample(wrong).prepare_correction(correction.text, scene, origin)
+        except (BacklogFull, InvalidMessage) as error:
+            log(logging.WARNING, "feedback_not_kept", id=wrong.id, error=str(error))
+            return None
 
     def _record(self, feedback: Result, correction: Correction) -> None:
-        """Count the feedback, and keep it: a named scene as a correction, and otherwise the request for review."""
+        """Count the feedback, let the conversation follow, and keep a request with no scene named for review."""
         metrics.RESULTS.labels(feedback.status).inc()
-        wrong, scene = correction.wrong, correction.scene
-        sample = TrafficSample(self._redis, self._settings.for_catalog(wrong.catalog_name))
-        conversations = ConversationStore(self._redis, Keys(self._keys.prefix, wrong.catalog_name))
+        wrong, scene, text = correction.wrong, correction.scene, correction.text
         if wrong.conversation and correction.rerouted:
-            conversations.redirect(wrong.conversation, wrong.scene, correction.rerouted.scene)
-        turns = conversations.load(wrong.conversation).parse().turns if wrong.conversation else ()
-        # A follow-up means nothing without its conversation, so it is no example of any scene.
-        if wrong.layer == "context" or (len(turns) > 1 and wrong.layer not in ("exact", "fuzzy")):
+            self._conversations(wrong).redirect(wrong.conversation, wrong.scene, correction.rerouted.scene)
+        if text is None:
             return
-        redact = self._router(wrong.catalog_name).catalog.redactor
-        masked = Row(text=wrong.text, scene=None, subject=wrong.subject).masked(redact)
-        text = "\n\n".join(filter(None, [masked.subject, masked.text]))[:MAX_TEXT]
+        sample = self._sample(wrong)
         if wrong.detail == NAMED_BY_FEEDBACK and scene != wrong.scene:
             # The earlier feedback on this request was wrong too.
             sample.forget(row for row in sample.read() if (row.text, row.scene) == (text, wrong.scene))
         if scene is None:
-            sample.record([replace(wrong, text=text, scene=None, layer="fallback", reason="not_mine")], redact)
-            return
-        try:
-            origin = origin_of(wrong.id, wrong.conversation, wrong.meta)
-            sample.correct(text, None if scene == OUT_OF_SCOPE else scene, origin)
-        except (BacklogFull, InvalidMessage) as error:
-            log(logging.WARNING, "feedback_not_kept", id=wrong.id, error=str(error))
+            unplaced = replace(wrong, text=text, scene=None, layer="fallback", reason="not_mine")
+            sample.record([unplaced], self._router(wrong.catalog_name).catalog.redactor)
+
+    def _sample(self, decision: Decision) -> TrafficSample:
+        return TrafficSample(self._redis, self._settings.for_catalog(decision.catalog_name))
+
+    def _conversations(self, decision: Decision) -> ConversationStore:
+        return ConversationStore(self._redis, Keys(self._keys.prefix, decision.catalog_name))

@@ -17,6 +17,7 @@ from shunter.transport.plan_control import plan_failure
 from shunter.transport.plan_store import load_contents, load_plan, with_artifacts
 from shunter.transport.settlement import Settlement
 from shunter.transport.stream_reader import Entry
+from shunter.transport.traffic_sample import CorrectionEntry
 
 # Takes a plan, and the queues that have refused one of its messages with their reasons.
 Event = Callable[[PlanRun, dict[str, str]], Transition]
@@ -28,8 +29,17 @@ class PlanUpdater:
     def __init__(self, redis: Redis, keys: Keys, publisher: Publisher) -> None:
         self._redis, self._keys, self._publisher = redis, keys, publisher
 
-    def apply(self, plan_id: str, event: Event, entry: Entry | None) -> bool | None:
-        """Return whether the event changed the plan, or None if there is no such plan. If not, `entry` stays."""
+    def apply(
+        self,
+        plan_id: str,
+        event: Event,
+        entry: Entry | None,
+        correction: Callable[[], CorrectionEntry | None] = lambda: None,
+    ) -> bool | None:
+        """Return whether the event changed the plan, or None if there is no such plan. If not, `entry` stays.
+
+        `correction` is called after the event, and what it returns is stored with the change.
+        """
         refusing: dict[str, str] = {}
         while stored := load_plan(self._redis, self._keys, plan_id):
             run, revision = stored
@@ -41,6 +51,7 @@ class PlanUpdater:
                 refusing[lost[0]] = f"the artifacts that it needs are missing from {self._keys.artifacts(plan_id)}"
                 continue
             settlement = self._settlement(replace(transition, releases=releases), revision, entry)
+            settlement.correction = correction()
             [receipt] = self._publisher.settler.settle([settlement])
             if receipt.queue:
                 refusing[receipt.queue] = f"{receipt.status}: {receipt.error}"

@@ -171,6 +171,7 @@ local function settle(job)
   if job.turn then store_turn(job.turn) end
   if job.plan then store_plan(job.plan) end
   if job.dead then add_dead_letter(job, #job.dead.fields > 0 and job.dead.fields or entry[2]) end
+  if job.correction then redis.pcall('XADD', job.correction.stream, '*', 'note', job.correction.note) end
   if job.claim then set_and_announce(job.claim, job.digest, config.id_ttl) end
   if job.outcome then redis.call('SET', job.outcome, job.kept, 'EX', config.decision_ttl) end
   if job.decision and watchers > 0 then redis.pcall('PUBLISH', config.channel, job.decision) end

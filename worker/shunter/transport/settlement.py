@@ -19,6 +19,7 @@ from shunter.transport.conversation_store import TurnUpdate
 from shunter.transport.failed_messages import failed_key
 from shunter.transport.keys import GROUP, Keys
 from shunter.transport.stream_reader import Entry
+from shunter.transport.traffic_sample import CorrectionEntry
 from shunter.transport.wire import content_digest, flat_fields
 
 Status = Literal["ok", "duplicate", "gone", "stale", "id_conflict", "undeliverable", "queue_full"]
@@ -126,6 +127,7 @@ class Settlement:
         plan: The plan to store.
         dead: The dead letter to make.
         turn: The next state of the request's conversation.
+        correction: The correction that feedback gave.
     """
 
     stream: str | None = None
@@ -139,6 +141,7 @@ class Settlement:
     plan: PlanUpdate | None = None
     dead: Failure | None = None
     turn: TurnUpdate | None = None
+    correction: CorrectionEntry | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -44,6 +44,14 @@ class SampledRequest:
         return self.expires is not None and self.expires < time.time()
 
 
+@dataclass(frozen=True, slots=True)
+class CorrectionEntry:
+    """A correction that is ready to be added to its `stream`, as the field `note`."""
+
+    stream: str
+    note: str
+
+
 class TrafficSample:
     """Writes and reads the sample and the corrections in Redis."""
 
@@ -70,6 +78,11 @@ class TrafficSample:
 
     def correct(self, text: str, scene: str | None, origin: Origin = ()) -> None:
         """Record the right scene for `text`. None means that it is out of scope. The text is stored masked."""
+        entry = self.prepare_correction(text, scene, origin)
+        self._redis.xadd(entry.stream, {"note": entry.note})
+
+    def prepare_correction(self, text: str, scene: str | None, origin: Origin) -> CorrectionEntry:
+        """Return what `correct` would store. Raises InvalidMessage or BacklogFull."""
         if is_blank(text) or len(text) > MAX_TEXT:
             raise InvalidMessage(f"a correction needs a text of 1 to {MAX_TEXT:,} characters; give the part that asks")
         if scene is not None and (is_blank(scene) or len(scene) > MAX_TEXT):
@@ -78,7 +91,7 @@ class TrafficSample:
             raise BacklogFull(f"{MAX_CORRECTIONS:,} corrections are waiting; run `shunter learn` to take them in")
         masked = published_redactor(self._redis, self._keys)(text)
         row = SampledRequest(uuid4().hex, masked, scene, "correction", origin=origin)
-        self._redis.xadd(self._corrections, {"note": to_json(row)})
+        return CorrectionEntry(self._corrections, to_json(row).decode())
 
     def read(self) -> list[SampledRequest]:
         """Return the sampled requests and then the corrections, each oldest first. Nothing is removed."""
