@@ -155,7 +155,7 @@ def _reckon(rig, sent):
     copies, turns = defaultdict(list), defaultdict(list)
     for copy in webhook + amqp + celery:
         decision = copy[1]
-        if decision["conversation"] and decision["id"] not in copies:
+        if decision.get("conversation") and decision["id"] not in copies:
             turns[decision["conversation"], decision["queue"]].append(int(decision["id"]))
         copies[decision["id"]].append(copy)
     return Tally(

@@ -12,6 +12,7 @@ from celery import Celery
 
 from shunter import Client
 from shunter.bundle.parts import Bundle
+from shunter.messages import Decision, from_json
 from shunter.transport.bundle_registry import BundleRegistry
 from shunter.transport.keys import Keys
 from tests.serving.inline import FLIGHT, QUOTE, STREAM, delivered
@@ -56,7 +57,8 @@ def test_plain_celery_and_redis_cli_speak_to_a_worker_that_has_no_torch(start_wo
     producer = Celery(broker=settings.redis_url, backend=settings.redis_url, set_as_current=False)
     decision = producer.send_task("shunter.route", [FLIGHT], {"id": "r-1"}, queue="shunter:tasks:route").get(60)
     assert (decision["id"], decision["scene"]) == ("r-1", "flight_status")
-    assert json.loads(redis.xrange("agents.flight_status")[0][1][b"decision"]) == decision
+    message = redis.xrange("agents.flight_status")[0][1][b"decision"]
+    assert from_json(Decision, message) == from_json(Decision, json.dumps(decision))
 
     if sys.platform == "linux":
         libraries = {Path(part.path).parent.name for part in psutil.Process(worker.process.pid).memory_maps()}

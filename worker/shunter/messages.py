@@ -1,7 +1,7 @@
 """What producers, workers and agents send each other. docs/reference/messages.md describes each field."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -43,6 +43,11 @@ Seconds = Annotated[float, Field(ge=0, le=1e9)]
 DIMENSIONS = ("iterations", "calls", "tokens", "seconds", "retries", "handoffs")
 # How many candidates a decision or a step lists.
 CANDIDATES_SHOWN = 3
+# The fields that an agent's message leaves out while they have these values. The first release had none of them.
+UNSET_FIELDS: dict[str, Any] = {
+    **dict.fromkeys(("conversation", "subject", "priority", "budget", "read", "rule", "catalog_name")),
+    "rerouted_from": (),
+}
 
 
 @with_config(ConfigDict(extra="forbid"))
@@ -434,6 +439,21 @@ adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 def to_json(value: object) -> bytes:
     """Serialise any dataclass. Unlike orjson, pydantic keeps integers past 64 bits, which `meta` may hold."""
     return adapter(type(value)).dump_json(value)
+
+
+def rounded(decision: Decision) -> Decision:
+    """Return a decision as workers publish it: its scores have four decimals, which makes its JSON a tenth shorter."""
+    candidates = tuple(
+        Candidate(one.scene, round(one.confidence, 4), one.nearest, one.similarity and round(one.similarity, 4))
+        for one in decision.candidates
+    )
+    return replace(decision, confidence=decision.confidence and round(decision.confidence, 4), candidates=candidates)
+
+
+def agent_json(decision: Decision) -> str:
+    """Serialise a decision for its agent. It may wait in Redis for long, so `UNSET_FIELDS` are left out."""
+    unset = {name for name, value in UNSET_FIELDS.items() if getattr(decision, name) == value}
+    return adapter(Decision).dump_json(decision, exclude=unset).decode()
 
 
 def from_json(kind: type[T], data: bytes | str, what: str = "message") -> T:

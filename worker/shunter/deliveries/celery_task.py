@@ -9,7 +9,7 @@ from uuid import NAMESPACE_URL, uuid4, uuid5
 
 from shunter.deliveries.broker import AMQP_SCHEMES, REDIS_SCHEMES, BrokerMessage, BrokerSender, broker_problems
 from shunter.deliveries.protocol import Command, Delivery, Problem, RedisQueue, Sender, SendFailed
-from shunter.messages import Decision
+from shunter.messages import UNSET_FIELDS, Decision
 from shunter.settings import Settings
 from shunter.text import suggest
 
@@ -77,7 +77,7 @@ def _broker_message(destination: "Destination", decision: Decision, payload: str
 def _arguments(destination: "Destination", payload: str) -> tuple[list[Any], dict[str, Any]]:
     """Return the task's positional and keyword arguments. Raises SendFailed if Celery cannot carry them."""
     whole = json.loads(payload)
-    kwargs = {name: whole[field] for name, field in (destination.kwargs or {}).items()}
+    kwargs = {name: whole.get(field, UNSET_FIELDS.get(field)) for name, field in (destination.kwargs or {}).items()}
     if '"__type__"' in payload:
         json.loads(json.dumps(kwargs or whole), object_hook=_refuse_type_marker)
     return [] if kwargs else [whole], kwargs

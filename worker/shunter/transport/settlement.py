@@ -11,7 +11,7 @@ from redis import Redis
 from shunter.catalog.section import Destination
 from shunter.deliveries.registry import find_delivery
 from shunter.errors import ShunterError
-from shunter.messages import Decision, Request, adapter, to_json
+from shunter.messages import Decision, Request, adapter, agent_json, rounded, to_json
 from shunter.plans.run import Transition
 from shunter.settings import Settings
 from shunter.transport.connection import load_script
@@ -225,12 +225,13 @@ class Settler:
     def unclaimed(self, entry: Entry, decision: Decision) -> Settlement:
         """Return the settlement that puts a message which even the fallback agent refused on `QUEUE:failed`."""
         settlement, key = self._once_for(entry, decision, "unclaimed"), failed_key(str(decision.queue))
-        settlement.pushes = [Push(key, key, "list", None, ("LPUSH", key, to_json(decision).decode()))]
+        settlement.pushes = [Push(key, key, "list", None, ("LPUSH", key, agent_json(decision)))]
         return settlement
 
     def keep_decision(self, settlement: Settlement, decision: Decision) -> None:
         """Make the settlement announce a decision, and keep it for `wait`."""
-        settlement.decision = to_json(decision).decode()
+        decision = rounded(decision)
+        settlement.decision = agent_json(decision)
         if self._settings.decision_ttl:
             settlement.outcome = self._keys.outcome(decision.id)
             fields = adapter(Decision).dump_json(decision, exclude_defaults=True, exclude={"v"}).decode()
@@ -279,7 +280,7 @@ class Settler:
     def _push(self, destination: Destination, decision: Decision, shared: str | None = None) -> Push:
         """Return the push that delivers a decision. `shared` is its JSON, if the settlement holds that already."""
         try:
-            push = self._addressed(destination, decision, shared or to_json(decision).decode())
+            push = self._addressed(destination, decision, shared or agent_json(rounded(decision)))
         except ShunterError as error:
             return Push(destination.queue, "", "", None, (), refusal=str(error))
         push.command = [None if word is shared else word for word in push.command]
