@@ -106,7 +106,14 @@ def test_examples_are_masked_as_they_are_added(tmp_path):
 
 @pytest.mark.parametrize(
     ("entry", "error"),
-    [("emial", "did you mean 'email'"), ("{pattern: '(?<=a)b'}", "bad pattern"), ("{name: iban}", "no built-in kind")],
+    [
+        ("emial", "did you mean 'email'"),
+        ("e-mail", "did you mean 'email'"),
+        ("credit card", "no built-in kind"),
+        ("email, phone", "its own entry"),
+        ("{pattern: '(?<=a)b'}", "bad pattern"),
+        ("{name: iban}", "no built-in kind"),
+    ],
 )
 def test_a_mistake_in_redact_is_refused_with_its_line(tmp_path, entry, error):
     (tmp_path / "catalog.yaml").write_text(f"format: 1\nredact:\n  - card\n  - {entry}\n")

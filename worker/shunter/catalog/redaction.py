@@ -32,10 +32,12 @@ class Redaction(Section):
     @model_validator(mode="before")
     @classmethod
     def _from_text(cls, data: Any) -> Any:
-        """Read one word as a built-in kind, so that a misspelt one is refused, and any other text as a pattern."""
+        """Read plain words as a built-in kind, so that a misspelt one is refused, and any other text as a pattern."""
         if not isinstance(data, str):
             return data
-        return {"name": data.lower()} if re.fullmatch(r"\w{1,40}", data) else {"pattern": data}
+        if re.fullmatch(r"[\w -]+(?:,[\w -]+)+", data):
+            raise ValueError("give each kind its own entry, as in [card, email]")
+        return {"name": data.lower()} if re.fullmatch(r"\w[\w -]{0,39}", data) else {"pattern": data}
 
 
 class Redactor:
