@@ -12,7 +12,7 @@ from shunter.agents.leased_queue import LeasedQueue
 from shunter.bundle.cache import BundleCache
 from shunter.bundle.parts import Bundle
 from shunter.catalog.loader import load_catalog
-from shunter.catalog.model import Catalog, Row
+from shunter.catalog.model import Catalog, Config, Row
 from shunter.catalog.rows import write_rows
 from shunter.catalog.samples import sample_folder
 from shunter.catalog.writer import add_rows, save_learned
@@ -36,6 +36,7 @@ from shunter.transport.traffic_sample import TrafficSample
 from shunter.transport.wire import result_fields
 from shunter_tasks.config import celery_config
 from tests.checkouts import SHOP, write_files
+from tests.deliveries.catalogs import with_destinations
 from tests.scripted_llm import ScriptedLlm, choose, refusing_url
 from tests.serving.inline import QUOTE, consuming, delivered, drain
 from tests.workers import eventually
@@ -268,7 +269,8 @@ def test_an_example_of_unknown_origin_stays_until_its_text_is_named(folder, sett
     done = forget(Client().submit(f"Two {MARK} lines"), "--catalog", folder)
     assert done["removed"] == {"waiting requests": 1}
     assert "1 example with the same text" in done["unreachable"][0]
-    assert forget("--text", f"two {MARK} lines", "--catalog", folder)["removed"]["examples"] == 1
+    done = forget("--text", f"two {MARK} lines", "--catalog", folder)
+    assert (done["removed"]["examples"], "`nearest`" in done["unreachable"][0]) == (1, True)
     assert path.read_text() == "name: own\nexamples:\n  # first\n  - keep me  # why\nqueue: q\n"
 
 
@@ -289,7 +291,9 @@ def test_samples_of_the_first_release_are_found_by_their_text(folder, settings, 
     assert places(MARK, redis, own_home) == set()
 
 
-@pytest.mark.parametrize("arguments", [[], ["--meta", "customer"], ["--meta", "{}"], [" "], ["r1", "--publish"]])
+@pytest.mark.parametrize(
+    "arguments", [[], ["--meta", "customer"], ["--meta", "{}"], [" "], ["\udcff"], ["r1", "--publish"]]
+)
 def test_a_vague_request_to_forget_is_refused(arguments, cli, settings):
     done = cli("forget", *arguments)
     assert (done.code, done.out) == (2, "")
@@ -309,6 +313,40 @@ def test_a_celery_task_is_removed_and_a_message_in_an_agents_hands_is_reported(
     assert "  waiting requests: 1\n" in done.out
     assert "1 message that agents or workers are handling" in done.out
     assert not redis.llen("shunter:tasks:route")
+
+
+def test_a_queue_is_searched_although_an_earlier_bundle_delivered_it_by_webhook(
+    router, bundle, settings, redis, forget
+):
+    for one in (with_destinations(bundle, quoting={"deliver": "http", "url": refusing_url()}), bundle):
+        BundleRegistry(redis, Keys(settings.prefix)).publish(one)
+    Client().submit(QUOTE, id="r1")
+    drain(router, settings)
+    assert forget("r1")["removed"]["agents' queues"] == 1
+
+
+def test_the_failed_messages_of_an_agent_outside_redis_are_searched(router, bundle, settings, redis, forget):
+    hooked = with_destinations(bundle, quoting={"deliver": "http", "url": refusing_url()})
+    BundleRegistry(redis, Keys(settings.prefix)).publish(hooked)
+    redis.lpush("agents.quoting:failed", to_json(router.route(MARK)))
+    assert forget("--text", MARK)["removed"] == {"agents' queues": 1}
+
+
+def test_a_name_that_is_not_published_is_pointed_out(bundle, settings, redis, forget):
+    BundleRegistry(redis, Keys(settings.prefix, "acme")).publish(bundle)
+    done = forget("--conversation", "c", "--name", "acne")
+    assert done["notes"] == ["No catalogue is published as 'acne'; did you mean 'acme'?"]
+    assert "Agents' queues" in done["unreachable"][0]
+    assert forget("--conversation", "c", "--name", "acme")["notes"] == []
+
+
+def test_an_id_leads_to_a_masked_correction_under_another_name(bundle, logistics, settings, redis, forget):
+    config = logistics.config.model_copy(update={"redact": Config(redact=["card"]).redact})
+    masking = Bundle.of({**bundle.parts, "catalog.json": to_json(logistics.model_copy(update={"config": config}))})
+    BundleRegistry(redis, Keys(settings.prefix, "acme")).publish(masking)
+    Client().correct(f"{MARK} {CARD}", "finance", catalog="acme")
+    forget(Client().submit(f"{MARK} {CARD}", catalog="acme"))
+    assert places(MARK, redis) == set()
 
 
 def test_the_bundle_in_service_stays_until_another_replaces_it(bundle, logistics, settings, own_home, redis, forget):

@@ -19,7 +19,7 @@ from shunter.forgetting.in_redis import FOUND_BY_ID, RedisSweep
 from shunter.forgetting.on_disk import TRAINING_DATA, DiskSweep, blanking_chroma
 from shunter.forgetting.selection import Selection
 from shunter.settings import Settings
-from shunter.text import counted
+from shunter.text import counted, suggest
 from shunter.transport.bundle_registry import BundleRegistry, catalog_names
 from shunter.transport.connection import connect
 from shunter.transport.keys import Keys
@@ -75,8 +75,7 @@ def forget(
         sweep = partial(DiskSweep, folder, settings, selection)
         selection.published_names = names
         catalogs = [*published_catalogs(registry).values(), *([load_catalog(folder)] if folder else [])]
-        for catalog in catalogs:
-            selection.mask_with(catalog.redactor)
+        selection.mask_with(catalogs)
         # A first pass only collects ids and texts, which lead to the records that have no origin.
         RedisSweep(redis, settings, selection, catalogs, delete=False).run()
         sources = sweep(delete=False).sources()
@@ -102,9 +101,13 @@ def forget(
             notes.append(f"Published bundle {live}.")
         bundles = sweep_bundles(registry, settings, holds, None if replaces and dry_run else live, not dry_run)
     unreachable = list(_unreachable(folder, settings, disk, stored.held, in_service and not replaces, retrained))
+    if not catalogs:
+        unreachable.insert(0, "Agents' queues, since no published catalogue names them: run this again with --catalog.")
     if unsearched:
         others = f"{counted(len(unsearched), 'named catalogue')}, where only Redis was searched, and only for ids"
         unreachable.insert(0, f"{others}: run this command again with --name.")
+    if (name := settings.catalog_name) and name not in names:
+        notes.insert(0, f"No catalogue is published as {name!r}; {suggest(name, names)}")
     removed = stored.found + disk.found + caches.found + bundles
     return Erasure(dry_run=dry_run, removed=dict(removed), unreachable=unreachable, notes=notes)
 
@@ -116,7 +119,9 @@ def _forget_ids(
     found: Counter[str] = Counter()
     for name in names if ids else ():
         catalogs = list(published_catalogs(BundleRegistry(redis, Keys(settings.prefix, name))).values())
-        sweep = RedisSweep(redis, settings.for_catalog(name), Selection(ids, catalog=name), catalogs, not dry_run)
+        selection = Selection(ids, catalog=name)
+        selection.mask_with(catalogs)
+        sweep = RedisSweep(redis, settings.for_catalog(name), selection, catalogs, not dry_run)
         # A dry run would count these again under each name.
         found.update(
             {store: count for store, count in sweep.run().found.items() if not (dry_run and store in FOUND_BY_ID)}
@@ -142,6 +147,8 @@ def _unreachable(
         yield "The catalogue, which was not searched: run this command again with --catalog."
     if disk.alike:
         yield f"{counted(disk.alike, 'example')} with the same text but no known origin: remove that with --text."
+    if disk.found["examples"]:
+        yield "Other requests' decisions that quote a removed example as `nearest`, until they expire or are taken."
     if held:
         yield f"{counted(held, 'message')} that agents or workers are handling: run this again when they have finished."
     if folder and retrained and (folder / TUNED).exists():

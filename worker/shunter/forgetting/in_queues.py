@@ -1,7 +1,7 @@
 """Finds and deletes selected messages in streams and lists: Shunter's own, and the agents' queues."""
 
 import base64
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -46,13 +46,17 @@ def sweep_queue(redis: Any, key: str, matches: Callable[[Any], bool], delete: bo
     return sum(redis.lrem(key, 0, message) for message in found) if delete else len(found)
 
 
-def has_delivery(selection: Selection, kwargs: Mapping[str, str] | None, message: Any) -> bool:
+def has_delivery(selection: Selection, forms: Iterable[Mapping[str, str] | None], message: Any) -> bool:
     """Return whether a decision is selected, or a Celery task that carries one or a request.
 
-    `kwargs` names the field of the decision that each of the task's keyword arguments holds.
+    `forms` are the `kwargs` that its destination has had: the decision's field that each keyword argument holds.
     """
-    if not (isinstance(message, dict) and "body" in message and "headers" in message):
-        return selection.has_message(message)
+    if isinstance(message, dict) and "body" in message and "headers" in message:
+        return any(_has_task(selection, kwargs, message) for kwargs in forms)
+    return selection.has_message(message)
+
+
+def _has_task(selection: Selection, kwargs: Mapping[str, str] | None, message: dict[str, Any]) -> bool:
     with suppress(ValueError, LookupError, TypeError, AttributeError):
         encoded = message["properties"].get("body_encoding") == "base64"
         args, given, _ = parsed(base64.b64decode(message["body"]) if encoded else message["body"])

@@ -1,7 +1,7 @@
 """Finds and deletes selected requests in Redis."""
 
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import islice
 from typing import Any
@@ -78,7 +78,7 @@ class RedisSweep:
             if self._delete:
                 self._withdraw(entry)
         self._strings(store, keys.key("conversations", "reading", ""), self._selection.has_message)
-        is_task = partial(has_delivery, self._selection, None)
+        is_task = partial(has_delivery, self._selection, [None])
         for key in self._scan(keys.task_queue("route")):
             self._queue(store, key, is_task)
         self.held += sum(is_task(parsed(task)[0]) for task in self._redis.hvals(keys.task_queue("unacked")))
@@ -119,14 +119,19 @@ class RedisSweep:
         self._strings("decisions", "celery-task-meta-", has_result)
 
     def _agent_queues(self) -> None:
-        destinations = {one.queue: one for catalog in self._catalogs for one in all_destinations(catalog)}
-        for name, destination in destinations.items():
-            matches = partial(has_delivery, self._selection, destination.kwargs)
-            if queue := find_delivery(destination.deliver).queue(destination):
-                self._queue("agents' queues", queue.key, matches)
-                self._queue("agents' queues", failed_key(name), matches)
-                holds = self._redis.zrange(f"{name}:leases", 0, -1)
-                self.held += sum(matches(parsed(self._redis.hget(hold, "message"))) for hold in holds)
+        """Sweep each queue in every form that it has had, since one bundle may deliver to it otherwise than another."""
+        destinations = [one for catalog in self._catalogs for one in all_destinations(catalog)]
+        kwargs_by_key: defaultdict[str, list[Mapping[str, str] | None]] = defaultdict(list)
+        for one in destinations:
+            queue = find_delivery(one.deliver).queue(one)
+            if queue and one.kwargs not in kwargs_by_key[queue.key]:
+                kwargs_by_key[queue.key].append(one.kwargs)
+        for key, forms in kwargs_by_key.items():
+            self._queue("agents' queues", key, partial(has_delivery, self._selection, forms))
+        for name in {one.queue for one in destinations}:
+            self._queue("agents' queues", failed_key(name))
+            messages = (self._redis.hget(hold, "message") for hold in self._redis.zrange(f"{name}:leases", 0, -1))
+            self.held += sum(self._selection.has_message(parsed(message)) for message in messages)
 
     def _conversations(self) -> None:
         """Delete the whole state of a conversation that has a selected turn, since its topic follows from that turn."""

@@ -1,11 +1,11 @@
 """Which requests to forget, and how to recognise one in each form in which it is stored."""
 
 import json
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from typing import Any
 
-from shunter.catalog.model import Row
+from shunter.catalog.model import Catalog, Row
 from shunter.catalog.redaction import Redactor
 from shunter.errors import ShunterError
 from shunter.learning.review_queue import request_key
@@ -32,11 +32,10 @@ class Selection:
     Attributes:
         found_ids: The ids that were named or found.
         found_texts: The `text_key` of every form of each text that was named or found.
-        redactors: What may have masked the stored texts.
         published_names: The names of the fleet's catalogues.
 
     Raises:
-        ShunterError: Nothing is named, a value is blank, or a condition is malformed.
+        ShunterError: Nothing is named, a value is blank or not UTF-8, or a condition is malformed.
     """
 
     def __init__(
@@ -51,20 +50,22 @@ class Selection:
             raise ShunterError("say what to forget: give a request's id, --conversation, --meta KEY=VALUE or --text")
         if any(map(is_blank, given)):
             raise ShunterError("an id, a conversation, a meta value or a text to forget is blank")
+        if any(value.encode(errors="replace").decode() != value for value in given):
+            raise ShunterError("an id, a conversation, a meta value or a text to forget is not valid UTF-8")
         self.ids, self.conversations, self.catalog = tuple(ids), set(conversations), catalog
         self.found_ids = set(ids)
         self.found_texts: set[str] = set()
-        self.redactors: list[Redactor] = []
+        self._redactors: set[Redactor] = set()
         self.published_names: Collection[str] = ()
         self._named = {*(origin_of(id)[0] for id in ids), *(origin_of(None, name)[0] for name in conversations)}
         self._meta = {meta_hash(*pair) for condition in meta for pair in _parse_condition(condition)}
         self._texts = tuple(texts)
         self._named_texts = set(map(text_key, texts))
 
-    def mask_with(self, redact: Redactor) -> None:
-        """Also look for texts as `redact` would have stored them."""
-        self.redactors += [redact] if redact else []
-        self._named_texts |= {text_key(redact(text)) for text in self._texts}
+    def mask_with(self, catalogs: Iterable[Catalog]) -> None:
+        """Also look for texts as the `redact` of these catalogues would have stored them."""
+        self._redactors |= {catalog.redactor for catalog in catalogs if catalog.redactor}
+        self._named_texts |= {text_key(redact(text)) for text in self._texts for redact in self._redactors}
 
     @property
     def names_any_text(self) -> bool:
@@ -134,7 +135,7 @@ class Selection:
         """Remember a selected request's text in each form that a store may have."""
         plain, title = plain_text(text, subject)
         forms = {text, read_message(text, subject).text, f"{subject or ''}\n\n{text}", f"{title or ''}\n\n{plain}"}
-        forms |= {redact(form) for form in forms for redact in self.redactors}
+        forms |= {redact(form) for form in forms for redact in self._redactors}
         self.found_texts.update(key for form in forms for cut in (form, form[:MAX_TEXT]) if (key := text_key(cut)))
 
 
