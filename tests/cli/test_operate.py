@@ -113,3 +113,8 @@ def test_dead_letters_are_listed_and_replayed_under_their_ids(cli, router, setti
 
 def test_the_version_is_the_installed_one(cli):
     assert cli("--version").out == f"shunter {version('shunter')}\n"
+
+
+def test_send_takes_a_priority_in_any_letter_case(cli, redis):
+    assert cli("send", "where is my parcel", "--priority", "HIGH", "--no-wait").code == 0
+    assert redis.xrange("shunter:requests")[0][1][b"priority"] == b"high"

@@ -58,7 +58,7 @@ def main() -> None:
         with showing_library_output():
             app(prog_name="shunter")
     except redis.RedisError as error:
-        _fail(f"Redis: {error} Check that it runs and that SHUNTER_REDIS_URL names it.")
+        _fail(f"Redis: {str(error).rstrip('.')}. Check that it runs and that SHUNTER_REDIS_URL names it.")
     except ShunterError as error:
         _fail(str(error))
     except OSError as error:

@@ -38,7 +38,7 @@ def send(
     meta: Meta = "{}",
     conversation: Annotated[str | None, typer.Option(help="The conversation that the request is a turn of.")] = None,
     subject: Subject = None,
-    priority: Annotated[Priority | None, typer.Option(help="`high` passes a backlog.")] = None,
+    priority: Annotated[Priority | None, typer.Option(case_sensitive=False, help="`high` passes a backlog.")] = None,
     topology: Topology = None,
     max_topology: MaxTopology = None,
     wait: Annotated[bool, typer.Option(help="Wait for the decision, or print only the id.")] = True,
