@@ -136,7 +136,8 @@ class EvaluationSet:
                 weights = self._held_out_weights.get(group[0].request.conversation or "")
                 router.finish(group, replace(gate, context_weights=weights) if weights else gate, with_llm)
 
-        run_in_order([states[index] for index in needed], {}, finish, [self.rows[index].reply for index in needed])
+        replies = [self.rows[index].reply for index in needed]
+        run_in_order([states[index] for index in needed], {}, finish, replies, self.catalog.redactor)
         return states
 
     def _outcomes(self, states: Mapping[int, RequestState], indices: Sequence[int]) -> list[Outcome]:

@@ -180,7 +180,13 @@ class Router:
         if names := {check_conversation(request.conversation) for request in requests if request.conversation}:
             reading, deciding = split_at_context(self.layers)
             states, conversations = run_layers(reading, requests, options), self._conversations.load(names)
-            run_in_order(states, conversations, lambda some: continue_layers(deciding, some, options), replies)
+            run_in_order(
+                states,
+                conversations,
+                lambda some: continue_layers(deciding, some, options),
+                replies,
+                self.catalog.redactor,
+            )
             self._conversations.save(conversations)
         else:
             states = run_layers(self.layers, requests, options)
