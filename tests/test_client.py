@@ -26,16 +26,14 @@ def test_submitted_requests_come_back_as_decisions(router, settings):
         assert many[1] == "mine"
 
 
-def test_a_waiting_message_has_short_scores_and_only_the_optional_fields_that_are_set(router, settings, redis):
+def test_a_waiting_message_has_only_the_optional_fields_that_are_set(router, settings, redis):
     client = Client()
     request = client.submit("what would a pallet to Lima cost me", priority="high")
     drain(router, settings)
     [message], decision = delivered(redis, "agents.quoting"), client.wait(request)
     assert message.keys() & UNSET_FIELDS.keys() == {"priority"}
     assert {name: getattr(decision, name) for name in UNSET_FIELDS} == UNSET_FIELDS | {"priority": "high"}
-    exact, best = router.route(decision.text), message["candidates"][0]
-    assert message["confidence"] == decision.confidence == round(exact.confidence, 4)
-    assert best["similarity"] == round(exact.candidates[0].similarity, 4) != exact.candidates[0].similarity
+    assert message["confidence"] == decision.confidence == router.route(decision.text).confidence
 
 
 @pytest.mark.parametrize(

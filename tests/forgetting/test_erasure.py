@@ -19,7 +19,6 @@ from shunter.catalog.writer import add_rows, save_learned
 from shunter.encoders.prepare import prepare_encoder
 from shunter.encoders.vector_store import VectorStore
 from shunter.errors import DeadLettered
-from shunter.forgetting.index_padding import blank_padding
 from shunter.learning.labelling.answers import Answer, AnswerStore
 from shunter.learning.labelling.items import audit_item
 from shunter.learning.learned_rows import with_learned
@@ -154,8 +153,6 @@ def test_a_marked_text_is_masked_where_it_should_be_and_then_forgotten_by_every_
     sample.record([replace(corrected, layer="llm")], catalog.redactor)
     client.correct(f"sing me a song {MARK} {CARD}", "finance")
 
-    # Unlike a user's `publish` and `review`, this process has had the unmasked texts in its memory.
-    blank_padding(own_home / "chroma")
     assert places("1111 1111", redis, folder, own_home).isdisjoint(
         {*map(str, [*folder.rglob("*"), *own_home.rglob("*")]), *map(bytes.decode, redis.keys("*sample*"))}
         | set(map(bytes.decode, [*redis.keys("*llm*"), *redis.keys("*changes*")]))

@@ -95,9 +95,7 @@ def test_any_schedule_of_three_workers_gives_the_decisions_of_one_process(worker
     expected = Router(bundle).decide(requests)
     for name in "wxyz":
         assert [(one["id"], one["scene"], one["confidence"]) for one in found if one["conversation"] == name] == [
-            (one.id, one.scene, one.confidence and round(one.confidence, 4))
-            for one in expected
-            if one.conversation == name
+            (one.id, one.scene, one.confidence) for one in expected if one.conversation == name
         ]
     assert redis.xlen(STREAM) == 0
 

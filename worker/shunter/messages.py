@@ -1,7 +1,7 @@
 """What producers, workers and agents send each other. docs/reference/messages.md describes each field."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cache
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -439,15 +439,6 @@ adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 def to_json(value: object) -> bytes:
     """Serialise any dataclass. Unlike orjson, pydantic keeps integers past 64 bits, which `meta` may hold."""
     return adapter(type(value)).dump_json(value)
-
-
-def rounded(decision: Decision) -> Decision:
-    """Return a decision as workers publish it: its scores have four decimals, which makes its JSON a tenth shorter."""
-    candidates = tuple(
-        Candidate(one.scene, round(one.confidence, 4), one.nearest, one.similarity and round(one.similarity, 4))
-        for one in decision.candidates
-    )
-    return replace(decision, confidence=decision.confidence and round(decision.confidence, 4), candidates=candidates)
 
 
 def agent_json(decision: Decision) -> str:

@@ -3,6 +3,7 @@
 import logging
 import math
 import shutil
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -16,6 +17,7 @@ from filelock import FileLock
 from shunter.bundle.parts import digest
 from shunter.catalog.model import Catalog
 from shunter.encoders.identity import assumed_original, weights_of
+from shunter.encoders.index_padding import blank_padding
 from shunter.encoders.protocol import Encoder, Vectors
 from shunter.encoders.split_encoder import FirstHalf, SplitEncoder
 from shunter.errors import ShunterError
@@ -83,6 +85,7 @@ class VectorStore:
                 with self.open() as old, copy._client() as new:
                     for rows in old.list_collections():
                         _copy_rows(rows, new.create_collection(rows.name, metadata=rows.metadata, **_OPTIONS))
+                blank_padding(copy._folder)
                 self._folder.rename(Path(scratch, "old"))
                 copy._folder.rename(self._folder)
 
@@ -91,6 +94,7 @@ class VectorStore:
         """Open a client under a lock. Embedded Chroma misses other processes' writes if it stays open."""
         self._settings.home.mkdir(parents=True, exist_ok=True)
         with self._lock:
+            opened = time.time()
             try:
                 with self._client() as client:
                     yield client
@@ -100,6 +104,8 @@ class VectorStore:
                 BaseException
             ) as error:  # A damaged file gives errors of many types, and Rust's panic is no Exception.
                 raise self._discard(error) from error
+            finally:
+                blank_padding(self._folder, opened)
 
     def _discard(self, error: BaseException) -> ShunterError:
         """Delete the embedded database, which is only a cache, and return the error to raise."""

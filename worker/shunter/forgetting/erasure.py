@@ -16,7 +16,7 @@ from shunter.encoders.tuned import FOLDER as TUNED
 from shunter.errors import ShunterError
 from shunter.forgetting.in_bundles import published_catalogs, sweep_bundles
 from shunter.forgetting.in_redis import FOUND_BY_ID, RedisSweep
-from shunter.forgetting.on_disk import TRAINING_DATA, DiskSweep, blanking_chroma
+from shunter.forgetting.on_disk import TRAINING_DATA, DiskSweep
 from shunter.forgetting.selection import Selection
 from shunter.settings import Settings
 from shunter.text import counted, suggest
@@ -69,7 +69,7 @@ def forget(
     """
     if publish and folder is None:
         raise ShunterError("--publish needs --catalog, the folder to publish")
-    with connect(settings) as redis, blanking_chroma(settings.home):
+    with connect(settings) as redis:
         registry = BundleRegistry(redis, Keys(settings.prefix, settings.catalog_name))
         names = catalog_names(redis, Keys(settings.prefix))
         sweep = partial(DiskSweep, folder, settings, selection)

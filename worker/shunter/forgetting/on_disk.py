@@ -2,11 +2,7 @@
 
 import shutil
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-
-from filelock import FileLock
 
 from shunter.catalog.example_origins import example_hash, read_origins
 from shunter.catalog.files import locked
@@ -16,7 +12,6 @@ from shunter.catalog.rows import json_lines, read_rows
 from shunter.catalog.writer import CatalogDraft
 from shunter.encoders.vector_store import VectorStore
 from shunter.evaluation.traffic import TRAFFIC_FILE
-from shunter.forgetting.index_padding import blank_padding
 from shunter.forgetting.selection import Selection, text_key
 from shunter.learning.labelling.answers import AnswerStore
 from shunter.learning.picking import forget_picks
@@ -28,17 +23,6 @@ _ROW_FILES = {LEARNED: "learned rows", TRAFFIC_FILE: "saved traffic", HOLDOUT: "
 TRAINING_DATA = ("examples", "learned rows")
 # Chroma has only an excerpt of a long text. One that starts or ends with this many of its characters counts as it.
 _EXCERPT_END = 40
-
-
-@contextmanager
-def blanking_chroma(home: Path) -> Iterator[None]:
-    """On leaving, blank what Chroma has copied from this process's memory into its files."""
-    try:
-        yield
-    finally:
-        if (home / "chroma").exists():
-            with FileLock(home / "chroma.lock"):
-                blank_padding(home / "chroma")
 
 
 class DiskSweep:

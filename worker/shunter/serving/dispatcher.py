@@ -9,7 +9,7 @@ from redis import Redis
 from shunter.deliveries.celery_task import task_message
 from shunter.errors import DeadLettered, InvalidMessage, UnknownCatalog
 from shunter.layers.findings import SlowWork
-from shunter.messages import Decision, Request, from_json, rounded
+from shunter.messages import Decision, Request, from_json
 from shunter.router import Router
 from shunter.serving import metrics
 from shunter.serving.catalog_watcher import RouterOf
@@ -109,7 +109,7 @@ class Dispatcher:
         if receipt.refused:
             raise DeadLettered(f"request {request.id!r} is a dead letter ({receipt.status}: {receipt.error})")
         first = self._redis.get(self._keys.outcome(request.id)) if receipt.status == "duplicate" else None
-        return from_json(Decision, first) if isinstance(first, bytes) else rounded(decided.decision)
+        return from_json(Decision, first) if isinstance(first, bytes) else decided.decision
 
     def _decide_task(self, router: Router, request: Request, deadline: float) -> Decided:
         if request.conversation:

@@ -36,7 +36,10 @@ def measure(index: CodeIndex, files: Sequence[int], symbols: Sequence[int]) -> C
 
 
 def divide(index: CodeIndex, files: Sequence[int]) -> tuple[list[list[int]], Literal["pipeline", "swarm"]]:
-    """Return groups of files, dependencies first, and whether they depend on each other. A cycle is one group."""
+    """Split files into at most `MAX_GROUPS` groups, dependencies first, keeping each import cycle together.
+
+    Also return "pipeline" if a group imports from another, and otherwise "swarm".
+    """
     graph = _subgraph(index, files)
     units = _components(graph)
     size = ceil(len(files) / MAX_GROUPS)

@@ -11,7 +11,7 @@ from redis import Redis
 from shunter.catalog.section import Destination
 from shunter.deliveries.registry import find_delivery
 from shunter.errors import ShunterError
-from shunter.messages import Decision, Request, adapter, agent_json, rounded, to_json
+from shunter.messages import Decision, Request, adapter, agent_json, to_json
 from shunter.plans.run import Transition
 from shunter.settings import Settings
 from shunter.transport.connection import load_script
@@ -47,7 +47,8 @@ class Push:
         key: The Redis key that `command` writes to.
         type: The Redis type that the key must have, if it exists.
         length_command: The command that counts the queue's messages, or None if no limit applies to it.
-        command: The command to run. None stands for the settlement's `decision`, so that it is sent only once.
+        command: The Redis command and its arguments. An argument that is None is replaced by the settlement's
+            `decision`, so that the decision travels to Redis only once.
         refusal: Why the delivery cannot carry this message, if it cannot.
         urgent_first: Whether urgent messages pass others on this queue.
         urgent: Whether this message is urgent.
@@ -230,7 +231,6 @@ class Settler:
 
     def keep_decision(self, settlement: Settlement, decision: Decision) -> None:
         """Make the settlement announce a decision, and keep it for `wait`."""
-        decision = rounded(decision)
         settlement.decision = agent_json(decision)
         if self._settings.decision_ttl:
             settlement.outcome = self._keys.outcome(decision.id)
@@ -280,7 +280,7 @@ class Settler:
     def _push(self, destination: Destination, decision: Decision, shared: str | None = None) -> Push:
         """Return the push that delivers a decision. `shared` is its JSON, if the settlement holds that already."""
         try:
-            push = self._addressed(destination, decision, shared or agent_json(rounded(decision)))
+            push = self._addressed(destination, decision, shared or agent_json(decision))
         except ShunterError as error:
             return Push(destination.queue, "", "", None, (), refusal=str(error))
         push.command = [None if word is shared else word for word in push.command]

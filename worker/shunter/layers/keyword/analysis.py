@@ -15,7 +15,7 @@ def complexity_of(domains: Sized) -> Complexity:
 
 
 class KeywordAnalyser:
-    """Analyses texts with the vocabulary of one catalogue."""
+    """Finds a text's intent, entities, domains, complexity and weighted keywords, by one catalogue's vocabulary."""
 
     def __init__(self, catalog: Catalog) -> None:
         self._meanings = build_vocabulary(catalog)

@@ -9,12 +9,14 @@ from pathlib import Path
 
 # The start of header.bin: the format's version, an offset, the capacity, the number of vectors and each one's size.
 _HEADER, _VERSION = struct.Struct("<i4Q"), 1
+# Some file systems round a file's time down by up to this much.
+_CLOCK_SECONDS = 2
 
 
-def blank_padding(database: Path) -> None:
-    """Overwrite with zeros what no vector uses in each index of a database. The caller must hold its lock."""
+def blank_padding(database: Path, since: float = 0.0) -> None:
+    """Zero what no vector uses in each index that was written since that time. The caller must hold the lock."""
     for path in database.glob("*/header.bin"):
-        if len(header := path.read_bytes()) < _HEADER.size:
+        if path.stat().st_mtime < since - _CLOCK_SECONDS or len(header := path.read_bytes()) < _HEADER.size:
             continue
         version, _, _, count, size = _HEADER.unpack_from(header)
         if version == _VERSION:
