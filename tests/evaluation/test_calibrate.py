@@ -132,7 +132,7 @@ def test_an_llm_that_is_down_saves_nothing(cli, shop, traffic, file_of, llm):
         (("--max-error", 5), "such as 0.05"),
         (("--max-error", "nan"), "such as 0.05"),
         (("missing.csv",), "missing.csv"),
-        (("rows.csv", "--repo", "shop"), "without a file"),
+        (("--max-error", 0.05, "--repo", "shop"), "cannot go with --repo"),
         (("--repo", "nowhere"), "nowhere"),
     ],
 )
