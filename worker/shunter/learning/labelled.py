@@ -4,6 +4,7 @@ import logging
 from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from pathlib import Path
 
 from shunter.catalog.files import locked, write_together
@@ -20,6 +21,7 @@ from shunter.evaluation.figures import Figures, summarise
 from shunter.evaluation.learned_gate import Forecast, fit_learned_gate
 from shunter.evaluation.summary import error_sources, percent
 from shunter.evaluation.traffic import check_unknown_labels, labelled_traffic, load_traffic, read_labelled, wording
+from shunter.evaluation.units import turns_by_conversation
 from shunter.layers.gate import Gate
 from shunter.learning.label_check import likely_mistake
 from shunter.learning.learned_rows import example_labels
@@ -212,20 +214,33 @@ def _with_labels(catalog: Catalog, labels: Sequence[Row]) -> Catalog:
     Repeats among the labels are kept, since they show how common a request is. Of a conversation, only the turns
     that open a topic train the fuzzy layer.
     """
-    topics: dict[str, str | None] = {}
+    follow_ups = _follow_ups(labels)
 
-    def source(row: Row) -> str:
-        if row.conversation:
-            continues = row.conversation in topics and topics[row.conversation] == row.scene
-            topics[row.conversation] = row.scene
-            if continues:
-                return FOLLOW_UP
+    def source(index: int, row: Row) -> str:
+        if index in follow_ups:
+            return FOLLOW_UP
         return PICKED if row.source == PICKED else "correction" if row.source in _BIASED_SOURCES else TRAFFIC
 
     replaced = set(map(_request_key, labels))
     kept = (row for row in catalog.learned if _request_key(row) not in replaced)
-    learned = (*kept, *(row.model_copy(update={"source": source(row)}) for row in labels))
+    learned = (*kept, *(row.model_copy(update={"source": source(index, row)}) for index, row in enumerate(labels)))
     return catalog.model_copy(update={"learned": learned})
+
+
+def _follow_ups(labels: Sequence[Row]) -> set[int]:
+    """Return the indices of the turns that go on with the topic of the turn before.
+
+    `none` after `none` may be a greeting and then a request that no scene owns, which must train. So it counts only
+    if the same words follow up on a scene in another conversation.
+    """
+    same_label = {
+        index: labels[index]
+        for turns in turns_by_conversation(labels).values()
+        for before, index in pairwise(turns)
+        if labels[before].scene == labels[index].scene
+    }
+    in_scope = {wording(row.full_text) for row in same_label.values() if row.scene}
+    return {index for index, row in same_label.items() if wording(row.full_text) in in_scope}
 
 
 def _request_key(row: Row) -> Hashable:
