@@ -1,4 +1,5 @@
 import csv
+import json
 
 import numpy as np
 import pytest
@@ -62,7 +63,20 @@ def test_the_estimate_from_picked_rows_is_close_to_what_learning_them_gives(fold
     learner, learned = ActiveLearner(catalog, Settings()), learn_labels(catalog, picks, Settings(), traffic)
     estimate = learner.estimate(picks, traffic)
     assert estimate.coverage == pytest.approx(learned.after.coverage, abs=0.07)
+    assert estimate.forecast.coverage == pytest.approx(learned.after.forecast.coverage, abs=0.07)
+    assert estimate.forecast.error == pytest.approx(learned.after.forecast.error, abs=0.03)
     assert estimate.coverage > learner.estimate(picks).coverage
+
+
+def test_the_gate_is_set_for_the_picks_too_and_not_only_for_the_easy_requests_that_they_leave(folder):
+    set_option(folder, "max_error", 0.1)
+    catalog, picks = load_catalog(folder), [row.model_copy(update={"source": "picked"}) for row in TRAFFIC]
+    easy = [Row(text=f"has flight LH{number} landed", scene=None) for number in range(50)]
+    learned = learn_labels(catalog, picks, Settings(), easy)
+    saved = json.loads(learned.calibration)
+    assert learned.after.forecast.rows == 95
+    assert 0.1 < learned.gate.fallback_rate < 45 / 95
+    assert min(saved["traffic_confidences"]) < 0.5
 
 
 def test_advice_changes_gradually_and_ends():
@@ -109,7 +123,7 @@ def test_a_picked_sheet_goes_through_a_spreadsheet_to_learn(cli, folder, picked)
     sheet, labels = picked
     done = cli("review", "--catalog", folder, "--apply", sheet)
 
-    assert "Of the other 92 requests that they were picked from" in done.out
+    assert "On traffic like the 138 requests that they were picked from" in done.out
     learned = load_catalog(folder).learned
     assert (len(learned), {row.source for row in learned}) == (46, {"picked"})
     assert {row.text for row in learned} <= labels.keys()

@@ -115,3 +115,7 @@ def test_corrections_that_are_learned_later_keep_the_labelled_traffic_and_its_ga
     assert "On labelled traffic" in done.out
     gate = load_router(folder).gate
     assert (gate.labelled_rows, gate.warning) == (46, None)
+
+
+def test_a_file_of_nothing_but_none_warns_that_little_will_be_routed(learn):
+    assert "Every row is labelled `none`" in learn([row.model_copy(update={"scene": None}) for row in TRAFFIC]).out

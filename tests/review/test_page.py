@@ -1,5 +1,7 @@
 """The review page in Chromium. The requests are model-written."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
 from pydantic import SecretStr
@@ -13,6 +15,7 @@ from shunter.review.app import review_page
 from shunter.transport.audit_sample import AuditSample
 from shunter.transport.bundle_registry import BundleRegistry
 from shunter.transport.keys import Keys
+from tests.learning.live_traffic import TRAFFIC
 from tests.serving.inline import QUOTE, drain
 
 TEXTS = ["where is my blue folder", "rates to the moon", "who won the match", "clear it at the border", "one more"]
@@ -69,6 +72,19 @@ def test_keys_label_undo_search_edit_and_make_a_scene_and_learn_shows_what_it_wi
         (example,),
         "Duties and clearance",
     )
+
+
+def test_the_panel_leads_with_the_figures_for_all_traffic_and_not_for_the_hard_picks(open_page):
+    labels = {f"{row.text}{more}": row.scene for row in TRAFFIC for more in ("", " thanks", " asap")}
+    page = open_page(list(labels))
+    for _ in range(40):
+        scene = labels[page.locator(".task:not([aria-busy]) .text").inner_text()]
+        page.locator(".task").get_by_role("button", name=re.compile(rf"^\d {scene or 'No scene'}")).click()
+    expect(page.locator("aside")).to_contain_text("40 labels")
+    expect(page.locator("aside")).to_contain_text("Expected on all your traffic after you press Learn.")
+    forecast = page.request.get(f"{page.url}api/overview").json()["estimate"]["forecast"]
+    assert forecast["rows"] == len(labels)
+    expect(page.locator("aside .tile b")).to_have_text([f"{forecast[name]:.0%}" for name in ("coverage", "error")])
 
 
 def test_live_traffic_is_shown_tried_and_published(open_page, redis, settings, bundle, router, folder):

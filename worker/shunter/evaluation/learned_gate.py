@@ -2,12 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 
 from shunter.catalog.model import Row
 from shunter.evaluation.context_fitting import learn_context_weights
-from shunter.evaluation.evaluation_set import EvaluationSet
+from shunter.evaluation.evaluation_set import EvaluationSet, Outcome
+from shunter.evaluation.forecast import Forecast, forecast_traffic
+from shunter.layers.findings import RequestState
 from shunter.layers.gate import Gate
 from shunter.training.catalog_rows import PICKED, row_keys
 from shunter.training.near_duplicates import connect
@@ -21,63 +24,64 @@ _QUANTILES = (np.arange(100) + 0.5) / 100
 
 
 @dataclass(frozen=True, slots=True)
-class Forecast:
-    """What the confidences predict for `rows` unlabelled requests: the share routed, and the share of those wrong.
+class LearnedGate:
+    """A gate, and if its rows were picked, a forecast and evenly spaced quantiles of their traffic's confidences."""
 
-    `confidences` are evenly spaced quantiles of those confidences.
-    """
-
-    rows: int
-    routed: float
-    error: float | None
+    gate: Gate
+    forecast: Forecast | None
     confidences: tuple[float, ...]
 
 
 def fit_learned_gate(
     evaluation: EvaluationSet, unlabelled: Sequence[Row] = (), earlier: Sequence[float] = ()
-) -> tuple[Gate, Forecast | None]:
+) -> LearnedGate:
     """Return the evaluation's gate with a cut-off that allows for the errors of every layer but the LLM.
 
     If the rows hold conversations, the context layer's weights are fitted to them first.
 
-    Rows that were picked for labelling are no fair sample. `unlabelled` is then the traffic that they were picked
-    from: the labels say how far each confidence can be trusted, and this traffic how often it occurs. Without that
-    traffic, the `confidences` of an `earlier` forecast stand in for it.
+    Rows that were picked for labelling are no fair sample, and neither is what they leave behind. `unlabelled` is that
+    rest: the labels say how far each confidence can be trusted, and both together how often it occurs. Without the
+    rest, the `confidences` of an `earlier` gate stand in for both.
     """
     learn_context_weights(evaluation)
-    gate, outcomes = evaluation.gate, evaluation.outcomes()
-    gated, by_rule = [], []
-    for outcome, state, guess in zip(outcomes, evaluation.states, evaluation.best_guesses(), strict=True):
-        decision = outcome.decision
-        if state.fuzzy.confidence is not None and (
-            decision.layer in _GATED_LAYERS or decision.reason in _GATED_REASONS
-        ):
-            gated.append((state.fuzzy.confidence, guess == outcome.row.scene))
-        elif outcome.routed:
-            by_rule.append(outcome.wrong)
+    gate, outcomes, rows = evaluation.gate, evaluation.outcomes(), evaluation.rows
+    gated = np.array(list(map(_is_gated, outcomes, evaluation.states)))
+    # No cut-off changes the other decisions, which is how the confidences 1 and 0 behave.
+    confidence = np.array([float(outcome.routed) for outcome in outcomes])
+    confidence[gated] = [state.fuzzy.confidence for state in compress(evaluation.states, gated)]
+    guessed = [
+        row.scene is not None and row.scene == best for row, best in zip(rows, evaluation.best_guesses(), strict=True)
+    ]
+    right = np.where(gated, guessed, [outcome.right for outcome in outcomes])
+    by_rule = right[~gated & (confidence == 1)]
+
     states = evaluation.router.read([row.request(str(at)) for at, row in enumerate(unlabelled)], gate)
-    expected = np.array([state.fuzzy.confidence for state in states if state.fuzzy.confidence is not None] or earlier)
-    keys = (
-        [unit] if row.conversation else row_keys(row)
-        for row, unit in zip(evaluation.rows, evaluation.units, strict=True)
-    )
+    others = [state.fuzzy.confidence for state in states if state.fuzzy.confidence is not None]
+    traffic = np.array([*others, *confidence[gated]] if others else earlier)
+    keys = ([unit] if row.conversation else row_keys(row) for row, unit in zip(rows, evaluation.units, strict=True))
     cutoff = traffic_cutoff(
-        np.array([confidence for confidence, _ in gated]),
-        np.array([right for _, right in gated], bool),
+        confidence[gated],
+        right[gated],
         gate.max_error,
-        len(set(connect(keys))) / len(evaluation.rows),
-        expected,
-        (len(by_rule), sum(by_rule)),
-        sum(row.source == PICKED for row in evaluation.rows) / len(evaluation.rows) if len(expected) else 0,
+        len(set(connect(keys))) / len(rows),
+        traffic,
+        (len(by_rule), int((~by_rule).sum())),
+        sum(row.source == PICKED for row in rows) / len(rows) if len(traffic) else 0,
     )
-    gate = replace(gate, cutoff=cutoff)
-    if not len(expected):
-        falling_back = [not outcome.routed for outcome in evaluation.outcomes(gate)]
-        return replace(gate, fallback_rate=round(float(np.mean(falling_back)), 4)), None
-    passing = expected[expected >= cutoff]
-    if not states:
-        return replace(gate, fallback_rate=round(1 - len(passing) / len(expected), 4)), None
-    routed = (len(passing) + sum(state.exact is not None for state in states)) / len(states)
-    quantiles = tuple(np.quantile(expected, _QUANTILES).round(4).tolist())
-    forecast = Forecast(len(states), routed, float(1 - passing.mean()) if len(passing) else None, quantiles)
-    return replace(gate, fallback_rate=round(1 - routed, 4)), forecast
+    gate, forecast = replace(gate, cutoff=cutoff), None
+    if others:
+        rest = np.array([1.0 if state.exact else state.fuzzy.confidence or 0.0 for state in states])
+        forecast = forecast_traffic(confidence, right, np.array([row.scene is not None for row in rows]), rest, cutoff)
+        earlier = np.quantile(traffic, _QUANTILES).round(4).tolist()
+        falls_back = np.concatenate([confidence, rest]) < cutoff
+    elif earlier:
+        falls_back = traffic < cutoff
+    else:
+        falls_back = np.array([not outcome.routed for outcome in evaluation.outcomes(gate)])
+    return LearnedGate(replace(gate, fallback_rate=round(float(falls_back.mean()), 4)), forecast, tuple(earlier))
+
+
+def _is_gated(outcome: Outcome, state: RequestState) -> bool:
+    """Return whether the cut-off decides if the row is routed."""
+    decision = outcome.decision
+    return state.fuzzy.confidence is not None and (decision.layer in _GATED_LAYERS or decision.reason in _GATED_REASONS)

@@ -13,6 +13,7 @@ from shunter.encoders.readable import readable_part, unreadable_texts
 from shunter.encoders.vector_store import example_vectors
 from shunter.errors import CatalogError
 from shunter.evaluation.bounds import interval
+from shunter.evaluation.forecast import forecast_traffic
 from shunter.evaluation.traffic import wording
 from shunter.layers.fuzzy.head import Numbers, probability, rank, with_rival
 from shunter.learning.traffic_estimate import FEWEST_UNLABELLED, TrafficEstimate, advise
@@ -105,23 +106,25 @@ class ActiveLearner:
     def estimate(self, labels: Sequence[Row], traffic: Sequence[Row] = ()) -> TrafficEstimate:
         """Return the out-of-fold coverage and error on the labelled rows, under the gate that they would set.
 
-        If some were picked, the gate is set for `traffic`, a uniform sample of what they were picked from.
+        If some were picked, the gate and the forecast are for `traffic`, a uniform sample of what they came from.
         """
         rows = self._usable(labels)
         if not can_set_gate(rows):
-            return TrafficEstimate(len(rows), None, None, None, advise(len(rows), None))
-        fit, in_scope = self._fit(rows), sum(row.scene is not None for row in rows)
-        worth = fit.independent_share
+            return TrafficEstimate(len(rows), None, None, None, None, advise(len(rows), None))
+        fit, in_scope = self._fit(rows), np.array([row.scene is not None for row in rows])
+        worth, max_error = fit.independent_share, self._catalog.config.max_error
         picked_share = sum(row.source == PICKED for row in rows) / len(rows)
-        expected = self._confidences(traffic, rows, fit) if picked_share else None
-        max_error, picked_share = self._catalog.config.max_error, 0 if expected is None else picked_share
-        cutoff = traffic_cutoff(fit.confidence, fit.right, max_error, worth, expected, picked_share=picked_share)
+        if not picked_share or (rest := self._confidences(traffic, rows, fit)) is None:
+            cutoff, forecast = traffic_cutoff(fit.confidence, fit.right, max_error, worth), None
+        else:
+            whole = np.concatenate([rest, fit.confidence])
+            cutoff = traffic_cutoff(fit.confidence, fit.right, max_error, worth, whole, picked_share=picked_share)
+            forecast = forecast_traffic(fit.confidence, fit.right, in_scope, rest, cutoff)
         right = fit.right[fit.confidence >= cutoff]
-        coverage = float(right.sum() / in_scope) if in_scope else None
-        if not len(right):
-            return TrafficEstimate(len(rows), coverage, None, None, advise(len(rows), coverage))
-        bounds = interval(np.sum(~right) * worth, len(right) * worth)
-        return TrafficEstimate(len(rows), coverage, float(np.mean(~right)), bounds, advise(len(rows), coverage))
+        coverage = float(right.sum() / in_scope.sum()) if in_scope.any() else None
+        error = float(np.mean(~right)) if len(right) else None
+        bounds = interval(np.sum(~right) * worth, len(right) * worth) if len(right) else None
+        return TrafficEstimate(len(rows), coverage, error, bounds, forecast, advise(len(rows), coverage, forecast))
 
     def _confidences(self, traffic: Sequence[Row], labelled: Sequence[Row], fit: TrafficFit) -> Numbers | None:
         """Return the fit's confidence on each request of `traffic` that has no label, or None if too few are left."""

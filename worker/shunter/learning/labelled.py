@@ -18,7 +18,8 @@ from shunter.encoders.prepare import prepare_encoder
 from shunter.errors import CatalogError
 from shunter.evaluation.evaluation_set import EvaluationSet
 from shunter.evaluation.figures import Figures, summarise
-from shunter.evaluation.learned_gate import Forecast, fit_learned_gate
+from shunter.evaluation.forecast import Forecast
+from shunter.evaluation.learned_gate import fit_learned_gate
 from shunter.evaluation.summary import error_sources, percent
 from shunter.evaluation.traffic import check_unknown_labels, labelled_traffic, load_traffic, read_labelled, wording
 from shunter.evaluation.units import turns_by_conversation
@@ -41,6 +42,10 @@ _BIASED_SOURCES = ("fallback", "llm", "correction", "feedback")
 # The sources in the sheets that Shunter exports, whose CSV cells may be marked as text.
 _SHEET_SOURCES = (PICKED, AUDITED, *_BIASED_SOURCES)
 _MISTAKES_SHOWN = 10
+_ONLY_NONE = (
+    "Every row is labelled `none`, so the gate assumes that your traffic belongs to no scene, and routes very little. "
+    "Before you publish, learn a random sample of all requests too."
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,7 +60,6 @@ class LabelsLearned:
         new_rows: How many of the labels are new or changed.
         before: The figures of the router in force on all labelled rows.
         after: The out-of-fold figures on the same rows.
-        forecast: What to expect on the traffic that rows were picked from, if they were.
         notes: Sentences on rows that were left out and on how far the figures hold.
     """
 
@@ -66,7 +70,6 @@ class LabelsLearned:
     new_rows: int
     before: TrafficEstimate
     after: TrafficEstimate
-    forecast: Forecast | None
     notes: list[str]
 
     def save(self, with_max_error: bool = False) -> None:
@@ -125,11 +128,13 @@ def learn_labels(
         notes.append(f"The context layer was fitted to {counted(figures.conversations, 'conversation')}.")
     if figures.in_scope == figures.rows:
         notes.append("No row is labelled `none`, so the gate assumes that every request belongs to a scene.")
+    elif calibration and not figures.in_scope:
+        notes.append(_ONLY_NONE)
     new_rows = (Counter(map(_label_key, updated.learned)) - Counter(map(_label_key, catalog.learned))).total()
-    estimates = _estimate(summarise(before)), _estimate(figures)
+    estimates = _estimate(summarise(before)), _estimate(figures, forecast)
     if (estimates[1].coverage or 0) < (estimates[0].coverage or 0) and (estimates[0].error or 0) <= gate.max_error:
         notes.append("Coverage fell, since the gate leaves a margin for how few the labels are. More labels narrow it.")
-    return LabelsLearned(catalog, updated, gate, calibration, new_rows, *estimates, forecast, notes)
+    return LabelsLearned(catalog, updated, gate, calibration, new_rows, *estimates, notes)
 
 
 def set_gate(
@@ -144,13 +149,14 @@ def set_gate(
         pool = PickPool(catalog.folder, settings).others() if unlabelled is None else unlabelled
         others = [row for row in pool if wording(row.full_text) not in labelled]
         earlier = () if pool else saved_traffic_confidences(catalog, encoder_id)
-    gate, forecast = fit_learned_gate(evaluation, others if len(others) >= FEWEST_UNLABELLED else (), earlier)
+    fitted = fit_learned_gate(evaluation, others if len(others) >= FEWEST_UNLABELLED else (), earlier)
+    gate = fitted.gate
     # Measuring the LLM again would cost calls, so its saved policy (whether and when it is asked) is kept.
     llm = load_gate(compile_catalog(original, settings), None).llm
     gate = replace(
         gate, llm=llm and replace(llm, fallback_rate=llm.fallback_rate if llm.decides else gate.fallback_rate)
     )
-    return gate, calibration_json(catalog, encoder_id, gate, forecast.confidences if forecast else earlier), forecast
+    return gate, calibration_json(catalog, encoder_id, gate, fitted.confidences), fitted.forecast
 
 
 def _has_picked_rows(catalog: Catalog) -> bool:
@@ -179,8 +185,8 @@ def _on_picked_rows(catalog: Catalog, forecast: Forecast | None) -> Iterator[str
         yield "Picked rows are harder than most traffic, so their error rate can be over the budget."
     if forecast:
         yield (
-            f"Of the other {counted(forecast.rows, 'request')} that they were picked from, expect "
-            f"{percent(forecast.routed)} to be routed, with an error rate of {percent(forecast.error)}."
+            f"On traffic like the {counted(forecast.rows, 'request')} that they were picked from, expect "
+            f"a coverage of {percent(forecast.coverage)} and an error rate of {percent(forecast.error)}."
         )
 
 
@@ -251,6 +257,6 @@ def _label_key(row: Row) -> Hashable:
     return _request_key(row), row.scene
 
 
-def _estimate(figures: Figures) -> TrafficEstimate:
-    advice = advise(figures.rows, figures.coverage)
-    return TrafficEstimate(figures.rows, figures.coverage, figures.error_rate, figures.error_interval, advice)
+def _estimate(figures: Figures, forecast: Forecast | None = None) -> TrafficEstimate:
+    advice = advise(figures.rows, figures.coverage, forecast)
+    return TrafficEstimate(figures.rows, figures.coverage, figures.error_rate, figures.error_interval, forecast, advice)

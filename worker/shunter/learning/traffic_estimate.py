@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from shunter.evaluation.forecast import Forecast
 from shunter.training.catalog_rows import FEWEST_TRAFFIC_ROWS
 
 # Doubling the labels routed about this share of the in-scope requests that were still missed, from 30 to 200 labels on
@@ -34,6 +35,7 @@ class TrafficEstimate:
         coverage: The share of in-scope rows that reach their scene.
         error: The share of routed rows that go wrong.
         error_interval: Its 95% interval.
+        forecast: What to expect on the traffic that the rows were picked from, if they were.
         advice: What more labels would bring.
     """
 
@@ -41,11 +43,13 @@ class TrafficEstimate:
     coverage: float | None
     error: float | None
     error_interval: tuple[float, float] | None
+    forecast: Forecast | None
     advice: LabelAdvice
 
 
-def advise(rows: int, coverage: float | None) -> LabelAdvice:
-    """Return the advice after this many labels. It changes only gradually with the coverage."""
+def advise(rows: int, coverage: float | None, forecast: Forecast | None = None) -> LabelAdvice:
+    """Return the advice after this many labels. It changes only gradually with the coverage, or the forecast's."""
+    coverage = forecast.coverage if forecast else coverage
     if rows < FEWEST_TRAFFIC_ROWS or coverage is None:
         more = max(_FIRST_LABELS - rows, _STEP)
         text = f"These rows are too few to estimate from. Label about {more:,} more, of all kinds of request."

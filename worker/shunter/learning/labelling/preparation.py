@@ -148,7 +148,8 @@ class Preparation:
         if labels != self._estimated_from:
             self.estimate, self._estimated_from = self._model().estimate(labels, self._pool.typical()), labels
             self.baseline = self._score(labels) if len(labels) >= FEWEST_TRAFFIC_ROWS else None
-            self._store.add_progress(ProgressPoint(count, self.estimate.coverage, self.estimate.error))
+            expected = self.estimate.forecast or self.estimate
+            self._store.add_progress(ProgressPoint(count, expected.coverage, expected.error))
 
     def _score(self, labels: list[Row]) -> CurrentFigures:
         self._router = self._router or Router(compile_catalog(self.catalog, self._settings))

@@ -1,7 +1,8 @@
 // The Learn and Publish buttons. Each shows what will change, and does it only when that is confirmed.
 
 import { api, overview, refreshOverview } from "./api.js";
-import { change, counted, dialog, el, fill, form, percent, sentence, table, tile, toast, waiting } from "./dom.js";
+import { change, counted, dialog, el, fill, form, sentence, table, toast, waiting } from "./dom.js";
+import { figureTiles } from "./progress.js";
 
 const MOVES_SHOWN = 8;
 // Figures from fewer labels would be noise.
@@ -40,11 +41,7 @@ function describeLearning({ labels, new_scenes: newScenes, before, after, notes 
     el("p", `The catalogue will learn ${counted(total, "label")}. Nothing goes live until you publish.`),
     after.rows < FEWEST_ROWS
       ? el("p.remark.open", "That is too few to estimate the coverage and the error.")
-      : el(
-          "div.tiles",
-          tile("Coverage", change(percent(before.coverage), percent(after.coverage)), "routed rightly"),
-          tile("Error", change(percent(before.error), percent(after.error)), "of routes wrong"),
-        ),
+      : figureTiles(before, after),
     after.rows >= FEWEST_ROWS && after.coverage < before.coverage && before.error <= overview.max_error &&
       el("p.remark.open", "On these labels the router already keeps to its budget, and learning would route less. You may want to label more first."),
     el("p.chips", labels.map(([name, count]) => el("span", el("bdi", name ?? "no scene"), el("b", count)))),

@@ -18,15 +18,26 @@ function draw(panel) {
     return fill(panel, count, el("p.soft", "After a few dozen labels, this shows how much the router will get right once it has learned them."));
   }
   const { advice } = estimate;
-  const figure = (name) => (baseline ? change(percent(baseline[name]), percent(estimate[name])) : percent(estimate[name]));
   return fill(
     panel,
     count,
-    el("div.tiles", tile("Coverage", figure("coverage"), "routed rightly"), tile("Error", figure("error"), `budget ${budget(maxError)}`)),
+    figureTiles(baseline, estimate),
     chart(overview.progress.filter((point) => point.coverage != null), maxError),
     el(`div.remark.${advice.worth_it ? "open" : "within"}`, el("b", advice.worth_it ? "Keep going" : "A good time to stop"), el("p.soft", advice.text)),
-    el("p.soft", baseline ? "Estimates for now, and for after you press Learn." : "Estimated from the labels so far."),
+    el("p.soft", meaning(baseline, estimate)),
   );
+}
+
+/** Return the coverage and the error. Picked requests are the hard ones, so a forecast for all traffic comes first. */
+export function figureTiles(before, after) {
+  const figure = (name) => (before && !after.forecast ? change(percent(before[name]), percent(after[name])) : percent((after.forecast ?? after)[name]));
+  return el("div.tiles", tile("Coverage", figure("coverage"), "routed rightly"), tile("Error", figure("error"), `budget ${budget(overview.max_error)}`));
+}
+
+function meaning(before, after) {
+  if (!after.forecast) return before ? "Estimates for now, and for after you press Learn." : "Estimated from the labels so far.";
+  const gain = before && ` You are shown the hard requests: on those, it takes the error from ${percent(before.error)} to ${percent(after.error)}.`;
+  return [before ? "Expected on all your traffic after you press Learn." : "Expected on all your traffic.", gain];
 }
 
 function chart(points, maxError) {
