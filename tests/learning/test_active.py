@@ -130,6 +130,22 @@ def test_a_picked_sheet_goes_through_a_spreadsheet_to_learn(cli, folder, picked)
     assert forget_picks(review_path(folder, Settings(), ".pool.json"), lambda row: "haircut" in row.text) == 3
 
 
+def test_the_first_request_of_a_chat_is_picked_although_a_greeting_came_before_it(cli, folder, tmp_path):
+    chats = [
+        ["Hi, how are you?", "is my crate insured", "yes"],
+        ["/start", "Good morning!", "who pays the duty", "two"],
+    ]
+    rows = [Row(text=text, scene=None, conversation=str(number)) for number, chat in enumerate(chats) for text in chat]
+    write_rows(tmp_path / "chats.jsonl", rows)
+    cli("review", tmp_path / "chats.jsonl", "--catalog", folder, "--export", tmp_path / "a.jsonl")
+    assert {row.text for row in read_unlabelled(tmp_path / "a.jsonl")} == {text for chat in chats for text in chat[:-1]}
+
+
+def test_picking_from_an_empty_sample_says_that_it_is_empty(cli, folder, redis, tmp_path):
+    done = cli("review", "--catalog", folder, "--pick", 5, "--export", tmp_path / "a.csv")
+    assert "the workers have sampled no request" in done.out
+
+
 def test_a_picked_csv_sheet_keeps_meta(cli, folder, tmp_path):
     write_rows(tmp_path / "traffic.jsonl", [Row(text="is my crate insured", scene=None, meta={"tier": "gold"})])
     cli("review", tmp_path / "traffic.jsonl", "--catalog", folder, "--export", tmp_path / "a.csv")

@@ -121,6 +121,18 @@ def test_a_files_conversation_is_labelled_in_order_with_its_earlier_turns(start)
     assert [item.earlier for item in seen] == [(), (("user", "quote a crate"), ("agent", "where to?"))]
 
 
+def test_chats_that_all_open_with_a_greeting_are_all_offered_and_their_requests_estimated(start):
+    chats = [
+        Row(text=text, scene=None, conversation=str(number))
+        for number, request in enumerate(TRAFFIC[:35])
+        for text in ("hello", request)
+    ]
+    workspace = start(chats)
+    seen = label_all(workspace.session, lambda text: () if text == "hello" else ("quoting",))
+    assert len(seen) == len(chats)
+    assert workspace.overview().estimate.coverage is not None
+
+
 def test_a_preview_is_refused_once_an_answer_in_it_was_undone(start, folder):
     workspace = start()
     label_all(workspace.session, lambda _: ("finance",))

@@ -148,6 +148,19 @@ def test_a_conversation_follows_a_turn_that_was_sent_elsewhere_and_no_follow_up_
     assert (say("ok").scene, kept()) == ("legal", [])
 
 
+def test_a_follow_up_is_no_example_when_it_is_moved_again_but_a_request_after_a_greeting_is(client, redis, kept):
+    def move_last(conversation, texts, *scenes):
+        *_, last = [client.wait(client.submit(text, conversation=conversation)) for text in texts]
+        for scene in scenes:
+            client.feedback(last.id, scene)
+            take(redis, f"agents.{scene}")
+
+    move_last("a", ["show our revenue", "yes please"], "legal", "quoting")
+    move_last("b", ["hello", "my cat is unwell"], "legal")
+    corrections = eventually(lambda: [row for row in kept() if row[2] == "correction"])
+    assert corrections == [("my cat is unwell", "legal", "correction")]
+
+
 @pytest.mark.parametrize("text", ["show our revenue", "freight to Lima"])
 def test_a_kept_decision_is_rerouted_once_after_redis_has_forgotten_it(client, redis, text):
     decision = client.wait(client.submit(text, meta={"user": 7}))

@@ -126,5 +126,7 @@ def _export_picks(
             f"Wrote {picked:,} of {counted(len(requests), 'request')} to {sheet}, the most useful first. "
             "Fill in `scene` (`none` if no scene owns a request), then give the file to `shunter learn`."
         )
+    elif not requests:
+        out.print(f"Nothing to pick: {'the file has' if files else 'the workers have sampled'} no request.")
     else:
         out.print("Nothing to pick: there is no request that the catalogue does not know already.")

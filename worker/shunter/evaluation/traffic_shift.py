@@ -9,6 +9,7 @@ from shunter.catalog.model import Catalog, Row
 from shunter.catalog.rows import read_unlabelled
 from shunter.errors import CatalogError
 from shunter.evaluation.evaluation_set import EvaluationSet
+from shunter.evaluation.units import without_follow_ups
 from shunter.layers.fuzzy.shift import FEWEST_REQUESTS, ShiftDetector, TrafficShift
 from shunter.settings import Settings
 from shunter.text import is_blank
@@ -28,9 +29,8 @@ class UnlabelledFigures:
 
 
 def measure_shift(evaluation: EvaluationSet) -> TrafficShift | None:
-    """Compare a random sample of the rows with the catalogue's own. Of a conversation, only the first turn counts."""
-    later = {index for turns in evaluation.conversations.values() for index in turns[1:]}
-    texts = sorted(row.full_text for index, row in enumerate(evaluation.rows) if index not in later)
+    """Compare a random sample of the rows with the catalogue's own. Follow-ups in conversations do not count."""
+    texts = sorted(row.full_text for row in without_follow_ups(evaluation.rows))
     return ShiftDetector.of(evaluation.router.layers, evaluation.gate).measure(
         random.Random(0).sample(texts, len(texts))
     )

@@ -8,6 +8,19 @@ from numpy.typing import NDArray
 from shunter.bundle.parts import digest
 from shunter.catalog.model import Row
 from shunter.evaluation.traffic import wording
+from shunter.splitting.greetings import only_greets
+
+
+def without_follow_ups(rows: Sequence[Row]) -> list[Row]:
+    """Return the rows that stand alone: of a conversation, any greetings and its first request."""
+    begun: set[str] = set()
+    kept = []
+    for row in rows:
+        if row.conversation not in begun:
+            kept.append(row)
+            if row.conversation and not only_greets(row.full_text):
+                begun.add(row.conversation)
+    return kept
 
 
 def turns_by_conversation(rows: Sequence[Row]) -> dict[str, list[int]]:

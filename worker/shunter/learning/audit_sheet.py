@@ -25,7 +25,7 @@ def export_audit(audit: Audit, path: Path, count: int) -> int:
         return 0
     columns = {
         "id": [decision.id for decision in decisions],
-        "source": [FOLLOW_UP if decision.earlier else AUDITED for decision in decisions],
+        "source": [FOLLOW_UP if decision.follows_up else AUDITED for decision in decisions],
         "earlier": ["\n".join(f"{who}: {printable(said)}" for who, said in one.earlier) for one in decisions],
         "subject": [printable(decision.subject or "") for decision in decisions],
         "scene": [""] * len(decisions),

@@ -14,6 +14,7 @@ from shunter.catalog.model import Catalog, Row
 from shunter.catalog.rows import read_rows, read_unlabelled
 from shunter.errors import InvalidMessage, ShunterError
 from shunter.evaluation.traffic import wording
+from shunter.evaluation.units import without_follow_ups
 from shunter.learning.active import POOL_ROWS, ActiveLearner
 from shunter.learning.review_queue import review_path
 from shunter.learning.sheet import write_sheet
@@ -98,7 +99,7 @@ def unlabelled_requests(files: Sequence[Path], text_column: str, settings: Setti
     """Return the requests in the files or, with no file, the workers' uniform sample of all decisions."""
     if files:
         return [row for path in files for row in read_unlabelled(path, text_column)]
-    return [one.row() for one in AuditSample(connect(settings), settings).read() if not one.earlier]
+    return [one.row() for one in AuditSample(connect(settings), settings).read() if not one.follows_up]
 
 
 def is_picked_sheet(path: Path) -> bool:
@@ -109,23 +110,13 @@ def is_picked_sheet(path: Path) -> bool:
 def export_picks(path: Path, requests: Sequence[Row], count: int, catalog: Catalog, settings: Settings) -> int:
     """Write a sheet of up to `count` of the requests, the most useful first, and return how many it has.
 
-    Of a conversation only the first turn can be picked, since the others mean little on their own.
+    Follow-ups in a conversation are not picked, since they mean little on their own.
     """
-    pool, conversations = [], set()
-    for row in catalog.masked(requests):
-        if row.conversation not in conversations:
-            text, subject = plain_text(row.text, row.subject)
-            pool.append(
-                Row(
-                    text=text,
-                    scene=None,
-                    subject=subject,
-                    meta=row.meta,
-                    origin=joined(row.origin, origin_of(None, row.conversation)),
-                )
-            )
-        if row.conversation:
-            conversations.add(row.conversation)
+    pool = []
+    for row in catalog.masked(without_follow_ups(requests)):
+        text, subject = plain_text(row.text, row.subject)
+        origin = joined(row.origin, origin_of(None, row.conversation))
+        pool.append(Row(text=text, scene=None, subject=subject, meta=row.meta, origin=origin))
     learner = ActiveLearner(catalog, settings)
     indices = learner.pick(pool, [], count)
     if not indices:

@@ -23,6 +23,7 @@ from shunter.serving.logs import log
 from shunter.serving.plan_updates import PlanUpdater
 from shunter.serving.publisher import Publisher
 from shunter.settings import Settings
+from shunter.splitting.greetings import may_follow_up
 from shunter.transport.conversation_store import ConversationStore
 from shunter.transport.feedback_sender import latest_decision
 from shunter.transport.keys import Keys
@@ -150,11 +151,19 @@ class FeedbackHandler:
         return Correction(wrong, scene, rerouted, self._text_to_learn(router, wrong))
 
     def _text_to_learn(self, router: Router, wrong: Decision) -> str | None:
-        turns = self._conversations(wrong).load(wrong.conversation).parse().turns if wrong.conversation else ()
-        if wrong.layer == "context" or (len(turns) > 1 and wrong.layer not in ("exact", "fuzzy")):
+        """Return the request's masked text, or None for a follow-up, which is no example of any scene by itself."""
+        if wrong.layer == "context":
             return None
         masked = Row(text=wrong.text, scene=None, subject=wrong.subject).masked(router.catalog.redactor)
-        return "\n\n".join(filter(None, [masked.subject, masked.text]))[:MAX_TEXT]
+        text = "\n\n".join(filter(None, [masked.subject, masked.text]))[:MAX_TEXT]
+        turns = self._conversations(wrong).load(wrong.conversation).parse().turns if wrong.conversation else ()
+        if not may_follow_up(turn.text for turn in turns[:-1]):
+            return text
+        if wrong.detail == NAMED_BY_FEEDBACK:
+            stands_alone = any((row.text, row.scene) == (text, wrong.scene) for row in self._sample(wrong).read())
+        else:
+            stands_alone = wrong.layer in ("exact", "fuzzy")
+        return text if stands_alone else None
 
     def _entry_for(self, correction: Correction | None) -> CorrectionEntry | None:
         """Return what to keep of a named scene. It is stored as the feedback is finished, so that no crash loses it."""

@@ -69,7 +69,8 @@ class ShiftWatcher:
         self._due, self._rested = time.monotonic() + _FULL_SECONDS, time.thread_time()
         try:
             sampled = sorted(self._sample.read(), key=lambda one: -one.time)
-            shift = self._detector[1].measure((one.row().full_text for one in sampled if not one.earlier), self._rest)
+            texts = (one.row().full_text for one in sampled if not one.follows_up)
+            shift = self._detector[1].measure(texts, self._rest)
         except (RedisError, ShunterError):
             return  # An outage of Redis or of a hosted encoder is reported where it holds up requests.
         if len(sampled) < MOST_REQUESTS:

@@ -23,6 +23,7 @@ from shunter.messages import Decision, Step, from_json, to_json
 from shunter.origin import Origin, joined, origin_of
 from shunter.reading.message import plain_text
 from shunter.settings import Settings
+from shunter.splitting.greetings import may_follow_up
 from shunter.transport.keys import Keys
 
 FORMAT = "1"
@@ -56,6 +57,11 @@ class SampledDecision:
     score: float | None = None
     origin: Origin = ()
     earlier_origin: Origin = ()
+
+    @property
+    def follows_up(self) -> bool:
+        """Whether the request may mean nothing without the turns before it."""
+        return may_follow_up(said for speaker, said in self.earlier if speaker == "user")
 
     def row(self) -> Row:
         """Return the request as a row without a label."""

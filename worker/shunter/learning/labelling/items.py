@@ -8,6 +8,7 @@ from shunter.bundle.parts import digest
 from shunter.catalog.model import Row
 from shunter.learning.review_queue import request_key
 from shunter.reading.message import plain_text
+from shunter.splitting.greetings import may_follow_up
 from shunter.text import is_blank
 from shunter.transport.audit_labels import AuditRecord
 from shunter.transport.audit_sample import SampledDecision
@@ -22,7 +23,7 @@ class Item:
 
     `request` is a digest that is equal for its repeats, and `id` tells those apart. `record` is set if it was drawn
     for the audit. `earlier` holds the previous messages of its conversation, each with its speaker, and `turn` is its
-    position there, from 0.
+    position there, from 0. `follows_up` is true once more than greetings came before it.
     """
 
     id: str
@@ -31,6 +32,7 @@ class Item:
     record: AuditRecord | None = None
     earlier: tuple[tuple[str, str], ...] = ()
     turn: int = 0
+    follows_up: bool = False
 
     def without_text(self) -> "Item":
         return replace(self, row=Row(text="", scene=None), earlier=())
@@ -40,8 +42,10 @@ def audit_item(decision: SampledDecision) -> Item:
     """Return the item for a decision of the uniform sample."""
     row = decision.row().model_copy(update={"source": "traffic"})
     # A follow-up such as "yes" means something else in each conversation, so it has no repeats.
-    request = decision.id if decision.earlier else _digest(request_key(row.full_text))
-    return Item(decision.id, request, row, AuditRecord.of(decision), decision.earlier, len(decision.earlier))
+    record, earlier = AuditRecord.of(decision), decision.earlier
+    if decision.follows_up:
+        return Item(decision.id, decision.id, row, record, earlier, len(earlier), follows_up=True)
+    return Item(decision.id, _digest(request_key(row.full_text)), row, record, earlier)
 
 
 def conversations(rows: Iterable[Row]) -> list[list[Item]]:
@@ -59,8 +63,9 @@ def conversations(rows: Iterable[Row]) -> list[list[Item]]:
             continue
         turns = grouped[row.conversation]
         request = _digest(f"{row.conversation}\0{len(turns)}\0{key}")
-        item = Item(request, request, row, turn=len(turns))
-        turns.append(replace(item, earlier=_messages_through(turns[-1])) if turns else item)
+        earlier = _messages_through(turns[-1]) if turns else ()
+        follows_up = may_follow_up(turn.row.full_text for turn in turns)
+        turns.append(Item(request, request, row, None, earlier, len(turns), follows_up))
     return [*alone, *grouped.values()]
 
 

@@ -115,7 +115,7 @@ class Changes:
         version, new = self._registry.current(), Router(compile_catalog(load_catalog(self._folder), self._settings))
         old = Router(self._registry.fetch(version, BundleCache(self._settings.home / "bundles"))) if version else None
         then, now = old.catalog if old else Catalog(), new.catalog
-        sampled = [one for one in self._sample.read() if not one.earlier] if old and version != new.version else []
+        sampled = [one for one in self._sample.read() if not one.follows_up] if old and version != new.version else []
         requests = [one.row().request(one.id) for one in sampled[:_REQUESTS_COMPARED]]
         pairs = zip(_scenes(old.decide(requests) if old else []), _scenes(new.decide(requests)), strict=True)
         return PublishPreview(

@@ -28,7 +28,7 @@ class RequestPool:
         """Return the requests, each conversation's in order. While Redis is away, they are those last read."""
         if self._live:
             with suppress(RedisError):
-                openings = [one.row() for one in self._uniform.read() if not one.earlier][:POOL_ROWS]
+                openings = [one.row() for one in self._uniform.read() if not one.follows_up][:POOL_ROWS]
                 unsure = [*self._queue.read(), *self._unsure.read()][-POOL_ROWS // 2 :]
                 self._typical = conversations(row.model_copy(update={"conversation": None}) for row in openings)
                 self._conversations = self._typical + conversations(
@@ -39,4 +39,4 @@ class RequestPool:
     def typical(self) -> list[Row]:
         """Return a uniform sample of the requests that open a conversation or stand alone."""
         step = len(self._typical) // POOL_ROWS + 1
-        return [turns[0].row for turns in self._typical[::step]]
+        return [item.row for turns in self._typical[::step] for item in turns if not item.follows_up]

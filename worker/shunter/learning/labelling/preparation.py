@@ -165,14 +165,14 @@ class Preparation:
         return []
 
     def _choose(self, grouped: list[list[Item]], labels: list[Row], taken: set[str]) -> list[Item]:
-        """Return the most useful items. A conversation is chosen by its first turn, and then labelled to its end."""
+        """Return the most useful items. A conversation is chosen by its first request, and labelled to its end."""
         begun = [turns for turns in grouped if turns[0].request in taken]
         fresh = [turns for turns in grouped if turns[0].request not in taken]
         # The same requests each time, the commonest first, so that a large pool is not encoded bit by bit.
         counts = Counter(turns[0].request for turns in fresh)
         kept = set(sorted(counts, key=lambda request: (-counts[request], request))[:POOL_ROWS])
         fresh = [turns for turns in fresh if turns[0].request in kept]
-        picked = self._model().pick([turns[0].row for turns in fresh], labels, _READY) if fresh else []
+        picked = self._model().pick(list(map(_first_request, fresh)), labels, _READY) if fresh else []
         items = (item for turns in (*begun, *(fresh[index] for index in picked)) for item in turns)
         return [item for item in items if item.request not in taken][:_READY]
 
@@ -193,12 +193,18 @@ class Preparation:
 
     def _labels(self) -> list[Row]:
         """Return the labels for the learner, which reads each request without its conversation."""
-        return training_rows((answer for answer in self._store.unlearned() if not answer.item.turn), self.catalog)
+        alone = (answer for answer in self._store.unlearned() if not answer.item.follows_up)
+        return [row.model_copy(update={"conversation": None}) for row in training_rows(alone, self.catalog)]
 
     def _model(self) -> ActiveLearner:
         if self._learner is None:
             self._learner = ActiveLearner(self.catalog, self._settings)
         return self._learner
+
+
+def _first_request(turns: Sequence[Item]) -> Row:
+    """Return the first turn that does more than greet or, if there is none, the last."""
+    return [item for item in turns if not item.follows_up][-1].row
 
 
 def _in_context(item: Item) -> Row:
