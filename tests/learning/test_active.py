@@ -146,6 +146,18 @@ def test_picking_from_an_empty_sample_says_that_it_is_empty(cli, folder, redis, 
     assert "the workers have sampled no request" in done.out
 
 
+def test_a_new_scene_cannot_come_from_a_picked_sheet(cli, folder, picked):
+    done = cli("review", "--catalog", folder, "--apply", picked[0], "--new-scene", "customs")
+    assert (done.code, "shunter import" in done.err, load_catalog(folder).learned) == (2, True, ())
+
+
+def test_an_audit_sheet_given_to_review_does_not_become_examples(cli, folder, tmp_path):
+    before, sheet = load_catalog(folder), tmp_path / "audit.csv"
+    sheet.write_text("id,source,scene,text\na-1,audit,quoting,rates for Ann Lee\n")
+    done = cli("review", "--catalog", folder, "--apply", sheet)
+    assert (done.code, "shunter audit --apply" in done.err, load_catalog(folder)) == (2, True, before)
+
+
 def test_a_picked_csv_sheet_keeps_meta(cli, folder, tmp_path):
     write_rows(tmp_path / "traffic.jsonl", [Row(text="is my crate insured", scene=None, meta={"tier": "gold"})])
     cli("review", tmp_path / "traffic.jsonl", "--catalog", folder, "--export", tmp_path / "a.csv")

@@ -133,6 +133,16 @@ def test_chats_that_all_open_with_a_greeting_are_all_offered_and_their_requests_
     assert workspace.overview().estimate.coverage is not None
 
 
+def test_the_preview_names_the_answers_that_will_not_train(start, folder):
+    labels = dict(zip(TRAFFIC, [("finance",), ("email",), ("finance", "quoting")], strict=False))
+    workspace = start([Row(text=text, scene=None) for text in labels])
+    label_all(workspace.session, labels.get)
+    next(folder.rglob("email.yaml")).unlink()
+    first, second, *_ = workspace.changes.preview_learning().notes
+    assert first.startswith('1 answer will be dropped, since the catalogue no longer has "email"')
+    assert second.startswith("1 answer will not train")
+
+
 def test_a_preview_is_refused_once_an_answer_in_it_was_undone(start, folder):
     workspace = start()
     label_all(workspace.session, lambda _: ("finance",))

@@ -65,6 +65,8 @@ def review(
         _export_picks(catalog, files or [], text_column, pick or PICK, export, settings)
         return
     if apply and is_picked_sheet(apply):
+        if new_scene:
+            raise ShunterError("picked rows are learned and make no scene; add it with `shunter import` first")
         learn(catalog, [apply], name=name)
         return
     session = Review(load_catalog(catalog), settings)

@@ -5,17 +5,13 @@ from dataclasses import dataclass, replace
 
 from shunter.catalog.model import Catalog, Row
 from shunter.catalog.writer import save_learned
-from shunter.compile.build import compile_catalog
 from shunter.evaluation.calibration import calibrate
 from shunter.evaluation.evaluation_set import EvaluationSet
 from shunter.evaluation.traffic import labelled_traffic
-from shunter.layers.gate import Gate
 from shunter.learning.baseline import Baseline, BaselineScores
-from shunter.learning.labelled import save_learning, set_gate
+from shunter.learning.labelled import save_learning, set_gate, with_saved_llm_policy
 from shunter.learning.learned_rows import rows_to_learn, with_learned
 from shunter.learning.review_queue import ReviewQueue, distinct_requests, masked_requests, request_key
-from shunter.messages import from_json
-from shunter.router import GATE
 from shunter.settings import Settings
 from shunter.training.catalog_rows import traffic_rows
 from shunter.transport.traffic_sample import TrafficSample
@@ -87,9 +83,7 @@ def _save(catalog: Catalog, updated: Catalog, traffic: Sequence[Row], settings: 
         evaluation = EvaluationSet(updated, labelled_traffic(updated), settings, saved=False)
         save_learning(catalog, updated, set_gate(catalog, evaluation, settings)[1])
         return
-    # Measuring the LLM again would cost calls, so its saved policy (whether and when it is asked) is kept.
-    llm = from_json(Gate, compile_catalog(catalog, settings).parts[GATE]).llm
     calibration = calibrate(updated, traffic, settings)
-    llm = llm and replace(llm, fallback_rate=llm.fallback_rate if llm.decides else calibration.gate.fallback_rate)
+    gate = with_saved_llm_policy(calibration.gate, catalog, settings)
     save_learned(catalog.folder, updated.learned)
-    replace(calibration, gate=replace(calibration.gate, status="estimated", llm=llm, warning=UNCERTIFIED)).save()
+    replace(calibration, gate=replace(gate, status="estimated", warning=UNCERTIFIED)).save()

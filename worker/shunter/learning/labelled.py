@@ -150,13 +150,14 @@ def set_gate(
         others = [row for row in pool if wording(row.full_text) not in labelled]
         earlier = () if pool else saved_traffic_confidences(catalog, encoder_id)
     fitted = fit_learned_gate(evaluation, others if len(others) >= FEWEST_UNLABELLED else (), earlier)
-    gate = fitted.gate
-    # Measuring the LLM again would cost calls, so its saved policy (whether and when it is asked) is kept.
-    llm = load_gate(compile_catalog(original, settings), None).llm
-    gate = replace(
-        gate, llm=llm and replace(llm, fallback_rate=llm.fallback_rate if llm.decides else gate.fallback_rate)
-    )
+    gate = with_saved_llm_policy(fitted.gate, original, settings)
     return gate, calibration_json(catalog, encoder_id, gate, fitted.confidences), fitted.forecast
+
+
+def with_saved_llm_policy(gate: Gate, original: Catalog, settings: Settings) -> Gate:
+    """Return the gate with the original's policy on whether and when to ask the LLM. Measuring it again costs calls."""
+    llm = load_gate(compile_catalog(original, settings), None).llm
+    return replace(gate, llm=llm if not llm or llm.decides else replace(llm, fallback_rate=gate.fallback_rate))
 
 
 def _has_picked_rows(catalog: Catalog) -> bool:

@@ -6,15 +6,16 @@ from pathlib import Path
 
 from shunter.catalog.files import locked
 from shunter.catalog.loader import load_catalog
-from shunter.catalog.model import Catalog, Row
+from shunter.catalog.model import FOLLOW_UP, Catalog, Row
 from shunter.catalog.rows import resolve_labels
 from shunter.catalog.writer import add_rows, save_learned
 from shunter.compile.saved_calibration import lapse_warning
+from shunter.errors import CatalogError
 from shunter.learning.clusters import Cluster, cluster
 from shunter.learning.label_check import check_labels
 from shunter.learning.learned_rows import example_labels
 from shunter.learning.review_queue import ReviewQueue, distinct_requests, request_key
-from shunter.learning.sheet import read_sheet
+from shunter.learning.sheet import AUDITED, read_sheet
 from shunter.settings import Settings
 from shunter.text import counted, quoted
 from shunter.transport.traffic_sample import TrafficSample
@@ -44,6 +45,11 @@ class Review:
     def apply_sheet(self, path: Path, new_scenes: Collection[str] = ()) -> None:
         """Apply a filled-in sheet, unless one of its labels looks like a mistake and is not among `new_scenes`."""
         rows = read_sheet(path)
+        if any(row.source in (AUDITED, FOLLOW_UP) for row in rows):
+            raise CatalogError(
+                f"{path} is an audit sheet, whose requests should not become examples; "
+                "give it to `shunter audit --apply` to measure, or to `shunter learn` to train"
+            )
         check_labels((row.scene for row in rows), self.catalog.by_name, new_scenes)
         self.apply(rows)
 

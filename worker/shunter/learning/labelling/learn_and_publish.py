@@ -1,7 +1,7 @@
 """Learning a session's answers and publishing the catalogue, each in two steps: show what will change, then do it."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from uuid import uuid4
@@ -16,14 +16,16 @@ from shunter.catalog.writer import CatalogDraft
 from shunter.compile.build import compile_catalog
 from shunter.compile.publishing import Published, publish_catalog
 from shunter.errors import InvalidMessage
+from shunter.learning.audit import label_choices
 from shunter.learning.labelled import learn_labels
-from shunter.learning.labelling.answers import AnswerStore, new_scenes, training_rows
+from shunter.learning.labelling.answers import Answer, AnswerStore, new_scenes, training_rows
 from shunter.learning.labelling.pool import RequestPool
 from shunter.learning.traffic_estimate import TrafficEstimate
 from shunter.llm.http_client import open_chat
 from shunter.messages import Decision
 from shunter.router import Router
 from shunter.settings import Settings
+from shunter.text import counted, quoted
 from shunter.transport.audit_sample import AuditSample
 from shunter.transport.bundle_registry import BundleRegistry
 from shunter.transport.keys import Keys
@@ -102,7 +104,8 @@ class Changes:
         self._previewed = {(preview_id := uuid4().hex): save}
         texts = {name: [row.full_text for row in examples if row.scene == name] for name in made}
         counts = Counter(row.scene for row in labels).most_common()
-        return LearnPreview(preview_id, counts, texts, result.before, result.after, result.notes)
+        notes = [*_on_left_out(answers, len(labels), draft.catalog()), *result.notes]
+        return LearnPreview(preview_id, counts, texts, result.before, result.after, notes)
 
     def learn(self, preview_id: str) -> None:
         """Save what the latest preview showed. Raise `InvalidMessage` if it is out of date."""
@@ -144,6 +147,22 @@ class Changes:
         if self._trial_router is None or self._trial_router.version != bundle.version:
             self._trial_router = Router(bundle, open_chat(self._settings))
         return self._trial_router
+
+
+def _on_left_out(answers: Sequence[Answer], training: int, catalog: Catalog) -> Iterator[str]:
+    """Yield the notes on answers that do not train, given how many do."""
+    labels = [answer.scenes for answer in answers if answer.scenes is not None]
+    lost = [scenes[0] for scenes in labels if len(scenes) == 1 and scenes[0] not in label_choices(catalog)]
+    if lost:
+        yield (
+            f"{counted(len(lost), 'answer')} will be dropped, since the catalogue no longer has "
+            f"{', '.join(map(quoted, dict.fromkeys(lost)))}. To keep them, put that back before you learn."
+        )
+    if others := len(labels) - len(lost) - training:
+        yield (
+            f"{counted(others, 'answer')} will not train: those with several scenes or about code, and follow-ups "
+            "whose earlier turns are not among these labels."
+        )
 
 
 def _scenes(decisions: Sequence[Decision]) -> list[str | None]:

@@ -1,7 +1,7 @@
 // The Learn and Publish buttons. Each shows what will change, and does it only when that is confirmed.
 
 import { api, overview, refreshOverview } from "./api.js";
-import { change, counted, dialog, el, fill, form, sentence, table, toast, waiting } from "./dom.js";
+import { change, counted, dialog, el, fill, form, percent, sentence, table, toast, waiting } from "./dom.js";
 import { figureTiles } from "./progress.js";
 
 const MOVES_SHOWN = 8;
@@ -44,9 +44,10 @@ function describeLearning({ labels, new_scenes: newScenes, before, after, notes 
       : figureTiles(before, after),
     after.rows >= FEWEST_ROWS && after.coverage < before.coverage && before.error <= overview.max_error &&
       el("p.remark.open", "On these labels the router already keeps to its budget, and learning would route less. You may want to label more first."),
+    after.forecast && el("p", `On the labelled requests, the error goes from ${percent(before.error)} to ${percent(after.error)}.`),
+    notes.map((note) => el("p.soft", note)),
     el("p.chips", labels.map(([name, count]) => el("span", el("bdi", name ?? "no scene"), el("b", count)))),
     Object.entries(newScenes).map(newScene),
-    notes.map((note) => el("p.soft", note)),
     el("p.soft", "The figures are estimated from your labels. Any certificate ends; labelling after you publish earns a new one."),
   ];
 }
