@@ -92,6 +92,8 @@ def test_the_rest_of_a_message_is_routed_without_the_declined_action(shop, text,
         "undo the cancellation of my order",
         "Please ignore my earlier email about cancelling the order",
         "I was going to cancel my order but changed my mind",
+        "cancel my order don't cancel my order",
+        "cancel my order don't do that yet",
         "cancel my order; on second thought, leave it as it is",
     ],
 )
@@ -114,6 +116,7 @@ def test_a_message_that_only_declines_falls_back(shop, text):
         ("the site won't let me cancel my order", "cancel_order"),
         ("my login details don't let me in", "login"),
         ("don't forget to change my delivery address", "change_address"),
+        ("cancel my order of the book don't look back", "cancel_order"),
     ],
 )
 def test_complaints_and_scenes_with_negative_examples_keep_their_route(shop, text, scene):

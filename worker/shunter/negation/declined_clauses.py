@@ -6,6 +6,7 @@ from pathlib import Path
 
 import yaml
 
+from shunter.splitting.phrases import COMMANDS
 from shunter.text import fold
 
 _LANGUAGES = yaml.safe_load(Path(__file__).with_name("phrases.yaml").read_bytes()).values()
@@ -35,6 +36,8 @@ _REFUSALS = [
     for language in _LANGUAGES
     for rule in language["refuses"]
 ]
+# A verb and its object. In "order 55 don't ship it", the first words are no command.
+_COMMAND_WORDS = 3
 _WORD = re.compile(r"[\w']+")
 _PUNCTUATION = " .!?؟;؛…,،:"
 
@@ -45,12 +48,15 @@ class Clause:
 
     `forbids` is true for an order not to do it, as against a remark that the writer does not need it.
     `retracted` is true for a plain request that a later clause takes back. Its `action` is then its own text.
+    `command` is the start of the clause, if the negation may be only part of what that command is about, as in
+    "play the song don't stop me now".
     """
 
     text: str
     action: str | None = None
     forbids: bool = False
     retracted: bool = False
+    command: str | None = None
 
 
 def may_refuse(text: str) -> bool:
@@ -107,7 +113,16 @@ def _retraction_length(clauses: list[str]) -> int:
 
 def _read_clause(text: str, words: str) -> Clause:
     for pattern, replacement, forbids in _REFUSALS:
-        action, found = pattern.subn(replacement, words, count=1)
-        if found:
-            return Clause(text, " ".join(action.split()), forbids)
+        if found := pattern.search(words):
+            before, after = words[: found.start()], words[found.end() :]
+            action = " ".join(f"{before}{found.expand(replacement)}{after}".split())
+            return Clause(text, action, forbids, command=_enclosing_command(before.split(), after.split()))
     return Clause(text)
+
+
+def _enclosing_command(before: list[str], after: list[str]) -> str | None:
+    """Return the words before a negation if they are a command, and those after it do not refer back to it."""
+    if len(before) < _COMMAND_WORDS or not COMMANDS.starts(before[1:] if before[0] == "please" else before):
+        return None
+    repeats_it = after[:1] == ["do"] or not COMMANDS.words.intersection(before).isdisjoint(after)
+    return " ".join(before) if len(after) >= 2 and not repeats_it else None

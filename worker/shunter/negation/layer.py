@@ -18,7 +18,7 @@ NearestExample = Callable[[str, str], tuple[str, float] | None]
 _NEGATION_GAIN = 0.05
 # If the rest of a message has this many words and goes to the scene by itself, the refusal is only a detail.
 _LONG_REST = 30
-# Each declined clause costs up to four embeddings, so only this many are looked at.
+# Each declined clause costs up to five embeddings, so only this many are looked at.
 _MAX_CLAUSES = 8
 
 
@@ -60,6 +60,8 @@ class RefusalLayer(Layer):
         if scene is None or clause.retracted:
             return scene
         if written.exact and written.exact.scene == scene and not asked.exact:
+            return None
+        if clause.command and self._route(state, [clause.command], options)[0].verdict.scene == scene:
             return None
         return None if self._handles_refusals_like(clause, scene) else scene
 

@@ -99,7 +99,10 @@ class TurnDispatcher:
         deadline: float | None,
         started: float,
     ) -> list[tuple[Entry, SlowWork]]:
-        """Decide and publish due turns, and return those that need a slow layer. `read` has the readings at hand."""
+        """Decide and publish due turns, and return those that need a slow layer.
+
+        `read` has the results of the first layers by entry id. Those that it lacks are loaded or computed.
+        """
         entries = [entry for some in due for entry in some.entries]
         read = {**read, **self._read(router, [entry for entry in entries if entry.id not in read])}
         entries = [entry for entry in entries if entry.id in read]

@@ -55,7 +55,7 @@ class TrafficShift:
         """A sentence for the operator, for when `unlike` is true."""
         return (
             f"the traffic is unlike the catalogue's {self.compared_with} (AUC {self.auc:.2f}, where 0.5 is alike), so "
-            "the error may be far over the budget; label 200 requests with `shunter review --pick` and `shunter learn`"
+            "the error may be far over the budget; label 200 requests with `shunter review --web`"
         )
 
 
