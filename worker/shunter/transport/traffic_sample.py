@@ -13,7 +13,6 @@ from shunter.catalog.redaction import Redactor
 from shunter.errors import BacklogFull, InvalidMessage
 from shunter.messages import Decision, from_json, to_json
 from shunter.origin import Origin, origin_of
-from shunter.reading.message import whole_text
 from shunter.settings import Settings
 from shunter.text import is_blank
 from shunter.transport.keys import Keys
@@ -123,6 +122,9 @@ def _sampled(decision: Decision, expires: float, redact: Redactor | None) -> Sam
     from_llm = decision.layer == "llm" or decision.reason == "llm_none"
     text = _routed_text(decision)
     if redact:
+        # Clients use this module for corrections, and their install has no HTML parser.
+        from shunter.reading.message import whole_text
+
         text = redact.excerpt(text, whole_text(decision.text, decision.subject))
     origin = origin_of(decision.id, decision.conversation, decision.meta)
     return SampledRequest(uuid4().hex, text, decision.scene, "llm" if from_llm else "fallback", expires, origin)
