@@ -1,4 +1,4 @@
-# From the repository root: docker build -f deploy/Dockerfile -t shunter:0.1.0 .
+# From the repository root: docker build -f deploy/Dockerfile -t shunter:0.2.0 .
 FROM python:3.11-slim-bookworm AS build
 ENV PATH=/opt/shunter/bin:$PATH PIP_NO_CACHE_DIR=1
 WORKDIR /src
