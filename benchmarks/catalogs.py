@@ -17,17 +17,17 @@ from shunter.transport.keys import Keys
 from tests.serving.inline import STREAM
 from tests.workers import Worker, eventually
 
-CATALOGS, EXAMPLES = 10, 10
+CATALOGS = 10
 
 
-def catalogs(data, distinct):
+def catalogs(data, distinct, examples):
     """Yield catalogues of clinc150's 150 scenes with their names. The first `distinct` share no example."""
     by_scene = defaultdict(list)
     for row in read_split(data, "clinc150", "train"):
         by_scene[row.scene].append(row)
     for number in range(CATALOGS):
         part = number % distinct
-        rows = [row for rows in by_scene.values() for row in rows[part::CATALOGS][:EXAMPLES]]
+        rows = [row for rows in by_scene.values() for row in rows[part::CATALOGS][:examples]]
         yield f"brand-{number}", catalog_of(rows, f"clinc150-part{part}")
 
 
@@ -36,13 +36,14 @@ def main():
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--requests", type=int, default=5000, help="for each catalogue; 5,000 fill its cache")
     parser.add_argument("--distinct", type=int, default=CATALOGS, help="fewer compile faster, but flatter Redis")
+    parser.add_argument("--examples", type=int, default=10, help="for each scene, up to 10")
     args = parser.parse_args()
     texts = [row.text for row in read_split(args.data, "clinc150", "test")][: args.requests]
     with PrivateRedis() as server, Worker(SHUNTER_REDIS_URL=server.url, SHUNTER_DECISION_TTL=0) as worker:
         settings = Settings(redis_url=server.url)
         redis, client, first = connect(settings), Client(server.url), None
         print("Catalogues  Worker, MB  Ratio  Redis, MB  Ratio   Both, MB  Ratio")
-        for count, (name, catalog) in enumerate(catalogs(args.data, args.distinct), 1):
+        for count, (name, catalog) in enumerate(catalogs(args.data, args.distinct, args.examples), 1):
             BundleRegistry(redis, Keys(settings.prefix, name)).publish(compile_catalog(catalog, settings))
             worker.ready()
             client.submit_many(Request("", text, catalog=name) for text in texts)

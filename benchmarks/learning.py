@@ -14,7 +14,6 @@ from benchmarks.data import read_split
 from shunter.catalog.loader import load_catalog
 from shunter.catalog.model import Row
 from shunter.catalog.writer import add_rows, set_option
-from shunter.cli.console import progress
 from shunter.cli.learn_output import print_distillation
 from shunter.compile.build import compile_catalog
 from shunter.evaluation.calibration import calibrate
@@ -23,6 +22,7 @@ from shunter.evaluation.figures import summarise
 from shunter.learning.distil import distil
 from shunter.llm.chat import Schema
 from shunter.llm.reply import Answer, Check
+from shunter.progress import progress
 from shunter.router import Router
 from shunter.serving.private_redis import PrivateRedis
 from shunter.settings import Settings
@@ -55,7 +55,7 @@ class Teacher:
 def score(folder: Path, rows: Sequence[Row], settings: Settings, teacher: Teacher) -> dict[str, float]:
     evaluation = EvaluationSet(load_catalog(folder), rows, settings, teacher)
     alone = evaluation.outcomes(evaluation.without_llm(evaluation.gate))
-    unsure = [state for state, outcome in zip(evaluation.states, alone, strict=True) if not outcome.routed]
+    unsure = [state.fuzzy for state, outcome in zip(evaluation.states, alone, strict=True) if not outcome.routed]
     figures = summarise(evaluation)
     return {
         "Requests that need the LLM": sum(map(evaluation.gate.asks_llm, unsure)) / len(rows),
