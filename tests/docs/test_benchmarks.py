@@ -1,11 +1,11 @@
 import re
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).parents[2]
+from tests.docs.pages import ROOT
+
 PAGE = (ROOT / "docs" / "benchmarks.md").read_text(encoding="utf-8")
 COMMANDS = re.findall(r"python -m (benchmarks\.\w+)([^`\n]*)", PAGE)
 
