@@ -1,16 +1,19 @@
-# `make demo` and `make test` each do their own set-up. Shunter installs redis-server when it first needs it.
+# `make demo` and `make test` each do their own set-up. That includes redis-server, if it is missing.
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: install demo test lint
+.PHONY: install redis demo test lint
 
 install: $(INSTALLED)
 
-demo: $(INSTALLED)
+redis:
+	@command -v redis-server >/dev/null || .ci/install-redis
+
+demo: $(INSTALLED) redis
 	$(BIN)/shunter demo
 
-test: $(INSTALLED)
+test: $(INSTALLED) redis
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 lint: $(INSTALLED)

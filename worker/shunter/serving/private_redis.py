@@ -1,7 +1,5 @@
 """Starts a temporary Redis server on a free loopback port, for the demo, tests and benchmarks."""
 
-import logging
-import os
 import shutil
 import socket
 import subprocess
@@ -12,16 +10,7 @@ from typing import Self
 
 from shunter.errors import ShunterError
 
-log = logging.getLogger(__name__)
-
 _START_SECONDS = 30
-_INSTALLERS = {
-    "brew": [["install", "redis"]],
-    "apt-get": [["update"], ["install", "-y", "redis-server"]],
-    "dnf": [["install", "-y", "redis"]],
-    "apk": [["add", "redis"]],
-    "pacman": [["-S", "--noconfirm", "redis"]],
-}
 
 
 def free_port() -> int:
@@ -30,17 +19,14 @@ def free_port() -> int:
 
 
 def redis_server() -> str:
-    """Return the path of redis-server. If it is missing, install it with the system's package manager."""
-    installer = next(filter(shutil.which, _INSTALLERS), None)
-    if installer and not shutil.which("redis-server"):
-        sudo = ["sudo"] if installer != "brew" and os.geteuid() != 0 else []
-        for arguments in _INSTALLERS[installer]:
-            command = [*sudo, installer, *arguments]
-            log.info(f"redis-server is not on the PATH. Installing it: {' '.join(command)}")
-            subprocess.run(command, stdout=2, check=False)
-    if found := shutil.which("redis-server"):
-        return found
-    raise ShunterError("redis-server is not on the PATH; install Redis 7 or later and run this again")
+    """Return the path of redis-server. Raises ShunterError if it is not installed."""
+    path = shutil.which("redis-server")
+    if path is None:
+        raise ShunterError(
+            "redis-server is not on the PATH. Install Redis 7 or later, as with `apt-get install redis-server` "
+            "or `brew install redis`, and run this again"
+        )
+    return path
 
 
 class PrivateRedis:
