@@ -6,8 +6,8 @@ import time
 import pytest
 
 from shunter.errors import LlmFailure
+from shunter.layers.llm.scene_choice import answer_schema, llm_fingerprint
 from shunter.llm.http_client import open_chat
-from shunter.llm.scene_choice import answer_schema, llm_fingerprint
 from shunter.serving.shared_llm import open_shared_chat
 from shunter.settings import Settings
 from shunter.transport.llm_breaker import FAILURES_TO_OPEN

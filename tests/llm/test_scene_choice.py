@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from shunter.catalog.model import Catalog, Scene
 from shunter.errors import LlmFailure
 from shunter.layers.findings import FuzzyMatch, LlmChoice, RequestState
+from shunter.layers.llm.scene_choice import SceneChooser, llm_fingerprint, read_analysis
 from shunter.llm.http_client import open_chat
-from shunter.llm.scene_choice import SceneChooser, llm_fingerprint, read_analysis
 from shunter.messages import Analysis, Candidate, Request, from_json, to_json
 from shunter.settings import Settings
 from tests.scripted_llm import Response, ScriptedLlm, choose

@@ -175,6 +175,6 @@ def test_embeddings_find_code_by_meaning_and_the_store_keeps_only_current_symbol
 
 def test_deciding_needs_no_parser_and_no_fitting_library():
     code = (
-        "import sys, shunter.topology.layer; print({'tree_sitter', 'scipy', 'sklearn', 'chromadb'} & set(sys.modules))"
+        "import sys, shunter.layers.topology; print({'tree_sitter', 'scipy', 'sklearn', 'chromadb'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

@@ -12,8 +12,6 @@ from shunter.errors import InvalidMessage
 T = TypeVar("T")
 
 LayerName = Literal["exact", "fuzzy", "context", "keyword", "llm", "composite", "fallback"]
-# Its released name.
-Layer = LayerName
 # Why a request fell back. Messages also accept other strings, since a later release or a plugin may add some.
 Reason = Literal[
     "low_confidence",

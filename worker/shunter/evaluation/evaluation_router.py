@@ -12,9 +12,9 @@ from shunter.layers.context.evidence import Evidence
 from shunter.layers.context.layer import ContextLayer
 from shunter.layers.findings import RequestState, Verdict
 from shunter.layers.gate import Gate
+from shunter.layers.llm.layer import LlmLayer
 from shunter.layers.protocol import RunOptions, continue_layers, run_layers
 from shunter.llm.chat import Chat, Schema
-from shunter.llm.layer import LlmLayer
 from shunter.llm.reply import Answer, Check
 from shunter.messages import Decision, Request
 from shunter.router.cascade import build_layers, load_gate

@@ -14,8 +14,8 @@ from shunter.evaluation.units import independent_units, turns_by_conversation
 from shunter.layers.context.evidence import Evidence
 from shunter.layers.findings import RequestState
 from shunter.layers.gate import Gate, LlmPolicy
+from shunter.layers.llm.scene_choice import llm_fingerprint
 from shunter.llm.chat import Chat
-from shunter.llm.scene_choice import llm_fingerprint
 from shunter.messages import Decision, Request
 from shunter.progress import progress
 from shunter.router.turns import run_in_order

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from shunter.bundle.parts import digest
 from shunter.catalog.model import Row
 from shunter.evaluation.traffic import wording
-from shunter.splitting.greetings import only_greets
+from shunter.layers.split.greetings import only_greets
 
 
 def without_follow_ups(rows: Sequence[Row]) -> list[Row]:

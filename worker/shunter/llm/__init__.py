@@ -1,1 +1,1 @@
-"""The LLM layer, and the client of an OpenAI-compatible server."""
+"""The client of an LLM: its calls, their retries, and reading its replies."""

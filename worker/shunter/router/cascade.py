@@ -16,23 +16,23 @@ from shunter.layers.fuzzy.layer import CACHE_SIZE, FuzzyLayer
 from shunter.layers.fuzzy.matcher import FuzzyMatcher
 from shunter.layers.gate import Gate
 from shunter.layers.keyword.layer import KeywordLayer
+from shunter.layers.llm.layer import LlmLayer
+from shunter.layers.llm.scene_choice import llm_fingerprint
 from shunter.layers.protocol import Layer, RunOptions, Stopwatch, continue_layers, run_layers
 from shunter.layers.read import ReadLayer
+from shunter.layers.refusal.layer import RefusalLayer
 from shunter.layers.reread import RereadLayer
 from shunter.layers.rules import RulesLayer
+from shunter.layers.split.layer import SplitLayer
+from shunter.layers.topology import TopologyLayer
 from shunter.llm.chat import Chat
-from shunter.llm.layer import LlmLayer
-from shunter.llm.scene_choice import llm_fingerprint
 from shunter.messages import Decision, Request, TopologyName, from_json
-from shunter.negation.layer import RefusalLayer
 from shunter.plugins import load_plugin
 from shunter.router.decision import build_decision
 from shunter.router.local_conversations import LocalConversations
 from shunter.router.turns import TurnRouter, run_in_order, split_at_context
 from shunter.settings import CONVERSATION_TTL
-from shunter.splitting.layer import SplitLayer
 from shunter.topology.chooser import TopologyChooser
-from shunter.topology.layer import TopologyLayer
 
 # The names of two parts of a bundle.
 CATALOG, GATE = "catalog.json", "gate.json"

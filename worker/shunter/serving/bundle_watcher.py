@@ -11,7 +11,7 @@ from shunter.bundle.parts import Bundle
 from shunter.catalog.model import CODE_SCENE
 from shunter.deliveries.protocol import RedisQueue
 from shunter.errors import BundleError
-from shunter.llm.scene_choice import llm_fingerprint
+from shunter.layers.llm.scene_choice import llm_fingerprint
 from shunter.router import Router
 from shunter.serving import metrics
 from shunter.serving.index_watcher import IndexWatcher

@@ -9,6 +9,7 @@ from redis import Redis
 from shunter.catalog.labels import OUT_OF_SCOPE
 from shunter.catalog.model import Row
 from shunter.errors import BacklogFull, InvalidMessage
+from shunter.layers.split.greetings import may_follow_up
 from shunter.messages import Decision, Result
 from shunter.origin import origin_of
 from shunter.plans.attempts import plan_id, request_id
@@ -23,7 +24,6 @@ from shunter.serving.logs import log
 from shunter.serving.plan_updates import PlanUpdater
 from shunter.serving.publisher import Publisher
 from shunter.settings import Settings
-from shunter.splitting.greetings import may_follow_up
 from shunter.transport.conversation_store import ConversationStore
 from shunter.transport.feedback_sender import latest_decision
 from shunter.transport.keys import Keys

@@ -5,9 +5,9 @@ import logging
 from redis import Redis, RedisError
 
 from shunter.bundle.parts import Bundle
+from shunter.layers.topology import TopologyLayer
 from shunter.router import Router
 from shunter.serving.logs import log
-from shunter.topology.layer import TopologyLayer
 from shunter.transport.followed_indexes import FollowedIndexes
 from shunter.transport.keys import Keys
 

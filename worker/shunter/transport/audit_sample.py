@@ -19,11 +19,11 @@ from redis import Redis, RedisError
 from shunter.catalog.model import Row
 from shunter.catalog.redaction import Redactor
 from shunter.layers.context.conversation import Turn
+from shunter.layers.split.greetings import may_follow_up
 from shunter.messages import Decision, Step, from_json, to_json
 from shunter.origin import Origin, joined, origin_of
 from shunter.reading.message import plain_text
 from shunter.settings import Settings
-from shunter.splitting.greetings import may_follow_up
 from shunter.transport.keys import Keys
 
 FORMAT = "1"

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 
 from shunter.bundle.parts import digest
 from shunter.catalog.model import Row
+from shunter.layers.split.greetings import may_follow_up
 from shunter.learning.review_queue import request_key
 from shunter.reading.message import plain_text
-from shunter.splitting.greetings import may_follow_up
 from shunter.text import is_blank
 from shunter.transport.audit_labels import AuditRecord
 from shunter.transport.audit_sample import SampledDecision

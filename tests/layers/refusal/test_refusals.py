@@ -5,9 +5,9 @@ import pytest
 from shunter.catalog.model import Catalog, Scene
 from shunter.compile.build import compile_trial
 from shunter.layers.protocol import RunOptions, run_layers
+from shunter.layers.refusal.declined_clauses import find_clauses
 from shunter.llm.http_client import open_chat
 from shunter.messages import Request
-from shunter.negation.declined_clauses import find_clauses
 from shunter.router import Router
 from shunter.settings import Settings
 from tests.scripted_llm import ScriptedLlm, choose

@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 
 from shunter.layers.findings import RequestState
-from shunter.splitting.phrases import BACK_REFERENCES, COMMANDS, REPRODUCTION, REQUEST_MARKERS, normalized_words
-from shunter.splitting.requests import MIN_SUBJECT_WORDS, Part, WholeMessage, join_details
-from shunter.splitting.sentences import Piece
+from shunter.layers.split.phrases import BACK_REFERENCES, COMMANDS, REPRODUCTION, REQUEST_MARKERS, normalized_words
+from shunter.layers.split.requests import MIN_SUBJECT_WORDS, Part, WholeMessage, join_details
+from shunter.layers.split.sentences import Piece
 
 # Chat messages are shorter: the longest in mixsnips val, with three requests, has 240 characters.
 _LONG_CHARACTERS = 300

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from shunter.splitting.phrases import (
+from shunter.layers.split.phrases import (
     CONJUNCTIONS,
     COURTESIES,
     FAREWELLS,

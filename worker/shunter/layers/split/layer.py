@@ -6,11 +6,11 @@ from dataclasses import replace
 from shunter.layers.findings import RequestState
 from shunter.layers.gate import Gate
 from shunter.layers.protocol import Layer, RunOptions, continue_layers, run_layers
+from shunter.layers.split.clauses import may_split, pieces
+from shunter.layers.split.long_messages import is_long, plain_requests, requests_in_long
+from shunter.layers.split.requests import Part, WholeMessage, may_hold_several, requests_in
+from shunter.layers.split.sentences import Piece
 from shunter.messages import CANDIDATES_SHOWN, Request, Step
-from shunter.splitting.clauses import may_split, pieces
-from shunter.splitting.long_messages import is_long, plain_requests, requests_in_long
-from shunter.splitting.requests import Part, WholeMessage, may_hold_several, requests_in
-from shunter.splitting.sentences import Piece
 
 # A message with more requests than this stays whole.
 MAX_STEPS = 12

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import yaml
 
-from shunter.splitting.phrases import COMMANDS
+from shunter.layers.split.phrases import COMMANDS
 from shunter.text import fold
 
 _LANGUAGES = yaml.safe_load(Path(__file__).with_name("phrases.yaml").read_bytes()).values()

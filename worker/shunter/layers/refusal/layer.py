@@ -7,8 +7,8 @@ from shunter.layers.exclusion import without_scenes
 from shunter.layers.findings import RequestState, Verdict
 from shunter.layers.gate import Gate
 from shunter.layers.protocol import Layer, RunOptions, run_layers
+from shunter.layers.refusal.declined_clauses import Clause, find_clauses, is_negative_of, may_refuse
 from shunter.messages import Request
-from shunter.negation.declined_clauses import Clause, find_clauses, is_negative_of, may_refuse
 
 # Takes a text and a scene, and gives the scene's nearest example and its similarity, or None if it has no example.
 NearestExample = Callable[[str, str], tuple[str, float] | None]

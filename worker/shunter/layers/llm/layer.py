@@ -8,9 +8,9 @@ from shunter.catalog.model import Catalog
 from shunter.errors import LlmFailure
 from shunter.layers.findings import RequestState
 from shunter.layers.gate import Gate
+from shunter.layers.llm.scene_choice import SceneChooser
 from shunter.layers.protocol import Layer, RunOptions
 from shunter.llm.chat import Chat, deadline_or_default
-from shunter.llm.scene_choice import SceneChooser
 
 # Few enough calls at once for a local server.
 _THREADS = 4

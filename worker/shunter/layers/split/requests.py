@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from shunter.layers.findings import FuzzyMatch, RequestState, Verdict
-from shunter.splitting.phrases import BACK_REFERENCES, COMMANDS, CONTINUATIONS, normalized_words
-from shunter.splitting.sentences import Piece
+from shunter.layers.split.phrases import BACK_REFERENCES, COMMANDS, CONTINUATIONS, normalized_words
+from shunter.layers.split.sentences import Piece
 
 # A routed message whose second-best scene has this confidence may hold two requests. On the val splits of clinc150 and
 # mixsnips, about three quarters of joined messages reach it, and a fifth of the single ones that have several clauses.

@@ -6,9 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from shunter.layers.protocol import Layer, RunOptions, run_layers
+from shunter.layers.split.clauses import pieces
+from shunter.layers.split.layer import MAX_STEPS, SplitLayer
 from shunter.messages import Request
-from shunter.splitting.clauses import pieces
-from shunter.splitting.layer import MAX_STEPS, SplitLayer
 
 EMAIL = """Hi Maria,
 

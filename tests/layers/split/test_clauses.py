@@ -1,6 +1,6 @@
 import pytest
 
-from shunter.splitting.clauses import MAX_CHARACTERS, MAX_PIECES, may_split, pieces
+from shunter.layers.split.clauses import MAX_CHARACTERS, MAX_PIECES, may_split, pieces
 
 
 def cut(text):

@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from shunter.splitting.phrases import (
+from shunter.layers.split.phrases import (
     CONDITIONS,
     CONJUNCTIONS,
     CONNECTIVES,
@@ -15,7 +15,7 @@ from shunter.splitting.phrases import (
     Phrases,
     normalized_words,
 )
-from shunter.splitting.sentences import Boundary, Link, Piece, sentences
+from shunter.layers.split.sentences import Boundary, Link, Piece, sentences
 
 # Each piece costs an embedding, so a message past either limit stays whole.
 MAX_CHARACTERS = 4000

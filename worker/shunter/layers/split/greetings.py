@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from shunter.splitting.sentences import sentences
+from shunter.layers.split.sentences import sentences
 
 # No letter at all, as in an emoji, or the command that a messenger sends when a chat with a bot begins.
 _WORDLESS = re.compile(r"[\W\d_]*|/\w+")

@@ -1,0 +1,1 @@
+"""The LLM layer, and the question that it asks."""
