@@ -201,3 +201,13 @@ def test_imports_that_run_at_once_keep_each_others_examples(tmp_path):
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(import_one, range(4))) == [1] * 4
     assert sorted(load_catalog(tmp_path / "out").by_name["shared"].examples) == [f"text {n}" for n in range(4)]
+
+
+UTTERANCES = [{"text": "my money back", "intent": "refund", "entities": []}, {"text": "a joke", "intent": "None"}]
+
+
+@pytest.mark.parametrize("export", [{"name": "shop", "utterances": UTTERANCES}, {"assets": {"utterances": UTTERANCES}}])
+def test_a_luis_or_clu_export_gives_each_utterance_under_its_intent(tmp_path, export):
+    (tmp_path / "app.json").write_text(json.dumps(export, indent=1))
+    rows = read_files([tmp_path / "app.json"], "text", "scene").rows
+    assert [(row.text, row.scene) for row in rows] == [("my money back", "refund"), ("a joke", None)]

@@ -117,9 +117,9 @@ def test_a_duplicate_scene_name_is_refused_with_both_locations(load):
         load(**{"scenes/b.yaml": "# a copy\n" + SCENE})
 
 
-def test_a_file_that_is_not_utf8_is_refused(load):
+def test_a_file_in_an_unsupported_encoding_is_refused(load):
     with pytest.raises(CatalogError, match=r"a\.yaml is not UTF-8"):
-        load("name: a\nexamples: [cotação]\n".encode("cp1252"))
+        load("name: a\nexamples: [注文はどこですか]\n".encode("cp932"))
 
 
 def test_a_catalogue_needs_a_scene_or_a_repository(load, tmp_path):

@@ -93,8 +93,8 @@ def test_a_merged_label_covers_its_rows_and_a_number_keeps_the_zeros_that_it_sho
         ("a.csv", "text,scene,note\nlate,track,\nhi,where is it,track\n", r'a\.csv:3: the label "where is it"'),
         ("a.csv", "text,scene,meta\nhi,x,{tier: gold}\n", r"a\.csv:2: 'meta' is not valid JSON"),
         ("a.csv", "text,scene,Scene\nhi,x,y\n", "two columns are named 'scene'"),
-        ("a.csv", CLEAN.encode("cp1252"), "not UTF-8"),
-        ("a.csv", CLEAN.encode("utf-16"), "not UTF-8"),
+        ("a.csv", "text,scene\n注文はどこですか,tracking\n".encode("cp932"), "not UTF-8"),
+        ("a.csv", "text,scene\nГде мой заказ,tracking\n".encode("cp1251"), "not UTF-8"),
         ("a.csv", "", "is empty"),
         ("a.jsonl", '{"text": "hi", "scene": "x"}\n{"text": \n', r"a\.jsonl:2: not valid JSON"),
         ("a.jsonl", '"hi"', r"a\.jsonl:1: expected an object"),
@@ -230,3 +230,21 @@ def test_an_optional_column_that_is_named_as_the_text_or_label_is_only_that(tmp_
 
 def test_a_row_without_the_optional_columns_is_serialised_as_the_first_release_did():
     assert to_json(Row(text="hi", scene=None)) == b'{"text":"hi","scene":null,"source":null}'
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-8-sig"])
+@pytest.mark.parametrize(
+    "text", ["preciso de uma cotação", "où est mon colis", "why is there a €1 fee on my statement", "I don’t want it"]
+)
+def test_the_encodings_that_excel_saves_are_read(tmp_path, encoding, text):
+    content = f"text\tscene\r\n{text}\ta\r\n".encode(encoding)
+    assert [row.text for row in read_rows(saved(tmp_path, "a.txt", content)).rows] == [text]
+
+
+@pytest.mark.parametrize("title", ["Summary", "Title", "Short description"])
+def test_a_help_desks_name_for_the_subject_is_read_as_the_subject(tmp_path, caplog, title):
+    path = saved(tmp_path, "a.csv", f"{title},Team,Description\nCannot sign in,login,See below\nLate parcel,post,\n")
+    rows = read_rows(path, "Description", "Team").rows
+    assert [(row.subject, row.text) for row in rows] == [("Cannot sign in", "See below"), ("Late parcel", "")]
+    assert "is read as the subject" in caplog.text
+    assert [row.full_text for row in read_rows(path, title, "Team").rows] == ["Cannot sign in", "Late parcel"]

@@ -7,21 +7,31 @@ import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
+from math import inf
 from pathlib import Path
+
+import charset_normalizer
 
 from shunter.errors import CatalogError
 
+# What Excel and Notepad save, in order of preference. The library's own ranking takes "€1" in UTF-8 for Windows-1252.
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+# The library's own limit. Text that looks more garbled than this is in another code page.
+_MAX_CHAOS = 0.2
 _locked_folders: ContextVar[tuple[Path, ...]] = ContextVar("locked_folders", default=())
 
 
 def read_text(path: Path) -> str:
-    """Return a UTF-8 file's text without its byte order mark. Raise `CatalogError` if it cannot be read."""
+    """Return a file's text, with "\\n" at the end of each line. Raise `CatalogError` if it cannot be read."""
     try:
-        return path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        raise CatalogError(f"{path} is not UTF-8 text; save it as UTF-8 (in Excel, as 'CSV UTF-8' or XLSX)") from None
+        data = path.read_bytes()
     except OSError as error:
         raise CatalogError(f"cannot read {path}: {error.strerror}") from None
+    readings = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=inf, preemptive_behaviour=False)
+    decoded = min(readings, key=lambda reading: _ENCODINGS.index(reading.encoding), default=None)
+    if decoded is None or (decoded.encoding == "cp1252" and decoded.chaos > _MAX_CHAOS):
+        raise CatalogError(f"{path} is not UTF-8 text; save it as UTF-8 (in Excel, as 'CSV UTF-8' or XLSX)")
+    return str(decoded).replace("\r\n", "\n").replace("\r", "\n")
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""Reading the files of Rasa (nlu.yml), semantic-router and RedisVL. Nothing in them is executed."""
+"""Reading the files of Rasa (nlu.yml), semantic-router, RedisVL, LUIS and CLU. Nothing in them is executed."""
 
 import re
 from collections.abc import Iterator
@@ -83,9 +83,19 @@ def _as_router(content: Any) -> dict[str, Any] | None:
     """Return a file's content as a router, if it is a router, a list of routes or one route."""
     if isinstance(content, dict) and content.keys() & _ROUTER_KEYS:
         return content
+    if utterances := _luis_utterances(content):
+        return {"routes": [{"name": item.get("intent"), "utterances": [item.get("text")]} for item in utterances]}
     routes = content if isinstance(content, list) else [content]
     is_route = (isinstance(item, dict) and "name" in item and item.keys() & _EXAMPLE_KEYS for item in routes)
     return {"routes": routes} if any(is_route) else None
+
+
+def _luis_utterances(content: Any) -> list[dict[str, Any]]:
+    """Return the utterances of a LUIS or CLU export, each of which names its intent. Other files have none."""
+    match content:
+        case {"utterances": [{"intent": _}, *_] as items} | {"assets": {"utterances": [{"intent": _}, *_] as items}}:
+            return [item for item in items if isinstance(item, dict)]
+    return []
 
 
 def _intents(path: Path, content: dict[str, Any]) -> Iterator[Route]:

@@ -14,7 +14,7 @@ from shunter.catalog.json_rows import read_json_rows
 from shunter.catalog.labels import OUT_OF_SCOPE, label_key, scene_names
 from shunter.catalog.mail_files import MAIL_SUFFIXES, read_mail_file
 from shunter.catalog.model import Catalog, Row
-from shunter.catalog.tables import META_PREFIX, Record
+from shunter.catalog.tables import META_PREFIX, TITLE_COLUMNS, Record
 from shunter.catalog.workbook import read_workbook
 from shunter.errors import CatalogError
 from shunter.text import clean, counted, printable
@@ -107,8 +107,11 @@ def _rows(records: Sequence[Record], text_column: str) -> list[Row]:
     """Return a row without a scene for each record. Warn of optional values that are of the wrong kind."""
     rows = []
     ignored: dict[str, list[str]] = {}
+    title_column = _title_column(records, text_column)
     for record in records:
         values = dict(record.values)
+        if title_column:
+            values["subject"] = values.get(title_column)
         fields = {"text": values.pop(text_column, None) or "", "source": values.get("source")}
         for name in ("conversation", "reply", "subject"):
             if isinstance(value := values.get(name), list | dict):
@@ -126,6 +129,16 @@ def _rows(records: Sequence[Record], text_column: str) -> list[Row]:
     for problem, locations in ignored.items():
         log.warning(printable(f"{locations[0]}: {problem}, so it is ignored in {counted(len(locations), 'row')}"))
     return rows
+
+
+def _title_column(records: Sequence[Record], text_column: str) -> str | None:
+    """Return the column that stands for `subject` in a help desk's export, such as Jira's Summary, and say so."""
+    names = {name for record in records for name in record.values}
+    titles = [name for name in TITLE_COLUMNS if name in names and name != text_column]
+    if "subject" in names or not titles:
+        return None
+    log.warning(printable(f"{records[0].where}: {titles[0]!r} is read as the subject; rename it to leave it out"))
+    return titles[0]
 
 
 def _parsed_meta(value: Any, where: str) -> Any:

@@ -13,6 +13,8 @@ Cells = Sequence[str]
 
 # How many rows of titles and notes may stand above the header.
 HEADER_ROWS = 50
+# What Jira, GitHub and ServiceNow call the subject of a ticket.
+TITLE_COLUMNS = ("summary", "title", "short description", "short_description")
 # The columns that a row file may have besides its text and label. `meta.NAME` holds one key of `meta`.
 # The last three describe the change that a code request led to.
 OPTIONAL_COLUMNS = ("conversation", "reply", "subject", "meta", "source", "files", "lines", "topology")
@@ -69,7 +71,7 @@ def optional_column(name: str) -> str | None:
     name = name.strip()
     if name.casefold().startswith(META_PREFIX) and len(name) > len(META_PREFIX):
         return META_PREFIX + name[len(META_PREFIX) :]
-    return name.casefold() if name.casefold() in OPTIONAL_COLUMNS else None
+    return name.casefold() if name.casefold() in OPTIONAL_COLUMNS + TITLE_COLUMNS else None
 
 
 def missing_columns(path: Path, columns: Cells, rows: Iterable[Cells]) -> CatalogError:
