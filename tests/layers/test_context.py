@@ -126,6 +126,13 @@ def test_a_person_on_the_fallback_queue_can_hold_a_conversation(router):
     assert (decision.scene, decision.reason) == (None, "held")
 
 
+@pytest.mark.parametrize(("holder", "queue"), [(None, "agents.general"), ("email", "agents.email")])
+def test_a_held_turn_that_names_a_topology_stays_with_its_holder(router, holder, queue):
+    router.hold("code", holder)
+    decision = router.route("fix the typo in the invoice", conversation="code", topology="FASTPATH")
+    assert (decision.scene, decision.queue, decision.topology) == (holder, queue, None)
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [(("c", "nobody"), "no scene"), (("c", "email", 0), "time limit"), (("é" * 129, "email"), "256")],

@@ -32,8 +32,11 @@ class TopologyLayer(Layer):
 
     def accepts(self, state: RequestState, gate: Gate) -> bool:
         scene = self._catalog.by_name.get(state.verdict.scene or "")
-        is_code = state.request.repo is not None or state.request.topology is not None
-        return not state.steps and (is_code or (scene is not None and scene.kind == "code"))
+        if scene is not None and scene.kind == "code":
+            return not state.steps
+        # A held turn belongs to its holder, whatever it names.
+        names_code = state.request.repo is not None or state.request.topology is not None
+        return names_code and not (state.steps or state.held)
 
     def run(self, states: Sequence[RequestState], options: RunOptions) -> None:
         for state in states:
