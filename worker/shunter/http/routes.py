@@ -125,7 +125,8 @@ async def submit_requests(http: HttpRequest) -> Response:
         await _intake(http).submit(submission)
     if wait:
         # The requests are stored, so whatever keeps the decisions from coming, the answer is still 202.
-        with suppress(TimeoutError, RedisError):
+        # uvicorn cancels a call only when it shuts down.
+        with suppress(TimeoutError, RedisError, asyncio.CancelledError):
             async with _time_limit(wait):
                 return await _decisions(http, submission, wait)
     accepted = [Accepted(request.id) for request in submission.requests]

@@ -6,9 +6,10 @@ from ipaddress import ip_address
 from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers
-from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from shunter.web.uploads import UploadLimits
 
 
 class Guards:
@@ -25,8 +26,10 @@ class Guards:
     def __init__(
         self, app: ASGIApp, token: str | None, max_body: int, is_open: Callable[[str], bool] = lambda path: False
     ) -> None:
-        self._app, self._token, self._max_body, self._is_open = app, token, max_body, is_open
-        self._too_large = f"the body is larger than {max_body:,} bytes"
+        self._app = app
+        self._limited_app = UploadLimits(app, max_body)
+        self._token = token
+        self._is_open = is_open
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -34,7 +37,7 @@ class Guards:
         elif refusal := self._refusal(scope):
             await refusal(scope, receive, send)
         else:
-            await self._app(scope, self._limited(receive), send)
+            await self._limited_app(scope, receive, send)
 
     def _refusal(self, scope: Scope) -> JSONResponse | None:
         headers = Headers(scope=scope)
@@ -49,22 +52,7 @@ class Guards:
                 return _refuse(401, "send the token as `Authorization: Bearer TOKEN`", {"WWW-Authenticate": "Bearer"})
         if scope["method"] not in ("GET", "HEAD") and _is_cross_site(headers):
             return _refuse(403, "requests from other sites are refused")
-        length = headers.get("content-length", "")
-        return _refuse(413, self._too_large) if length.isdecimal() and int(length) > self._max_body else None
-
-    def _limited(self, receive: Receive) -> Receive:
-        """Return `receive` with a count of the bytes, for a body that is sent without its length."""
-        received = 0
-
-        async def counting() -> Message:
-            nonlocal received
-            message = await receive()
-            received += len(message.get("body", b""))
-            if received > self._max_body:
-                raise HTTPException(413, self._too_large)
-            return message
-
-        return counting
+        return None
 
 
 def is_loopback(host: str) -> bool:

@@ -1,5 +1,6 @@
 """Serving an ASGI application with uvicorn, on loopback unless there is a token."""
 
+import asyncio
 import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,7 +8,8 @@ from threading import Thread
 from typing import Any
 
 import uvicorn
-from starlette.types import ASGIApp
+from starlette.responses import JSONResponse
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from shunter.errors import ShunterError
 from shunter.web.guards import is_loopback
@@ -63,4 +65,26 @@ def serving(app: ASGIApp, listener: socket.socket, **options: Any) -> Iterator[s
 
 
 def _server(app: ASGIApp, options: dict[str, Any]) -> uvicorn.Server:
-    return uvicorn.Server(uvicorn.Config(app, **(_DEFAULTS | options)))
+    return uvicorn.Server(uvicorn.Config(_answering_at_shutdown(app), **(_DEFAULTS | options)))
+
+
+def _answering_at_shutdown(app: ASGIApp) -> ASGIApp:
+    """Answer 503 to the calls that uvicorn cancels at the end of its grace. It would answer a plain 500."""
+
+    async def call(scope: Scope, receive: Receive, send: Send) -> None:
+        has_answered = False
+
+        async def watched_send(message: Message) -> None:
+            nonlocal has_answered
+            has_answered = True
+            await send(message)
+
+        try:
+            await app(scope, receive, watched_send)
+        except asyncio.CancelledError:
+            if has_answered or scope["type"] != "http":
+                raise
+            detail = "the server is shutting down; try again, with the same id"
+            await JSONResponse({"detail": detail}, 503, {"Retry-After": "1"})(scope, receive, send)
+
+    return call
