@@ -15,11 +15,12 @@ SECRET = "whsec_" + base64.b64encode(b"a secret for the tests, 32 bytes").decode
 
 @dataclass(frozen=True)
 class Reply:
-    """With no `status`, the connection is closed without an answer."""
+    """With no `status`, the connection is closed without an answer. It stays open for `stall` seconds after one."""
 
     status: int | None = 204
     body: object = None
     headers: dict = field(default_factory=dict)
+    stall: float = 0
 
 
 @dataclass(frozen=True)
@@ -72,6 +73,7 @@ class _Handler(BaseHTTPRequestHandler):
                 self.send_header(name, str(value))
             self.end_headers()
             self.wfile.write(body)
+        time.sleep(reply.stall)
 
     def log_message(self, *_):
         pass

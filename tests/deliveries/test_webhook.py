@@ -61,7 +61,10 @@ def test_a_scene_may_name_its_own_variable_and_that_may_hold_two_secrets(send, e
     assert len(endpoint.calls[0].headers["webhook-signature"].split()) == 2
 
 
-@pytest.mark.parametrize(("secret", "error"), [("", "is not set"), ("whsec_a", "must be whsec_ and base64")])
+@pytest.mark.parametrize(
+    ("secret", "error"),
+    [("", "is not set"), ("whsec_a", "must be whsec_"), (f"{SECRET} whsec_c2VjcmV0", "must be whsec_")],
+)
 def test_nothing_is_sent_without_a_usable_secret(send, endpoint, redis, monkeypatch, secret, error):
     monkeypatch.setenv("SHUNTER_WEBHOOK_SECRET", secret)
     send(delivery_attempts=2)
@@ -70,18 +73,27 @@ def test_nothing_is_sent_without_a_usable_secret(send, endpoint, redis, monkeypa
 
 
 def test_failures_are_retried_with_the_same_id_and_no_sooner_than_retry_after(send, endpoint, redis):
-    replies = iter([Reply(500), Reply(None), Reply(429, headers={"Retry-After": 1}), Reply(200, "ok")])
+    replies = iter(
+        [Reply(500), Reply(None), Reply(404), Reply(401), Reply(429, headers={"Retry-After": 1}), Reply(200, "ok")]
+    )
     endpoint.script = lambda call: next(replies)
     send()
-    assert [call.headers["webhook-id"] for call in endpoint.calls] == ["r-1"] * 4
-    assert endpoint.calls[3].time - endpoint.calls[2].time >= 0.99
+    assert [call.headers["webhook-id"] for call in endpoint.calls] == ["r-1"] * 6
+    assert endpoint.calls[-1].time - endpoint.calls[-2].time >= 0.99
     assert dead_letters(redis) == []
+
+
+@pytest.mark.parametrize("stall", [0, 4])
+def test_a_2xx_whose_body_breaks_off_or_stalls_counts_as_accepted(send, endpoint, redis, stall):
+    endpoint.script = lambda call: Reply(200, "half", {"content-length": 100}, stall)
+    send(delivery_timeout=2, delivery_attempts=2)
+    assert (len(endpoint.calls), dead_letters(redis)) == (1, [])
 
 
 @pytest.mark.parametrize(
     ("reply", "calls", "error"),
     [
-        (Reply(307, headers={"Location": "/elsewhere"}), 1, "redirects are not followed"),
+        (Reply(307, headers={"Location": "/elsewhere"}), 3, "redirects are not followed"),
         (Reply(410, QUOTE), 1, "agents.quoting: the endpoint answered 410 Gone"),
         (Reply(503), 3, "503 Service Unavailable (attempt 3)"),
     ],
@@ -103,7 +115,7 @@ def test_what_cannot_be_sent_becomes_a_dead_letter(send, endpoint, redis, reply,
         (Reply(200, {"status": "done", "usage": "many"}), [("failed", 0)]),
         (Reply(202), []),
         (Reply(200, {"status": "queued"}), []),
-        (Reply(404), [("failed", 0)]),
+        (Reply(410), [("failed", 0)]),
     ],
 )
 def test_the_response_can_be_the_steps_result(send, endpoint, redis, reply, results):

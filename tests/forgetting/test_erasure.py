@@ -110,7 +110,7 @@ def test_a_marked_text_is_masked_where_it_should_be_and_then_forgotten_by_every_
         return {"choices": [0]} if "entries" in call.user else choose(None, entities=call.request.split()[-3:])
 
     with ScriptedLlm(repeat_the_request) as llm:
-        worker = start_worker(folder, **llm.env, SHUNTER_WEBHOOK_SECRET="whsec_c2VjcmV0", SHUNTER_DELIVERY_BACKOFF=60)
+        worker = start_worker(folder, **llm.env, SHUNTER_WEBHOOK_SECRET="A" * 32, SHUNTER_DELIVERY_BACKOFF=60)
         for text in ("hook", "task", "flow", "recommend a long novel", "what should I cook tonight", "sing me a song"):
             send(text)
         client.wait(client.submit(f"recommend a film {OTHER}", meta={"customer": {"id": 43}}))

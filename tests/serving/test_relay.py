@@ -71,7 +71,7 @@ def test_conversations_keep_their_order_across_flaky_endpoints_and_two_relays(ro
 
 
 def test_a_dead_letter_does_not_block_its_conversation(router, endpoint, settings, redis):
-    endpoint.script = lambda call: Reply(400 if call.decision["id"] == "1" else 200)
+    endpoint.script = lambda call: Reply(410 if call.decision["id"] == "1" else 200)
     decide(router, settings, *(Request(name, QUOTE, conversation="c") for name in "123"))
     with relaying(router, settings):
         await_empty_outbox(redis)

@@ -1,5 +1,6 @@
 """`deliver: http`: a POST of the decision's JSON to `url`, signed as Standard Webhooks specifies."""
 
+import base64
 import os
 import re
 import time
@@ -25,8 +26,8 @@ if TYPE_CHECKING:
 DEFAULT_SECRET = "SHUNTER_WEBHOOK_SECRET"
 # Room for a result whose artifacts are at their limit of 8 MiB.
 MAX_RESPONSE_BYTES = 9 << 20
-# Besides 5xx, the statuses that a later attempt may get past: Request Timeout, Too Early and Too Many Requests.
-_TRANSIENT = (408, 425, 429)
+# The shortest secret that the specification allows.
+_MIN_SECRET_BYTES = 24
 # The specification forbids a full stop in `webhook-id`, because it separates the parts that are signed.
 _SAFE_IN_ID = punctuation.replace(".", "").replace("%", "")
 
@@ -92,16 +93,22 @@ def _url_problem(text: str) -> str | None:
 def _signers(destination: "Destination") -> list[Webhook]:
     """Return a signer for each secret in the destination's variable. There are two while a secret is being replaced."""
     variable = destination.secret_env or DEFAULT_SECRET
-    if not (secrets := os.environ.get(variable, "").split()):
+    secrets = os.environ.get(variable, "").split()
+    if not secrets:
         raise SendFailed(f"{variable} is not set on the worker, and nothing is sent unsigned")
-    try:
-        return [Webhook(secret) for secret in secrets]
-    except Exception:  # The library's errors have no common base.
-        raise SendFailed(f"{variable} must be whsec_ and base64, such as `openssl rand -base64 32` prints") from None
+    with suppress(ValueError):
+        keys = [base64.b64decode(secret.removeprefix("whsec_") + "==") for secret in secrets]
+        if min(map(len, keys)) >= _MIN_SECRET_BYTES:
+            return [Webhook(key) for key in keys]
+    raise SendFailed(
+        f"{variable} must be whsec_ and base64 of at least {_MIN_SECRET_BYTES} bytes, "
+        "such as `openssl rand -base64 32` prints"
+    )
 
 
 def _signed_headers(destination: "Destination", delivery_id: str, payload: str) -> dict[str, str]:
-    webhook_id, now = quote(delivery_id, _SAFE_IN_ID).replace(".", "%2E"), datetime.now(UTC)
+    webhook_id = quote(delivery_id, _SAFE_IN_ID).replace(".", "%2E")
+    now = datetime.now(UTC)
     return {
         "webhook-id": webhook_id,
         "webhook-timestamp": str(int(now.timestamp())),
@@ -113,20 +120,21 @@ def _failure(response: httpx.Response) -> SendFailed:
     """Return the error for a response. It does not quote the body, which may echo the request."""
     status = response.status_code
     message = f"the endpoint answered {status} {httpx.codes.get_reason_phrase(status)}".strip()
-    if status >= 500 or status in _TRANSIENT:
-        return SendFailed(message, retry_after=retry_after_seconds(response.headers.get("retry-after", "")))
-    hint = "; redirects are not followed, so put the final address in 'url'" if response.is_redirect else ""
-    return SendFailed(message + hint, retry=False)
+    if response.is_redirect:
+        message += "; redirects are not followed, so put the final address in 'url'"
+    retry_after = retry_after_seconds(response.headers.get("retry-after", ""))
+    return SendFailed(message, retry=status != httpx.codes.GONE, retry_after=retry_after)
 
 
 def _read_reply(response: httpx.Response, give_up: float) -> Mapping[str, Any] | None:
-    """Return the body if it is a JSON object. The message was accepted, so a slow or endless body is left unread."""
+    """Return the body if it is a JSON object. The message was accepted, so a slow, broken or endless body is none."""
     body = bytearray()
-    for chunk in response.iter_bytes():
-        body += chunk
-        if len(body) > MAX_RESPONSE_BYTES or time.monotonic() > give_up:
-            return None
-    with suppress(orjson.JSONDecodeError):
-        if isinstance(reply := orjson.loads(body), dict):
-            return reply
-    return None
+    try:
+        for chunk in response.iter_bytes():
+            body += chunk
+            if len(body) > MAX_RESPONSE_BYTES or time.monotonic() > give_up:
+                return None
+        reply = orjson.loads(body)
+    except (httpx.HTTPError, orjson.JSONDecodeError):
+        return None
+    return reply if isinstance(reply, dict) else None
