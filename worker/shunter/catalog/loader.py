@@ -70,7 +70,7 @@ def read_sources(folder: Path) -> dict[Path, str]:
 
 def scene_paths(folder: Path, sources: Iterable[Path]) -> list[Path]:
     """Return the paths of the scene files, in the order of `Catalog.scenes`."""
-    return [path for path in sources if path.parent != folder]
+    return sorted(path for path in sources if path.parent != folder)
 
 
 def parse_catalog(folder: Path, sources: Mapping[Path, str]) -> Catalog:

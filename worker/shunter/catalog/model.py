@@ -11,6 +11,7 @@ from shunter.catalog.presets import Presets
 from shunter.catalog.redaction import Redaction, Redactor
 from shunter.catalog.rules import Condition, QueueRule, Rule
 from shunter.catalog.section import Destination, Section, omitted_when_unset
+from shunter.labels.provenance import uses
 from shunter.messages import Intent, Request, TopologyName
 from shunter.origin import Origin, joined, origin_of
 from shunter.text import fold
@@ -125,17 +126,13 @@ class Config(Section):
         return rest | {"plans": plans}
 
 
-# The `source` of a learned turn that continues its conversation's topic. It means nothing alone, so it is no example.
-FOLLOW_UP = "follow_up"
-
-
 class Row(Section):
     """A request in a row file, with its label.
 
     Args:
         text: The request. It may be empty if there is a subject.
         scene: The label, or None for out of scope.
-        source: Where a learned row came from.
+        source: The provenance of a learned row, which says what it may be used for.
         conversation: The conversation that the request is a turn of.
         reply: What the agent answered to it.
         subject: The subject of an e-mail, or the title of a ticket.
@@ -224,7 +221,7 @@ class Catalog(Section):
     def rows(self) -> list[Row]:
         """Return the examples, rejects and learned rows, which the fuzzy layer is fitted on."""
         written = [Row(text=text, scene=scene.name) for scene in self.scenes for text in scene.examples]
-        learned = (row for row in self.learned if row.source != FOLLOW_UP)
+        learned = (row for row in self.learned if uses(row.source).teaches)
         return [*written, *(Row(text=text, scene=None) for text in self.rejects), *learned]
 
     def destination(self, scene: str | None, topology: TopologyName | None = None, meta: Any = None) -> Destination:

@@ -6,11 +6,12 @@ from itertools import cycle
 from math import ceil
 
 from shunter.bundle.parts import Bundle
-from shunter.catalog.model import FOLLOW_UP, Catalog, Row
+from shunter.catalog.model import Catalog, Row
 from shunter.compile.build import compile_traffic_folds, compile_trial
 from shunter.encoders.tuned import tuned_folder, untuned
 from shunter.evaluation.evaluation_router import EvaluationRouter
 from shunter.evaluation.traffic import wording
+from shunter.labels.provenance import FOLLOW_UP
 from shunter.llm.chat import Chat
 from shunter.progress import progress
 from shunter.settings import Settings

@@ -10,9 +10,10 @@ from shunter.catalog.model import Row
 from shunter.evaluation.context_fitting import learn_context_weights
 from shunter.evaluation.evaluation_set import EvaluationSet, Outcome
 from shunter.evaluation.forecast import Forecast, forecast_traffic
+from shunter.labels.provenance import PICKED
 from shunter.layers.findings import RequestState
 from shunter.layers.gate import Gate
-from shunter.training.catalog_rows import PICKED, row_keys
+from shunter.training.catalog_rows import row_keys
 from shunter.training.near_duplicates import connect
 from shunter.training.traffic_gate import traffic_cutoff
 

@@ -15,19 +15,12 @@ from shunter.errors import CatalogError
 from shunter.evaluation.bounds import interval
 from shunter.evaluation.forecast import forecast_traffic
 from shunter.evaluation.traffic import wording
+from shunter.labels.provenance import PICKED
 from shunter.layers.fuzzy.head import Numbers, probability, rank, with_rival
 from shunter.learning.traffic_estimate import FEWEST_UNLABELLED, TrafficEstimate, advise
 from shunter.progress import progress
 from shunter.settings import Settings
-from shunter.training.catalog_rows import (
-    PICKED,
-    are_long,
-    can_set_gate,
-    has_long_texts,
-    labelled_rows,
-    read_text,
-    traffic_rows,
-)
+from shunter.training.catalog_rows import are_long, can_set_gate, has_long_texts, labelled_rows, read_text, traffic_rows
 from shunter.training.fit import letters_share_for
 from shunter.training.fit_heads import Posterior, fit_posterior
 from shunter.training.fit_traffic import TrafficFit, fit_traffic, traffic_covariance

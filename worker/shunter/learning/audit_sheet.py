@@ -5,11 +5,11 @@ from itertools import islice
 from pathlib import Path
 
 from shunter.catalog.labels import label_key
-from shunter.catalog.model import FOLLOW_UP
 from shunter.catalog.rows import read_unlabelled
 from shunter.errors import CatalogError
+from shunter.labels.names import likely_mistake, nearest_scene
+from shunter.labels.provenance import FOLLOW_UP
 from shunter.learning.audit import Audit, answered, label_choices
-from shunter.learning.label_check import likely_mistake, nearest_scene
 from shunter.learning.sheet import AUDITED, SCENE_SEPARATOR, check_target, read_sheet, write_sheet
 from shunter.text import counted, printable, quoted
 from shunter.transport.audit_labels import AuditRecord

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from shunter.catalog.files import locked, write_together
 from shunter.catalog.loader import LEARNED, load_catalog
-from shunter.catalog.model import CODE_SCENE, FOLLOW_UP, Catalog, Row
+from shunter.catalog.model import CODE_SCENE, Catalog, Row
 from shunter.catalog.rows import json_lines, resolve_labels
 from shunter.catalog.writer import set_option
 from shunter.compile.build import compile_catalog
@@ -23,8 +23,9 @@ from shunter.evaluation.learned_gate import fit_learned_gate
 from shunter.evaluation.summary import error_sources, percent
 from shunter.evaluation.traffic import check_unknown_labels, labelled_traffic, load_traffic, read_labelled, wording
 from shunter.evaluation.units import turns_by_conversation
+from shunter.labels.names import likely_mistake
+from shunter.labels.provenance import FOLLOW_UP, PICKED, TRAFFIC
 from shunter.layers.gate import Gate
-from shunter.learning.label_check import likely_mistake
 from shunter.learning.learned_rows import example_labels
 from shunter.learning.picking import PickPool
 from shunter.learning.review_queue import ReviewQueue, request_key
@@ -33,7 +34,7 @@ from shunter.learning.traffic_estimate import FEWEST_UNLABELLED, TrafficEstimate
 from shunter.router.cascade import load_gate
 from shunter.settings import Settings
 from shunter.text import counted, quoted
-from shunter.training.catalog_rows import PICKED, TRAFFIC, traffic_rows
+from shunter.training.catalog_rows import traffic_rows
 
 log = logging.getLogger(__name__)
 

@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from shunter.catalog.model import Catalog, Row
+from shunter.labels.provenance import PICKED, TRAFFIC, uses
 from shunter.learning.review_queue import request_key
 from shunter.text import counted, quoted
-from shunter.training.catalog_rows import LABELLED, PICKED, TRAFFIC
 
 log = logging.getLogger(__name__)
 
@@ -54,10 +54,10 @@ def with_learned(catalog: Catalog, new_rows: Sequence[Row]) -> Catalog:
     verdicts: Counter[str | None] = Counter()
     # Labelled traffic keeps its repeats and its conversations, and only gives way to a correction.
     replaced = {request_key(row.text) for row in new_rows}
-    labelled = [row for row in catalog.learned if row.source in LABELLED]
+    labelled = [row for row in catalog.learned if uses(row.source).sets_gate]
     labelled = [row for row in labelled if row.conversation or request_key(row.full_text) not in replaced]
     for row in reversed([*catalog.learned, *new_rows]):
-        if row.source not in LABELLED:
+        if not uses(row.source).sets_gate:
             newest_first.setdefault(request_key(row.text), row)
     kept = []
     for row in newest_first.values():

@@ -15,6 +15,7 @@ from shunter.catalog.rows import read_rows, read_unlabelled
 from shunter.errors import InvalidMessage, ShunterError
 from shunter.evaluation.traffic import wording
 from shunter.evaluation.units import without_follow_ups
+from shunter.labels.provenance import PICKED
 from shunter.learning.active import POOL_ROWS, ActiveLearner
 from shunter.learning.review_queue import review_path
 from shunter.learning.sheet import write_sheet
@@ -22,7 +23,6 @@ from shunter.messages import from_json, to_json
 from shunter.origin import Origin, joined, origin_of
 from shunter.reading.message import plain_text
 from shunter.settings import Settings
-from shunter.training.catalog_rows import PICKED
 from shunter.transport.audit_sample import AuditSample
 from shunter.transport.connection import connect
 

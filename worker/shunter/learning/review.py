@@ -6,13 +6,14 @@ from pathlib import Path
 
 from shunter.catalog.files import locked
 from shunter.catalog.loader import load_catalog
-from shunter.catalog.model import FOLLOW_UP, Catalog, Row
+from shunter.catalog.model import Catalog, Row
 from shunter.catalog.rows import resolve_labels
 from shunter.catalog.writer import add_rows, save_learned
 from shunter.compile.saved_calibration import lapse_warning
 from shunter.errors import CatalogError
+from shunter.labels.names import check_labels
+from shunter.labels.provenance import FOLLOW_UP
 from shunter.learning.clusters import Cluster, cluster
-from shunter.learning.label_check import check_labels
 from shunter.learning.learned_rows import example_labels
 from shunter.learning.review_queue import ReviewQueue, distinct_requests, request_key
 from shunter.learning.sheet import AUDITED, read_sheet

@@ -3,18 +3,16 @@
 from collections.abc import Hashable, Sequence
 from functools import lru_cache
 
-from shunter.catalog.model import FOLLOW_UP, Catalog, Row
+from shunter.catalog.model import Catalog, Row
 from shunter.encoders.protocol import Encoder
 from shunter.encoders.readable import readable_part
+from shunter.labels.provenance import uses
 from shunter.layers.excerpt import choose_excerpt
 from shunter.layers.fuzzy.long_text import LongTextFeatures
 from shunter.reading.message import read_message
 from shunter.text import clean, fold
 from shunter.training.near_duplicates import connect, near_duplicate_keys, template_groups
 
-# The `source` of a learned row that a person labelled: drawn at random from the traffic, or picked as useful.
-TRAFFIC, PICKED = "traffic", "picked"
-LABELLED = (TRAFFIC, PICKED, FOLLOW_UP)
 # With fewer labelled rows, or fewer groups of near-duplicates, they only train the head and the examples set the gate.
 FEWEST_TRAFFIC_ROWS, _FEWEST_GROUPS = 30, 10
 # Fitting takes cubic time in these rows, and each adds to the cost of a request. Older ones only train the head.
@@ -25,14 +23,13 @@ _LONG_SHARE, _LONG_CHARACTERS = 1 / 3, 280
 
 def labelled_rows(catalog: Catalog) -> list[Row]:
     """Return the learned rows that are labelled traffic, oldest first, without those of scenes that are gone."""
-    return [
-        row for row in catalog.learned if row.source in LABELLED and (row.scene is None or row.scene in catalog.by_name)
-    ]
+    rows = (row for row in catalog.learned if uses(row.source).sets_gate)
+    return [row for row in rows if row.scene is None or row.scene in catalog.by_name]
 
 
 def traffic_rows(catalog: Catalog) -> list[Row]:
     """Return the labelled traffic whose out-of-fold scores set the gate, or nothing if there is too little."""
-    rows = [row for row in labelled_rows(catalog) if row.source != FOLLOW_UP][-_MOST_TRAFFIC_ROWS:]
+    rows = [row for row in labelled_rows(catalog) if uses(row.source).teaches][-_MOST_TRAFFIC_ROWS:]
     if rows:
         written = {fold(row.full_text) for row in catalog.model_copy(update={"learned": ()}).rows()}
         rows = [row for row in rows if fold(row.full_text) not in written]

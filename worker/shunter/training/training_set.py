@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from shunter.catalog.model import FOLLOW_UP, Catalog, Row, Scene
+from shunter.catalog.model import Catalog, Row, Scene
 from shunter.encoders.generic_requests import generic_requests
 from shunter.encoders.protocol import Encoder, Vectors
+from shunter.labels.provenance import uses
 from shunter.layers.fuzzy.features import BUCKETS, Features, Grams, Indices, letter_grams, sum_tokens, token_grams, unit
 from shunter.layers.fuzzy.head import Examples
 from shunter.layers.fuzzy.long_text import LongTextFeatures, title_terms, word_terms
@@ -196,7 +197,7 @@ def _all_rows(catalog: Catalog) -> Iterator[tuple[int, str, int]]:
     yield from ((labels[None], text, WRITTEN) for text in catalog.rejects)
     traffic = set(traffic_rows(catalog))
     for row in catalog.learned:
-        if row.scene in labels and row not in traffic and row.source != FOLLOW_UP:
+        if row.scene in labels and row not in traffic and uses(row.source).teaches:
             yield labels[row.scene], row.full_text, LEARNED
 
 

@@ -11,8 +11,8 @@ from redis import RedisError
 from shunter.catalog.labels import label_key
 from shunter.catalog.rows import scene_of
 from shunter.errors import CatalogError, InvalidMessage
+from shunter.labels.names import likely_mistake
 from shunter.learning.audit import Audit, answered
-from shunter.learning.label_check import likely_mistake
 from shunter.learning.labelling.answers import Answer, AnswerStore, new_scenes
 from shunter.learning.labelling.items import Item
 from shunter.learning.labelling.preparation import Preparation, Task

@@ -1,7 +1,7 @@
 import pytest
 
 from shunter.errors import CatalogError
-from shunter.learning.label_check import check_labels
+from shunter.labels.names import check_labels
 
 SCENES = ["MATTRESS_COST", "MATTRESS_SIZE", "EMI", "email", "flight_status", "tier1", "cancel_order"]
 
