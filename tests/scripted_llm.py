@@ -63,7 +63,7 @@ HANG = Response(delay=3600)
 
 def choose(scene, **fields):
     """Return the answer that picks `scene`, or none for None."""
-    empty = {"tied": [], "intent": "query", "entities": [], "domains": [], "keywords": []}
+    empty = {"sure": True, "tied": [], "intent": "query", "entities": [], "domains": [], "keywords": []}
     return {"scene": scene or "none", **empty, **fields}
 
 

@@ -58,7 +58,6 @@ def test_with_traffic_keywords_decide_only_from_the_score_that_it_chose():
 def test_the_llm_may_choose_only_a_candidate_and_its_none_is_final():
     unsure = match(0.4, 0.3)
     assert FIXED.judge_llm(unsure, LlmChoice("b", Analysis())) == Verdict("llm", "b")
-    assert FIXED.judge_llm(unsure, LlmChoice("admin", Analysis())).layer == "fallback"
     assert FIXED.judge_llm(unsure, LlmChoice(None, Analysis())).reason == "llm_none"
     assert FIXED.judge_llm(unsure, LlmChoice(None, Analysis(), tied=True)).reason == "ambiguous"
 

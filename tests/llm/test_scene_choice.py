@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from shunter.catalog.model import Catalog, Scene
 from shunter.errors import LlmFailure
 from shunter.layers.findings import FuzzyMatch, LlmChoice, RequestState
+from shunter.layers.llm.candidates import Candidates
 from shunter.layers.llm.scene_choice import SceneChooser, llm_fingerprint, read_analysis
 from shunter.llm.http_client import open_chat
 from shunter.messages import Analysis, Candidate, Request, from_json, to_json
@@ -39,7 +40,8 @@ def ask(llm):
     def ask(reply, text="my cart is empty"):
         llm.script = lambda call: reply
         match = FuzzyMatch((Candidate("order/cart", 0.4, "d"), Candidate("payment", 0.3)))
-        return chooser.ask(RequestState(Request("r", text), text, fuzzy=match, analysis=BY_KEYWORDS), time.time() + 30)
+        state = RequestState(Request("r", text), text, fuzzy=match, analysis=BY_KEYWORDS, excluded={"admin": "a rule"})
+        return chooser.ask(state, time.time() + 30)
 
     return ask
 
@@ -128,7 +130,7 @@ def test_the_request_stays_one_string_of_data(ask, llm):
     call = llm.calls[-1]
     assert json.loads(call.user) == {
         "candidates": [
-            {"scene": "order/cart", "description": "The basket", "examples": ["d", "a", "b"]},
+            {"scene": "order/cart", "description": "The basket", "examples": ["a", "b", "c"]},
             {"scene": "payment", "description": "", "examples": []},
         ],
         "request": text,
@@ -136,6 +138,21 @@ def test_the_request_stays_one_string_of_data(ask, llm):
     schema = call.body["response_format"]["json_schema"]["schema"]
     assert schema["properties"]["scene"]["enum"] == ["order/cart", "payment", "none"]
     assert (schema["required"], schema["additionalProperties"]) == (list(schema["properties"]), False)
+
+
+@pytest.mark.parametrize(("said", "sure"), [(True, True), ("True", True), (False, False), ("no", False), (None, False)])
+def test_an_answer_needs_only_a_scene_and_is_sure_only_if_it_says_so(ask, said, sure):
+    assert ask({"scene": "payment", "sure": said}) == LlmChoice("payment", BY_KEYWORDS, sure=sure)
+
+
+@pytest.mark.parametrize(("scenes", "offered", "examples"), [(20, 20, 3), (90, 90, 1), (130, 130, 0), (400, 2, 3)])
+def test_all_scenes_are_offered_with_as_many_examples_as_fit_or_else_the_best(scenes, offered, examples):
+    texts = [letter * 50 for letter in "abcd"]
+    catalog = Catalog(scenes=[Scene(name=f"s{at}", description="d" * 60, examples=texts) for at in range(scenes)])
+    match = FuzzyMatch((Candidate("s7", 0.4, texts[3]), Candidate("s3", 0.3)))
+    found = Candidates(catalog).offered(RequestState(Request("r", "text"), "text", fuzzy=match))
+    assert (len(found), len(found[0].examples)) == (offered, examples)
+    assert found[0].scene == ("s0" if offered == scenes else "s7")
 
 
 def test_the_fingerprint_follows_the_model(llm):

@@ -45,12 +45,14 @@ class KeywordScore:
 class LlmChoice:
     """The LLM's answer. `scene` is one of the offered candidates, or None if the request fits none of them.
 
-    `tied` is true if the LLM named several scenes. The keyword score then chose among them, if it could.
+    `tied` is true if the LLM named several scenes. The keyword score then chose among them, if it could. `sure` is true
+    if the LLM said that its answer is clearly right.
     """
 
     scene: str | None
     analysis: Analysis
     tied: bool = False
+    sure: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,7 +87,8 @@ class RequestState:
         text: The part of the request's text that layers match on.
         message: The request as the read layer divided it into subject, body and earlier messages.
         final: Whether the request must fall back, as an automatic reply must. No later layer then sees it.
-        excluded: The scenes that the request's `meta` rules out, each with the reason. No layer may choose one.
+        excluded: The scenes that the request's `meta` rules out or that it declines, each with the reason. No layer may
+            choose one.
         twins: For the scene that stands for a group of twins in the fuzzy layer, the twin that `meta` picks.
         rule: The rule on `meta` that chose the scene, or that ruled out the one which the text would have chosen.
         flags: The decision's `flags`.

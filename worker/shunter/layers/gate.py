@@ -120,8 +120,8 @@ class Gate:
         return self.llm is None or (self.llm.decides and (match.confidence or 0.0) >= self.llm.floor)
 
     def judge_llm(self, match: FuzzyMatch, choice: LlmChoice) -> Verdict:
-        """Route to the LLM's choice if it is one of the candidates, and otherwise fall back."""
-        if any(candidate.scene == choice.scene for candidate in match.candidates):
+        """Route to the LLM's choice if it made one, and otherwise fall back."""
+        if choice.scene:
             return Verdict("llm", choice.scene)
         if choice.tied:
             return Verdict("fallback", reason="ambiguous", detail="the LLM found several candidates equally good")

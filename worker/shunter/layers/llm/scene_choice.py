@@ -11,9 +11,10 @@ from shunter.catalog.model import Catalog
 from shunter.layers.findings import LlmChoice, RequestState
 from shunter.layers.keyword.analysis import complexity_of
 from shunter.layers.keyword.score import SceneScorer
+from shunter.layers.llm.candidates import EXAMPLE_CHARACTERS, EXAMPLES_SHOWN, MAX_BYTES, Candidates
 from shunter.llm.chat import Chat, Schema, asking_about
 from shunter.llm.reply import Answer
-from shunter.messages import Analysis, Candidate, Intent
+from shunter.messages import Analysis, Intent
 from shunter.origin import joined, origin_of
 from shunter.text import printable
 
@@ -29,6 +30,7 @@ def answer_schema(offered: Sequence[str]) -> Schema:
     words = _array({"type": "string"})
     return _strict(
         scene={"type": "string", "enum": [*offered, NONE]},
+        sure={"type": "boolean"},
         tied=_array({"type": "string", "enum": list(offered)}),
         intent={"type": "string", "enum": INTENTS},
         entities=words,
@@ -100,41 +102,40 @@ PROMPT = files(__package__).joinpath("prompt.txt").read_text(encoding="utf-8")
 # Added for a request that has earlier turns. It is not in the fingerprint, so certificates without conversations hold.
 CONVERSATION_PROMPT = files(__package__).joinpath("conversation_prompt.txt").read_text(encoding="utf-8")
 TURNS_SHOWN = 4
-# With five candidates, these keep a call near 600 tokens for requests of ordinary length.
-EXAMPLES_SHOWN = 3
-EXAMPLE_CHARACTERS = 300
 
 
 def llm_fingerprint(chat: Chat | None) -> str | None:
     """Return a hash of the model and the prompt, by which a calibration knows the LLM that it measured."""
     if chat is None:
         return None
-    setup = orjson.dumps([chat.model, PROMPT, answer_schema([]), EXAMPLES_SHOWN, EXAMPLE_CHARACTERS])
+    setup = orjson.dumps([chat.model, PROMPT, answer_schema([]), MAX_BYTES, EXAMPLES_SHOWN, EXAMPLE_CHARACTERS])
     return hashlib.sha256(setup).hexdigest()[:12]
 
 
 class SceneChooser:
-    """Asks the LLM which of the fuzzy layer's candidates a request belongs to."""
+    """Asks the LLM which scene a request belongs to, and whether it is sure."""
 
     def __init__(self, catalog: Catalog, chat: Chat) -> None:
-        self._catalog = catalog
+        self._redact = catalog.redactor
         self._chat = chat
+        self._candidates = Candidates(catalog)
         self._scorer = SceneScorer(catalog)
 
     def ask(self, state: RequestState, deadline: float) -> LlmChoice:
         """Return the LLM's choice. Raises LlmFailure unless it names an offered scene, or none, by `deadline`."""
-        candidates = state.fuzzy.candidates
+        candidates = self._candidates.offered(state)
         offered = [candidate.scene for candidate in candidates]
         if not offered:
             return LlmChoice(None, state.analysis)
-        # As a JSON string, the request cannot close its own quotes and pose as part of the prompt.
         turns = state.conversation.turns[-TURNS_SHOWN:] if state.conversation else ()
-        redact, request = self._catalog.redactor, state.request
-        masked = (turn.masked(redact) for turn in turns)
-        said = [{"text": turn.text, "scene": turn.scene, "reply": turn.reply} for turn in masked]
-        earlier = {"earlier_turns": said} if turns else {}
-        text = state.masked_text(redact)
-        question = {"candidates": list(map(self._describe, candidates)), **earlier, "request": text}
+        # The candidates come first, since they are the same in every question.
+        question: dict[str, object] = {"candidates": candidates}
+        if turns:
+            masked = (turn.masked(self._redact) for turn in turns)
+            question["earlier_turns"] = [{"text": one.text, "scene": one.scene, "reply": one.reply} for one in masked]
+        # As a JSON string, the request cannot close its own quotes and pose as part of the prompt.
+        question["request"] = state.masked_text(self._redact)
+        request = state.request
         origin = origin_of(request.id, request.conversation, request.meta)
         with asking_about(joined(origin, *(turn.origin for turn in turns))):
             answer = self._chat.ask(
@@ -148,10 +149,5 @@ class SceneChooser:
         chosen = chosen_scenes(answer, offered) or []
         if len(chosen) > 1:
             return LlmChoice(self._scorer.best(analysis, among=chosen).scene, analysis, tied=True)
-        return LlmChoice(chosen[0] if chosen else None, analysis)
-
-    def _describe(self, candidate: Candidate) -> dict[str, object]:
-        scene = self._catalog.by_name[candidate.scene]
-        examples = list(dict.fromkeys(filter(None, (candidate.nearest, *scene.examples[:EXAMPLES_SHOWN]))))
-        shown = [self._catalog.redactor(example)[:EXAMPLE_CHARACTERS] for example in examples[:EXAMPLES_SHOWN]]
-        return {"scene": scene.name, "description": scene.description, "examples": shown}
+        sure = str(answer.get("sure")).lower() == "true"
+        return LlmChoice(chosen[0] if chosen else None, analysis, sure=sure)

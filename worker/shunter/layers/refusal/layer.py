@@ -83,7 +83,8 @@ class RefusalLayer(Layer):
             and self._asks_anyway(rest, scene, refused)
         ):
             scenes.remove(scene)
-        # Without its candidacy, a refused scene cannot be chosen by the LLM either.
+        # Excluded scenes are not offered to the LLM.
+        state.excluded = state.excluded | {scene: f"the request declines what {scene} does" for scene in scenes}
         state.exact, state.fuzzy = found.exact, without_scenes(found.fuzzy, scenes)
         state.verdict, state.steps = found.verdict, found.steps
         state.flags += ("refusal",)
