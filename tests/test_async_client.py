@@ -117,7 +117,7 @@ def test_watch_follows_decisions(redis, settings, router):
     async def scenario(client):
         decisions = client.watch()
         first = asyncio.ensure_future(anext(decisions))
-        await until(redis.pubsub_channels)
+        await until(lambda: any(one["cmd"] == "xread" for one in redis.client_list()))
         with consuming(router, settings):
             assert await client.submit(QUOTE) == (await first).id
         await decisions.aclose()

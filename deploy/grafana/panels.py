@@ -70,6 +70,18 @@ KEEPING_UP = (
         {"backlog": "max(shunter_backlog)", "dead letters": "max(shunter_dead_letters_stored)"},
     ),
     Chart(
+        "How far back history goes",
+        "Less than SHUNTER_HISTORY_TTL means that it is bound by memory. A named reader must not fall further behind.",
+        "s",
+        {"oldest record": "max(shunter_history_seconds)"},
+    ),
+    Chart(
+        "Memory of history",
+        "At most SHUNTER_HISTORY_MB, and a tenth of Redis's maxmemory.",
+        "decbytes",
+        {"history": "max(shunter_history_bytes)"},
+    ),
+    Chart(
         "Workers",
         "Those that are consuming, and how many hold each bundle. A swap shows as one line replacing another.",
         "short",

@@ -79,7 +79,7 @@ def test_send_waits_for_the_decision_and_status_finds_it(cli, router, settings):
 
 def test_tail_shows_decisions_and_takes_none(cli, router, settings, redis):
     def send_once_watched():
-        eventually(lambda: redis.pubsub_channels())
+        eventually(lambda: sum(one["cmd"] == "xread" for one in redis.client_list()))
         Client().submit(QUOTE)
 
     with consuming(router, settings), ThreadPoolExecutor() as pool:

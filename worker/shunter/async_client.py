@@ -11,11 +11,12 @@ from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 import redis
 
 from shunter.client import Client, Wait, request_list
-from shunter.messages import Decision, Request, from_json
+from shunter.messages import Decision, Request
 from shunter.plans.state import PlanRun
 from shunter.settings import load_settings
 from shunter.transport.batcher import Batcher
-from shunter.transport.connection import connect_async
+from shunter.transport.connection import connect
+from shunter.transport.history import History
 from shunter.transport.keys import Keys
 from shunter.transport.wakeups import Wakeups
 
@@ -112,13 +113,13 @@ class AsyncClient:
         """Follow decisions as they are published, with `async for`. This takes nothing from any queue.
 
         Returns:
-            An endless iterator. It misses what is decided while its connection is down.
+            An endless iterator, like that of `Client.watch`.
         """
-        async with connect_async(self._settings) as client, client.pubsub(ignore_subscribe_messages=True) as channel:
-            await channel.subscribe(self._keys.decisions)
+        with connect(self._settings) as connection:
+            pages = History(connection, self._keys).new_decisions()
             while True:
-                if message := await channel.get_message(timeout=1):
-                    yield from_json(Decision, message["data"], "decision")
+                for decision in await asyncio.to_thread(pages.__next__):
+                    yield decision
 
     async def _call(self, function: Callable[[], T]) -> T:
         return await asyncio.get_running_loop().run_in_executor(self._threads, function)

@@ -17,6 +17,7 @@ from shunter.transport.bundle_registry import BundleRegistry
 from shunter.transport.connection import connect
 from shunter.transport.conversation_store import ConversationStore
 from shunter.transport.feedback_sender import FeedbackSender, latest_decision
+from shunter.transport.history import History
 from shunter.transport.keys import Keys
 from shunter.transport.outcomes import record_outcome
 from shunter.transport.plan_control import PlanControl
@@ -363,13 +364,11 @@ class Client:
         """Follow decisions as they are published. This takes nothing from any queue.
 
         Returns:
-            An endless iterator. It misses what is decided while its connection is down.
+            An endless iterator, which outlasts a restart of Redis. A decision that is past `SHUNTER_DECISION_TTL` when
+            it is read has only what history keeps of it.
         """
-        with self._redis.pubsub(ignore_subscribe_messages=True) as channel:
-            channel.subscribe(self._keys.decisions)
-            while True:
-                if message := channel.get_message(timeout=1):
-                    yield from_json(Decision, message["data"], "decision")
+        for decisions in History(self._redis, self._keys).new_decisions():
+            yield from decisions
 
     def _conversations(self, catalog: str | None) -> ConversationStore:
         return ConversationStore(self._redis, Keys(self._keys.prefix, check_catalog_name(catalog) if catalog else None))

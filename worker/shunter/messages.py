@@ -357,6 +357,7 @@ class Decision:
         read: The text that was routed, if it is not simply `text`: for a mail, its subject and its sender's own words.
         rule: The rules on `meta` that chose the scene or the queue, or that ruled out the best scene.
         catalog_name: The request's `catalog`: the name of the catalogue that decided, or None for the unnamed one.
+        time: When it was decided, in seconds since the epoch. It plays no part in comparing decisions.
     """
 
     v: int = 1
@@ -388,6 +389,7 @@ class Decision:
     read: str | None = None
     rule: str | None = None
     catalog_name: str | None = None
+    time: float | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True, slots=True)

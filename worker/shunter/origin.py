@@ -3,11 +3,15 @@
 Samples and learned rows outlive their decision. They keep its origin, by which `shunter forget` still finds them.
 """
 
+import json
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from hashlib import blake2b
 from itertools import islice
 from typing import Any
+
+from shunter.errors import InvalidMessage
+from shunter.text import quoted
 
 Origin = tuple[str, ...]
 
@@ -28,6 +32,11 @@ def meta_hash(key: str, value: object) -> str:
     return _hash("meta", f"{key.strip()}\0{str(whole).strip()}".casefold())
 
 
+def meta_hashes(conditions: Iterable[str]) -> Origin:
+    """Return the hashes that conditions name. Each is `KEY=VALUE` or a JSON object. Raises InvalidMessage."""
+    return tuple(meta_hash(key, value) for condition in conditions for key, value in _parse_condition(condition))
+
+
 def meta_values(meta: Any) -> Iterator[tuple[str, object]]:
     """Yield each key with its value. A nested key is dotted, and each item of a list counts as its key's value."""
     waiting = deque([("", meta)])
@@ -44,6 +53,19 @@ def meta_values(meta: Any) -> Iterator[tuple[str, object]]:
 def joined(*origins: Origin) -> Origin:
     """Return the origin of a text that several requests had."""
     return tuple(dict.fromkeys(part for origin in origins for part in origin))
+
+
+def _parse_condition(condition: str) -> list[tuple[str, object]]:
+    key, _, value = condition.partition("=")
+    pairs: list[tuple[str, object]] = [(key, value)]
+    if condition.lstrip().startswith("{"):
+        try:
+            pairs = list(meta_values(json.loads(condition)))
+        except (ValueError, RecursionError):
+            pairs = []
+    if not pairs or not all(key.strip() and str(value).strip() for key, value in pairs):
+        raise InvalidMessage(f"--meta {quoted(condition)} is neither KEY=VALUE, such as customer=42, nor a JSON object")
+    return pairs
 
 
 def _hash(kind: str, value: str) -> str:

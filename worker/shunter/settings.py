@@ -42,6 +42,8 @@ class Settings(BaseSettings):
     max_backlog: NonNegativeInt = 1_000_000
     max_queue_depth: NonNegativeInt = 0
     max_dead: PositiveInt = 1_000_000
+    history_ttl: PositiveInt = 7 * 24 * 3600
+    history_mb: NonNegativeInt = 200
     sample_size: NonNegativeInt = 10_000
     sample_ttl: PositiveInt = 7 * 24 * 3600
     audit_size: NonNegativeInt = 2000

@@ -14,6 +14,7 @@ from shunter.cli import (
     demo,
     evaluate,
     forget,
+    history,
     index,
     learn,
     operate,
@@ -34,7 +35,9 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for group in (demo, catalog, route, evaluate, tune, index, serve, send, operate, plans, review, learn, audit, forget):
+_PREPARING = (demo, catalog, route, evaluate, tune, index)
+_OPERATING = (serve, send, operate, history, plans, review, learn, audit, forget)
+for group in (*_PREPARING, *_OPERATING):
     app.add_typer(group.commands)
 
 

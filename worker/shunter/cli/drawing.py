@@ -11,6 +11,7 @@ from rich.text import Text
 from shunter.messages import DIMENSIONS, Budget, Decision, Plan, Topology
 from shunter.plans.state import PlanRun, StepRun
 from shunter.text import printable
+from shunter.transport.history_record import HistoryRecord
 
 _LAYER_STYLES = {"fallback": "yellow", "composite": "magenta", "llm": "cyan"}
 _NAMES_SHOWN, _FILES_PER_STEP = 8, 3
@@ -50,6 +51,28 @@ def draw_line(decision: Decision) -> Text:
     return Text.assemble(
         f"{decision.layer:<10}", outcome(decision), "  ", (printable(decision.read or decision.text, 100), "dim")
     )
+
+
+def draw_record(record: HistoryRecord) -> Text:
+    """Return a record of the history: what happened and, on a second line, why."""
+    start = Text.assemble((local_time(record.time), "dim"), f"  {printable(record.id)}  ")
+    if record.event == "plan_ended":
+        ending = ", ".join(filter(None, [f"plan {record.status}", f"{record.tokens or 0:,} tokens", record.cause]))
+        return start.append(printable(ending), "green" if record.status == "done" else "yellow")
+    if record.event == "rerouted":
+        part = f"step {record.step} " if record.step else ""
+        start.append(printable(f"{part}rerouted from {record.rerouted_from[-1] or 'fallback'} to") + " ")
+    where = record.queue or " + ".join(step.scene or "fallback" for step in record.steps)
+    start.append(printable(where), _LAYER_STYLES.get(record.layer, "green"))
+    scores = ", ".join(f"{candidate.scene} {candidate.confidence:.2f}" for candidate in record.candidates)
+    layer = f"{record.layer} {_percent(record.confidence)}".strip()
+    why = (layer, record.reason, record.detail, record.rule, record.topology, *record.flags, scores)
+    start.append(f"  {printable(record.text, 100)}\n    ")
+    return start.append(printable("; ".join(filter(None, why))), "dim")
+
+
+def local_time(seconds: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(seconds))
 
 
 def draw_decision(decision: Decision) -> RenderableType:

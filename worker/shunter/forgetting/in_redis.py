@@ -16,6 +16,7 @@ from shunter.transport.agent_queues import all_destinations
 from shunter.transport.audit_sample import AuditSample, SampledDecision
 from shunter.transport.conversation_store import ConversationStore
 from shunter.transport.failed_messages import failed_key
+from shunter.transport.history import History
 from shunter.transport.keys import Keys, split_conversation
 from shunter.transport.llm_cache import FORMAT as CACHE_FORMAT
 from shunter.transport.outbox import Outbox
@@ -68,6 +69,7 @@ class RedisSweep:
         self._conversations()
         self._strings("LLM cache", keys.key("llm", CACHE_FORMAT, "answer", ""), self._has_answer)
         self._samples()
+        self.found["history"] += History(self._redis, keys).forget(self._selection.has_record, self._delete)
         self._records_of_ids()
         return self
 

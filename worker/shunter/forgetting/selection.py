@@ -9,10 +9,11 @@ from shunter.catalog.model import Catalog, Row
 from shunter.catalog.redaction import Redactor
 from shunter.errors import ShunterError
 from shunter.learning.review_queue import request_key
-from shunter.origin import Origin, meta_hash, meta_values, origin_of
+from shunter.origin import Origin, meta_hash, meta_hashes, meta_values, origin_of
 from shunter.plans.attempts import request_id
 from shunter.reading.message import plain_text, read_message
-from shunter.text import is_blank, quoted
+from shunter.text import is_blank
+from shunter.transport.history_record import HistoryRecord, text_digest
 from shunter.transport.traffic_sample import MAX_TEXT
 
 
@@ -58,14 +59,17 @@ class Selection:
         self._redactors: set[Redactor] = set()
         self.published_names: Collection[str] = ()
         self._named = {*(origin_of(id)[0] for id in ids), *(origin_of(None, name)[0] for name in conversations)}
-        self._meta = {meta_hash(*pair) for condition in meta for pair in _parse_condition(condition)}
+        self._meta = set(meta_hashes(meta))
         self._texts = tuple(texts)
         self._named_texts = set(map(text_key, texts))
+        self._named_digests = set(map(text_digest, texts))
 
     def mask_with(self, catalogs: Iterable[Catalog]) -> None:
         """Also look for texts as the `redact` of these catalogues would have stored them."""
         self._redactors |= {catalog.redactor for catalog in catalogs if catalog.redactor}
-        self._named_texts |= {text_key(redact(text)) for text in self._texts for redact in self._redactors}
+        masked = [redact(text) for text in self._texts for redact in self._redactors]
+        self._named_texts.update(map(text_key, masked))
+        self._named_digests.update(map(text_digest, masked))
 
     @property
     def names_any_text(self) -> bool:
@@ -97,6 +101,17 @@ class Selection:
         by_text = self.names_text if row.conversation else self.has_text
         if found := self.has_origin(row.whole_origin) or by_text(row.full_text):
             self.add_text(row.text, row.subject)
+        return found
+
+    def has_record(self, record: HistoryRecord) -> bool:
+        """Return whether a record of the history is selected. A decision's record must come before its later events."""
+        if record.catalog_name != self.catalog:
+            return self._has_id_of_other_catalog(record.id, record.catalog_name)
+        origin = (*origin_of(record.id, record.conversation), *record.origin)
+        follows = record.event != "decided" and record.id in self.found_ids
+        found = self.has_sample(record.text, origin) or record.text_digest in self._named_digests or follows
+        if found:
+            self.found_ids.add(record.id)
         return found
 
     def has_message(self, message: Any) -> bool:
@@ -155,12 +170,3 @@ def parsed(value: Any) -> Any:
 def decoded(fields: Mapping[bytes, bytes]) -> dict[str, str]:
     """Return the fields of a stream entry as text."""
     return {name.decode(errors="replace"): value.decode(errors="replace") for name, value in fields.items()}
-
-
-def _parse_condition(condition: str) -> list[tuple[str, object]]:
-    key, _, value = condition.partition("=")
-    pairs: list[tuple[str, object]]
-    pairs = list(meta_values(parsed(condition))) if condition.lstrip().startswith("{") else [(key, value)]
-    if not pairs or not all(key.strip() and str(value).strip() for key, value in pairs):
-        raise ShunterError(f"--meta {quoted(condition)} is neither KEY=VALUE, such as customer=42, nor a JSON object")
-    return pairs

@@ -1,5 +1,6 @@
 """Sends a step of a plan to another scene, after feedback said that it went to the wrong one."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 from shunter.catalog.model import Catalog
@@ -43,6 +44,17 @@ def as_decision(run: PlanRun, state: StepRun) -> Decision:
     step = state.step
     part = replace(run.decision, text=step.text, scene=step.scene, queue=state.destination.queue, subject=None)
     return replace(part, layer=step.layer or "exact", detail=state.routed_by, rerouted_from=state.rerouted_from)
+
+
+def reroutes_between(previous: PlanRun, run: PlanRun) -> Iterator[tuple[Decision, str | None]]:
+    """Yield each decision that rerouted the request since `previous`, with the step's id if it is only of one part."""
+    if run.decision.rerouted_from != previous.decision.rerouted_from:
+        yield run.decision, None
+    for before, state in zip(previous.steps, run.steps, strict=False):
+        if state.rerouted_from != before.rerouted_from:
+            step = state.step
+            part = replace(as_decision(run, state), read=None, plan=None)
+            yield replace(part, confidence=step.confidence, reason=step.reason, candidates=step.candidates), step.id
 
 
 def count_refusal(run: PlanRun, feedback: Result, now: float) -> PlanRun:

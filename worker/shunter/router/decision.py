@@ -56,6 +56,7 @@ def build_decision(state: RequestState, catalog: Catalog, version: str, started:
         catalog=version,
         catalog_name=request.catalog,
         elapsed_ms=round((time.perf_counter() - started) * 1000, 3),
+        time=round(time.time(), 3),
     )
 
 

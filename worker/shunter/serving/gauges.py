@@ -1,6 +1,7 @@
 """Gauges that are read when Prometheus asks."""
 
 import math
+import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 
@@ -15,6 +16,7 @@ from shunter.serving.bundle_watcher import BundleWatcher
 from shunter.transport.agent_queues import outside_queues, queue_depths
 from shunter.transport.audit_labels import BundleAudit
 from shunter.transport.failed_messages import failed_counts
+from shunter.transport.history import History
 from shunter.transport.keys import Keys
 from shunter.transport.outbox import Outbox, OutboxBacklog
 from shunter.transport.server_stats import read_queue_stats
@@ -44,6 +46,7 @@ class Gauges(Collector):
             yield Gauge("shunter_backlog_age_seconds", "Age of the oldest request not yet decided", stats.backlog_age)
             yield Gauge("shunter_dead_letters_stored", "Dead letters that await a replay", stats.dead_letters)
             yield Gauge("shunter_plans_running", "Plans that await an agent's result", stats.running_plans)
+            yield from _history_gauges(History(self._redis, self._keys))
             queues = {name: queue for watcher in watchers for name, queue in watcher.queues.items()}
             depths = queue_depths(self._redis, queues)
             yield _labelled("shunter_agent_queue_depth", "Messages on an agent's queue", "queue", depths)
@@ -71,6 +74,13 @@ def _catalog_gauges(watcher: BundleWatcher) -> Iterator[Gauge]:
         yield from _router_gauges(router, status, metrics.recent_fallbacks[watcher.name].copy())
         yield from _audit_gauges(watcher.audit.summary(router.version))
         yield from _shift_gauges(watcher.shift.shift(router))
+
+
+def _history_gauges(history: History) -> Iterator[Gauge]:
+    _, size = history.size()
+    yield Gauge("shunter_history_bytes", "The memory that history takes in Redis", size)
+    oldest = history.oldest_time()
+    yield Gauge("shunter_history_seconds", "How far back history goes", time.time() - oldest if oldest else 0)
 
 
 def _outbox_gauges(backlogs: Mapping[str, OutboxBacklog]) -> Iterator[Gauge]:

@@ -67,7 +67,7 @@ class Publisher:
         settlements = []
         for item, plan in zip(batch, plans, strict=True):
             target = plan or catalog.destination(item.decision.scene, meta=item.decision.meta)
-            settlements.append(self.settler.decided(item.entry, item.request, item.decision, target))
+            settlements.append(self.settler.decided(item.entry, item.request, item.decision, target, catalog.redactor))
             settlements[-1].turn = item.turn
         receipts = self.settler.settle(settlements)
         published = []

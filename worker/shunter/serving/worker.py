@@ -28,6 +28,7 @@ from shunter.serving.supervisor import Supervisor
 from shunter.settings import Settings
 from shunter.transport.connection import SOCKET_TIMEOUT, connect
 from shunter.transport.fleet import Fleet, Heartbeat
+from shunter.transport.history import History
 from shunter.transport.keys import Keys
 from shunter.transport.server_stats import require_supported, server_warnings
 
@@ -44,6 +45,7 @@ class WorkerProcess:
         self._redis = redis = connect(settings, retries=1)
         keys = Keys(settings.prefix)
         self._fleet = Fleet(redis, keys)
+        self._history = History(redis, keys)
         self._preflight()
         self._stopping = threading.Event()
         self._catalogs = catalogs = CatalogWatcher(redis, settings)
@@ -125,6 +127,8 @@ class WorkerProcess:
 
     def _report_and_poll(self) -> None:
         while not self._stopping.is_set():
+            with suppress(RedisError):
+                self._history.trim(self._settings)
             try:
                 self._fleet.report(self._heartbeat())
                 self._fleet.workers()

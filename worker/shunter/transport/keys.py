@@ -52,9 +52,13 @@ class Keys:
         return self.key("shadow")
 
     @property
-    def decisions(self) -> str:
-        """The channel on which decisions are announced to `tail`."""
-        return self.key("decisions")
+    def history(self) -> str:
+        return self.key("history", "1")
+
+    @property
+    def history_readers(self) -> str:
+        """The hash that holds each named reader's position in the history."""
+        return self.key("history", "1", "readers")
 
     @property
     def ended_plans(self) -> str:

@@ -5,7 +5,6 @@
 -- Lua does not roll back, so all that can fail is checked before a settlement's first write. The first line makes
 -- Redis refuse the whole script when it is full or a replica.
 local config, settlements = cjson.decode(ARGV[1]), cjson.decode(ARGV[2])
-local watchers = redis.pcall('PUBSUB', 'NUMSUB', config.channel)[2] or 0
 
 -- A message's own fields with these names are not copied to its dead letter.
 local DEAD_LETTER_FIELDS = {v = true, cause = true, error = true, source = true, entry = true}
@@ -174,7 +173,7 @@ local function settle(job)
   if job.correction then redis.pcall('XADD', job.correction.stream, '*', 'note', job.correction.note) end
   if job.claim then set_and_announce(job.claim, job.digest, config.id_ttl) end
   if job.outcome then redis.call('SET', job.outcome, job.kept, 'EX', config.decision_ttl) end
-  if job.decision and watchers > 0 then redis.pcall('PUBLISH', config.channel, job.decision) end
+  for _, record in ipairs(job.history) do redis.pcall('XADD', config.history, '*', 'record', record) end
   return finish(job, entry, 'ok')
 end
 

@@ -1,23 +1,27 @@
 """Settlements. A settlement is all the writes that finish one message, and settle.lua makes them atomically."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import orjson
 from redis import Redis
 
+from shunter.catalog.redaction import Redactor
 from shunter.catalog.section import Destination
 from shunter.deliveries.registry import find_delivery
 from shunter.errors import ShunterError
 from shunter.messages import Decision, Request, adapter, agent_json, to_json
+from shunter.plans.misrouted import reroutes_between
 from shunter.plans.run import Transition
 from shunter.settings import Settings
 from shunter.transport.connection import load_script
 from shunter.transport.conversation_store import TurnUpdate
 from shunter.transport.failed_messages import failed_key
+from shunter.transport.history_record import decision_record, ending_record
 from shunter.transport.keys import GROUP, Keys
+from shunter.transport.published_redactor import published_redactor
 from shunter.transport.stream_reader import Entry
 from shunter.transport.traffic_sample import CorrectionEntry
 from shunter.transport.wire import content_digest, flat_fields
@@ -129,6 +133,7 @@ class Settlement:
         dead: The dead letter to make.
         turn: The next state of the request's conversation.
         correction: The correction that feedback gave.
+        history: The records to add to the history.
     """
 
     stream: str | None = None
@@ -143,6 +148,7 @@ class Settlement:
     dead: Failure | None = None
     turn: TurnUpdate | None = None
     correction: CorrectionEntry | None = None
+    history: Sequence[str] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -170,12 +176,13 @@ class Settler:
     """Builds settlements and runs them."""
 
     def __init__(self, redis: Redis, settings: Settings) -> None:
+        self._redis = redis
         self._settings = settings
         self._keys = keys = Keys(settings.prefix)
         self._script = load_script(redis, "settle")
         self._config = orjson.dumps(
             settings.model_dump(include={"id_ttl", "decision_ttl", "plan_ttl", "max_dead", "max_queue_depth"})
-            | {"group": GROUP, "channel": keys.decisions, "dead": keys.dead, "due_plans": keys.due_plans}
+            | {"group": GROUP, "history": keys.history, "dead": keys.dead, "due_plans": keys.due_plans}
             | {"conversation_ttl": settings.conversation_ttl, "ready": keys.ready_conversations}
             | {part: keys.conversation(part, "") for part in ("state", "reply", "turns")}
             | {"ended_plans": keys.ended_plans, "max_ended": ENDED_PLANS_LENGTH}
@@ -188,11 +195,21 @@ class Settler:
         return [Receipt(*(word.decode() for word in reply)) for reply in replies]
 
     def decided(
-        self, entry: Entry | None, request: Request, decision: Decision, target: Destination | Transition
+        self,
+        entry: Entry | None,
+        request: Request,
+        decision: Decision,
+        target: Destination | Transition,
+        redact: Redactor | None = None,
     ) -> Settlement:
-        """Return the settlement that delivers a decision to a destination, or starts its plan."""
+        """Return the settlement that delivers a decision to a destination, or starts its plan.
+
+        `redact` is that of the decision's catalogue. Without it, history keeps none of the request's text.
+        """
         settlement = _finishing(entry)
         self.keep_decision(settlement, decision)
+        if self._settings.history_mb:
+            settlement.history = [decision_record(decision, redact if self._settings.sample_size else None)]
         if self._settings.shadow:
             log = self._keys.shadow
             command = ("XADD", log, "MAXLEN", str(SHADOW_LENGTH), "*", "decision", None)
@@ -218,6 +235,8 @@ class Settler:
         """Return the settlement that delivers a request again, with the decision that replaces `wrong`."""
         settlement = self._once_for(entry, wrong, "rerouted")
         self.keep_decision(settlement, decision)
+        if self._settings.history_mb:
+            settlement.history = [decision_record(decision, self._redactor(decision))]
         if isinstance(target, Transition):
             return self._with_plan(settlement, target, None)
         settlement.pushes = [self._push(target, decision, settlement.decision)]
@@ -230,7 +249,7 @@ class Settler:
         return settlement
 
     def keep_decision(self, settlement: Settlement, decision: Decision) -> None:
-        """Make the settlement announce a decision, and keep it for `wait`."""
+        """Make the settlement carry a decision, and keep it for `wait`."""
         settlement.decision = agent_json(decision)
         if self._settings.decision_ttl:
             settlement.outcome = self._keys.outcome(decision.id)
@@ -256,7 +275,27 @@ class Settler:
     def _with_plan(self, settlement: Settlement, transition: Transition, previous: str | None) -> Settlement:
         settlement.plan = self._plan_update(transition, previous)
         settlement.pushes = [self._push(release.destination, release.decision) for release in transition.releases]
+        if self._settings.history_mb:
+            settlement.history = [*settlement.history, *self._plan_records(transition)]
         return settlement
+
+    def _plan_records(self, transition: Transition) -> Iterator[str]:
+        """Yield the history's records of the reroute and the end that a transition brings."""
+        run = transition.run
+        if transition.previous:
+            for decision, part in reroutes_between(transition.previous, run):
+                yield decision_record(decision, self._redactor(decision), part)
+        if transition.ends:
+            yield ending_record(run, self._redactor(run.decision) if run.cause else None)
+
+    def _redactor(self, decision: Decision) -> Redactor | None:
+        """Return what masks the decision's texts, or None if history is not to keep them."""
+        if not self._settings.sample_size:
+            return None
+        try:
+            return published_redactor(self._redis, Keys(self._keys.prefix, decision.catalog_name))
+        except ShunterError:  # A bundle that cannot be read must not hold up a plan.
+            return None
 
     def _plan_update(self, transition: Transition, previous: str | None) -> PlanUpdate:
         run = transition.run

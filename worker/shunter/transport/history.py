@@ -1,0 +1,178 @@
+"""History: one stream of records for all catalogues. settle.lua adds each as it publishes what the record tells."""
+
+import logging
+import time
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import Any
+
+from redis import ConnectionError, Redis, RedisError, ResponseError, TimeoutError
+
+from shunter.messages import Decision, from_json
+from shunter.settings import Settings
+from shunter.transport.history_query import START, HistoryQuery
+from shunter.transport.history_record import HistoryRecord, parse_record
+from shunter.transport.keys import Keys
+from shunter.transport.server_stats import read_memory
+
+log = logging.getLogger(__name__)
+
+# History never takes more of Redis's `maxmemory` than this, so that it cannot crowd out requests.
+MAX_SHARE = 0.1
+_PAGE = 1000
+_WAIT_SECONDS = 1
+# Redis keeps a stream in blocks of up to 4 kB, and estimates its size from this many.
+_BLOCKS_SAMPLED = 100
+# The size assumed of a record where the MEMORY command is refused. Most take less than half of it.
+_ASSUMED_BYTES = 1000
+
+
+class History:
+    """Searches, follows and trims the history."""
+
+    def __init__(self, redis: Redis, keys: Keys) -> None:
+        self._redis: Any = redis
+        self._keys = keys
+        self._stream = keys.history
+
+    def search(self, query: HistoryQuery, limit: int) -> list[HistoryRecord]:
+        """Return the newest `limit` records that match, oldest first, with their requests' later events."""
+        found: dict[str, HistoryRecord] = {}
+        for record in self._newest_first(query.start, query.end, query.needles()):
+            if query.matches(record):
+                found[record.position] = record
+                if len(found) == limit:
+                    break
+        if not found:
+            return []
+        earliest = {(record.catalog_name, record.id): _order(position) for position, record in found.items()}
+        # Only reroutes and the ends of plans store their event.
+        for record in self._newest_first(min(found, key=_order), "+", [b'"event":']):
+            match = earliest.get((record.catalog_name, record.id))
+            if match and record.event != "decided" and match < _order(record.position):
+                found[record.position] = record
+        return [found[position] for position in sorted(found, key=_order)]
+
+    def end(self) -> str:
+        """Return the position of the newest record."""
+        newest = self._redis.xrevrange(self._stream, count=1)
+        return str(newest[0][0].decode()) if newest else START
+
+    def pages_after(self, position: str, endless: bool) -> Iterator[list[HistoryRecord]]:
+        """Yield the records after a position, oldest first and a page at a time.
+
+        If `endless`, wait for more, also while Redis is away, and yield an empty page after each second of waiting.
+        """
+        while True:
+            try:
+                page = self._page_after(position, endless)
+            except (ConnectionError, TimeoutError):
+                if not endless:
+                    raise
+                time.sleep(_WAIT_SECONDS)
+                page = []
+            if page:
+                position = page[-1].position
+            elif not endless:
+                return
+            yield page
+
+    def pages_for(self, reader: str, start: str, endless: bool) -> Iterator[list[HistoryRecord]]:
+        """Yield the pages that a named reader has not had. A new reader begins after `start`.
+
+        A page counts as read when the next is asked for, so one that was interrupted comes again. A warning is
+        logged if history no longer reaches back to where the reader stopped.
+        """
+        saved = self._redis.hget(self._keys.history_readers, reader)
+        last_read = saved.decode() if saved else None
+        for page in filter(None, self.pages_after(last_read or start, endless)):
+            if last_read and not self._redis.xrange(self._stream, "-", last_read, 1):
+                since = _clock(_seconds(last_read))
+                until = _clock(page[0].time)
+                log.warning("Any records from %s to %s were dropped before %r read them.", since, until, reader)
+            yield page
+            last_read = page[-1].position
+            # The next page's position covers this one too.
+            with suppress(RedisError):
+                self._redis.hset(self._keys.history_readers, reader, last_read)
+
+    def new_decisions(self) -> Iterator[list[Decision]]:
+        """Yield the decisions made from now on, a page at a time. Each is whole if it is still kept for `wait`."""
+        for page in self.pages_after(self.end(), endless=True):
+            records = [record for record in page if record.event != "plan_ended"]
+            kept = self._redis.mget([self._keys.outcome(record.id) for record in records]) if records else []
+            yield list(map(_whole_decision, records, kept))
+
+    def trim(self, settings: Settings) -> None:
+        """Drop the records that are too old, and then the oldest of those that do not fit."""
+        seconds, _ = self._redis.time()
+        self._redis.xtrim(self._stream, minid=max(seconds - settings.history_ttl, 0) * 1000, approximate=False)
+        self._redis.expire(self._stream, settings.history_ttl)
+        limit = settings.history_mb * 1e6
+        if maxmemory := read_memory(self._redis).limit:
+            limit = min(limit, MAX_SHARE * maxmemory)
+        length, size = self.size()
+        if size > limit:
+            self._redis.xtrim(self._stream, maxlen=int(length * limit / size), approximate=False)
+
+    def size(self) -> tuple[int, int]:
+        """Return the number of records, and an estimate of their bytes."""
+        pipeline = self._redis.pipeline(transaction=False)
+        pipeline.xlen(self._stream).memory_usage(self._stream, samples=_BLOCKS_SAMPLED)
+        length, size = pipeline.execute(raise_on_error=False)
+        if isinstance(size, ResponseError):
+            return length, length * _ASSUMED_BYTES
+        return length, size or 0
+
+    def oldest_time(self) -> float | None:
+        """Return the time of the oldest record, or None if there is none."""
+        oldest = self._redis.xrange(self._stream, count=1)
+        return _seconds(oldest[0][0].decode()) if oldest else None
+
+    def forget(self, matches: Callable[[HistoryRecord], bool], delete: bool) -> int:
+        """Return the number of records that match, and delete them if asked. They are offered oldest first."""
+        count = 0
+        end = _order(self.end())
+        for page in self.pages_after(START, endless=False):
+            positions = [record.position for record in page if matches(record)]
+            count += len(positions)
+            if delete and positions:
+                self._redis.xdel(self._stream, *positions)
+            if _order(page[-1].position) >= end:
+                break
+        return count
+
+    def _page_after(self, position: str, wait: bool) -> list[HistoryRecord]:
+        reply = self._redis.xread({self._stream: position}, _PAGE, _WAIT_SECONDS * 1000 if wait else None)
+        entries = reply[0][1] if reply else []
+        return [parse_record(entry, fields[b"record"]) for entry, fields in entries]
+
+    def _newest_first(self, start: str, end: str, needles: list[bytes]) -> Iterator[HistoryRecord]:
+        """Yield the records between two positions whose JSON has all the needles, which spares parsing the rest."""
+        while page := self._redis.xrevrange(self._stream, end, start, _PAGE):
+            for position, fields in page:
+                if all(map(fields[b"record"].__contains__, needles)):
+                    yield parse_record(position, fields[b"record"])
+            end = f"({page[-1][0].decode()}"
+
+
+def _whole_decision(record: HistoryRecord, kept: bytes | None) -> Decision:
+    """Return the decision that is kept for `wait`, unless it has expired or a later one has replaced it."""
+    if kept:
+        decision = from_json(Decision, kept, "decision")
+        if (decision.catalog, decision.rerouted_from) == (record.catalog, record.rerouted_from):
+            return decision
+    return record.as_decision()
+
+
+def _order(position: str) -> tuple[int, ...]:
+    return tuple(map(int, position.split("-")))
+
+
+def _seconds(position: str) -> float:
+    return _order(position)[0] / 1000
+
+
+def _clock(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="seconds")
