@@ -67,7 +67,7 @@ def test_windows_files_yml_endings_and_subfolders_are_read_and_hidden_files_are_
         ("name: a\nexamples:\n  - fine\n  - #urgent\n", r"4: examples has a blank item"),
         ("name: a\nexamples:\n  - é😀 # fine\n  - order #123 is late\n", r"4: ' #' starts a comment"),
         ("name: a\nexamples: just one\n", r"2: examples: expected a list"),
-        ("name: a\ndescription: nothing else\n", r"1: scene 'a' has no way to match"),
+        ("name: a\nqueue: nothing.else\n", r"1: scene 'a' has no way to match"),
         ("name: None\nexamples: [x]\n", r"1: a scene may not be named 'None'"),
         (SCENE + "queue: ' '\n", r"3: the queue's name is blank"),
         (SCENE + "deliver: celery\n", r"3: 'deliver: celery' needs 'task'"),

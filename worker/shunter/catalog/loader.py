@@ -26,6 +26,7 @@ class Rejects(Section):
     """The content of rejects.yaml."""
 
     examples: tuple[str, ...] = ()
+    generated: tuple[str, ...] = ()
 
 
 def load_catalog(folder: Path) -> Catalog:
@@ -85,7 +86,9 @@ def parse_catalog(folder: Path, sources: Mapping[Path, str]) -> Catalog:
     scenes = _scenes(map(document, scene_paths(folder, sources)), config, deliveries)
     _raise_first(config_document, rule_problems(config.rules, scenes, config_document))
     rejects = _rejects(document(yaml_file(folder, "rejects")))
-    return Catalog(folder=folder, config=config, scenes=scenes, rejects=rejects)
+    return Catalog(
+        folder=folder, config=config, scenes=scenes, rejects=rejects.examples, generated_rejects=rejects.generated
+    )
 
 
 def _config(document: Document, deliveries: dict[str, str]) -> Config:
@@ -114,10 +117,11 @@ def _scenes(documents: Iterable[Document], config: Config, deliveries: dict[str,
     return tuple(scenes)
 
 
-def _rejects(document: Document) -> tuple[str, ...]:
-    examples = validate(Rejects, document.mapping(), document).examples
-    _raise_first(document, blank_items("examples", examples))
-    return examples
+def _rejects(document: Document) -> Rejects:
+    rejects = validate(Rejects, document.mapping(), document)
+    _raise_first(document, blank_items("examples", rejects.examples))
+    _raise_first(document, blank_items("generated", rejects.generated))
+    return rejects
 
 
 def _learned(path: Path, names: set[str]) -> tuple[Row, ...]:

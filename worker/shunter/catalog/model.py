@@ -32,6 +32,7 @@ class SelectorConfig(Section):
 
 
 DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 # The scene of a request that names a repository and matches no other.
 CODE_SCENE = "code"
 
@@ -40,7 +41,8 @@ class Scene(Destination, Condition):
     """One scene file: a kind of request, the ways to recognise it, and the queue that it goes to.
 
     Only requests whose `meta` meets `when` and `unless` may go to it. The first of `queues` whose condition a request
-    meets replaces `queue`.
+    meets replaces `queue`. `generated` holds the examples that an LLM wrote, and `card` the name on the agent card
+    that the scene was imported from.
     """
 
     name: str
@@ -50,6 +52,8 @@ class Scene(Destination, Condition):
     patterns: tuple[str, ...] = ()
     keywords: tuple[str, ...] = ()
     examples: tuple[str, ...] = ()
+    generated: tuple[str, ...] = omitted_when_unset(())
+    card: str | None = omitted_when_unset()
     queues: tuple[QueueRule, ...] = omitted_when_unset(())
 
     @model_validator(mode="before")
@@ -67,10 +71,18 @@ class Scene(Destination, Condition):
             ]
         return scene
 
-    @property
-    def matches_text(self) -> bool:
-        """Whether a request's text can lead to the scene. If not, only its `meta` can."""
-        return bool(self.examples or self.patterns or self.keywords)
+    def matches_meta(self, rules: Iterable[Rule]) -> bool:
+        """Return whether a request's `meta` can lead to the scene, by its `when` or by one of the catalogue's rules."""
+        return bool(self.when) or any(rule.scene == self.name for rule in rules)
+
+    def matches_text(self, rules: Iterable[Rule]) -> bool:
+        """Return whether a request's text can lead to the scene.
+
+        A description is enough, unless `meta` leads to the scene: there it only says what the scene is for.
+        """
+        if self.examples or self.generated or self.patterns or self.keywords:
+            return True
+        return bool(self.description.strip()) and not self.matches_meta(rules)
 
 
 class FixedGate(Section):
@@ -100,6 +112,7 @@ class Config(Section):
 
     format: Literal[1] = 1
     encoder: str = DEFAULT_ENCODER
+    languages: tuple[str, ...] = omitted_when_unset(())
     device: Literal["cpu", "cuda"] = "cpu"
     max_error: float = Field(0.03, gt=0, lt=1)
     gate: Literal["calibrated"] | FixedGate = "calibrated"
@@ -195,14 +208,15 @@ _redactor = lru_cache(maxsize=8)(Redactor)
 class Catalog(Section):
     """A whole catalogue: its settings, scenes, rejects and learned rows.
 
-    `rejects` are examples of requests that no scene owns. `learned` rows train the fuzzy layer, but the exact layer
-    does not match them.
+    `rejects` are examples of requests that no scene owns. `generated_rejects`, which an LLM wrote, and `learned` rows
+    train the fuzzy layer, but the exact layer does not match them.
     """
 
     folder: Path = Field(Path(), exclude=True)
     config: Config = Config()
     scenes: tuple[Scene, ...] = ()
     rejects: tuple[str, ...] = ()
+    generated_rejects: tuple[str, ...] = omitted_when_unset(())
     learned: tuple[Row, ...] = ()
 
     @cached_property
@@ -246,5 +260,6 @@ class Catalog(Section):
             config=self.config,
             scenes=tuple(scene.model_copy(update={"examples": kept(scene.examples)}) for scene in self.scenes),
             rejects=kept(self.rejects),
+            generated_rejects=self.generated_rejects,
             learned=tuple(row for row in self.learned if fold(row.full_text) not in unseen),
         )

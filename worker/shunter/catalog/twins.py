@@ -46,6 +46,7 @@ def with_twins_merged(catalog: Catalog) -> Catalog:
             scene.model_copy(update={"examples": examples.get(scene.name, scene.examples)}) for scene in scenes
         ),
         rejects=catalog.rejects,
+        generated_rejects=catalog.generated_rejects,
         learned=tuple(
             row.model_copy(update={"scene": first_of.get(row.scene or "", row.scene)}) for row in catalog.learned
         ),

@@ -103,14 +103,15 @@ def scene_problems(scene: Scene, config: Config, deliveries: dict[str, str]) -> 
         yield ("name",), "the scene's name is blank"
     if label_key(scene.name) == OUT_OF_SCOPE:
         yield ("name",), f"a scene may not be named {scene.name!r}: that label means out of scope (see rejects.yaml)"
-    if not (scene.matches_text or scene.when or any(rule.scene == scene.name for rule in config.rules)):
-        yield ("name",), f"scene {scene.name!r} has no way to match; give it examples, keywords, patterns or `when`"
+    if not (scene.matches_text(config.rules) or scene.matches_meta(config.rules)):
+        ways = "a description, examples, keywords, patterns or `when`"
+        yield ("name",), f"scene {scene.name!r} has no way to match; give it {ways}"
     if scene.repo is not None and scene.repo not in config.repos:
         yield (
             ("repo",),
             f"repo {scene.repo!r} is not under 'repos' in catalog.yaml; {suggest(scene.repo, config.repos)}",
         )
-    for key in ("patterns", "keywords", "examples"):
+    for key in ("patterns", "keywords", "examples", "generated"):
         yield from blank_items(key, getattr(scene, key))
     for index, pattern in enumerate(scene.patterns):
         if cause := _pattern_error(pattern):

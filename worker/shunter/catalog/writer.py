@@ -78,9 +78,9 @@ class CatalogDraft:
                 continue
             removed += len(unwanted)
             self._sources[path] = without_items(path, self._sources[path], "examples", unwanted)
-            if (scene := scenes.get(path)) and len(unwanted) == len(texts):
-                by_rule = any(rule.scene == scene.name for rule in catalog.config.rules)
-                if not (scene.patterns or scene.keywords or scene.when or by_rule):
+            if path in scenes and len(unwanted) == len(texts):
+                emptied = scenes[path].model_copy(update={"examples": ()})
+                if not (emptied.matches_text(catalog.config.rules) or emptied.matches_meta(catalog.config.rules)):
                     self._switched_off[path] = self._sources.pop(path)
         return removed, list(self._switched_off)
 

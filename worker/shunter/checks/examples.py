@@ -24,7 +24,9 @@ def label(scene: str | None) -> str:
 
 
 def scenes_with_few_examples(catalog: Catalog) -> list[str]:
-    sizes = sorted((len(set(map(fold, scene.examples))), scene.name) for scene in catalog.scenes if scene.matches_text)
+    """Describe each scene that has too few examples, generated ones included."""
+    scenes = [scene for scene in catalog.scenes if scene.matches_text(catalog.config.rules)]
+    sizes = sorted((len(set(map(fold, scene.examples + scene.generated))), scene.name) for scene in scenes)
     return [f"{name} has {size}" for size, name in sizes if size < MIN_EXAMPLES]
 
 

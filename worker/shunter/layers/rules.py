@@ -18,7 +18,7 @@ class RulesLayer(Layer):
     def __init__(self, catalog: Catalog) -> None:
         self._rules = catalog.config.rules
         self._conditional = [scene for scene in catalog.scenes if scene.is_conditional]
-        self._without_text = [scene for scene in catalog.scenes if not scene.matches_text]
+        self._without_text = [scene for scene in catalog.scenes if not scene.matches_text(self._rules)]
         self._twin_groups = twin_groups(catalog)
 
     def run(self, states: Sequence[RequestState], options: RunOptions) -> None:

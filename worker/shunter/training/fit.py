@@ -20,7 +20,7 @@ from shunter.training.estimate import estimate_exit, estimate_gate, estimate_qui
 from shunter.training.fit_heads import choose_letters_share, fit_exit, fit_full, fit_posterior, fit_quick
 from shunter.training.fit_traffic import TrafficFit, fit_traffic, group_rows
 from shunter.training.traffic_gate import traffic_cutoff
-from shunter.training.training_set import LEARNED, Embed, Encoded, TrainingSet, build_training_set
+from shunter.training.training_set import LEARNED, Embed, Encoded, TrainingSet, build_training_set, generated_in_use
 from shunter.training.tuned_model import load_held_out
 
 # Each fold lacks a tenth of the labels. With many rows, half as many folds lose as little and take half the memory.
@@ -50,7 +50,8 @@ def fit_fuzzy(catalog: Catalog, encoder: Encoder, embed: Embed, embed_half: Embe
     `embed` returns the encoder's vectors, usually from a cache, and `embed_half` those of its first half if it has one.
     """
     examples = _examples(catalog)
-    if isinstance(catalog.config.gate, FixedGate) or not (examples or any(one.description for one in catalog.scenes)):
+    described = any(scene.description or scene.generated for scene in catalog.scenes)
+    if isinstance(catalog.config.gate, FixedGate) or not (examples or described):
         return FittedFuzzy(_nearest_example_parts(catalog, examples, embed), cutoff=1.0, fallback_rate=1.0)
     training = build_training_set(catalog, encoder, embed)
     if rows := traffic_rows(catalog):
@@ -133,9 +134,13 @@ def _traffic_parts(fit: TrafficFit, encoded: Encoded, letters_share: float) -> d
 
 
 def _examples(catalog: Catalog) -> list[tuple[str, str]]:
-    return sorted(
-        {(row.scene, read_text(row.full_text)) for row in catalog.rows() if row.scene and row.scene in catalog.by_name}
-    )
+    """Return the scene and the text of each example. A scene with nothing else to match has its description as one."""
+    examples = {(row.scene, row.full_text) for row in catalog.rows()}
+    examples.update(generated_in_use(catalog))
+    for scene in catalog.scenes:
+        if scene.matches_text(catalog.config.rules) and not (scene.examples or scene.keywords or scene.patterns):
+            examples.add((scene.name, scene.description))
+    return sorted({(scene, read_text(text)) for scene, text in examples if text and scene and scene in catalog.by_name})
 
 
 def _nearest_example_parts(catalog: Catalog, examples: list[tuple[str, str]], embed: Embed) -> dict[str, bytes]:

@@ -1,10 +1,12 @@
 """The rows that the heads are fitted on, with their vectors."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache, partial
 from typing import Any
+from zlib import crc32
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,7 +26,7 @@ Embed = Callable[[list[str]], Vectors]
 Mask = NDArray[np.bool_]
 
 # Where a row comes from.
-WRITTEN, LEARNED, DESCRIPTION = range(3)
+WRITTEN, LEARNED, DESCRIPTION, GENERATED = range(4)
 
 # Rows are worked through in blocks of this many, which bounds memory.
 _BLOCK = 2048
@@ -32,6 +34,8 @@ _BLOCK = 2048
 _GENERIC_OVERLAP = 0.5
 # The int8 table spans this many standard deviations; only special tokens lie beyond.
 _TABLE_SPAN = 5
+# A label's generated examples are all gone once it has this many real requests for each of them.
+_REAL_FOR_EACH_GENERATED = 3
 _NO_TABLE = np.zeros((0, 0), np.int8)
 
 
@@ -47,9 +51,9 @@ class Encoded:
 class TrainingSet:
     """The training rows, sorted by label. The label `len(scenes)` is "no scene": rejects and generic requests.
 
-    Only `written` rows are held out for testing. Names and descriptions are not requests, and learned rows are biased
-    towards hard cases. `halfway` has the rows' vectors after half the encoder's layers, if an early exit is to be
-    fitted there.
+    Only `written` rows are held out for testing. Names and descriptions are not requests, generated rows are tidier
+    than real ones, and learned rows are biased towards hard cases. `halfway` has the rows' vectors after half the
+    encoder's layers, if an early exit is to be fitted there.
     """
 
     scenes: list[str]
@@ -199,6 +203,19 @@ def _all_rows(catalog: Catalog) -> Iterator[tuple[int, str, int]]:
     for row in catalog.learned:
         if row.scene in labels and row not in traffic and uses(row.source).teaches:
             yield labels[row.scene], row.full_text, LEARNED
+    yield from ((labels[scene], text, GENERATED) for scene, text in generated_in_use(catalog))
+
+
+def generated_in_use(catalog: Catalog) -> Iterator[tuple[str | None, str]]:
+    """Yield the scene and the text of each generated example that has not yet given way to real requests."""
+    real = Counter(row.scene for row in catalog.rows())
+    generated: dict[str | None, tuple[str, ...]] = {scene.name: scene.generated for scene in catalog.scenes}
+    generated[None] = catalog.generated_rejects
+    for scene, texts in generated.items():
+        kept = len(texts) - real[scene] // _REAL_FOR_EACH_GENERATED
+        # The order of a checksum drops from all languages alike, and the same texts each time.
+        for text in sorted(texts, key=lambda text: crc32(text.encode()))[: max(kept, 0)]:
+            yield scene, text
 
 
 def _unrelated(generic_vectors: Vectors, embeddings: Vectors, in_scope: Mask, centre: Vectors) -> Indices:
