@@ -8,7 +8,8 @@ from shunter.reading.automatic import Automatic, automatic_by_headers, automatic
 from shunter.reading.boilerplate import strip_boilerplate
 from shunter.reading.mail_phrases import points_elsewhere, topic_words
 from shunter.reading.markup import html_to_text, is_html
-from shunter.reading.mime import is_mime, parse_mail
+from shunter.reading.mime import parse_mail
+from shunter.reading.parts import is_mime
 from shunter.reading.subjects import parse_subject
 from shunter.reading.templates import strip_template
 from shunter.reading.thread import Split, read_headers, split_thread
@@ -91,7 +92,7 @@ def _decode(text: str, subject: str) -> tuple[str, list[str], dict[str, str], bo
     headers: dict[str, str] = {}
     is_mail = True
     if is_mime(text):
-        mail = parse_mail(text)
+        mail = parse_mail(text.encode(errors="replace"))
         subject, text, headers = subject or mail.subject, mail.body, mail.headers
     elif not is_html(text):
         is_mail = bool(subject)

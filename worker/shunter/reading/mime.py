@@ -1,29 +1,29 @@
-"""Parsing a mail as it is stored or sent, with its headers and encoded parts."""
+"""Decoding a mail as it is stored or sent, with its headers and encoded parts."""
 
-import email
+import binascii
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from email.errors import HeaderParseError
-from email.header import Header, decode_header
-from email.message import Message
+from email.header import decode_header
 
+from shunter.reading.charsets import decode, is_utf8
 from shunter.reading.markup import html_to_text
+from shunter.reading.parts import Part, split_parts
 
 # The headers that are kept: those that rules are likely to test, and those that mark an automatic message.
 _KEPT_HEADERS = (
-    *("from", "to", "cc", "date", "message-id", "return-path", "auto-submitted", "precedence"),
-    *("x-autoreply", "x-autorespond", "x-failed-recipients"),
+    *("from", "to", "cc", "date", "message-id", "return-path", "resent-from", "auto-submitted", "precedence"),
+    *("x-autoreply", "x-autorespond", "x-failed-recipients", "x-auto-response-suppress"),
+    *("x-ms-exchange-inbox-rules-loop", "x-ms-exchange-generated-message-source"),
 )
-_FIRST_HEADER = re.compile(r"From \S+ |[!-9;-~]{2,60}:")
-# People type "From:" and "Subject:" too. Only programs write these.
-_PROGRAM_HEADER = re.compile(
-    r"^(?:mime-version|message-id|return-path|delivered-to|auto-submitted|precedence|x-autoreply|x-autorespond"
-    r"|x-failed-recipients|content-transfer-encoding):|^content-type: *(?:text|multipart)/|^received: from ",
-    re.IGNORECASE | re.MULTILINE,
-)
-_BLANK_LINE = re.compile(r"\n\r?\n")
+_NOT_BASE64 = re.compile(rb"[^A-Za-z0-9+/=]")
+_ENCODED_WORDS = re.compile(r"(?:=\?[!->@-~]{1,40}\?[bq]\?[ ->@-~]*+\?=(?: (?==\?))?)+", re.IGNORECASE)
+# A line that ends with a space was wrapped by the sender's program (RFC 3676).
+_WRAPPED_LINE = re.compile(r"^(?!-- $|>)(.*) \n(?=[^>\n])", re.MULTILINE)
+_WORD = re.compile(r"\w+")
+# An HTML part with fewer words holds only an image or a link.
+_MIN_HTML_WORDS = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,71 +35,79 @@ class Mail:
     headers: dict[str, str]
 
 
-def is_mime(text: str) -> bool:
-    """Return whether a text starts with the headers of a mail that a program wrote."""
-    return bool(_FIRST_HEADER.match(text) and _PROGRAM_HEADER.search(_BLANK_LINE.split(text, maxsplit=1)[0]))
+def parse_mail(source: bytes) -> Mail:
+    """Return a mail's subject, text and main headers. Attachments are left out, except for an attached mail."""
+    mail = split_parts(source)
+    headers = {name: _header(mail, name) for name in _KEPT_HEADERS if name in mail.headers}
+    if mail.content_type == "multipart/report":
+        headers["content-type"] = f"multipart/report; report-type={decode(mail.parameter(b'report-type'))}"
+    return Mail(_header(mail, "subject"), _text(source, mail), headers)
 
 
-def parse_mail(source: bytes | str) -> Mail:
-    """Return a mail's subject, text and main headers. Attachments are left out, except for an attached mail.
-
-    The parser's default policy is used because it accepts any malformed header, where the newer ones may raise.
-    """
-    try:
-        message = email.message_from_bytes(source) if isinstance(source, bytes) else email.message_from_string(source)
-        body = "\n\n".join(filter(None, map(str.strip, _texts(message))))
-    except RecursionError:
-        return Mail("", source if isinstance(source, str) else source.decode(errors="replace"), {})
-    headers = {name: _header(message, name) for name in _KEPT_HEADERS if name in message}
-    if message.get_content_type() == "multipart/report":
-        headers["content-type"] = f"multipart/report; report-type={message.get_param('report-type', '')}"
-    return Mail(_header(message, "subject"), body.replace("\r\n", "\n"), headers)
+def _text(source: bytes, part: Part) -> str:
+    return "\n\n".join(filter(None, map(str.strip, _texts(source, part))))
 
 
-def _texts(part: Message) -> Iterator[str]:
-    """Yield the text of each part that a mail program shows. Of alternatives it takes plain text, if there is any."""
-    kind, children = part.get_content_type(), part.get_payload()
-    if not isinstance(children, list):
-        if kind in ("text/plain", "text/html") and part.get_content_disposition() != "attachment":
-            yield html_to_text(_decoded(part)) if kind == "text/html" else _decoded(part)
-        return
-    parts = [child for child in children if isinstance(child, Message)]
-    if kind == "multipart/alternative":
-        ordered = sorted(parts, key=lambda child: child.get_content_type() != "text/plain")
-        yield next(filter(str.strip, ("\n\n".join(_texts(child)) for child in ordered)), "")
-        return
-    for child in parts:
-        if kind == "message/rfc822":
-            yield f"--- Forwarded message ---\nFrom: {_header(child, 'from')}\nSubject: {_header(child, 'subject')}"
-        if kind == "message/rfc822" or kind.startswith("multipart/"):
-            yield from _texts(child)
+def _texts(source: bytes, part: Part) -> Iterator[str]:
+    """Yield the text of each part that a mail program shows."""
+    if part.is_text:
+        text = _decoded(source[part.body], part)
+        yield html_to_text(text) if part.content_type == "text/html" else text
+    elif part.content_type == "multipart/alternative":
+        plain_first = sorted(part.children, key=lambda child: child.content_type != "text/plain")
+        yield _choose_alternative([_text(source, child) for child in plain_first])
+    else:
+        for child in part.children:
+            if part.content_type == "message/rfc822":
+                yield f"--- Forwarded message ---\nFrom: {_header(child, 'from')}\nSubject: {_header(child, 'subject')}"
+            yield from _texts(source, child)
 
 
-def _decoded(part: Message) -> str:
-    encoded = str(part.get("content-transfer-encoding", "")).strip().lower() in ("base64", "quoted-printable")
-    payload = part.get_payload(decode=True)
-    data = payload if isinstance(payload, bytes) else b""
-    # A mail that arrived as a string is already decoded, whatever charset it names.
-    text = part.get_payload()
-    if encoded or not isinstance(text, str) or "\ufffd" in text:
-        text = _decode(data, part.get_content_charset())
-    if str(part.get_param("format", "")).lower() == "flowed":
-        # A line that ends with a space was wrapped by the sender's program (RFC 3676).
-        text = re.sub(r"(?m)^(?!-- \r?$|>)(.* )\r?\n(?=[^>\r\n])", r"\1", text)
+def _choose_alternative(texts: list[str]) -> str:
+    """Return the first text, which is the plain one, unless it lacks most words of the next, as a placeholder does."""
+    filled = [text for text in texts if text]
+    if len(filled) < 2:
+        return "".join(filled)
+    plain, rich = filled[:2]
+    words = set(_WORD.findall(rich.casefold()))
+    missing = words.difference(_WORD.findall(plain.casefold()))
+    # Scripts without spaces have few words.
+    has_content = len(words) >= _MIN_HTML_WORDS or not rich.isascii()
+    return rich if has_content and 2 * len(missing) > len(words) else plain
+
+
+def _decoded(body: bytes, part: Part) -> str:
+    charset = decode(part.parameter(b"charset"))
+    encoding = part.value("content-transfer-encoding")
+    if encoding == "base64":
+        body = b"".join(map(_from_base64, _NOT_BASE64.sub(b"", body).split(b"=")))
+    elif encoding == "quoted-printable":
+        body = binascii.a2b_qp(body)
+    elif not body.isascii() and is_utf8(body):
+        # A mail that arrived as a request's text is in UTF-8, whatever charset it names.
+        charset = ""
+    text = decode(body, charset).replace("\r\n", "\n")
+    if part.parameter(b"format").lower() == b"flowed":
+        deletes_space = part.parameter(b"delsp").lower() == b"yes"
+        text = _WRAPPED_LINE.sub(r"\1" if deletes_space else r"\1 ", text)
     return text
 
 
-def _header(message: Message, name: str) -> str:
-    value: str | Header = message.get(name, "")
-    with suppress(HeaderParseError):
-        chunks = decode_header(value)
-        value = "".join(text if isinstance(text, str) else _decode(text, charset) for text, charset in chunks)
-    return " ".join(str(value).split())
+def _from_base64(digits: bytes) -> bytes:
+    """Decode base64 without its padding, even if it was cut short."""
+    if len(digits) % 4 == 1:
+        digits = digits[:-1]
+    return binascii.a2b_base64(digits + b"==")
 
 
-def _decode(data: bytes, charset: str | None) -> str:
-    """Decode bytes in the charset that they claim. An unknown or missing one is taken for UTF-8."""
+def _header(part: Part, name: str) -> str:
+    unfolded = " ".join(decode(part.headers.get(name, b"")).split())
+    return " ".join(_ENCODED_WORDS.sub(_decode_words, unfolded).split())
+
+
+def _decode_words(found: re.Match[str]) -> str:
     try:
-        return data.decode("utf-8" if charset in (None, "us-ascii") else str(charset), "replace")
-    except (LookupError, ValueError):
-        return data.decode("utf-8", "replace")
+        chunks = decode_header(found[0])
+    except HeaderParseError:
+        return found[0]
+    return "".join(text if isinstance(text, str) else decode(text, charset or "") for text, charset in chunks)
