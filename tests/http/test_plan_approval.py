@@ -10,6 +10,8 @@ def test_a_plan_is_approved_reports_progress_and_is_refused_as_misrouted_over_ht
     with supervising(settings):
         http.post("/v1/requests?wait=60", json={"id": "r", "text": "freight to Lima", "budget": {"seconds": 7200}})
         assert [plan["status"] for plan in http.get("/v1/plans").json()] == ["awaiting_approval"]
+        refused = http.post("/v1/plans/r/approve", json={"budget": {"seconds": 6000}})
+        assert (refused.status_code, '"seconds": 7200' in refused.json()["detail"]) == (409, True)
         assert http.post("/v1/plans/r/approve").json()["status"] == "running"
         step = take(redis, "agents.quoting")
         report(step, "progress", detail="asking carriers", usage={"tokens": 30})

@@ -6,7 +6,7 @@ import pytest
 from shunter import ShunterError
 from shunter.messages import Limits
 from shunter.plans.attempts import why_unwanted
-from shunter.plans.control import approve, cancel, replay
+from shunter.plans.control import approve, asked_budget, cancel, replay
 from shunter.plans.misrouted import reroute_step
 from tests.plans.driver import DrivenPlan
 from tests.plans.samples import catalog, decision, step
@@ -35,8 +35,19 @@ def test_each_escalation_above_the_limit_waits_for_approval_but_the_reserve_does
     for name, then in [("fastpath", ["subagent"]), ("subagent", ["group-1", "group-2"])]:
         assert plan.answer(name, "escalate") == []
         assert (plan.wait(10**6), plan.run.status, plan.run.due) == ([], "awaiting_approval", math.inf)
-        plan.run = approve(plan.run, 1)
+        plan.run = approve(plan.run, 1, Limits(**asked_budget(plan.run)))
         assert plan.wait(plan.run.due) == then
+
+
+def test_an_approval_meant_for_what_a_plan_asked_before_it_escalated_is_refused():
+    plan = DrivenPlan(decision(topology="SUBAGENT"), approve_above={"tokens": 20_000})
+    seen = Limits(tokens=plan.run.committed.tokens)
+    plan.run = approve(plan.run, 1, seen)
+    plan.wait(1)
+    plan.answer("subagent", "escalate")
+    for stale in (seen, None, Limits()):
+        with pytest.raises(ShunterError, match=f'now asks for {{"tokens": {plan.run.committed.tokens}}}'):
+            approve(plan.run, 2, stale)
 
 
 def test_a_plan_above_the_limit_sends_nothing_even_to_agents_that_do_not_report():

@@ -10,7 +10,7 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, pr
 
 from shunter.messages import Artifact, Budget, Decision, Limits, Result, to_json
 from shunter.plans.artifacts import make_artifact
-from shunter.plans.control import approve, cancel
+from shunter.plans.control import approve, asked_budget, cancel
 from shunter.plans.run import Transition, begin, expire, report
 from shunter.transport.plan_store import parse_plan
 from tests.plans import samples
@@ -150,7 +150,7 @@ class Supervision(RuleBasedStateMachine):
     @rule()
     def an_operator_approves(self):
         self.needs_approval = False
-        self.apply(Transition(approve(self.run, self.now), previous=self.run))
+        self.apply(Transition(approve(self.run, self.now, Limits(**asked_budget(self.run))), previous=self.run))
         self.wait_until(self.now)
 
     @precondition(lambda self: not self.run.ended and len(self.deliveries) > 3)

@@ -135,6 +135,9 @@ def test_a_plan_above_the_limit_waits_for_approval(client, redis, cli):
     client.wait(request)
     assert (client.plan(request).status, redis.exists("agents.quoting")) == ("awaiting_approval", 0)
     assert "1 awaiting approval" in cli("status").out
+    assert "7,200 seconds" in cli("plans").out
+    assert "more than this approval names" in cli("approve", request, "--budget", '{"seconds": 100}').err
+    assert client.approve(request, client.plan(request).committed).status == "running"
     assert cli("approve", request).code == 0
     answer(redis, take(redis, "agents.quoting"))
     assert client.wait_plan(request).status == "done"

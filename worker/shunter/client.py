@@ -9,7 +9,7 @@ from uuid import uuid4
 
 from shunter.errors import DeadLettered, ShunterError, UnknownRequest, WaitTimeout
 from shunter.layers.context.conversation import HOLD_SECONDS
-from shunter.messages import Decision, Limits, Priority, Request, TopologyName, from_json
+from shunter.messages import Budget, Decision, Limits, Priority, Request, TopologyName, from_json, to_json
 from shunter.plans.state import PlanRun
 from shunter.settings import check_catalog_name, load_settings
 from shunter.transport.blocking_waits import BlockingWaits
@@ -242,21 +242,25 @@ class Client:
         self._await_own_request(id)
         return self._control.cancel(id)
 
-    def approve(self, id: str) -> PlanRun:
+    def approve(self, id: str, budget: Budget | Limits | Mapping[str, float] | None = None) -> PlanRun:
         """Let a plan, or its escalation, that is above the catalogue's `approve_above` go ahead.
 
         Args:
             id: The request's id. If this client has just submitted it, the call waits briefly for its plan.
+            budget: The most that you approve, such as `{"tokens": 100000}` or the `committed` of the plan that you
+                looked at. Only a plan's first approval may leave it out.
 
         Returns:
             The plan. A worker sends its first steps within a second.
 
         Raises:
             UnknownRequest: The request has no plan.
-            ShunterError: The plan is not awaiting approval.
+            ShunterError: The plan is not awaiting approval, or asks for more than `budget`.
         """
+        amounts = dict(budget) if isinstance(budget, Mapping) else budget
+        limits = None if budget is None else from_json(Limits, to_json(amounts), "budget")
         self._await_own_request(id)
-        return self._control.approve(id)
+        return self._control.approve(id, limits)
 
     def feedback(self, id: str | Decision, scene: str | None = None) -> None:
         """Say that a request went to the wrong scene. A worker delivers it again, and keeps it for `shunter learn`.

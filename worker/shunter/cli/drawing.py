@@ -1,5 +1,7 @@
 """Formats decisions and plans for the terminal."""
 
+import json
+import shlex
 import time
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict
@@ -9,6 +11,7 @@ from rich.table import Table
 from rich.text import Text
 
 from shunter.messages import DIMENSIONS, Budget, Decision, Plan, Topology
+from shunter.plans.control import asked_budget
 from shunter.plans.state import PlanRun, StepRun
 from shunter.text import printable
 from shunter.transport.history_record import HistoryRecord
@@ -113,9 +116,13 @@ def draw_run(run: PlanRun) -> RenderableType:
         cells = (step.id, state.destination.queue, ", ".join(step.after), status, str(state.attempt), tokens)
         table.add_row(*(Text(printable(cell, 120)) for cell in (*cells, _latest_note(state))))
     spent = ", ".join(f"{name} {_amount(run.spent, name)}/{_amount(run.budget, name)}" for name in DIMENSIONS)
-    lines = [Text(printable(heading), "bold"), Text(printable(run.decision.text, 160))]
+    request = ": ".join(filter(None, [run.decision.subject, run.decision.text]))
+    lines = [Text(printable(heading), "bold"), Text(printable(request, 160))]
     if run.status == "awaiting_approval":
-        lines.append(Text(f"It asks for {run.committed.tokens:,} tokens. Use `shunter approve` or `cancel`.", "yellow"))
+        asked = asked_budget(run)
+        amounts = " and ".join(f"{amount:,} {name}" for name, amount in asked.items())
+        command = shlex.join(["shunter", "approve", run.id, "--budget", json.dumps(asked)])
+        lines.append(Text(f"It asks for {amounts}. Cancel it, or run:\n{printable(command)}", "yellow"))
     return Group(*lines, table, Text(f"Spent: {spent}", "dim"))
 
 

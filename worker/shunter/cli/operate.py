@@ -12,18 +12,15 @@ from shunter.cli.options import AsJson, RedisUrl
 from shunter.client import Client
 from shunter.errors import ShunterError
 from shunter.settings import load_settings
-from shunter.text import counted, printable
-from shunter.transport.audit_labels import BundleAudit
+from shunter.text import printable
 from shunter.transport.connection import connect
 from shunter.transport.dead_letters import DeadLetter, DeadLetters
-from shunter.transport.failed_messages import failed_key, replay_failed
+from shunter.transport.failed_messages import replay_failed
 from shunter.transport.keys import Keys
 
 commands = typer.Typer()
 dead = typer.Typer(help="List and replay dead letters.")
 commands.add_typer(dead, name="dead")
-
-_QUEUES_SHOWN = 10
 
 Cause = Annotated[str | None, typer.Option(help="Only dead letters with this cause.")]
 
@@ -92,55 +89,20 @@ def replay(
 
 def _show_deployment(redis_url: str | None, as_json: bool) -> None:
     from shunter.serving.status import read_status
+    from shunter.serving.status_facts import catalog_facts, deployment_facts
 
     settings = load_settings(redis_url=redis_url)
     state = read_status(connect(settings), Keys(settings.prefix))
     if as_json:
         return print_json(state)
-    stats = state.levels
-    out.print(f"Bundle         {state.bundle or 'none'}")
-    out.print(f"Backlog        {stats.backlog:,}" + (f", oldest {stats.backlog_age:.1f} s" if stats.backlog else ""))
-    out.print(f"Fallback rate  {_fallback_rate(state.fallback_rate)}")
-    out.print(f"Live error     {_live_error(state.audit)}")
-    approval = (
-        f", {state.awaiting_approval:,} awaiting approval; see `shunter plans`" if state.awaiting_approval else ""
-    )
-    out.print(f"Running plans  {stats.running_plans:,}{approval}")
-    out.print(f"Dead letters   {stats.dead_letters:,}")
-    out.print(f"Agents' queues {sum(state.queues.values()):,} waiting")
-    for queue, depth in islice(state.queues.items(), _QUEUES_SHOWN):
-        out.print(f"  {printable(queue)}: {depth:,}", soft_wrap=True)
-    if state.failed:
-        out.print(
-            f"Failed         {sum(state.failed.values()):,}; to try them again, `shunter dead replay --queue QUEUE`"
-        )
-    for queue, count in state.failed.items():
-        out.print(f"  {printable(failed_key(queue))}: {count:,}", soft_wrap=True)
-    if state.catalogs:
-        out.print(f"Catalogues     {len(state.catalogs):,} with a name")
-    for name, one in state.catalogs.items():
-        rates = f"fallback rate {_fallback_rate(one.fallback_rate)}, live error {_live_error(one.audit)}"
-        out.print(f"  {name}: bundle {one.bundle} on {counted(one.workers, 'worker')}, {rates}", soft_wrap=True)
-    out.print(f"Workers        {len(state.workers)}")
-    for worker in state.workers:
-        health = worker.trouble or ("shadowing" if worker.shadow else "ready")
-        bundle = f", bundle {worker.bundle}, {worker.gate} gate" if worker.bundle else ""
-        line = f"{worker.name}: {health}{bundle}, metrics on {worker.metrics_port}"
-        out.print(f"  {printable(line)}", soft_wrap=True)
+    for fact in (*catalog_facts(state), *deployment_facts(state)):
+        hint = f"; {fact.hint}" if fact.hint else ""
+        out.print(f"{fact.name:<14} {printable(fact.value)}{hint}", soft_wrap=True)
+        for name, value in fact.details:
+            out.print(f"  {printable(f'{name}: {value}')}", soft_wrap=True)
     for warning in state.warnings:
         warn(printable(warning))
     return None
-
-
-def _fallback_rate(rate: float | None) -> str:
-    return "no recent decisions" if rate is None else f"{rate:.1%}"
-
-
-def _live_error(audit: BundleAudit | None) -> str:
-    if audit is None or audit.error.rate is None:
-        return "not measured; see `shunter audit`"
-    error = audit.error
-    return f"{error.rate:.1%} ({error.low:.1%} to {error.high:.1%}), {audit.status.replace('_', ' ')}"
 
 
 def _show_request(request_id: str, redis_url: str | None, as_json: bool) -> None:
@@ -149,7 +111,10 @@ def _show_request(request_id: str, redis_url: str | None, as_json: bool) -> None
             return print_json(run) if as_json else out.print(draw_run(run))
         if decision := client.decision(request_id):
             return print_json(decision) if as_json else out.print(draw_decision(decision))
-    raise ShunterError(f"nothing is known of {request_id!r}: it is still waiting, has expired, or was never sent")
+    raise ShunterError(
+        f"nothing is known of {request_id!r}: it is still waiting, has expired, or was never sent. "
+        "`shunter history` finds earlier decisions"
+    )
 
 
 def _dead_letters(redis_url: str | None) -> DeadLetters:

@@ -4,12 +4,17 @@ from typing import Annotated
 
 import typer
 
-from shunter.cli.console import note, out, print_json
+from shunter.cli.console import note, out, print_json, warn
 from shunter.cli.drawing import draw_run
 from shunter.cli.options import AsJson, RedisUrl
 from shunter.client import Client
+from shunter.messages import Limits, from_json
 from shunter.plans.plan_summary import summarise
+from shunter.settings import load_settings
 from shunter.text import printable
+from shunter.transport.connection import connect
+from shunter.transport.fleet import Fleet
+from shunter.transport.keys import Keys
 
 commands = typer.Typer()
 
@@ -45,8 +50,19 @@ def cancel(id: PlanId, redis_url: RedisUrl = None) -> None:
 
 
 @commands.command()
-def approve(id: PlanId, redis_url: RedisUrl = None) -> None:
+def approve(
+    id: PlanId,
+    budget: Annotated[
+        str | None,
+        typer.Option(help='The most that you approve, such as {"tokens": 100000}. Needed after the first approval.'),
+    ] = None,
+    redis_url: RedisUrl = None,
+) -> None:
     """Let a plan, or its escalation, that is above the catalogue's `approve_above` go ahead."""
     with Client(redis_url) as client:
-        run = client.approve(id)
+        run = client.approve(id, from_json(Limits, budget, "--budget") if budget else None)
     out.print(f"Approved {printable(run.id)}, with {run.committed.tokens:,} tokens for its steps.", soft_wrap=True)
+    settings = load_settings(redis_url=redis_url)
+    with connect(settings) as redis:
+        if not Fleet(redis, Keys(settings.prefix)).workers():
+            warn("no worker is running, so its steps wait; start one with `shunter worker`")

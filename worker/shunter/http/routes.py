@@ -17,12 +17,19 @@ from shunter.http.bodies import Submission, read_body, read_result_body, read_su
 from shunter.http.intake import Intake
 from shunter.http.openapi import IDEMPOTENCY_KEY, MAX_WAIT_SECONDS, WAIT, describe
 from shunter.layers.context.conversation import HOLD_SECONDS
-from shunter.messages import Decision, Request, Result, adapter, to_json
+from shunter.messages import Decision, Limits, Request, Result, adapter, to_json
 from shunter.plans.plan_summary import PlanSummary, summarise
 from shunter.plans.state import PlanRun
 from shunter.transport.connection import SOCKET_TIMEOUT
 
 router = APIRouter(prefix="/v1")
+
+
+@dataclass(frozen=True, slots=True)
+class Approval:
+    """The most that is approved. Only a plan's first approval may leave it out."""
+
+    budget: Limits | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -178,11 +185,12 @@ async def cancel_plan(http: HttpRequest, id: str) -> Response:
         return _plan_answer(await _client(http).cancel(id))
 
 
-@router.post("/plans/{id:path}/approve", **describe(answers=_PLAN))
+@router.post("/plans/{id:path}/approve", **describe(Approval | None, _PLAN))
 async def approve_plan(http: HttpRequest, id: str) -> Response:
-    """Let a plan that awaits approval go on."""
+    """Let a plan that awaits approval go on, unless it asks for more than `budget`."""
+    approval = read_body(Approval, await http.body())
     async with _time_limit():
-        return _plan_answer(await _client(http).approve(id))
+        return _plan_answer(await _client(http).approve(id, approval.budget))
 
 
 @router.post("/results", **describe(Result, {202: ("It is stored.", Accepted | ProgressAccepted)}))

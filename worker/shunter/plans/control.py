@@ -3,9 +3,12 @@
 None of these sends a step. They make the steps due, and the next worker that looks at the plan sends them.
 """
 
+import json
+import math
 from dataclasses import asdict, replace
 
 from shunter.errors import ShunterError
+from shunter.messages import Limits
 from shunter.plans.attempts import reopen
 from shunter.plans.budget import largest
 from shunter.plans.replanning import current_steps
@@ -21,21 +24,42 @@ def cancel(run: PlanRun) -> PlanRun:
 
 def hold_for_approval(run: PlanRun) -> PlanRun:
     """Return the plan as `awaiting_approval` if what it has committed is above `approve_above`, and else `running`."""
-    if run.approved or run.rules.approve_above is None:
-        return replace(run, status="running")
+    held = not run.approved and passed_limits(run, run.rules.approve_above)
+    return replace(run, status="awaiting_approval" if held else "running")
+
+
+def passed_limits(run: PlanRun, limits: Limits | None) -> dict[str, float]:
+    """Return those of the limits that what the plan has committed is above, by dimension."""
     committed = asdict(run.committed)
-    above = (limit is not None and committed[name] > limit for name, limit in asdict(run.rules.approve_above).items())
-    return replace(run, status="awaiting_approval" if any(above) else "running")
+    given = asdict(limits or Limits())
+    return {name: limit for name, limit in given.items() if limit is not None and committed[name] > limit}
 
 
-def approve(run: PlanRun, now: float) -> PlanRun:
-    """Return the plan approved and running. Raises ShunterError if it needs no approval or was cancelled."""
+def asked_budget(run: PlanRun) -> dict[str, int]:
+    """Return what an approval has to name: the plan's tokens, and each other dimension that is above its limit."""
+    names = ("tokens", *passed_limits(run, run.rules.approve_above))
+    return {name: math.ceil(getattr(run.committed, name)) for name in names}
+
+
+def approve(run: PlanRun, now: float, budget: Limits | None = None) -> PlanRun:
+    """Return the plan approved and running, provided that it has committed no more than `budget`.
+
+    Only a plan's first approval may leave `budget` out, since a later one could be meant for what it asked before.
+    Raises ShunterError if it asks for more, needs no approval or was cancelled.
+    """
     if run.status != "awaiting_approval":
         if run.approved and run.status != "cancelled":
             return run
         raise ShunterError(f"the plan of {run.id!r} is not awaiting approval; it is {run.status}")
+    asked = json.dumps(asked_budget(run))
+    if passed_limits(run, budget):
+        raise ShunterError(f"the plan of {run.id!r} now asks for {asked}, which is more than this approval names")
+    if run.approvals and budget in (None, Limits()):
+        raise ShunterError(
+            f"the plan of {run.id!r} was approved before, and now asks for {asked}; give that as the approval's budget"
+        )
     steps = tuple(replace(s, due=max(s.due, now)) if s.status == "waiting" else s for s in run.steps)
-    return replace(run, status="running", approved=True, steps=steps)
+    return replace(run, status="running", approved=True, approvals=run.approvals + 1, steps=steps)
 
 
 def replay(run: PlanRun, now: float) -> PlanRun:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from shunter.messages import Budget, TopologyName
+from shunter.plans.control import passed_limits
 from shunter.plans.state import PlanRun, PlanStatus, StepRun, StepStatus
 
 
@@ -24,14 +25,20 @@ class StepSummary:
 
 @dataclass(frozen=True, slots=True)
 class PlanSummary:
-    """One plan. The fields are those of `PlanRun`. `committed` is the amount that `approve_above` is compared with."""
+    """One plan. The fields are those of `PlanRun` and its decision.
+
+    `committed` is the amount that `approve_above` is compared with, and `above` has the limits that it passes.
+    """
 
     id: str
     status: PlanStatus
     text: str
+    subject: str | None
+    catalog_name: str | None
     topology: TopologyName | None
     spent: Budget
     committed: Budget
+    above: dict[str, float]
     budget: Budget
     cause: str | None
     steps: tuple[StepSummary, ...]
@@ -43,9 +50,12 @@ def summarise(run: PlanRun) -> PlanSummary:
         id=run.id,
         status=run.status,
         text=run.decision.text,
+        subject=run.decision.subject,
+        catalog_name=run.decision.catalog_name,
         topology=run.decision.topology.name if run.decision.topology else None,
         spent=run.spent,
         committed=run.committed,
+        above=passed_limits(run, run.rules.approve_above),
         budget=run.budget,
         cause=run.cause,
         steps=tuple(map(_summarise_step, run.steps)),

@@ -131,6 +131,7 @@ class PlanRun:
         escalations: The topologies that the plan has escalated from, oldest first.
         reworks: How many times steps have been sent back.
         approved: Whether a person has approved the plan since it began or last escalated.
+        approvals: How many times it has been approved.
         rules: The catalogue's rules for waiting, retries, rework and approval.
         ladder: The destination of each larger topology, kept for an escalation.
         presets: The catalogue's contracts, kept for an escalation or a rework.
@@ -146,6 +147,7 @@ class PlanRun:
     escalations: tuple[TopologyName, ...] = ()
     reworks: int = 0
     approved: bool = False
+    approvals: int = 0
     rules: PlanRules = field(default_factory=PlanRules)
     ladder: dict[TopologyName, Destination] = field(default_factory=dict)
     presets: Presets | None = None

@@ -7,7 +7,7 @@ from typing import Any
 from redis import Redis
 
 from shunter.errors import UnknownRequest
-from shunter.messages import to_json
+from shunter.messages import Limits, to_json
 from shunter.plans import control
 from shunter.plans.run import Transition
 from shunter.plans.state import PlanRun
@@ -44,9 +44,9 @@ class PlanControl:
         """Cancel a plan and return it. Raises UnknownRequest, or ShunterError if it has ended in another way."""
         return self._change(plan_id, control.cancel)
 
-    def approve(self, plan_id: str) -> PlanRun:
-        """Approve a plan and return it. Raises UnknownRequest, or ShunterError if it needs no approval."""
-        return self._change(plan_id, lambda run: control.approve(run, time.time()))
+    def approve(self, plan_id: str, budget: Limits | None) -> PlanRun:
+        """Approve a plan and return it. Raises UnknownRequest, or ShunterError as `control.approve` does."""
+        return self._change(plan_id, lambda run: control.approve(run, time.time(), budget))
 
     def replay(self, letter: Entry) -> bool:
         """Run the plan in a dead letter again, and delete the letter. Return False if someone else was first."""

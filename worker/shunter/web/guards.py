@@ -47,7 +47,7 @@ class Guards:
         elif not self._is_open(scope["path"]):
             scheme, _, given = headers.get("authorization", "").partition(" ")
             if scheme.lower() != "bearer" or not hmac.compare_digest(
-                given.strip().encode("latin-1"), self._token.encode()
+                given.encode("latin-1").strip(), self._token.encode()
             ):
                 return _refuse(401, "send the token as `Authorization: Bearer TOKEN`", {"WWW-Authenticate": "Bearer"})
         if scope["method"] not in ("GET", "HEAD") and _is_cross_site(headers):
