@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from shunter.async_client import AsyncClient as AsyncClient
     from shunter.client import Client as Client
     from shunter.compile.build import load_router as load_router
+    from shunter.errors import AnswerFailed as AnswerFailed
     from shunter.errors import BacklogFull as BacklogFull
     from shunter.errors import BundleError as BundleError
     from shunter.errors import CatalogError as CatalogError
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
     from shunter.errors import UnknownRequest as UnknownRequest
     from shunter.errors import WaitTimeout as WaitTimeout
     from shunter.messages import Analysis as Analysis
+    from shunter.messages import Answer as Answer
     from shunter.messages import Artifact as Artifact
     from shunter.messages import Assignment as Assignment
     from shunter.messages import Budget as Budget
@@ -36,9 +38,11 @@ if TYPE_CHECKING:
     from shunter.messages import ComplexityVector as ComplexityVector
     from shunter.messages import Contract as Contract
     from shunter.messages import Decision as Decision
+    from shunter.messages import EarlierTurn as EarlierTurn
     from shunter.messages import Limits as Limits
     from shunter.messages import Plan as Plan
     from shunter.messages import Request as Request
+    from shunter.messages import Restart as Restart
     from shunter.messages import Step as Step
     from shunter.messages import Topology as Topology
     from shunter.plans.state import PlanRun as PlanRun
@@ -61,7 +65,10 @@ _MODULES = {
     "Cancelled": "agents.job",
     "celery_agent": "agents.task",
     "Request": "messages",
+    "EarlierTurn": "messages",
     "Decision": "messages",
+    "Answer": "messages",
+    "Restart": "messages",
     "Candidate": "messages",
     "Analysis": "messages",
     "Topology": "messages",
@@ -81,6 +88,7 @@ _MODULES = {
     "InvalidMessage": "errors",
     "BacklogFull": "errors",
     "DeadLettered": "errors",
+    "AnswerFailed": "errors",
     "UnknownCatalog": "errors",
     "UnknownRequest": "errors",
     "WaitTimeout": "errors",

@@ -29,6 +29,20 @@ class DeadLettered(ShunterError):
     """The awaited request could not be decided or delivered. `shunter dead list` shows it."""
 
 
+class AnswerFailed(ShunterError):
+    """No answer will come, because the agent failed, no agent took the request, or its plan did not finish.
+
+    Attributes:
+        summary: What happened, without the agent's own words.
+        detail: The error that the agent or its plan gave, or None.
+    """
+
+    def __init__(self, summary: str, detail: str | None = None) -> None:
+        super().__init__(f"{summary}: {detail}" if detail else summary)
+        self.summary = summary
+        self.detail = detail
+
+
 class UnknownRequest(ShunterError):
     """Redis holds no decision or plan under this id: there is none yet, or it has expired."""
 

@@ -45,6 +45,7 @@ CANDIDATES_SHOWN = 3
 UNSET_FIELDS: dict[str, Any] = {
     **dict.fromkeys(("conversation", "subject", "priority", "budget", "read", "rule", "catalog_name")),
     "rerouted_from": (),
+    "wants_answer": False,
 }
 
 
@@ -93,6 +94,19 @@ class Limits:
 
 
 @dataclass(frozen=True, slots=True)
+class EarlierTurn:
+    """A turn of a conversation that took place before Shunter saw the conversation.
+
+    Args:
+        text: What the user said.
+        reply: What the user was answered.
+    """
+
+    text: str
+    reply: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
 class Request:
     """What a producer asks for.
 
@@ -108,6 +122,8 @@ class Request:
         topology: The topology to start with, instead of the one that Shunter would choose.
         max_topology: The largest topology that it may start with or escalate to.
         catalog: The name of the catalogue that decides it. Default: the one that was published without a name.
+        wants_answer: Whether to keep the agent's reply for the producer. `Client.ask` sets it.
+        earlier_turns: The conversation so far, oldest first. It is used only if Shunter remembers no turn of it.
     """
 
     id: str
@@ -121,6 +137,8 @@ class Request:
     topology: TopologyName | None = None
     max_topology: TopologyName | None = None
     catalog: str | None = None
+    wants_answer: bool = False
+    earlier_turns: tuple[EarlierTurn, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -358,6 +376,7 @@ class Decision:
         rule: The rules on `meta` that chose the scene or the queue, or that ruled out the best scene.
         catalog_name: The request's `catalog`: the name of the catalogue that decided, or None for the unnamed one.
         time: When it was decided, in seconds since the epoch. It plays no part in comparing decisions.
+        wants_answer: Whether the producer waits for the agent's reply.
     """
 
     v: int = 1
@@ -390,6 +409,29 @@ class Decision:
     rule: str | None = None
     catalog_name: str | None = None
     time: float | None = field(default=None, compare=False)
+    wants_answer: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    """What the agents answered to a request.
+
+    Args:
+        text: The reply. The replies to the steps of a plan are joined in order, with a blank line between them.
+            It is empty if the agent finished its work without a reply.
+        decision: The request's decision. If the request was rerouted, this is the latest.
+    """
+
+    text: str
+    decision: Decision
+
+
+@dataclass(frozen=True, slots=True)
+class Restart:
+    """Tells the reader of a stream to discard the pieces so far, because another attempt at the answer follows."""
+
+    def __str__(self) -> str:
+        return "\n[The answer starts again.]\n"
 
 
 @dataclass(frozen=True, slots=True)

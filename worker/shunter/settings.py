@@ -38,6 +38,7 @@ class Settings(BaseSettings):
     id_ttl: PositiveInt = 3600
     decision_ttl: NonNegativeInt = 300
     plan_ttl: PositiveInt = 3600
+    answer_ttl: PositiveInt = 3600
     conversation_ttl: PositiveInt = CONVERSATION_TTL
     max_backlog: NonNegativeInt = 1_000_000
     max_queue_depth: NonNegativeInt = 0
@@ -63,6 +64,7 @@ class Settings(BaseSettings):
     http_host: str = "127.0.0.1"
     http_port: int = Field(8080, ge=0, le=65535)
     http_token: SecretStr | None = None
+    http_answer_timeout: PositiveFloat = 300
 
     llm_url: str | None = None
     llm_model: str | None = None

@@ -5,7 +5,7 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, Field
 
 # The keys of a destination that only some deliveries read.
-DELIVERY_KEYS = ("task", "kwargs", "global_keyprefix", "broker", "exchange", "url", "secret_env")
+DELIVERY_KEYS = ("task", "kwargs", "global_keyprefix", "broker", "exchange", "url", "secret_env", "model")
 
 
 def omitted_when_unset(default: Any = None, **constraints: Any) -> Any:
@@ -26,7 +26,7 @@ class Destination(Section):
     """An agent's queue and the delivery by which it takes messages.
 
     Attributes:
-        queue: The queue's name. For `http` it only labels metrics and errors.
+        queue: The queue's name. For `http`, `a2a` and `openai` it only labels metrics and errors.
         deliver: The name of the delivery.
         task: For `celery`, the task's name.
         kwargs: For `celery`, the task's keyword arguments as fields of the decision. Without it the task gets the
@@ -34,8 +34,10 @@ class Destination(Section):
         global_keyprefix: For `celery`, the agent's broker transport option of that name.
         broker: For `celery` and `amqp`, the name under which the workers' environment has a broker's URL.
         exchange: For `amqp`, the exchange to publish to, with `queue` as the routing key.
-        url: For `http`, the endpoint.
-        secret_env: For `http`, the environment variable that holds the signing secret.
+        url: For `http`, the endpoint. For `a2a` and `openai`, the agent's address.
+        secret_env: For `http`, the environment variable that holds the signing secret. For `a2a` and `openai`, the
+            one that holds a bearer token.
+        model: For `openai`, the model to ask for.
         reports: Whether the agent reports a result for each message.
     """
 
@@ -48,4 +50,5 @@ class Destination(Section):
     exchange: str | None = omitted_when_unset()
     url: str | None = omitted_when_unset()
     secret_env: str | None = omitted_when_unset()
+    model: str | None = omitted_when_unset()
     reports: bool = False

@@ -55,6 +55,7 @@ def build_decision(state: RequestState, catalog: Catalog, version: str, started:
         plan=plan,
         catalog=version,
         catalog_name=request.catalog,
+        wants_answer=request.wants_answer,
         elapsed_ms=round((time.perf_counter() - started) * 1000, 3),
         time=round(time.time(), 3),
     )

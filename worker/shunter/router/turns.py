@@ -1,13 +1,14 @@
 """Takes the turns of conversations through the layers, each after the one before it."""
 
+import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, MutableMapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from shunter.catalog.model import Catalog
 from shunter.catalog.redaction import Redactor
-from shunter.layers.context.conversation import Conversation, Turn
+from shunter.layers.context.conversation import TURNS_KEPT, Conversation, Turn
 from shunter.layers.context.layer import ContextLayer, conversation_after
 from shunter.layers.findings import RequestState, SlowWork
 from shunter.layers.gate import Gate
@@ -54,13 +55,26 @@ class TurnRouter:
         """
         options = RunOptions(self._gate, deadline, defer_slow_layers=deadline is None, stopwatch=self._stopwatch)
         run = partial(continue_layers, self._deciding, options=options)
-        after = run_in_order(states, dict(conversations), run, redact=self._catalog.redactor)
+        before = dict(conversations)
+        for state in states:
+            if state.request.earlier_turns:
+                self._catch_up(state.request, before)
+        after = run_in_order(states, before, run, redact=self._catalog.redactor)
         return [
             DecidedTurn(build_decision(state, self._catalog, self._version, started), state.conversation.turns, known)
             if known and state.conversation
             else state.deferred_to
             for state, known in zip(states, after, strict=True)
         ]
+
+    def _catch_up(self, request: Request, conversations: dict[str, Conversation]) -> None:
+        """If a request's conversation is new, route its `earlier_turns` to learn the topic. The LLM is not asked."""
+        if not request.conversation or conversations.get(request.conversation, _NEW).turns:
+            return
+        turns = [turn for turn in request.earlier_turns if turn.text.strip()][-TURNS_KEPT:]
+        states = self.read([replace(request, text=turn.text, subject=None) for turn in turns])
+        run = partial(continue_layers, self._deciding, options=RunOptions(self._gate, deadline=time.time()))
+        run_in_order(states, conversations, run, [turn.reply for turn in turns], self._catalog.redactor)
 
 
 def split_at_context(layers: Sequence[Layer]) -> tuple[Sequence[Layer], Sequence[Layer]]:

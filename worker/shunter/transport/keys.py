@@ -79,7 +79,7 @@ class Keys:
         return self.key("conversations", "ready")
 
     def conversation(self, part: str, name: str) -> str:
-        """Return the key of a conversation's `state`, `reply`, `hold` or queue of `turns`."""
+        """Return the key of a conversation's `state`, `reply`, `hold`, agents' `sessions` or queue of `turns`."""
         return f"{self.prefix}:conversation:{part}:{self.scoped_conversation(name)}"
 
     def claim(self, request_id: str) -> str:
@@ -89,6 +89,10 @@ class Keys:
     def outcome(self, request_id: str) -> str:
         """Return the key that holds a request's decision for `wait`."""
         return f"{self.prefix}:outcome:{request_id}"
+
+    def answer(self, request_id: str) -> str:
+        """Return the stream that holds the answer to a request."""
+        return f"{self.prefix}:answer:{request_id}"
 
     def death(self, request_id: str) -> str:
         """Return the key that tells `wait` that a request became a dead letter."""

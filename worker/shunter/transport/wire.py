@@ -15,6 +15,7 @@ from shunter.messages import (
     Artifact,
     Budget,
     Decision,
+    EarlierTurn,
     Limits,
     Priority,
     Request,
@@ -42,6 +43,8 @@ MAX_BYTES = {
     "topology": 16,
     "max_topology": 16,
     "budget": 1024,
+    "wants_answer": 16,
+    "earlier_turns": 256 * 1024,
     "delivery_id": 512,
     "status": 16,
     "usage": 1024,
@@ -80,12 +83,17 @@ def read_request(fields: Fields, default_id: str) -> Request:
     strings: dict[str, Any] = {name: _string(fields, name) for name in _STRING_FIELDS}
     if is_blank(text) and is_blank(strings["subject"] or ""):
         raise InvalidMessage("text is missing or blank")
-    budget, meta = _field(fields, "budget"), _field(fields, "meta")
+    budget = _field(fields, "budget")
+    meta = _field(fields, "meta")
+    wants_answer = _field(fields, "wants_answer")
+    earlier_turns = _field(fields, "earlier_turns")
     return Request(
         id=_field(fields, "id") or default_id,
         text=text,
         budget=from_json(Limits, budget, "budget") if budget else None,
         meta=_read_meta(meta) if meta else {},
+        wants_answer=from_json(bool, wants_answer.lower(), "wants_answer") if wants_answer else False,
+        earlier_turns=from_json(tuple[EarlierTurn, ...], earlier_turns, "earlier_turns") if earlier_turns else (),
         **strings,
     )
 
@@ -103,8 +111,9 @@ def _request_fields(request: Request) -> dict[bytes, bytes]:
     try:
         fields = {b"id": request.id.encode(), b"text": request.text.encode()}
         fields |= {name.encode(): value.encode() for name in _STRING_FIELDS if (value := getattr(request, name))}
-        if request.budget:
-            fields[b"budget"] = pydantic_core.to_json(request.budget)
+        for name in ("budget", "wants_answer", "earlier_turns"):
+            if value := getattr(request, name):
+                fields[name.encode()] = pydantic_core.to_json(value)
         if request.meta not in ({}, None):
             fields[b"meta"] = pydantic_core.to_json(request.meta)
     except (AttributeError, ValueError) as error:
