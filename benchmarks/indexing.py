@@ -18,7 +18,7 @@ from typing import Any
 
 from benchmarks.data import catalog_of, read_split
 from benchmarks.topology import table
-from benchmarks.topology_data import KINDS, fetch_release, read_changes
+from benchmarks.topology_data import KINDS, RELEASES, fetch_release, read_changes
 from shunter.catalog.model import SelectorConfig
 from shunter.compile.build import compile_catalog
 from shunter.router import Router
@@ -36,7 +36,7 @@ PROJECTS = KINDS["changes"]
 
 def make_repository(root: Path, size: int, cache: Path) -> list[Path]:
     """Fewer files than the releases hold are taken evenly from all of them."""
-    found = [file for project in PROJECTS for file in sorted(fetch_release(project, cache).rglob("*"))]
+    found = [file for project in PROJECTS for file in sorted(fetch_release(RELEASES[project], cache).rglob("*"))]
     sources = [file for file in found if grammar_of(file.name)]
     sample = sources[:: max(len(sources) // size, 1)]
     copies = ((file, root / f"copy{n}" / file.relative_to(cache)) for n in count() for file in sample)
@@ -90,7 +90,7 @@ def measure_size(size: int, cache: Path, texts: list[str]) -> list[str]:
 
 def report_latency(data: Path, cache: Path) -> None:
     """One router, one request at a time, each text seen once. A code decision includes its verified plan."""
-    repos = {project: str(fetch_release(project, cache).resolve()) for project in PROJECTS}
+    repos = {project: str(fetch_release(RELEASES[project], cache).resolve()) for project in PROJECTS}
     catalog = catalog_of(read_split(data, "sofmattress", "train"), "latency", repos=repos)
     router = Router(compile_catalog(catalog, Settings()))
     router.warm_up()

@@ -1,0 +1,83 @@
+"""How often a declined action reaches its agent, and how many real requests that look like one still route.
+
+    python -m benchmarks.declined benchmarks/wordings/declined.jsonl --data DIR [--misses]
+
+Each line of the file is a JSON object:
+
+    text      the message
+    catalog   a folder under prototypes/, such as "logistics"; a catalogue's folder beside the file; or a data set
+              that has train10.jsonl, such as "banking77". massive_pt and massive_fa get the multilingual encoder
+    scene     the scene that performs the action
+    declined  true if the message declines that action, in so many words, by implication or on second thoughts.
+              False if it is a real request for that scene that looks like a refusal, such as a complaint
+    language  such as "pt"; the default is "en"
+
+A message reaches a scene if that is its decision's scene or the scene of one of its steps. The real requests that
+count are those which reach their scene in release 0.2. The messages are model-written. No LLM is set.
+"""
+
+import argparse
+import json
+import tempfile
+from collections import defaultdict
+from pathlib import Path
+from typing import Any
+
+from benchmarks.data import catalog_of, read_split
+from benchmarks.versions import BASELINE, ROOT, decisions_of, read_rows, share
+
+MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+
+
+def catalog_folder(name: str, beside: Path, data: Path, scratch: Path) -> Path:
+    """Return the folder of a catalogue. That of a data set is written under `scratch`."""
+    for folder in (beside / name, ROOT / "prototypes" / name):
+        if (folder / "catalog.yaml").is_file():
+            return folder
+    config = {"encoder": MULTILINGUAL} if name in ("massive_pt", "massive_fa") else {}
+    folder = scratch / name
+    (folder / "scenes").mkdir(parents=True)
+    (folder / "catalog.yaml").write_text(json.dumps({"format": 1, **config}))
+    for number, scene in enumerate(catalog_of(read_split(data, name, "train10"), name).scenes):
+        content = json.dumps({"name": scene.name, "examples": scene.examples}, ensure_ascii=False)
+        (folder / "scenes" / f"{number}.yaml").write_text(content, encoding="utf-8")
+    return folder
+
+
+def reaches(rows: list[dict[str, Any]], folder: Path, commit: str | None) -> list[bool]:
+    decisions = decisions_of(folder, [(row["text"], None) for row in rows], commit)
+    return [row["scene"] in decision["scenes"] for row, decision in zip(rows, decisions, strict=True)]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("messages", type=Path)
+    parser.add_argument("--data", type=Path, required=True)
+    parser.add_argument("--misses", action="store_true", help="print each message that this checkout gets wrong")
+    options = parser.parse_args()
+
+    by_catalog = defaultdict(list)
+    for row in read_rows(options.messages):
+        by_catalog[row["catalog"]].append(row)
+    counts = defaultdict(list)
+    for name, rows in by_catalog.items():
+        with tempfile.TemporaryDirectory() as scratch:
+            folder = catalog_folder(name, options.messages.parent, options.data, Path(scratch))
+            results = zip(rows, reaches(rows, folder, BASELINE), reaches(rows, folder, None), strict=True)
+        for row, before, now in results:
+            language = "English" if row.get("language", "en") == "en" else "other languages"
+            for group in ("all", language):
+                if row["declined"]:
+                    counts[f"Declined actions that reach their agent in {BASELINE}, {group}"].append(before)
+                    counts[f"Declined actions that reach their agent now, {group}"].append(now)
+                elif before:
+                    counts[f"Real requests that still route, {group}"].append(now)
+            is_wrong = now if row["declined"] else before and not now
+            if is_wrong and options.misses:
+                print(f"{'Reached' if now else 'Lost'} {row['scene']}: {row['text']!r}")
+    for label, flags in sorted(counts.items()):
+        print(f"{label}: {share(flags)}")
+
+
+if __name__ == "__main__":
+    main()
