@@ -64,7 +64,7 @@ class Client:
         settings = load_settings(redis_url=redis_url, prefix=prefix, max_backlog=max_backlog)
         self._redis: Any = connect(settings)
         self._keys = Keys(settings.prefix)
-        self._submitter = Submitter(self._redis, self._keys, settings.max_backlog)
+        self._submitter = Submitter(self._redis, settings)
         self._settings = settings
         self._control = PlanControl(self._redis, settings)
         self._feedback = FeedbackSender(self._redis, self._keys)
@@ -100,7 +100,7 @@ class Client:
         """Queue a request. Submitting the same request under the same id again is harmless.
 
         Args:
-            text: The request in natural language.
+            text: The request in natural language, or a whole mail of up to 20 MiB with its attachments.
             id: The idempotency key. Default: a random one.
             repo: The repository that it is about: a name under the catalogue's `repos`.
             budget: Limits on its plan, such as `{"tokens": 20000}`.

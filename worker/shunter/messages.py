@@ -43,7 +43,7 @@ DIMENSIONS = ("iterations", "calls", "tokens", "seconds", "retries", "handoffs")
 CANDIDATES_SHOWN = 3
 # The fields that an agent's message leaves out while they have these values. The first release had none of them.
 UNSET_FIELDS: dict[str, Any] = {
-    **dict.fromkeys(("conversation", "subject", "priority", "budget", "read", "rule", "catalog_name")),
+    **dict.fromkeys(("conversation", "subject", "priority", "budget", "read", "rule", "catalog_name", "mail")),
     "rerouted_from": (),
     "wants_answer": False,
 }
@@ -124,6 +124,7 @@ class Request:
         catalog: The name of the catalogue that decides it. Default: the one that was published without a name.
         wants_answer: Whether to keep the agent's reply for the producer. `Client.ask` sets it.
         earlier_turns: The conversation so far, oldest first. It is used only if Shunter remembers no turn of it.
+        mail: The reference under which Redis keeps a large mail whole. `Client` and the gateway set it.
     """
 
     id: str
@@ -139,6 +140,7 @@ class Request:
     catalog: str | None = None
     wants_answer: bool = False
     earlier_turns: tuple[EarlierTurn, ...] = ()
+    mail: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -375,6 +377,7 @@ class Decision:
         read: The text that was routed, if it is not simply `text`: for a mail, its subject and its sender's own words.
         rule: The rules on `meta` that chose the scene or the queue, or that ruled out the best scene.
         catalog_name: The request's `catalog`: the name of the catalogue that decided, or None for the unnamed one.
+        mail: If `text` lacks a mail's attachments, the reference under which Redis keeps the whole mail.
         time: When it was decided, in seconds since the epoch. It plays no part in comparing decisions.
         wants_answer: Whether the producer waits for the agent's reply.
     """
@@ -408,6 +411,7 @@ class Decision:
     read: str | None = None
     rule: str | None = None
     catalog_name: str | None = None
+    mail: str | None = None
     time: float | None = field(default=None, compare=False)
     wants_answer: bool = False
 

@@ -37,6 +37,7 @@ class Settings(BaseSettings):
     batch_size: int = Field(256, ge=1, le=1000)
     id_ttl: PositiveInt = 3600
     decision_ttl: NonNegativeInt = 300
+    mail_ttl: PositiveInt = 7 * 24 * 3600
     plan_ttl: PositiveInt = 3600
     answer_ttl: PositiveInt = 3600
     conversation_ttl: PositiveInt = CONVERSATION_TTL

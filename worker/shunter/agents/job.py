@@ -18,6 +18,7 @@ from shunter.plans.budget import minus, overrun, total
 if TYPE_CHECKING:
     from shunter.agents.reporter import StepLink
     from shunter.transport.conversation_store import ConversationStore
+    from shunter.transport.mail_store import MailStore
 
 log = logging.getLogger(__name__)
 
@@ -80,6 +81,7 @@ class Job:
         decision: The message. `Agent` and `celery_agent` make jobs; make one yourself to test a handler.
         link: The kit's connection to the supervisor. Without one, nothing is reported until the handler ends.
         conversations: Where the kit keeps replies and holds. Without it, `reply`, `hold` and `release` do nothing.
+        mails: Where the kit finds a large mail for `mail`.
 
     Attributes:
         decision: The whole message.
@@ -93,7 +95,11 @@ class Job:
     """
 
     def __init__(
-        self, decision: Decision, link: "StepLink | None" = None, conversations: "ConversationStore | None" = None
+        self,
+        decision: Decision,
+        link: "StepLink | None" = None,
+        conversations: "ConversationStore | None" = None,
+        mails: "MailStore | None" = None,
     ) -> None:
         self.decision = decision
         self.text = decision.text
@@ -104,8 +110,19 @@ class Job:
         self.changed_files: tuple[str, ...] = ()
         self.changed_lines: int | None = None
         self._link, self._conversations = link, conversations
+        self._mails = mails
         self._spent = link.earlier_usage() if link else Budget()
         self._started = time.monotonic()
+
+    @cached_property
+    def mail(self) -> bytes:
+        """The whole mail as it was submitted, with its attachments. Raises ShunterError once it has expired."""
+        if self.decision.mail is None:
+            return (self.decision.original_text or self.decision.text).encode()
+        source = self._mails.load(self.decision.mail) if self._mails else None
+        if source is None:
+            raise ShunterError(f"the mail of {self.decision.id!r} is no longer stored; see SHUNTER_MAIL_TTL")
+        return source
 
     @cached_property
     def ancestors(self) -> dict[str, tuple[Artifact, ...]]:

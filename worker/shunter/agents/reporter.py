@@ -18,6 +18,7 @@ from shunter.plans.attempts import find_attempt, why_unwanted
 from shunter.plans.state import PlanRun
 from shunter.transport.conversation_store import ConversationStore
 from shunter.transport.keys import Keys
+from shunter.transport.mail_store import MailStore
 from shunter.transport.plan_store import load_contents, parse_plan
 from shunter.transport.wire import result_fields
 
@@ -126,15 +127,16 @@ class StepReporter:
     def job(self, decision: Decision) -> Iterator[Job | None]:
         """Yield the job for a message, or None if the message is a step that is no longer wanted."""
         conversations = ConversationStore(self._redis, Keys(self._keys.prefix, decision.catalog_name))
+        mails = MailStore(self._redis, self._keys)
         if decision.step is None:
-            yield Job(decision, conversations=conversations)
+            yield Job(decision, conversations=conversations, mails=mails)
             return
         link = StepLink(self._redis, self._keys, decision)
         if why := link.why_unwanted(started=False):
             log.warning("skipping %r: %s", decision.delivery_id, why)
             yield None
             return
-        job = Job(decision, link, conversations)
+        job = Job(decision, link, conversations, mails)
         with self._lock:
             self._under_way[link] = job
             if self._thread is None:

@@ -45,7 +45,7 @@ def given_rows(
         raise ShunterError(f"{file} holds no request")
     for number, row in filled.items():
         try:
-            as_received(row.request(""))
+            as_received(row.request(""), whole_mail=True)
         except InvalidMessage as error:
             raise InvalidMessage(f"{file}, request {number}: {error}") from None
     return rows

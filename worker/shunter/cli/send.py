@@ -6,18 +6,24 @@ from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Annotated
+from uuid import uuid4
 
 import typer
 
+from shunter.catalog.mail_files import MAIL_SUFFIXES, mail_sources
 from shunter.cli.console import note, out, print_json
 from shunter.cli.drawing import draw_decision, draw_line
 from shunter.cli.inputs import given_rows
 from shunter.cli.options import AsJson, MaxTopology, Meta, RedisUrl, Repo, Subject, TextColumn, Topology
 from shunter.client import Client
 from shunter.errors import ShunterError
-from shunter.messages import Limits, Priority, from_json
+from shunter.messages import Limits, Priority, Request, from_json
+from shunter.reading.parts import has_attachments
 from shunter.settings import load_settings
 from shunter.text import is_blank, printable
+from shunter.transport.connection import connect
+from shunter.transport.keys import Keys
+from shunter.transport.mail_store import MailStore, WithMail, attach
 
 commands = typer.Typer()
 
@@ -52,15 +58,22 @@ def send(
         raise ShunterError("--id names one request, so it cannot go with --file")
     rows = given_rows(text, file, text_column, conversation, subject, meta)
     limits = from_json(Limits, budget, "--budget") if budget else None
-    catalog = load_settings(catalog_name=catalog).catalog_name
-    requests = [replace(row.request(id, repo), catalog=catalog) for row in rows if not is_blank(row.full_text)]
-    with Client(redis_url) as client:
-        ids = client.submit_many(
-            [
-                replace(request, budget=limits, priority=priority, topology=topology, max_topology=max_topology)
-                for request in requests
-            ]
+    settings = load_settings(redis_url=redis_url, catalog_name=catalog)
+    requests = [
+        replace(
+            row.request(id or uuid4().hex, repo),
+            catalog=settings.catalog_name,
+            budget=limits,
+            priority=priority,
+            topology=topology,
+            max_topology=max_topology,
         )
+        for row in rows
+    ]
+    filled = [one for one, row in zip(_with_mails(requests, file), rows, strict=True) if not is_blank(row.full_text)]
+    with Client(redis_url) as client, connect(settings) as redis:
+        with MailStore(redis, Keys(settings.prefix)).keeping(filled, settings.mail_ttl):
+            ids = client.submit_many([request for request, _ in filled])
         if not wait:
             out.print("\n".join(map(printable, ids)), soft_wrap=True)
             return
@@ -72,6 +85,16 @@ def send(
                 out.print(draw_line(decision) if file else draw_decision(decision), soft_wrap=bool(file))
         if not as_json and not file and decision.plan:
             note(f"Follow the plan with: shunter status {printable(shlex.quote(ids[0]))}")
+
+
+def _with_mails(requests: list[Request], file: Path | None) -> list[WithMail]:
+    """Return each request with its whole mail, if it was read from a mail that has attachments."""
+    if file is None or file.suffix.lower() not in MAIL_SUFFIXES:
+        return [(request, None) for request in requests]
+    return [
+        attach(request, source) if has_attachments(source) else (request, None)
+        for request, source in zip(requests, mail_sources(file), strict=True)
+    ]
 
 
 @commands.command()

@@ -66,6 +66,7 @@ class RedisSweep:
         self._queue("shadow stream", keys.shadow)
         self._decisions()
         self._agent_queues()
+        self._mails()
         self._conversations()
         self._strings("LLM cache", keys.key("llm", CACHE_FORMAT, "answer", ""), self._has_answer)
         self._samples()
@@ -108,6 +109,14 @@ class RedisSweep:
                 self.found["outbox"] += 1
                 if self._delete:
                     Outbox(self._redis, self._keys).withdraw(key.removeprefix(start))
+
+    def _mails(self) -> None:
+        for key in self._scan(self._keys.mail("")):
+            request = parsed(self._redis.hget(key, "request"))
+            if self._selection.has_message(request):
+                self.found["mails"] += 1
+                if self._delete:
+                    self._redis.delete(key)
 
     def _decisions(self) -> None:
         has_message = self._selection.has_message

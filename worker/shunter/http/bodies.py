@@ -11,12 +11,12 @@ import pydantic_core
 from shunter.errors import InvalidMessage
 from shunter.messages import Request, Result, from_json
 from shunter.text import printable, suggest
-from shunter.transport.wire import MAX_BYTES, Fields, read_request, read_result
+from shunter.transport.wire import MAX_BYTES, MAX_MAIL_BYTES, Fields, read_request, read_result, text_limit
 
 T = TypeVar("T")
 
-# A result's artifacts, with room for its other fields.
-MAX_BODY_BYTES = MAX_BYTES["artifacts"] + 2**20
+# A whole mail, with room for the escapes of its line ends and for the other fields.
+MAX_BODY_BYTES = MAX_MAIL_BYTES + 2 * 2**20
 # Checking this many takes the event loop a few tens of milliseconds.
 MAX_REQUESTS = 1000
 
@@ -86,7 +86,7 @@ def _request(content: Any, key: str | None) -> Request:
         if content.get("id") not in (None, "", key):
             raise InvalidMessage("id and the Idempotency-Key header differ; give only one of them")
         content = content | {"id": key}
-    return read_request(_stream_fields(content, Request), uuid4().hex)
+    return read_request(_stream_fields(content, Request), uuid4().hex, whole_mail=True)
 
 
 def _stream_fields(content: Any, kind: type) -> Fields:
@@ -100,6 +100,8 @@ def _stream_fields(content: Any, kind: type) -> Fields:
         if is_string and not isinstance(value, str):
             raise InvalidMessage(f"{name} must be a string")
         data = encoded[name.encode()] = value.encode() if is_string else pydantic_core.to_json(value)
+        if name == "text":
+            limit = text_limit(data)
         if len(data) > limit:
             raise TooLarge(f"{name} has {len(data):,} bytes; the limit is {limit:,}")
     return encoded

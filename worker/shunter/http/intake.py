@@ -27,7 +27,7 @@ class Intake:
     def __init__(self, settings: Settings) -> None:
         self._redis: Any = connect(settings)
         self._keys = Keys(settings.prefix)
-        self._submitter = Submitter(self._redis, self._keys, settings.max_backlog)
+        self._submitter = Submitter(self._redis, settings)
         self._store = Batcher(self._store_all)
 
     async def submit(self, submission: Submission) -> None:

@@ -38,6 +38,7 @@ def build_decision(state: RequestState, catalog: Catalog, version: str, started:
         budget=request.budget,
         conversation=request.conversation,
         subject=request.subject,
+        mail=request.mail,
         priority=request.priority,
         read=None if state.text == request.text else state.text,
         rule=_applied_rules(rule, catalog.by_name.get(verdict.scene or ""), destination),

@@ -18,13 +18,14 @@ from shunter.catalog.section import Destination
 from shunter.deliveries.protocol import Sender, SendFailed
 from shunter.deliveries.registry import find_delivery
 from shunter.errors import InvalidMessage, ShunterError
-from shunter.messages import Budget, Decision, Result, ResultStatus, from_json, to_json
+from shunter.messages import Budget, Decision, Result, ResultStatus, agent_json, from_json, to_json
 from shunter.plans.attempts import why_unwanted
 from shunter.serving import metrics
 from shunter.serving.logs import log
 from shunter.serving.publisher import Publisher, Rejected
 from shunter.settings import Settings
 from shunter.transport.keys import Keys
+from shunter.transport.mail_store import MailStore
 from shunter.transport.outbox import Outbox, OutboxMessage
 from shunter.transport.plan_store import load_plan
 from shunter.transport.stream_reader import oldest_entries
@@ -70,11 +71,16 @@ class OutboxSender:
         if self._is_stale(decision):
             metrics.OUTBOX_ATTEMPTS.of(decision.catalog_name, stored.queue, "skipped").inc()
             return Attempt(True, partial(self._outbox.finish, message, False))
+        sent = decision
+        payload = message.payload
+        if decision.mail:
+            sent = MailStore(self._redis, self._keys).restored(decision)
+            payload = agent_json(sent)
         current, started = self._current_destination(decision, stored), time.monotonic()
         try:
             destination = stored if find_delivery(current.deliver).queue(current) else current
             with metrics.OUTBOX_SECONDS.time():
-                reply = self._sender(destination).send(destination, decision, message.payload)
+                reply = self._sender(destination).send(destination, sent, payload)
         except SendFailed as error:
             failure = error
         except ShunterError as error:

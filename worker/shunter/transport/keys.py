@@ -114,5 +114,9 @@ class Keys:
         """The hash that holds the content of a plan's large artifacts, by their SHA-256."""
         return f"{self.prefix}:artifacts:{request_id}"
 
+    def mail(self, reference: str) -> str:
+        """The hash that holds a whole mail as `source`, and its request as `request`."""
+        return self.key("mail", "1", reference)
+
     def plan(self, request_id: str) -> str:
         return f"{self.prefix}:plan:{request_id}"

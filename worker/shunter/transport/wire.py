@@ -26,6 +26,7 @@ from shunter.messages import (
     from_json,
     to_json,
 )
+from shunter.reading.parts import is_mime
 from shunter.settings import check_catalog_name
 from shunter.text import is_blank
 
@@ -37,6 +38,7 @@ MAX_BYTES = {
     "id": 256,
     "repo": 256,
     "catalog": 64,
+    "mail": 32,
     "conversation": 256,
     "subject": 4096,
     "priority": 16,
@@ -56,9 +58,11 @@ MAX_BYTES = {
     "scene": 1024,
     "decision": 4 * 1024 * 1024,
 }
+# A whole mail, as clients and the gateway take it. Base64 makes about 15 MB of attachments this large.
+MAX_MAIL_BYTES = 20 * 1024 * 1024
 _MAX_META_DEPTH = 64
 # The optional fields of a request that are plain strings. Each needs a limit in MAX_BYTES.
-_STRING_FIELDS = ("repo", "conversation", "subject", "priority", "topology", "max_topology", "catalog")
+_STRING_FIELDS = ("repo", "conversation", "subject", "priority", "topology", "max_topology", "catalog", "mail")
 # Those whose values come from a fixed set. Their letter case does not matter.
 _CHOICES: dict[str, tuple[str, ...]] = {
     "priority": get_args(Priority),
@@ -77,9 +81,12 @@ _RESULT_JSON: dict[str, Any] = {
 }
 
 
-def read_request(fields: Fields, default_id: str) -> Request:
-    """Validate the fields of a stream entry as a request. Raises InvalidMessage for a missing, bad or oversized one."""
-    text = _field(fields, "text") or ""
+def read_request(fields: Fields, default_id: str, whole_mail: bool = False) -> Request:
+    """Validate the fields of a stream entry as a request. Raises InvalidMessage for a missing, bad or oversized one.
+
+    With `whole_mail`, the text may be a large mail, whose attachments `Submitter` will keep off the stream.
+    """
+    text = _field(fields, "text", text_limit(fields.get(b"text", b"")) if whole_mail else None) or ""
     strings: dict[str, Any] = {name: _string(fields, name) for name in _STRING_FIELDS}
     if is_blank(text) and is_blank(strings["subject"] or ""):
         raise InvalidMessage("text is missing or blank")
@@ -98,9 +105,27 @@ def read_request(fields: Fields, default_id: str) -> Request:
     )
 
 
-def as_received(request: Request) -> Request:
+def text_limit(text: bytes) -> int:
+    """Return the most bytes that a producer's text may have. A whole mail may have more than other texts."""
+    limit = MAX_BYTES["text"]
+    if len(text) > limit and is_mime(text[:limit].decode(errors="replace")):
+        return MAX_MAIL_BYTES
+    return limit
+
+
+def is_large_mail(request: Request) -> bool:
+    """Return whether a valid request's text is too long for the stream, as only a whole mail can be."""
+    return len(request.text.encode()) > MAX_BYTES["text"]
+
+
+def mail_reference(request_id: str, source: bytes) -> str:
+    """Return the name under which a request's mail is kept. A retry of the request gives the same name."""
+    return hashlib.blake2b(request_id.encode() + b"\0" + source, digest_size=16).hexdigest()
+
+
+def as_received(request: Request, whole_mail: bool = False) -> Request:
     """Return the request as a worker would read it. Raises InvalidMessage if a worker would refuse it."""
-    return read_request(_request_fields(request), request.id)
+    return read_request(_request_fields(request), request.id, whole_mail)
 
 
 def _request_fields(request: Request) -> dict[bytes, bytes]:
@@ -128,7 +153,9 @@ def flat_fields(request: Request) -> list[str]:
 
 def content_digest(request: Request) -> str:
     """Return a hash of all but the id, which tells a retry from a different request under the same id."""
-    fields = [request.text, request.repo, request.budget and astuple(request.budget), request.meta]
+    # A large mail has one digest before and after its attachments are taken out.
+    text = mail_reference(request.id, request.text.encode()) if is_large_mail(request) else request.mail or request.text
+    fields = [text, request.repo, request.budget and astuple(request.budget), request.meta]
     # Only where they are set, so that a digest stored by the first release still matches.
     fields += [{name: value} for name in _CONTENT_FIELDS if (value := getattr(request, name))]
     content = json.dumps(fields, sort_keys=True).encode()
@@ -176,13 +203,14 @@ def result_fields(result: Result) -> dict[Any, Any]:
     return fields
 
 
-def _field(fields: Fields, name: str) -> str | None:
+def _field(fields: Fields, name: str, limit: int | None = None) -> str | None:
     """Return a field as text, or None if it is empty or missing. Raises InvalidMessage past its size limit."""
     value = fields.get(name.encode())
     if not value:
         return None
-    if len(value) > MAX_BYTES[name]:
-        raise InvalidMessage(f"{name} has {len(value):,} bytes; the limit is {MAX_BYTES[name]:,}")
+    limit = limit or MAX_BYTES[name]
+    if len(value) > limit:
+        raise InvalidMessage(f"{name} has {len(value):,} bytes; the limit is {limit:,}")
     try:
         return value.decode()
     except UnicodeDecodeError as error:
