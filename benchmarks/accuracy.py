@@ -12,7 +12,7 @@ import numpy as np
 from benchmarks.data import catalog_of, read_split
 from benchmarks.rival import rival_python
 from shunter.bundle.parts import Bundle
-from shunter.catalog.model import DEFAULT_ENCODER, Catalog, FixedGate
+from shunter.catalog.model import DEFAULT_ENCODER, MULTILINGUAL_ENCODER, Catalog, FixedGate
 from shunter.compile.build import compile_catalog
 from shunter.encoders.runtime import shared_encoder
 from shunter.encoders.tuned import tuned_folder
@@ -26,14 +26,14 @@ from shunter.text import clean
 from shunter.training.tuning import tune
 
 MAX_ERROR = 0.03
-MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+
 SETS = {
     "clinc150-train10": DEFAULT_ENCODER,
     "clinc150-train": DEFAULT_ENCODER,
     "banking77-train10": DEFAULT_ENCODER,
     "sofmattress-train": DEFAULT_ENCODER,
-    "massive_pt-train10": MULTILINGUAL,
-    "massive_fa-train10": MULTILINGUAL,
+    "massive_pt-train10": MULTILINGUAL_ENCODER,
+    "massive_fa-train10": MULTILINGUAL_ENCODER,
 }
 COLUMNS = ("Set", "Router", "Top-1", "Coverage at 3%", "Gate's error", "Gate's coverage", "Quick tier")
 

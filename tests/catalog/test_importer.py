@@ -6,7 +6,8 @@ from threading import Barrier
 import pytest
 import yaml
 
-from shunter.catalog.importer import import_rows, read_files
+from shunter.catalog.import_sources import read_imports
+from shunter.catalog.importer import import_into
 from shunter.catalog.loader import load_catalog
 from shunter.catalog.rows import read_rows
 from shunter.errors import CatalogError
@@ -39,7 +40,7 @@ ROUTE = {"name": "greet", "utterances": ["hi", "olá"], "description": "Greeting
 def run(tmp_path):
     def run(content, name="rows.csv", **options):
         (tmp_path / name).write_text(content, encoding="utf-8")
-        result = import_rows(read_files([tmp_path / name], "text", "scene"), tmp_path / "out", **options)
+        result = import_into(read_imports([tmp_path / name], "text", "scene"), tmp_path / "out", **options)
         return load_catalog(tmp_path / "out"), "\n".join(result.notes)
 
     return run
@@ -100,8 +101,7 @@ def test_redisvl_references_are_examples(run):
 
 def test_a_route_without_examples_uses_its_description_or_is_reported(run):
     catalog, notes = run("routes: [{name: a, description: Refunds}, {name: b, utterances: []}]", "router.yaml")
-    assert examples(catalog) == {"a": ["Refunds"]}
-    assert "'a' has no examples" in notes
+    assert [(scene.name, scene.description, scene.examples) for scene in catalog.scenes] == [("a", "Refunds", ())]
     assert "skipped 'b'" in notes
 
 
@@ -153,7 +153,7 @@ def test_a_row_file_that_mentions_routes_is_still_a_row_file(run):
 def test_other_yaml_files_in_a_folder_are_skipped_with_a_note(tmp_path):
     (tmp_path / "nlu.yml").write_text(RASA)
     (tmp_path / "docker-compose.yml").write_text("services: {}\n")
-    imported = read_files([tmp_path], "text", "scene")
+    imported = read_imports([tmp_path], "text", "scene")
     assert len(imported.rows) == 4
     assert "docker-compose.yml: skipped" in imported.notes[0]
 
@@ -174,7 +174,7 @@ def test_a_whole_rasa_project_imports_as_its_folder_or_as_its_files(tmp_path):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text)
     for paths in ([tmp_path], [tmp_path / name for name in files]):
-        imported = read_files(paths, "text", "scene")
+        imported = read_imports(paths, "text", "scene")
         assert Counter(row.scene for row in imported.rows) == {"book/flight": 3, "no": 1}
         assert "lookups.yml: skipped" in imported.notes[0]
 
@@ -193,10 +193,13 @@ def test_a_subject_is_saved_with_its_example(run):
 def test_imports_that_run_at_once_keep_each_others_examples(tmp_path):
     all_have_read = Barrier(4)
 
+    def wait_for_the_others(draft):
+        all_have_read.wait(10)
+
     def import_one(number):
         (tmp_path / f"{number}.csv").write_text(f"text,scene\ntext {number},shared\n")
-        imported = read_files([tmp_path / f"{number}.csv"], "text", "scene")
-        return import_rows(imported, tmp_path / "out", check=lambda _: all_have_read.wait(10)).added
+        imported = read_imports([tmp_path / f"{number}.csv"], "text", "scene")
+        return import_into(imported, tmp_path / "out", choose_encoder=wait_for_the_others).added
 
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(import_one, range(4))) == [1] * 4
@@ -209,5 +212,5 @@ UTTERANCES = [{"text": "my money back", "intent": "refund", "entities": []}, {"t
 @pytest.mark.parametrize("export", [{"name": "shop", "utterances": UTTERANCES}, {"assets": {"utterances": UTTERANCES}}])
 def test_a_luis_or_clu_export_gives_each_utterance_under_its_intent(tmp_path, export):
     (tmp_path / "app.json").write_text(json.dumps(export, indent=1))
-    rows = read_files([tmp_path / "app.json"], "text", "scene").rows
+    rows = read_imports([tmp_path / "app.json"], "text", "scene").rows
     assert [(row.text, row.scene) for row in rows] == [("my money back", "refund"), ("a joke", None)]

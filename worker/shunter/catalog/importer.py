@@ -1,20 +1,21 @@
-"""`shunter import`: turning labelled rows and other routers' files into a catalogue."""
+"""`shunter import`: adding what was read to a catalogue."""
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
+from shunter.catalog.agent_descriptions import AgentCard
 from shunter.catalog.files import locked
 from shunter.catalog.holdout import HOLDOUT, hold_out
+from shunter.catalog.import_sources import Imported
 from shunter.catalog.labels import label_key, scene_names
 from shunter.catalog.loader import enclosing_catalog
 from shunter.catalog.model import Catalog, Row
-from shunter.catalog.other_routers import holds_routes, rasa_files, read_routes
-from shunter.catalog.rows import json_lines, read_rows, resolve_labels, scene_of
+from shunter.catalog.rows import json_lines, read_rows
 from shunter.catalog.writer import CatalogDraft
 from shunter.errors import CatalogError
-from shunter.text import clean, counted, fold
+from shunter.text import fold
 
 # Labels that often mean "no scene", as `label_key` gives them and without hyphens. Each could also be a real scene, so
 # they get a note and are not converted.
@@ -24,56 +25,36 @@ _CATCH_ALL_LABELS = {
 }
 
 
-@dataclass
-class ImportedRows:
-    """The rows and scene descriptions read from some files, with notes for the user on what was skipped."""
-
-    rows: list[Row] = field(default_factory=list)
-    descriptions: dict[str, str] = field(default_factory=dict)
-    notes: list[str] = field(default_factory=list)
-
-
 @dataclass(frozen=True, slots=True)
 class ImportResult:
-    """What an import did: how many rows it added, skipped as repeats and held out, and notes for the user."""
+    """What an import did: the rows added, skipped as repeats and held out, the scenes made and changed, and notes."""
 
     added: int
     repeated: int
     held: int
     new_scenes: Sequence[str]
+    updated_scenes: Sequence[str]
     notes: Sequence[str]
 
 
-def read_files(paths: Sequence[Path], text_column: str, scene_column: str) -> ImportedRows:
-    """Read row files, other routers' files and Rasa folders. Raise `CatalogError` if they hold no labelled row."""
-    imported = ImportedRows()
-    for path in [file for given in paths for file in (given.is_dir() and rasa_files(given)) or [given]]:
-        if holds_routes(path):
-            _add_routes(imported, path, in_folder=path not in paths)
-        else:
-            _add_rows(imported, path, text_column, scene_column)
-    if not imported.rows:
-        raise CatalogError(
-            "\n".join(["there is nothing to import: no row has both a text and a label", *imported.notes])
-        )
-    return imported
-
-
-def import_rows(
-    imported: ImportedRows,
+def import_into(
+    imported: Imported,
     folder: Path,
     encoder: str | None = None,
     holdout: float = 0,
-    check: Callable[[Catalog], object] = lambda catalog: None,
+    languages: Sequence[str] = (),
+    choose_encoder: Callable[[CatalogDraft], str | None] = lambda draft: None,
 ) -> ImportResult:
-    """Add the imported rows to the catalogue in `folder`, which need not exist.
+    """Add what was imported to the catalogue in `folder`, which need not exist.
 
     Args:
-        imported: The rows.
+        imported: The rows, descriptions and cards.
         folder: The catalogue's folder.
         encoder: The encoder to set in catalog.yaml, if any.
         holdout: The share of each scene's rows to keep out of the catalogue.
-        check: Is called with the resulting catalogue before anything is written, and may raise to stop the import.
+        languages: The languages to set in catalog.yaml, if any.
+        choose_encoder: Is called with the result before anything is written. It returns an encoder to set, if any,
+            and may raise to stop the import.
 
     Raises:
         CatalogError: An argument or the resulting catalogue is not valid.
@@ -84,62 +65,87 @@ def import_rows(
         raise CatalogError(f"{folder} is a file; give --into a folder")
     if not 0 <= holdout < 1:
         raise CatalogError(f"--holdout is a fraction below 1, such as 0.2, not {holdout:g}")
-    check(_draft_import(imported, folder, encoder, holdout)[0].catalog())
-    # The check may take minutes to fetch an encoder, so it runs without the lock and the files are then read again.
+    if encoder and Path(encoder).is_dir():
+        # The user's path is relative to the working directory, but catalog.yaml's would be relative to the catalogue.
+        encoder = str(Path(encoder).resolve())
+    trial, _, _ = _draft_import(imported, folder, encoder, holdout, languages)
+    # It may take minutes to fetch an encoder, so that runs without the lock and the files are then read again.
+    encoder = choose_encoder(trial) or encoder
     with locked(folder):
-        draft, other_files, result = _draft_import(imported, folder, encoder, holdout)
+        draft, other_files, result = _draft_import(imported, folder, encoder, holdout, languages)
         draft.save(other_files)
     return result
 
 
 def _draft_import(
-    imported: ImportedRows, folder: Path, encoder: str | None, holdout: float
+    imported: Imported, folder: Path, encoder: str | None, holdout: float, languages: Sequence[str]
 ) -> tuple[CatalogDraft, dict[Path, str], ImportResult]:
     """Return the edited catalogue, the other files to write with it, and the result. Nothing is written."""
     draft = CatalogDraft(folder)
     before = draft.catalog()
-    names = scene_names((row.scene for row in imported.rows if row.scene is not None), before.by_name)
+    labels = [row.scene for row in imported.rows if row.scene is not None]
+    names = scene_names([*imported.cards, *labels, *imported.descriptions], before.by_name)
     if not (names or before.scenes or before.config.repos):
         raise CatalogError("every row is out of scope (null or 'none'), so there is no scene to make")
-    rows = resolve_labels(before.masked(imported.rows), before)
+
+    rows = [row.model_copy(update={"scene": row.scene and names[row.scene]}) for row in before.masked(imported.rows)]
     held = hold_out(rows, holdout, before.rows(), _saved_holdout(folder)) if holdout else []
     held_texts = {fold(row.full_text) for row in held}
     kept = [row for row in rows if fold(row.full_text) not in held_texts]
-    added = draft.add(kept, {names[label]: text for label, text in imported.descriptions.items()})
+    added = draft.add(kept)
+    _set_descriptions(draft, before, imported, names)
+    card_notes = _set_cards(draft, before, {names[label]: card for label, card in imported.cards.items()})
     if encoder is not None:
-        # The user's path is relative to the working directory, but catalog.yaml's would be relative to the catalogue.
-        draft.set_option("encoder", str(Path(encoder).resolve()) if encoder and Path(encoder).is_dir() else encoder)
+        draft.set_option("encoder", encoder)
+    if languages:
+        draft.set_languages(languages)
+
+    after = draft.catalog().by_name
+    new = sorted(after.keys() - before.by_name.keys())
+    updated = [
+        old.name
+        for old in before.scenes
+        if old.name in after and (old.description, old.url) != (after[old.name].description, after[old.name].url)
+    ]
+    notes = [*imported.notes, *card_notes, *_spelling_notes(names), *_catch_all_notes(new)]
     other_files = {folder / HOLDOUT: json_lines(held)} if holdout else {}
-    new = sorted({row.scene for row in kept if row.scene is not None} - before.by_name.keys())
-    notes = [*imported.notes, *_spelling_notes(names), *_catch_all_notes(new)]
-    return draft, other_files, ImportResult(added, len(kept) - added, len(held), new, notes)
+    return draft, other_files, ImportResult(added, len(kept) - added, len(held), new, updated, notes)
 
 
-def _add_rows(imported: ImportedRows, path: Path, text_column: str, scene_column: str) -> None:
-    file = read_rows(path, text_column, scene_column)
-    imported.rows += file.rows
-    if file.unlabelled:
-        skipped = counted(file.unlabelled, "row")
-        imported.notes.append(f"{path}: skipped {skipped} with a blank label (out of scope is the label 'none')")
-    if file.textless:
-        imported.notes.append(f"{path}: skipped {counted(file.textless, 'row')} with a blank text")
+def _set_descriptions(draft: CatalogDraft, before: Catalog, imported: Imported, names: Mapping[str, str]) -> None:
+    for label, description in imported.descriptions.items():
+        old = before.by_name.get(names[label])
+        if old is None or not old.description:
+            draft.set_scene(names[label], description=description)
+        elif label in imported.replacing and description != old.description:
+            draft.set_scene(old.name, description=description)
+            # They were written from the old description.
+            draft.set_generated(old.name, ())
 
 
-def _add_routes(imported: ImportedRows, path: Path, in_folder: bool) -> None:
-    routes = read_routes(path, in_folder)
-    if not routes:
-        imported.notes.append(f"{path}: skipped, since it has no intents with examples")
-    for route in routes:
-        texts = list(filter(clean, route.examples))
-        if not clean(route.name) or not (texts or clean(route.description)):
-            imported.notes.append(f"{path}: skipped {route.name!r}, which lacks a name or examples")
-            continue
-        if not texts:
-            imported.notes.append(f"{path}: {route.name!r} has no examples, so its description stands in for one")
-        scene = scene_of(route.name)
-        imported.rows += [Row(text=text, scene=scene) for text in texts or [route.description]]
-        if scene is not None and route.description:
-            imported.descriptions.setdefault(scene, route.description)
+def _set_cards(draft: CatalogDraft, before: Catalog, cards: Mapping[str, AgentCard]) -> list[str]:
+    """Deliver each skill's scene to its agent, and switch off those that a card no longer has. Return notes."""
+    notes = []
+    for name, card in cards.items():
+        old = before.by_name.get(name)
+        if old is None:
+            draft.set_scene(name, card=card.name, deliver="a2a", url=card.url)
+        elif old.card not in (None, card.name) and old.url != card.url:
+            raise CatalogError(
+                f"the scene {name!r} is a skill of {old.card!r}, and {card.name!r} has one with that `id`; "
+                "change the id, or delete the scene's file"
+            )
+        elif old.deliver == "a2a":
+            draft.set_scene(name, card=card.name, url=card.url)
+        else:
+            notes.append(f"{name!r} keeps `deliver: {old.deliver}`; `deliver: a2a` and `url` would reach its agent")
+    agents = {(card.name, card.url) for card in cards.values()}
+    agents |= {(old.card, old.url) for old in before.scenes if old.name in cards and old.card and old.url}
+    for old in before.scenes:
+        if (old.card, old.url) in agents and old.name not in cards:
+            path = draft.switch_off(old.name)
+            notes.append(f"{old.card!r} no longer has the skill {old.name!r}, so its file is now {path}.off")
+    return notes
 
 
 def _saved_holdout(folder: Path) -> Sequence[Row]:

@@ -21,6 +21,10 @@ OPTIONAL_COLUMNS = ("conversation", "reply", "subject", "meta", "source", "files
 META_PREFIX = "meta."
 
 
+class MissingColumns(CatalogError):
+    """A file's header lacks a column that was asked for."""
+
+
 @dataclass(frozen=True, slots=True)
 class Record:
     """One row of a file: its location for error messages, and its values by column name."""
@@ -74,15 +78,15 @@ def optional_column(name: str) -> str | None:
     return name.casefold() if name.casefold() in OPTIONAL_COLUMNS + TITLE_COLUMNS else None
 
 
-def missing_columns(path: Path, columns: Cells, rows: Iterable[Cells]) -> CatalogError:
+def missing_columns(path: Path, columns: Cells, rows: Iterable[Cells]) -> MissingColumns:
     """Return the error for a file whose header lacks `columns`, listing what its first rows hold."""
     widest = max(([cell for cell in row if cell.strip()] for row in rows), key=len, default=[])
     if not widest:
-        return CatalogError(f"{path} is empty")
+        return MissingColumns(f"{path} is empty")
     found = ", ".join(repr(printable(cell, 30)) for cell in widest[:10])
     flags = " and ".join(["--text-column", "--scene-column"][: len(columns)])
     wanted = " and ".join(map(repr, columns))
-    return CatalogError(f"{path}: no header names {wanted}; found {found}. Add a header, or name yours with {flags}")
+    return MissingColumns(f"{path}: no header names {wanted}; found {found}. Add a header, or name yours with {flags}")
 
 
 def _positions(where: str, header: Cells, columns: Cells) -> dict[str, int]:

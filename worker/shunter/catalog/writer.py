@@ -11,7 +11,8 @@ from shunter.catalog.files import locked, write_together
 from shunter.catalog.loader import FORMAT, LEARNED, SCENES, parse_catalog, read_sources, scene_paths, yaml_file
 from shunter.catalog.model import Catalog, Row
 from shunter.catalog.rows import resolve_labels, write_rows
-from shunter.catalog.yaml_edits import with_items, with_value, without_items
+from shunter.catalog.yaml_document import Document
+from shunter.catalog.yaml_edits import with_items, with_only_items, with_value, without_items
 from shunter.errors import CatalogError
 from shunter.text import fold
 
@@ -33,6 +34,7 @@ class CatalogDraft:
         self._sources = {self._config: f"format: {FORMAT}\n", **self._saved}
         self._added: list[Row] = []
         self._switched_off: dict[Path, str] = {}
+        self._paths = dict(zip(self.catalog().by_name, scene_paths(folder, self._sources), strict=True))
 
     def catalog(self) -> Catalog:
         return parse_catalog(self._folder, self._sources)
@@ -40,30 +42,39 @@ class CatalogDraft:
     def set_option(self, key: str, value: str | float) -> None:
         self._sources[self._config] = with_value(self._config, self._sources[self._config], key, value)
 
-    def add(self, rows: Sequence[Row], descriptions: Mapping[str, str] | None = None) -> int:
-        """Add the rows that are new, and return their number. They are masked as `redact` says.
+    def has_option(self, key: str) -> bool:
+        """Return whether catalog.yaml has this key, as against leaving it to its default."""
+        return key in Document.parse(self._config, self._sources[self._config]).mapping()
 
-        Existing descriptions are never replaced.
-        """
+    def set_languages(self, languages: Sequence[str]) -> None:
+        self._set_items(self._config, "languages", languages)
+
+    def add(self, rows: Sequence[Row]) -> int:
+        """Add the rows that are new as examples or rejects, masked as `redact` says. Return their number."""
         catalog = self.catalog()
-        paths: dict[str | None, Path] = {None: yaml_file(self._folder, "rejects")}
-        paths.update(zip(catalog.by_name, scene_paths(self._folder, self._sources), strict=True))
         new = _new_rows(resolve_labels(catalog.masked(rows), catalog), catalog)
-        taken = {path.stem.casefold() for path in scene_paths(self._folder, self._sources)}
-        for name in new:
-            if name is not None and name not in paths:
-                paths[name] = self._folder / SCENES / f"{_unique_stem(name, taken)}.yaml"
-                self._sources[paths[name]] = with_value(paths[name], "", "name", name)
-        described = {scene.name for scene in catalog.scenes if scene.description}
-        for name, description in (descriptions or {}).items():
-            if name in paths and name not in described:
-                path = paths[name]
-                self._sources[path] = with_value(path, self._sources[path], "description", description)
         for name, added in new.items():
-            path, texts = paths[name], [row.full_text.strip() for row in added]
-            self._added += added
+            path = self._path(name)
+            texts = [row.full_text.strip() for row in added]
             self._sources[path] = with_items(path, self._sources.get(path, ""), "examples", texts)
+            self._added += added
         return sum(map(len, new.values()))
+
+    def set_scene(self, name: str, **values: str) -> None:
+        """Set keys of a scene, such as its `description`. The scene is made if it does not exist."""
+        path = self._path(name)
+        for key, value in values.items():
+            self._sources[path] = with_value(path, self._sources[path], key, value)
+
+    def set_generated(self, name: str | None, texts: Sequence[str]) -> None:
+        """Replace the generated examples of a scene or, for None, of the rejects."""
+        self._set_items(self._path(name), "generated", texts)
+
+    def switch_off(self, name: str) -> Path:
+        """Take a scene out of the catalogue by adding `.off` to the name of its file. Return that file."""
+        path = self._paths.pop(name)
+        self._switched_off[path] = self._sources.pop(path)
+        return path
 
     def remove(self, matches: Callable[[str], bool]) -> tuple[int, list[Path]]:
         """Remove the examples and rejects that match. Return their number, and the files of scenes that are emptied.
@@ -81,7 +92,7 @@ class CatalogDraft:
             if path in scenes and len(unwanted) == len(texts):
                 emptied = scenes[path].model_copy(update={"examples": ()})
                 if not (emptied.matches_text(catalog.config.rules) or emptied.matches_meta(catalog.config.rules)):
-                    self._switched_off[path] = self._sources.pop(path)
+                    self.switch_off(emptied.name)
         return removed, list(self._switched_off)
 
     def save(self, other_files: Mapping[Path, str | bytes] | None = None) -> None:
@@ -102,6 +113,20 @@ class CatalogDraft:
             write_together({**(other_files or {}), **origins, **self._switched_off, **changed, **config})
             for path in self._switched_off:
                 path.replace(f"{path}.off")
+
+    def _path(self, name: str | None) -> Path:
+        """Return the file of a scene or, for None, of the rejects. A new scene gets one."""
+        if name is None:
+            return yaml_file(self._folder, "rejects")
+        if name not in self._paths:
+            taken = {path.stem.casefold() for path in (*self._paths.values(), *self._switched_off)}
+            path = self._folder / SCENES / f"{_unique_stem(name, taken)}.yaml"
+            self._sources[path] = with_value(path, "", "name", name)
+            self._paths[name] = path
+        return self._paths[name]
+
+    def _set_items(self, path: Path, key: str, items: Sequence[str]) -> None:
+        self._sources[path] = with_only_items(path, self._sources.get(path, ""), key, items)
 
 
 def add_rows(folder: Path, rows: Sequence[Row]) -> int:
@@ -137,11 +162,9 @@ def _new_rows(rows: Iterable[Row], catalog: Catalog) -> dict[str | None, list[Ro
 
 
 def _unique_stem(name: str, taken: set[str]) -> str:
-    """Return a file name for a scene that is valid on any system and not yet `taken`, and add it to `taken`."""
+    """Return a file name for a scene that is valid on any system and not yet `taken`."""
     stem = "-".join(re.findall(r"\w+", fold(name)))[:_MAX_STEM] or "scene"
-    free = next(one for one in _numbered(stem) if one not in taken and not _WINDOWS_DEVICE.fullmatch(one))
-    taken.add(free)
-    return free
+    return next(one for one in _numbered(stem) if one not in taken and not _WINDOWS_DEVICE.fullmatch(one))
 
 
 def _numbered(stem: str) -> Iterator[str]:

@@ -60,6 +60,13 @@ def without_items(path: Path, text: str, key: str, items: Collection[str]) -> st
     return _verified(document, edited, key, kept)
 
 
+def with_only_items(path: Path, text: str, key: str, items: Sequence[str]) -> str:
+    """Return the YAML text with `items` in place of the list under `key`."""
+    if old := Document.parse(path, text).mapping().get(key):
+        text = without_items(path, text, key, old)
+    return with_items(path, text, key, items) if items else text
+
+
 def _scalar(value: str | float, quoted: bool) -> str:
     """Return a value as one line of YAML, quoted if any YAML reader could take it for something other than text."""
     style = '"' if isinstance(value, str) and (quoted or len(value.splitlines()) > 1) else None

@@ -13,12 +13,11 @@ from shunter.checks.examples import (
 from shunter.checks.language import non_english_scenes, unreadable_examples
 from shunter.checks.neighbours import NeighbourGraph
 from shunter.compile.saved_calibration import lapse_warning
+from shunter.encoders.language import USE_MULTILINGUAL
 from shunter.encoders.prepare import prepare_encoder
 from shunter.encoders.readable import readable_catalog
 from shunter.encoders.vector_store import example_vectors
 from shunter.settings import Settings
-
-MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,7 +42,7 @@ def inspect_catalog(catalog: Catalog, settings: Settings) -> list[Finding]:
         Finding(
             "the encoder reads only English, and these scenes have examples in another language",
             non_english_scenes(catalog, encoder),
-            f"Use a multilingual one in catalog.yaml: `encoder: {MULTILINGUAL_ENCODER}`.",
+            f"For a multilingual one, {USE_MULTILINGUAL}.",
         ),
         Finding(
             "examples that the encoder cannot read",
@@ -59,7 +58,7 @@ def inspect_catalog(catalog: Catalog, settings: Settings) -> list[Finding]:
         Finding(
             f"scenes with fewer than {MIN_EXAMPLES} examples",
             scenes_with_few_examples(catalog),
-            "Add examples: ten or more a scene, worded in different ways.",
+            "Add ten or more a scene, worded in different ways, or let an LLM write them with `import --generate`.",
         ),
         Finding(
             "scenes that overlap",

@@ -88,7 +88,10 @@ class Changes:
             for answer in answers
             if answer.scenes and len(answer.scenes) == 1 and answer.scenes[0] in made
         ]
-        draft.add(examples, {name: text for name, text in made.items() if text})
+        draft.add(examples)
+        for name, description in made.items():
+            if description:
+                draft.set_scene(name, description=description)
         if not (labels := training_rows(answers, draft.catalog())):
             raise InvalidMessage("there are no new labels to learn")
         result = learn_labels(draft.catalog(), labels, self._settings, self._pool.typical())

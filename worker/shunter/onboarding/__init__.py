@@ -1,0 +1,1 @@
+"""Starting a catalogue from little: choosing its encoder, and having an LLM write its first examples."""
