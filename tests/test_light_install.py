@@ -26,7 +26,7 @@ with Client() as client:
     id = client.submit("quote air freight to Oslo", conversation="c")
     assert client.wait(id).scene == "quoting"
     client.feedback(id, "finance")
-    client.correct("where is my parcel", None)
+    client.correct("MIME-Version: 1.0\\nContent-Type: text/html\\n\\n<p>where is my parcel</p>", None)
     client.hold("c", "finance")
     assert client.plans() == []
 assert asyncio.run(AsyncClient().wait(id)).id == id

@@ -1,12 +1,13 @@
 import pytest
 
 from shunter.catalog.loader import load_catalog
-from shunter.catalog.model import Config, Row
+from shunter.catalog.model import Catalog, Config, Row
 from shunter.catalog.redaction import Redactor
 from shunter.catalog.writer import add_rows
 from shunter.errors import CatalogError
 from shunter.layers.context.conversation import Turn, shortened
-from shunter.origin import origin_of
+from shunter.messages import from_json, to_json
+from shunter.origin import meta_values, origin_of
 
 redact = Redactor(Config(redact=["card", "email", "phone", {"name": "account", "pattern": r"ACC-\d{6}"}]).redact)
 
@@ -15,7 +16,18 @@ redact = Redactor(Config(redact=["card", "email", "phone", {"name": "account", "
     ("text", "masked"),
     [
         ("pay with 4111111111111111.", "pay with [card]."),
-        ("4111 1111 1111 1111 12/28 123", "[card] 12/28 123"),
+        ("4111 1111 1111 1111 12/28 123", "[card] [card]"),
+        ("charge my order 4242 4242 4242 4242 exp 12/28 cvv 123", "charge my order [card] exp [card] cvv [card]"),
+        ("Order number:\n4111111111111111", "Order number:\n[card]"),
+        ("4111111111111111|12|2028|123 for $250", "[card]|[card] for $250"),
+        ("CVC2: 1234\nExpiry date: Dec 2028\n378282246310005", "CVC2: [card]\nExpiry date: [card]\n[card]"),
+        ("4111111111111111, Ann Lee, 3/29 987, order 7720", "[card], Ann Lee, [card] [card], order 7720"),
+        ("the security code is 123", "the security code is [card]"),
+        ("my card expires 0429", "my card expires [card]"),
+        ("card number 1234567890123456 or 4111 1111 1111 1112", "card number [card] or [card]"),
+        ("order 1234567890123456 cvv123", "order [card] cvv[card]"),
+        ("cancel my order 415-555-0132", "cancel my order [phone]"),
+        ("you can get me on 9876543210", "you can get me on [phone]"),
         ("2 5555-5555-5555-4444, 3782 822463 10005", "2 [card], [card]"),
         ("4242\u00a04242\u00a04242\n4242", "[card]"),
         ("۴۱۱۱ ۱۱۱۱ ۱۱۱۱ ۱۱۱۱", "[card]"),
@@ -54,8 +66,8 @@ def test_personal_data_is_masked_as_people_write_it_and_only_once(text, masked):
     [
         "order 4111111111111112",
         "where is 1234 5678 9012 3452?",
-        "order number 4111111111111111",
-        "Order number:\n4111111111111111, ref. 0123456789 and order: #4111111111111111",
+        "my card was charged for order 4111 1111 1111 1112 on 12/28, error 402",
+        "ref. 0123456789, customer id 4155550132, at 1767225600 the voucher expired on 12/28",
         "1 2 3 4 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1",
         "112-1234567-1234567, ORD-0123456789 and order #0123456789",
         "parcel 9400111899223197428490 and 4155550132",
@@ -96,6 +108,45 @@ def test_a_row_is_masked_in_every_field_and_can_still_be_found_by_its_meta():
 def test_a_key_in_meta_tells_that_a_bare_number_is_a_phone_number():
     meta = {"homePhone": "4155550132", "phone_numbers": [4155550133], "cc": 4111111111111111, "order": 4155550132}
     assert redact.json(meta) == {**meta, "homePhone": "[phone]", "phone_numbers": ["[phone]"], "cc": "[card]"}
+
+
+def test_a_mail_is_decoded_even_if_only_an_encoded_header_or_an_attachment_has_a_card():
+    card = "NDExMTExMTExMTExMTExMQ=="
+    mail = (
+        f"Subject: =?utf-8?b?{card}?=\nMIME-Version: 1.0\nContent-Type: multipart/mixed; boundary=b\n\n--b\n\nhello\n"
+        f"--b\nContent-Type: application/pdf\nContent-Transfer-Encoding: base64\n\n{card}\n--b--\n"
+    )
+    assert Row(text=mail, scene=None).masked(redact).full_text == "Subject: [card]\n\nhello"
+
+
+@pytest.mark.parametrize(
+    ("config", "masked"),
+    [
+        ({}, "[card] [email] [phone] ACC-1"),
+        ({"redact": [r"ACC-\d"]}, "[card] [email] [phone] [redacted]"),
+        ({"redact": ["email"]}, "4111111111111111 [email] +14155550132 ACC-1"),
+        ({"redact": []}, "4111111111111111 a@example.com +14155550132 ACC-1"),
+    ],
+)
+def test_the_built_in_kinds_are_masked_unless_the_catalogue_says_otherwise_also_in_its_bundle(config, masked):
+    stored = to_json(Catalog(config=Config(**config)))
+    assert (b"redact" in stored) == bool(config)  # Bundles of earlier releases lack the key too.
+    assert from_json(Catalog, stored).redactor("4111111111111111 a@example.com +14155550132 ACC-1") == masked
+
+
+@pytest.mark.parametrize("values", [{str(n): n for n in range(2000)}, list(range(2000))], ids=["keys", "items"])
+def test_a_long_key_is_not_copied_for_each_value_under_it(values):
+    meta = {"k" * 120_000: values}
+    assert sum(len(key) for key, _ in meta_values(meta)) < 1_000_000
+    searched = []
+
+    class Counting(Redactor):
+        def __call__(self, text):
+            searched.append(len(text))
+            return text
+
+    Counting().json(meta)
+    assert sum(searched) < 1_000_000
 
 
 def test_examples_are_masked_as_they_are_added(tmp_path):

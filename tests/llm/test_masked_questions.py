@@ -2,10 +2,7 @@ import json
 
 import pytest
 
-from shunter.bundle.parts import Bundle
-from shunter.catalog.model import Config
 from shunter.llm.http_client import open_chat
-from shunter.messages import to_json
 from shunter.router import Router
 from shunter.settings import Settings
 from tests.scripted_llm import ScriptedLlm, choose
@@ -18,10 +15,14 @@ def llm():
 
 
 @pytest.fixture
-def router(bundle, logistics, llm):
-    config = logistics.config.model_copy(update={"redact": Config(redact=["card", "phone"]).redact})
-    masking = Bundle.of({**bundle.parts, "catalog.json": to_json(logistics.model_copy(update={"config": config}))})
-    return Router(masking, open_chat(Settings(llm_url=llm.url, llm_model="scripted")))
+def router(bundle, llm):
+    return Router(bundle, open_chat(Settings(llm_url=llm.url, llm_model="scripted")))
+
+
+def test_by_default_the_llm_sees_no_personal_data_and_the_agent_gets_all_of_it(router, llm):
+    text = "a pancake recipe for ann@example.com, 415-555-0132, order 4242 4242 4242 4242 exp 12/28 cvv 123"
+    assert router.route(text).text == text
+    assert llm.calls[-1].request == "a pancake recipe for [email], [phone], order [card] exp [card] cvv [card]"
 
 
 def test_an_earlier_turn_has_no_part_of_a_card_that_its_excerpt_cut_through(router, llm):

@@ -7,6 +7,10 @@ import pytest
 from prometheus_client import REGISTRY
 
 from shunter.errors import LlmFailure
+from shunter.forgetting.in_redis import RedisSweep
+from shunter.forgetting.selection import Selection
+from shunter.llm.chat import asking_about
+from shunter.origin import origin_of
 from shunter.serving.shared_llm import open_shared_chat
 from shunter.transport import llm_breaker, llm_cache
 from tests.scripted_llm import Response, ScriptedLlm, in_turn
@@ -159,3 +163,18 @@ def test_calls_tokens_latency_hits_and_failures_are_counted(worker, llm):
     for text in "aab":
         ask(chat, text)
     assert {series: read(*series) - before[series] for series in expected} == expected
+
+
+@pytest.mark.parametrize("named", [{"ids": ["r"]}, {"conversations": ["c"]}, {"meta": ["user=7"]}], ids=str)
+def test_an_answer_that_comes_after_its_request_was_forgotten_is_not_cached(worker, llm, redis, settings, named):
+    def forget_and_answer(call):
+        RedisSweep(redis, settings, Selection(**named), [], delete=True).run()
+        return ANSWER
+
+    llm.script = forget_and_answer
+    with asking_about(origin_of("r", "c", {"user": 7})):
+        assert ask(worker()) == ANSWER
+    assert redis.keys("*:answer:*") == []
+    with asking_about(origin_of("another", "d", {"user": 8})):
+        ask(worker())
+    assert len(redis.keys("*:answer:*")) == 1

@@ -89,3 +89,13 @@ def test_a_mail_is_sampled_as_it_was_read_and_an_automatic_reply_not_at_all(redi
     sample = TrafficSample(redis, settings)
     sample.record([mail, Decision(text="I am away", reason="auto_reply", **fields)])
     assert [request.text for request in sample.read()] == ["where is it"]
+
+
+@pytest.mark.parametrize(
+    ("encoding", "body"),
+    [("base64", "Y2FyZCA0MTExIDExMTEgMTExMSAxMTEx"), ("quoted-printable", "card 4111 1111 1=\n111 1111")],
+)
+def test_a_corrected_mail_is_decoded_and_masked_even_before_anything_is_published(redis, settings, encoding, body):
+    sample = TrafficSample(redis, settings)
+    sample.correct(f"Subject: Jacket\nMIME-Version: 1.0\nContent-Transfer-Encoding: {encoding}\n\n{body}\n", "email")
+    assert contents(sample) == [("Subject: Jacket\n\ncard [card]", "email", "correction")]

@@ -17,6 +17,8 @@ Origin = tuple[str, ...]
 
 # This bounds what a large `meta` adds to each sample at about 1.6 kB. The least nested values come first.
 MAX_META_VALUES = 100
+# A dotted key is cut to this length. Every value under a key repeats it, so a long one would multiply the memory.
+_MAX_KEY = 256
 
 
 def origin_of(id: str | None = None, conversation: str | None = None, meta: Any = None) -> Origin:
@@ -29,7 +31,7 @@ def origin_of(id: str | None = None, conversation: str | None = None, meta: Any 
 def meta_hash(key: str, value: object) -> str:
     """Return the hash of one value of `meta`. As in rules, letter case does not matter, and 42 equals "42"."""
     whole = int(value) if isinstance(value, float) and value.is_integer() else value
-    return _hash("meta", f"{key.strip()}\0{str(whole).strip()}".casefold())
+    return _hash("meta", f"{key[:_MAX_KEY].strip()}\0{str(whole).strip()}".casefold())
 
 
 def meta_hashes(conditions: Iterable[str]) -> Origin:
@@ -43,7 +45,8 @@ def meta_values(meta: Any) -> Iterator[tuple[str, object]]:
     while waiting:
         key, value = waiting.popleft()
         if isinstance(value, dict):
-            waiting.extend((f"{key}.{name}" if key else str(name), inner) for name, inner in value.items())
+            start = f"{key}." if key else ""
+            waiting.extend((f"{start}{name}"[:_MAX_KEY], inner) for name, inner in value.items())
         elif isinstance(value, list | tuple):
             waiting.extend((key, item) for item in value)
         elif value is not None:

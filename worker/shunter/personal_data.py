@@ -5,6 +5,9 @@ from collections.abc import Callable, Iterator
 
 Span = tuple[int, int]
 
+# Whatever is found here has one of these. Most requests have none, and are not searched further.
+SIGN_OF_DATA = re.compile(r"[\d@\uff20\[(]")
+
 _DASHES = r"\-\u2010-\u2015\u2212\u30fc\uff0d"
 # With the invisible marks that come along when a number is copied from a page or from a list of contacts.
 _SPACES = r" \t\u00a0\u00ad\u2000-\u200f\u202a-\u202f\u2060\u2066-\u2069\u3000\ufeff"
@@ -12,6 +15,7 @@ _SPACES = r" \t\u00a0\u00ad\u2000-\u200f\u202a-\u202f\u2060\u2066-\u2069\u3000\u
 # Digits in groups, as people type them or as a mail program wraps and quotes them.
 _DIGIT_GROUPS = re.compile(rf"\d+(?:(?:[{_SPACES}{_DASHES}./_>\r\n]|&nbsp;){{1,6}}\d+)*")
 _DIGITS = re.compile(r"\d+")
+_THREE_DIGITS = re.compile(r"\d(?:\D{0,6}+\d){2}")
 # The first digits and the lengths that the card networks issue.
 _ISSUED = re.compile(
     r"""4\d{12}(?:\d{3}){0,2}                                      # Visa
@@ -22,20 +26,43 @@ _ISSUED = re.compile(
     """,
     re.VERBOSE,
 )
-_MAX_CARD_DIGITS, _MAX_CARD_GROUPS = 19, 8
+_MIN_CARD_DIGITS = 13
+_MAX_CARD_DIGITS = 19
+_MAX_CARD_GROUPS = 8
 # A card's first group has at least this many digits, unless the card is all of a run of groups.
 _MIN_FIRST_GROUP = 4
 
+# For the Luhn check: the sum of the digits of twice each digit.
+_DOUBLED = str.maketrans("0123456789", "0246813579")
+# A card as it is printed or typed, whatever its digits.
+_CARD_SHAPE = re.compile(r"\d{13,19}|\d{4}(?:\D+\d{4}){3}|\d{4}\D+\d{6}\D+\d{4,5}")
+_SECURITY_CODE = re.compile(
+    r"\b(?:c(?:vv|vc|v|cv|sc|vn)2?|(?:security|card|sec\.?|verification) (?:code|number|value)|on (?:the|its) back)"
+    r"(?![a-z])\D{0,20}(\d{3,4})(?!\d|[ -]\d{4})",
+    re.IGNORECASE,
+)
+_MONTH_AND_YEAR = r"(?:0?[1-9]|1[0-2]) ?[/-] ?(?:20)?\d\d"
+_NAMED_EXPIRY = re.compile(
+    r"\b(?:exp(?:ir[a-z]*)?|valid[a-z]*|thru)(?![a-z])\D{0,20}?"
+    rf"({_MONTH_AND_YEAR}|\d{{1,4}}(?:[ ./-]\d{{2,4}}){{1,2}}|\d{{4,6}}"
+    r"|(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}[ ,.'/-]{1,3}\d{2,4})(?!\d)",
+    re.IGNORECASE,
+)
+_BARE_EXPIRY = re.compile(rf"(?<![\w/.-])({_MONTH_AND_YEAR})(?!\d|[/-]\d)")
+# Up to three short numbers straight after a card or its expiry date, as in "12 28 123".
+_DETAILS = re.compile(r"[\s,;:|/-]{1,4}((?:\d{2,4}|\d(?=/))(?:[\s,;:|/-]{1,3}\d{2,4}){0,2})(?!\w|[.-]\d)")
+
 # How many characters before a number are searched for words that say what it is.
 _CONTEXT = 40
+_REFERENCE_WORD = r"(?:order|invoice|tracking|ticket|booking|shipment|parcel|reference|ref\.?|serial|case|sku|imei)"
 # A word that ends a sentence or a line, as in the subject "My order", says nothing about the number after it.
 _REFERENCE = re.compile(
-    r"\b(?!(?<=\bin )case|(?<=\bfor )reference)"
-    r"(?:order|invoice|tracking|ticket|booking|shipment|parcel|reference|ref\.?|serial|case|sku|imei)"
+    rf"\b(?!(?<=\bin )case|(?<=\bfor )reference){_REFERENCE_WORD}"
     r"(?:[ _-]?(?:number|no|nr|id|code)(?: is)?[\s.:#=]{0,4}|(?: is)? {0,2}(?:[:#=][\s:#]{0,3})?)\Z",
     re.IGNORECASE,
 )
-_NAMES_A_CARD = re.compile(r"\b(?:card|visa|mastercard|amex|paid|pay)\b", re.IGNORECASE)
+_MAY_BE_A_REFERENCE = re.compile(rf"\b(?:{_REFERENCE_WORD}|id|account|transaction|txn)s?\b|[#$€£]", re.IGNORECASE)
+_NAMES_A_CARD = re.compile(r"(?<!\[)\b(?:card|cc|visa|mastercard|amex)\b\D{0,25}\Z", re.IGNORECASE)
 _NAMES_A_PHONE = re.compile(
     r"\b(?:call(?:back)?|(?:tele|cell)?phones?|tel|ph|mobile|mob|cell|landline|fax|whatsapp|sms|my number"
     r"|(?:text|ring|reach|contact) (?:me|us)|contact (?:number|no))\b\D{0,25}$",
@@ -46,7 +73,7 @@ _BETWEEN_PHONES = re.compile(r",? or | ?[,/] ?")
 # Scripts that put no spaces around an address are left out of it.
 # `\w` lacks combining accents and the vowel signs of India's scripts.
 _LETTER = r"(?:[^\W\u0900-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]|[\u0300-\u036f\u0900-\u0963\u0966-\u0dff])"
-_AT = re.compile(r"\\?@|\uff20|%40|&#0?64;|&#x40;| ?[\[(]at[\])] ?", re.IGNORECASE)
+_AT = re.compile(r"\\@|@|\uff20|%40|&#0?64;|&#[xX]40;| [\[(][aA][tT][\])] ?|\[[aA][tT]\] ?|\([aA][tT]\) ?")
 _DOT = r"(?:[.\uff0e]| ?[\[(](?i:dot)[\])] ?)"
 _MAILBOX = re.compile(rf"{_LETTER}(?:{_LETTER}|[.\uff0e%+'\u2019-])*\Z")
 _DOMAIN = re.compile(rf"(?:(?:{_LETTER}|-){{1,63}}{_DOT}){{1,8}}(?:xn--[a-z\d]{{2,59}}|(?!\d){_LETTER}{{2,24}})")
@@ -57,7 +84,7 @@ _GAP = rf"[{_SPACES}{_DASHES}./]"
 _WIDE_GAP = rf"(?:[{_SPACES}{_DASHES}/]{{1,3}}|\.|&nbsp;)"
 # A number does not start or end inside a word or a longer code, such as ORD-0123456789.
 # It may follow "Tel." and be followed by an extension.
-_START = r"(?:(?<![A-Za-z\d_+])(?<![A-Za-z\d][-.])|(?<=\b(?i:tel|mob|fax)[-.]))"
+_START = r"(?=[\d(])(?:(?<![A-Za-z\d_+])(?<![A-Za-z\d][-.])|(?<=\b(?i:tel|mob|fax)[-.]))"
 _END = r"(?:(?![A-Za-z\d_]|[-.:]\d)|(?=(?i:x|ext)\.?[ ]?\d))"
 _INTERNATIONAL = re.compile(
     rf"(?<!\d)[+\uff0b] ?\(?\d(?:(?:\)?{_GAP}?\(?\d){{7,14}}|(?:\)?(?:{_WIDE_GAP}|\r?\n)?\(?\d){{7,14}})(?!\d)"
@@ -72,18 +99,27 @@ _NATIONAL = re.compile(
     re.VERBOSE,
 )
 _ANY_NUMBER = re.compile(rf"{_START}\d(?:{_GAP}?\d){{6,14}}{_END}")
+# A North American or Indian number with nothing around it, as people give one in a chat.
+_BARE_PHONE = re.compile(r"[2-9]\d{9}|[6-9]\d{4} \d{5}")
+_SEVEN_DIGITS = re.compile(r"\d(?:\D{0,8}+\d){6}")
 _DATE = re.compile(r"(?:\d{4}([-/.])\d\d?\1\d\d?|\d\d?([-/.])\d\d?\2(?:19|20)\d\d)(?!\d)")
 
 
 def find_cards(text: str) -> Iterator[Span]:
-    """Yield the numbers that a network issues and that pass the Luhn check, unless the text calls one a reference."""
-    for run in _DIGIT_GROUPS.finditer(text):
-        groups = list(_DIGITS.finditer(text, *run.span()))
-        for start, end, digits in _joined_groups(groups):
-            if _ISSUED.fullmatch(digits) and _passes_luhn(digits):
-                before = _before(text, start)
-                if _NAMES_A_CARD.search(before) or not _REFERENCE.search(before):
-                    yield start, end
+    """Yield card numbers, their expiry dates and their security codes."""
+    if not _THREE_DIGITS.search(text):
+        return
+    numbers = list(_card_numbers(text))
+    codes = [found.span(1) for found in _SECURITY_CODE.finditer(text)]
+    expiries = []
+    if numbers or codes or "card" in text.lower():
+        expiries += [found.span(1) for found in _NAMED_EXPIRY.finditer(text)]
+    if numbers or codes:
+        expiries += [found.span(1) for found in _BARE_EXPIRY.finditer(text)]
+    yield from numbers + codes + expiries
+    for _, end in numbers + expiries:
+        if details := _DETAILS.match(text, end):
+            yield details.span(1)
 
 
 def find_emails(text: str) -> Iterator[Span]:
@@ -96,14 +132,13 @@ def find_emails(text: str) -> Iterator[Span]:
 
 def find_phones(text: str) -> Iterator[Span]:
     """Yield the numbers that are written as phone numbers are, and those that follow a word such as "call"."""
+    if not _SEVEN_DIGITS.search(text):
+        return
     # Where a second number would start, as in "call 4155550132 or 4155550133".
     alternatives = set()
     for pattern in (_INTERNATIONAL, _NATIONAL, _ANY_NUMBER):
         for found in pattern.finditer(text):
-            before = _before(text, found.start())
-            is_certain = pattern is _INTERNATIONAL or found[0].startswith("(")
-            is_likely = pattern is _NATIONAL or found.start() in alternatives or _NAMES_A_PHONE.search(before)
-            if is_certain or (is_likely and not _DATE.match(found[0]) and not _REFERENCE.search(before)):
+            if _is_phone(found, _before(text, found.start()), found.start() in alternatives):
                 yield found.span()
                 if between := _BETWEEN_PHONES.match(text, found.end()):
                     alternatives.add(between.end())
@@ -112,17 +147,58 @@ def find_phones(text: str) -> Iterator[Span]:
 FINDERS: dict[str, Callable[[str], Iterator[Span]]] = {"card": find_cards, "email": find_emails, "phone": find_phones}
 
 
+def _is_phone(found: re.Match[str], before: str, follows_a_phone: bool) -> bool:
+    number = found[0]
+    if found.re is _INTERNATIONAL:
+        return True
+    if _DATE.match(number):
+        return False
+    if found.re is _NATIONAL:
+        # The grouping of "order 415-555-0132" outweighs the word before it.
+        return not (number.isdecimal() and _REFERENCE.search(before))
+    if follows_a_phone or _NAMES_A_PHONE.search(before):
+        return not _REFERENCE.search(before)
+    return bool(_BARE_PHONE.fullmatch(number)) and not _MAY_BE_A_REFERENCE.search(before)
+
+
+def _card_numbers(text: str) -> Iterator[Span]:
+    """Yield every number that a network could have issued, and mistyped ones that the text shows to be cards."""
+    for run in _DIGIT_GROUPS.finditer(text):
+        if len(run[0]) < _MIN_CARD_DIGITS:
+            continue
+        groups = list(_DIGITS.finditer(text, *run.span()))
+        for start, end, digits in _joined_groups(groups):
+            is_valid = _ISSUED.fullmatch(digits) and _passes_luhn(digits)
+            if is_valid or (start == run.start() and _is_mistyped_card(text, start, end, digits)):
+                yield start, end
+
+
+def _is_mistyped_card(text: str, start: int, end: int, digits: str) -> bool:
+    if not _CARD_SHAPE.fullmatch(text, start, end):
+        return False
+    after = text[end : end + _CONTEXT]
+    if _SECURITY_CODE.search(after) or _NAMED_EXPIRY.search(after):
+        return True
+    before = _before(text, start)
+    if _REFERENCE.search(before):
+        return False
+    is_grouped = end - start > len(digits)
+    return bool(_NAMES_A_CARD.search(before) or (is_grouped and _ISSUED.fullmatch(digits)))
+
+
 def _joined_groups(groups: list[re.Match[str]]) -> Iterator[tuple[int, int, str]]:
     """Yield the start, the end and the ASCII digits of each series of neighbouring groups that could be a card."""
     for at, first in enumerate(groups):
-        is_short, digits = len(first[0]) < _MIN_FIRST_GROUP, ""
+        is_short = len(first[0]) < _MIN_FIRST_GROUP
         if is_short and at:
             continue
+        digits = ""
         for last in groups if is_short else groups[at : at + _MAX_CARD_GROUPS]:
             if len(digits) + len(last[0]) > _MAX_CARD_DIGITS:
                 break
             digits += last[0] if last[0].isascii() else "".join(str(int(digit)) for digit in last[0])
-            if not is_short or (last is groups[-1] and len(last[0]) <= len(first[0])):
+            is_whole_run = last is groups[-1] and len(last[0]) <= len(first[0])
+            if len(digits) >= _MIN_CARD_DIGITS and (is_whole_run or not is_short):
                 yield first.start(), last.end(), digits
 
 
@@ -131,5 +207,5 @@ def _before(text: str, start: int) -> str:
 
 
 def _passes_luhn(digits: str) -> bool:
-    weighted = (int(digit) * (1 + at % 2) for at, digit in enumerate(reversed(digits)))
-    return sum(sum(divmod(value, 10)) for value in weighted) % 10 == 0
+    doubled = digits[-2::-2].translate(_DOUBLED)
+    return sum(map(int, digits[::-2] + doubled)) % 10 == 0

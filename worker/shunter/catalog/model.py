@@ -8,7 +8,7 @@ from typing import Any, Literal
 from pydantic import Field, model_validator
 
 from shunter.catalog.presets import Presets
-from shunter.catalog.redaction import Redaction, Redactor
+from shunter.catalog.redaction import DEFAULT_REDACTIONS, Redaction, Redactor
 from shunter.catalog.rules import Condition, QueueRule, Rule
 from shunter.catalog.section import Destination, Section, omitted_when_unset
 from shunter.labels.provenance import uses
@@ -120,7 +120,7 @@ class Config(Section):
     split: bool = True
     rules: tuple[Rule, ...] = omitted_when_unset(())
     route_automatic: bool = omitted_when_unset(False)
-    redact: tuple[Redaction, ...] = omitted_when_unset(())
+    redact: tuple[Redaction, ...] = omitted_when_unset(DEFAULT_REDACTIONS)
     layers: tuple[ExtraLayer, ...] = ()
     repos: dict[str, str] = Field(default_factory=dict)
     topologies: dict[TopologyName, Destination] = Field(default_factory=dict)
@@ -177,14 +177,16 @@ class Row(Section):
         return joined(self.origin, origin_of(None, self.conversation, self.meta))
 
     def masked(self, redact: Redactor) -> "Row":
-        """Return the row with personal data masked. A mail that has any is decoded, since MIME can hide it."""
+        """Return the row with personal data masked. MIME is decoded, since any of its parts can hide some."""
         if not redact:
             return self
         from shunter.reading.message import plain_text
+        from shunter.reading.parts import is_mime
 
         text, subject = plain_text(self.text, self.subject)
-        if redact(text) == text and redact(self.text) == self.text:
-            text, subject = self.text, self.subject
+        if not is_mime(self.text) and redact(text) == text and redact(self.text) == self.text:
+            text = self.text
+            subject = self.subject
         meta = redact.json(self.meta)
         origin = self.origin if meta == self.meta else self.whole_origin
         texts = {"text": text, "subject": subject, "reply": self.reply}

@@ -9,18 +9,21 @@ from typing import Any
 from pydantic import Field, model_validator
 
 from shunter.catalog.section import Section
-from shunter.personal_data import FINDERS, Span
+from shunter.personal_data import FINDERS, SIGN_OF_DATA, Span
 
 # Where a long text is cut, to be routed or stored.
 _CUT = re.compile(r"(\n|…)")
 # Of something that a cut went through, a piece of this length is masked too.
-_PIECE_LENGTHS = range(80, 3, -1)
+_SHORTEST_PIECE = 4
+_LONGEST_PIECE = 80
 # How many characters beside a match are searched for the letters next to it.
 _NEAR = 20
 # For the start of each match, the mask by the letters that come before it.
 _Pieces = dict[str, dict[str, str]]
 # Between the words of a key, as in phone_number and homePhone.
 _WORD_BREAK = re.compile(r"_|(?<=[a-z])(?=[A-Z])")
+# Only the end of a key says what its value is.
+_KEY_END = 40
 
 
 class Redaction(Section):
@@ -40,11 +43,20 @@ class Redaction(Section):
         return {"name": data.lower()} if re.fullmatch(r"\w[\w -]{0,39}", data) else {"pattern": data}
 
 
+DEFAULT_REDACTIONS = tuple(Redaction(name=name) for name in FINDERS)
+
+
 class Redactor:
-    """Masks personal data. Masking a text twice changes nothing more. It is false if it has nothing to look for."""
+    """Masks personal data. It is false if it has nothing to look for.
+
+    Patterns alone add to the built-in kinds, so that a catalogue's first pattern does not switch those off.
+    """
 
     def __init__(self, redactions: Sequence[Redaction] = ()) -> None:
+        if redactions and all(one.pattern is not None for one in redactions):
+            redactions = [*DEFAULT_REDACTIONS, *redactions]
         self._finders = [(f"[{one.name}]", _finder(one)) for one in redactions]
+        self._has_patterns = any(one.pattern is not None for one in redactions)
         self._masks = re.compile("|".join(re.escape(mask) for mask, _ in self._finders))
 
     def __bool__(self) -> bool:
@@ -52,7 +64,10 @@ class Redactor:
 
     def __call__(self, text: str) -> str:
         """Return the text with a mask such as `[card]` in place of each match. Matches that overlap share one."""
-        pieces, done = [], 0
+        if not (self._has_patterns or SIGN_OF_DATA.search(text)):
+            return text
+        pieces = []
+        done = 0
         for start, end, mask in self._find(text):
             if start >= done:
                 pieces += [text[done:start], mask]
@@ -66,46 +81,49 @@ class Redactor:
         starts: _Pieces = defaultdict(dict)
         ends: _Pieces = defaultdict(dict)
         for start, end, mask in self._find(whole):
+            match = whole[start:end]
+            _add_pieces(starts, match, whole[max(start - _NEAR, 0) : start], mask)
             # Ends are kept reversed, so that they are looked up as starts are.
-            match, before, after = whole[start:end], whole[max(start - _NEAR, 0) : start], whole[end : end + _NEAR]
-            _add_pieces(starts, match, before, mask)
-            _add_pieces(ends, match[::-1], after[::-1], mask[::-1])
+            _add_pieces(ends, match[::-1], whole[end : end + _NEAR][::-1], mask[::-1])
+        if not starts:
+            return self(part)
         lines = (_mask_piece(_mask_piece(line, starts)[::-1], ends)[::-1] for line in _CUT.split(part))
-        return self("".join(lines) if starts else part)
+        return self("".join(lines))
 
     def json(self, value: Any, key: str = "") -> Any:
         """Return a JSON value with every text and whole number in it masked. Keys stay as they are.
 
-        A value is also read after its `key`, since a key such as "phone" tells what a bare number is.
+        A value is read after its `key`, since a key such as "phone" tells what a bare number is.
         """
         if isinstance(value, dict):
-            return {name: self.json(inner, str(name)) for name, inner in value.items()}
+            return {name: self.json(inner, str(name)[-_KEY_END:]) for name, inner in value.items()}
         if isinstance(value, list):
             return [self.json(item, key) for item in value]
         if not isinstance(value, str | int) or isinstance(value, bool):
             return value
-        label, masked = _WORD_BREAK.sub(" ", key) + ": ", self(str(value))
-        if (labelled := self(label + masked)).startswith(label):
-            masked = labelled.removeprefix(label)
+        label = _WORD_BREAK.sub(" ", key) + ": "
+        labelled = self(label + str(value))
+        masked = labelled.removeprefix(label) if labelled.startswith(label) else self(str(value))
         return value if masked == str(value) else masked
 
     def _find(self, text: str) -> list[tuple[int, int, str]]:
         """Return the matches from left to right, the longest first, without those inside an earlier mask."""
-        if not self:
+        found = [(start, end, mask) for mask, find in self._finders for start, end in find(text) if start < end]
+        if not found:
             return []
         masked = {at for mask in self._masks.finditer(text) for at in range(*mask.span())}
-        found = [
-            (start, end, mask)
-            for mask, find in self._finders
-            for start, end in find(text)
-            if start < end and not masked.issuperset(range(start, end))
-        ]
-        return sorted(found, key=lambda match: (match[0], -match[1]))
+        new = [(start, end, mask) for start, end, mask in found if not masked.issuperset(range(start, end))]
+        return sorted(new, key=lambda match: (match[0], -match[1]))
+
+
+def _piece_lengths(text: str) -> range:
+    return range(min(len(text), _LONGEST_PIECE), _SHORTEST_PIECE - 1, -1)
 
 
 def _add_pieces(pieces: _Pieces, match: str, before: str, mask: str) -> None:
-    for size in _PIECE_LENGTHS:
-        pieces[match[:size]][_neighbour(before) if size < len(match) else ""] = mask
+    neighbour = _neighbour(before)
+    for size in _piece_lengths(match):
+        pieces[match[:size]][neighbour if size < len(match) else ""] = mask
 
 
 def _mask_piece(line: str, pieces: _Pieces) -> str:
@@ -113,10 +131,12 @@ def _mask_piece(line: str, pieces: _Pieces) -> str:
 
     That spares a word which only happens to start a match, as "support" does in a mail to support@example.com.
     """
-    for size in _PIECE_LENGTHS:
+    for size in _piece_lengths(line):
+        if line[-size:] not in pieces:
+            continue
         rest = line[:-size]
-        for neighbour, mask in pieces.get(line[-size:], {}).items():
-            own = _neighbour(rest[-_NEAR:])
+        own = _neighbour(rest[-_NEAR:])
+        for neighbour, mask in pieces[line[-size:]].items():
             if own.endswith(neighbour) or neighbour.endswith(own):
                 return rest + mask
     return line

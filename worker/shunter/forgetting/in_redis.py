@@ -19,6 +19,7 @@ from shunter.transport.failed_messages import failed_key
 from shunter.transport.history import History
 from shunter.transport.keys import Keys, split_conversation
 from shunter.transport.llm_cache import FORMAT as CACHE_FORMAT
+from shunter.transport.llm_cache import AnswerCache
 from shunter.transport.outbox import Outbox
 from shunter.transport.stream_reader import Entry
 from shunter.transport.traffic_sample import TrafficSample
@@ -68,7 +69,7 @@ class RedisSweep:
         self._agent_queues()
         self._mails()
         self._conversations()
-        self._strings("LLM cache", keys.key("llm", CACHE_FORMAT, "answer", ""), self._has_answer)
+        self._llm_cache()
         self._samples()
         self.found["history"] += History(self._redis, keys).forget(self._selection.has_record, self._delete)
         self._records_of_ids()
@@ -163,6 +164,12 @@ class RedisSweep:
             self.found["conversations"] += any(part is not None for part in (stored.state, stored.reply, stored.hold))
             if self._delete:
                 store.forget(name)
+
+    def _llm_cache(self) -> None:
+        """Sweep the cached answers, after barring those to calls that are still open."""
+        if self._delete:
+            AnswerCache(self._redis, self._settings).bar(self._selection.origin)
+        self._strings("LLM cache", self._keys.key("llm", CACHE_FORMAT, "answer", ""), self._has_answer)
 
     def _has_answer(self, state: Any) -> bool:
         """An answer that an earlier release cached has no origin. It may be about anyone, so it goes too."""

@@ -75,6 +75,11 @@ class Selection:
     def names_any_text(self) -> bool:
         return bool(self._texts)
 
+    @property
+    def origin(self) -> Origin:
+        """The hashes of all that was named, and of the ids that were found."""
+        return (*self._named, *self._meta, *(part for id in self.found_ids for part in origin_of(id)))
+
     def has_origin(self, origin: Origin) -> bool:
         return not self._named.isdisjoint(origin) or bool(self._meta and self._meta.issubset(origin))
 

@@ -51,7 +51,7 @@ class HistoryRecord:
         cause: Why the plan failed, was halted or was cancelled.
         tokens: The tokens that the plan spent.
         origin: Hashes of the values in `meta`, by which it is searched.
-        text_digest: A hash of the whole masked text, if `text` is less than that. `forget --text` looks for it.
+        text_digest: A hash of the whole text, if `text` is less than that. `forget --text` looks for it.
     """
 
     v: Literal[1] = 1
@@ -121,9 +121,11 @@ def ending_record(run: PlanRun, redact: Redactor | None) -> str:
 
 def masked_text(decision: Decision, redact: Redactor) -> str:
     """Return the text that was routed, masked. Of a mail, that is its subject and its sender's own words."""
+    if decision.read == "":  # It fell back unread, and must not be parsed now.
+        return ""
     if decision.read is None or not redact:
         return redact(decision.read or decision.text)
-    # Clients use this module for the plans that they end, and their install has no HTML parser.
+    # Clients use this module for the plans that they end, and start faster without the HTML parser.
     from shunter.reading.message import whole_text
 
     return redact.excerpt(decision.read, whole_text(decision.text, decision.subject))
@@ -165,7 +167,7 @@ def _text_fields(decision: Decision, redact: Redactor) -> dict[str, Any]:
     limit = MAX_UNSURE_TEXT if decision.layer in ("fallback", "llm") else MAX_TEXT
     fields: dict[str, Any] = {"text": _shortened(text, limit)}
     if decision.read is not None:
-        fields["text_digest"] = text_digest(redact(decision.text))
+        fields["text_digest"] = text_digest(decision.text)
     elif len(text) > limit:
         fields["text_digest"] = text_digest(text)
     if decision.detail:

@@ -7,6 +7,7 @@ from typing import Any
 import pydantic_core
 from redis import Redis, RedisError
 
+from shunter.catalog.model import Row
 from shunter.errors import InvalidMessage
 from shunter.messages import Decision, Outcome, from_json, to_json
 from shunter.origin import origin_of
@@ -27,7 +28,8 @@ def record_outcome(redis: Redis, keys: Keys, decision: Decision, files: Iterable
     if decision.repo is None:
         raise InvalidMessage(f"request {decision.id!r} is not about a repository, so it has no outcome")
     keys = Keys(keys.prefix, decision.catalog_name)
-    text = published_redactor(redis, keys)("\n".join(filter(None, [decision.subject, decision.text])))[:MAX_CHARACTERS]
+    masked = Row(text=decision.text, scene=None, subject=decision.subject).masked(published_redactor(redis, keys))
+    text = "\n".join(filter(None, [masked.subject, masked.text]))[:MAX_CHARACTERS]
     fields = {"id": decision.id, "repo": decision.repo, "text": text, "files": files, "lines": lines}
     outcome = from_json(Outcome, pydantic_core.to_json(fields, fallback=str), "outcome")
     if not 0 < len(outcome.files) <= MAX_FILES or not all(0 < len(path.strip()) <= MAX_PATH for path in outcome.files):

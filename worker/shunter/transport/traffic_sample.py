@@ -9,12 +9,14 @@ from uuid import uuid4
 
 from redis import Redis, RedisError
 
+from shunter.catalog.model import Row
 from shunter.catalog.redaction import Redactor
 from shunter.errors import BacklogFull, InvalidMessage
 from shunter.messages import Decision, from_json, to_json
 from shunter.origin import Origin, origin_of
 from shunter.settings import Settings
 from shunter.text import is_blank
+from shunter.transport.history_record import masked_text
 from shunter.transport.keys import Keys
 from shunter.transport.published_redactor import published_redactor
 
@@ -88,7 +90,7 @@ class TrafficSample:
             raise InvalidMessage("a correction needs the name of a scene, or None for a request that is out of scope")
         if self._redis.xlen(self._corrections) >= MAX_CORRECTIONS:
             raise BacklogFull(f"{MAX_CORRECTIONS:,} corrections are waiting; run `shunter learn` to take them in")
-        masked = published_redactor(self._redis, self._keys)(text)
+        masked = Row(text=text, scene=scene).masked(published_redactor(self._redis, self._keys)).full_text
         row = SampledRequest(uuid4().hex, masked, scene, "correction", origin=origin)
         return CorrectionEntry(self._corrections, to_json(row).decode())
 
@@ -120,11 +122,6 @@ def _routed_text(decision: Decision) -> str:
 
 def _sampled(decision: Decision, expires: float, redact: Redactor | None) -> SampledRequest:
     from_llm = decision.layer == "llm" or decision.reason == "llm_none"
-    text = _routed_text(decision)
-    if redact:
-        # Clients use this module for corrections, and their install has no HTML parser.
-        from shunter.reading.message import whole_text
-
-        text = redact.excerpt(text, whole_text(decision.text, decision.subject))
+    text = masked_text(decision, redact or Redactor())
     origin = origin_of(decision.id, decision.conversation, decision.meta)
     return SampledRequest(uuid4().hex, text, decision.scene, "llm" if from_llm else "fallback", expires, origin)
