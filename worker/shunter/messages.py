@@ -44,6 +44,7 @@ CANDIDATES_SHOWN = 3
 # The fields that an agent's message leaves out while they have these values. The first release had none of them.
 UNSET_FIELDS: dict[str, Any] = {
     **dict.fromkeys(("conversation", "subject", "priority", "budget", "read", "rule", "catalog_name", "mail")),
+    "llm": None,
     "rerouted_from": (),
     "wants_answer": False,
 }
@@ -158,6 +159,22 @@ class Candidate:
     confidence: float
     nearest: str | None = None
     similarity: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class LlmAnswer:
+    """What the LLM said about a request, whether or not the request was routed by it.
+
+    Args:
+        scene: The scene that it picked, or None if it said that no scene owns the request.
+        sure: Whether it said that it is sure.
+        confidence: The probability that this answer is right, given the other layers' evidence too. It is None under a
+            fixed gate.
+    """
+
+    scene: str | None
+    sure: bool = False
+    confidence: float | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -380,6 +397,7 @@ class Decision:
         mail: If `text` lacks a mail's attachments, the reference under which Redis keeps the whole mail.
         time: When it was decided, in seconds since the epoch. It plays no part in comparing decisions.
         wants_answer: Whether the producer waits for the agent's reply.
+        llm: What the LLM answered, if it was asked.
     """
 
     v: int = 1
@@ -414,6 +432,7 @@ class Decision:
     mail: str | None = None
     time: float | None = field(default=None, compare=False)
     wants_answer: bool = False
+    llm: LlmAnswer | None = None
 
 
 @dataclass(frozen=True, slots=True)
