@@ -87,7 +87,7 @@ def test_the_panel_leads_with_the_figures_for_all_traffic_and_not_for_the_hard_p
     expect(page.locator("aside .tile b")).to_have_text([f"{forecast[name]:.0%}" for name in ("coverage", "error")])
 
 
-def test_live_traffic_is_shown_tried_and_published(open_page, redis, settings, bundle, router, folder):
+def test_live_traffic_is_shown_and_published(open_page, redis, settings, bundle, router, folder):
     registry = BundleRegistry(redis, Keys(settings.prefix))
     registry.publish(bundle)
     with Client() as client:
@@ -96,10 +96,6 @@ def test_live_traffic_is_shown_tried_and_published(open_page, redis, settings, b
     page = open_page()
     page.get_by_role("link", name="Live traffic").click()
     expect(page.get_by_role("row").filter(has_text="quoting")).to_contain_text("75%")
-    page.get_by_role("link", name="Try a request").click()
-    page.get_by_label("Request").fill(QUOTE)
-    page.keyboard.press("Enter")
-    expect(page.locator(".destination")).to_contain_text("agents.quoting")
     (folder / "scenes" / "zoo.yaml").write_text("{name: zoo, examples: [purple elephants dance quietly]}")
     page.get_by_role("button", name="Publish").click()
     expect(page.get_by_role("row").filter(has_text="zoo")).to_contain_text("fallback queue")
@@ -117,6 +113,7 @@ def test_a_phone_shows_earlier_turns_and_right_to_left_text_as_text_but_not_the_
     decision = Decision(text=text, scene="secret-choice", **fields)
     AuditSample(redis, settings).record([decision], 0.03, [[Turn(markup, reply="which order?")]])
     page = open_page(viewport={"width": 360, "height": 740}, is_mobile=True, has_touch=True)
+    page.get_by_role("link", name="Label", exact=True).tap()
     expect(page.locator(".request .text")).to_have_css("direction", "rtl")
     expect(page.locator(".turn")).to_have_text([markup, "which order?"])
     assert page.evaluate("document.documentElement.scrollWidth") == 360
@@ -130,10 +127,10 @@ def test_a_phone_shows_earlier_turns_and_right_to_left_text_as_text_but_not_the_
 
 
 def test_with_a_token_the_page_asks_for_it_and_shows_nothing_before(open_page):
-    page = open_page(TEXTS[:1], token=SecretStr("open-sesame"))
+    page = open_page(TEXTS[:1], token=SecretStr("sésame, voilà"))
     page.get_by_label("Enter the token").fill("wrong")
     page.keyboard.press("Enter")
-    page.get_by_label("not accepted").fill("open-sesame")
+    page.get_by_label("not accepted").fill("sésame, voilà")
     assert page.locator(".request").count() == 0
     page.keyboard.press("Enter")
     assert shown(page) == TEXTS[0]

@@ -48,7 +48,7 @@ def publish_catalog(folder: Path, settings: Settings, unless_overruled: bool = F
         registry.publish(bundle)
         # A follower that is still running sends its index again.
         FollowedIndexes(redis, keys).drop(router.catalog.config.repos)
-    elif (current := registry.offer(bundle, _last_edit(folder))) != bundle.version:
+    elif (current := registry.offer(bundle, last_edit(folder))) != bundle.version:
         log.info("Keeping bundle %s, which was chosen after this catalogue. `shunter publish` replaces it.", current)
         return None
     if not settings.shadow:
@@ -59,5 +59,6 @@ def publish_catalog(folder: Path, settings: Settings, unless_overruled: bool = F
     return Published(bundle.version, len(router.catalog.scenes), router.gate.status)
 
 
-def _last_edit(folder: Path) -> float:
+def last_edit(folder: Path) -> float:
+    """Return when a file of the catalogue last changed."""
     return max(path.stat().st_mtime for path in [*folder.glob("*"), *folder.glob("scenes/**/*")] if path.exists())

@@ -1,4 +1,4 @@
-"""The routes behind the tabs for labelling, live traffic and trying a request, and behind Learn and Publish."""
+"""The routes behind the Label tab, and behind Learn and Publish."""
 
 from typing import Annotated
 
@@ -43,19 +43,8 @@ def labelling_routes(workspace: Workspace) -> APIRouter:
 
 
 def router_routes(workspace: Workspace) -> APIRouter:
-    """Return the routes that show the router and change it."""
+    """Return the routes of Learn and Publish."""
     router = APIRouter()
-
-    @router.get("/traffic")
-    def traffic() -> Response:
-        audit = workspace.audit
-        report = audit.report()
-        live_scenes = audit.report(report.bundle).scenes
-        return as_json({"scenes": list(audit.sample.traffic().items()), "audit": report, "audited": live_scenes})
-
-    @router.post("/try")
-    def try_request(text: Field) -> Response:
-        return as_json(workspace.try_request(text))
 
     @router.post("/learn/preview")
     def preview_learning() -> Response:

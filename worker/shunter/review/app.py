@@ -11,12 +11,13 @@ from fastapi.staticfiles import StaticFiles
 from redis import RedisError
 
 from shunter.catalog.model import Row
-from shunter.client import Client
 from shunter.errors import ShunterError
 from shunter.learning.labelling.session import DoubtfulName
 from shunter.learning.labelling.workspace import open_workspace
-from shunter.review import api, plan_routes
+from shunter.review import api, health_routes, plan_routes, traffic_routes, try_routes
+from shunter.review.deployment import Deployment
 from shunter.settings import Settings
+from shunter.transport.connection import connect
 from shunter.web.guards import Guards
 from shunter.web.server import listen, serving
 
@@ -43,14 +44,22 @@ def review_page(
     with (
         listen(host, port, token, "SHUNTER_REVIEW_TOKEN") as listener,
         open_workspace(folder, settings, rows) as workspace,
-        Client(settings.redis_url, prefix=settings.prefix) as client,
+        connect(settings, retries=1) as redis,
     ):
         # FastAPI's own documentation pages load scripts from other sites.
         app = FastAPI(openapi_url=None)
         # To add a tab, include its routes here, and list its module in static/app.js.
         for routes in (api.labelling_routes, api.router_routes):
             app.include_router(routes(workspace), prefix="/api")
-        app.include_router(plan_routes.routes(client), prefix="/api")
+        deployment = Deployment(redis, settings)
+        for router in (
+            health_routes.routes(deployment, workspace, folder),
+            traffic_routes.routes(deployment, workspace.audit),
+            plan_routes.routes(deployment),
+            try_routes.routes(workspace),
+        ):
+            app.include_router(router, prefix="/api")
+        app.get("/api/page")(lambda: {"live": rows is None})
         app.mount("/", StaticFiles(packages=[(__package__, "static")], html=True))
         app.middleware("http")(_add_headers)
         for kind in (ShunterError, RedisError, OSError, RequestValidationError):
@@ -71,5 +80,5 @@ def _explain(_: Request, error: Exception) -> Response:
         first = error.errors()[0]
         return JSONResponse({"detail": f"{'.'.join(map(str, first['loc']))}: {first['msg']}"}, 422)
     if isinstance(error, RedisError):
-        return JSONResponse({"detail": f"this needs Redis, which gave an error: {error}"}, 503)
+        return JSONResponse({"detail": f"Redis cannot be used: {error}"}, 503)
     return JSONResponse({"detail": str(error)}, 409 if isinstance(error, DoubtfulName) else 400)

@@ -1,33 +1,40 @@
 """The routes behind the Plans tab."""
 
 import time
+from typing import Annotated
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Body, Response
 
-from shunter.client import Client
-from shunter.plans.plan_summary import summarise
+from shunter.messages import Limits
 from shunter.review.api import Field, as_json
+from shunter.review.deployment import SHOWN, Deployment
 
-_PLANS_SHOWN = 100
 
-
-def routes(client: Client) -> APIRouter:
+def routes(deployment: Deployment) -> APIRouter:
     """Return the routes that list, cancel and approve plans."""
     router = APIRouter(prefix="/plans")
 
     @router.get("")
     def list_plans() -> Response:
-        runs = client.plans(_PLANS_SHOWN + 1)
-        shown = list(map(summarise, runs[:_PLANS_SHOWN]))
-        # Ages are counted from the server's time, since the browser's clock may be wrong.
-        return as_json({"plans": shown, "more": len(runs) > len(shown), "now": time.time()})
+        plans = deployment.plans()
+        return as_json(
+            {
+                "plans": plans,
+                "more": len(plans) == SHOWN,
+                "failed": list(deployment.failed_plans().items()),
+                "workers": deployment.has_workers(),
+                # Ages are counted from the server's time, since the browser's clock may be wrong.
+                "now": time.time(),
+            }
+        )
 
     @router.post("/cancel")
     def cancel(id: Field) -> None:
-        client.cancel(id)
+        deployment.cancel(id)
 
     @router.post("/approve")
-    def approve(id: Field) -> None:
-        client.approve(id)
+    def approve(id: Field, budget: Annotated[Limits, Body()]) -> Response:
+        deployment.approve(id, budget)
+        return as_json({"workers": deployment.has_workers()})
 
     return router

@@ -71,12 +71,15 @@ class DeploymentStatus:
 
 
 def read_status(redis: Redis, keys: Keys) -> DeploymentStatus:
-    """Return the deployment's state. It writes nothing new to Redis, so it works when Redis is full."""
+    """Return the deployment's state. It writes nothing new to Redis, so it works when Redis is full.
+
+    If the keys name a catalogue, it takes the place of the unnamed one, and the others are left out.
+    """
     workers, memory, warnings = Fleet(redis, keys).workers(), read_memory(redis), server_warnings(redis)
     catalogs: dict[str | None, CatalogStatus] = {}
     queues: dict[str, RedisQueue] = {}
     outside: list[str] = []
-    for name in (None, *catalog_names(redis, keys)):
+    for name in [keys.catalog] if keys.catalog else [None, *catalog_names(redis, keys)]:
         own, states = Keys(keys.prefix, name), {worker.name: worker.state_of(name) for worker in workers}
         catalogs[name] = status = _catalog_status(redis, own, list(states.values()))
         found = _catalog_warnings(status, states)
@@ -102,11 +105,11 @@ def read_status(redis: Redis, keys: Keys) -> DeploymentStatus:
     elif not workers:
         warnings.append("no worker is running; start one with `shunter worker`")
     return DeploymentStatus(
-        bundle=catalogs[None].bundle,
+        bundle=catalogs[keys.catalog].bundle,
         levels=read_queue_stats(redis, keys),
-        fallback_rate=catalogs[None].fallback_rate,
-        audit=catalogs[None].audit,
-        catalogs={name: status for name, status in catalogs.items() if name},
+        fallback_rate=catalogs[keys.catalog].fallback_rate,
+        audit=catalogs[keys.catalog].audit,
+        catalogs={name: status for name, status in catalogs.items() if name and not keys.catalog},
         workers=workers,
         queues=dict(sorted(depths.items(), key=lambda pair: -pair[1])),
         outbox=outbox,

@@ -77,6 +77,11 @@ class BundleRegistry:
         """Return the kept versions before the current one, newest first."""
         return [version.decode() for version in self._redis.lrange(self._history, 1, -1)]
 
+    def switched(self) -> float | None:
+        """Return when the current bundle became current, in seconds since the epoch."""
+        stored = self._redis.get(self._keys.catalog_key("bundle", "switched"))
+        return float(stored) if stored else None
+
     def publish(self, bundle: Bundle) -> None:
         """Make this bundle the current one. All its parts are uploaded again, which repairs a damaged one."""
         self._switch_to(bundle, "publish")

@@ -6,12 +6,15 @@ import { dialog, el, form, sentence } from "./dom.js";
 const reviewer = (sessionStorage.reviewer ??= crypto.getRandomValues(new Uint32Array(3)).join("-"));
 let tokenPrompt;
 
+// A header holds bytes, and the server compares them with the token in UTF-8.
+const asBytes = (text) => String.fromCharCode(...new TextEncoder().encode(text));
+
 /** GET a path, or POST `body` to it. An error has a `message` to show and the HTTP `status`. */
-export async function api(path, body) {
+export async function api(path, body, signal) {
   const headers = { "X-Reviewer": reviewer, "Content-Type": "application/json" };
-  if (sessionStorage.token) headers.Authorization = `Bearer ${sessionStorage.token}`;
-  const reply = await fetch(`api/${path}`, { method: body ? "POST" : "GET", headers, body: body && JSON.stringify(body) }).catch(() => {
-    throw new Error("The server does not answer. Your earlier answers are saved; try again when it is back.");
+  if (sessionStorage.token) headers.Authorization = `Bearer ${asBytes(sessionStorage.token)}`;
+  const reply = await fetch(`api/${path}`, { method: body ? "POST" : "GET", headers, body: body && JSON.stringify(body), signal }).catch(() => {
+    throw new Error("The server does not answer. What you saved earlier is safe.");
   });
   if (reply.status === 401) {
     await (tokenPrompt ??= askForToken());
@@ -23,7 +26,7 @@ export async function api(path, body) {
 }
 
 function askForToken() {
-  const input = el("input", { type: "password", required: true, autofocus: true, pattern: "[ -~]+" });
+  const input = el("input", { type: "password", required: true, autofocus: true });
   const label = el("label", sessionStorage.token ? "That token was not accepted. Try again" : "Enter the token that you were given", input);
   const content = (close) =>
     form(label, "Open", () => {

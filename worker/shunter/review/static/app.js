@@ -1,31 +1,44 @@
 // The frame of the page: its tabs, and the buttons that learn and publish.
 
-import { overview, overviewEvents, refreshOverview } from "./api.js";
+import { api, overview, overviewEvents, refreshOverview } from "./api.js";
 import { learn, publish } from "./changes.js";
-import { el, fill, toast } from "./dom.js";
+import { el, fill, prose } from "./dom.js";
+import * as health from "./health.js";
+import * as history from "./history.js";
 import * as label from "./label.js";
 import * as plans from "./plans.js";
 import * as traffic from "./traffic.js";
 import * as trial from "./try.js";
 
-// A tab is a module with a `title` and `show(root, signal)`. The signal aborts when another tab is opened.
-const TABS = { label, traffic, plans, try: trial };
+// A tab is a module with a `title` and `show(root, signal, parameters)`. The signal aborts when another tab is opened.
+const TABS = { health, label, traffic, history, plans, try: trial };
 const POLL_MS = 2000;
 const byId = (id) => document.getElementById(id);
 let leaving = new AbortController();
 
 async function showTab() {
-  const current = Object.keys(TABS).find((name) => `#${name}` === location.hash) ?? "label";
+  const [, asked, query] = location.hash.match(/^#?([^?]*)(.*)$/);
+  const current = Object.hasOwn(TABS, asked) ? asked : firstTab;
   const link = ([name, tab]) => el("a", { href: `#${name}`, "aria-current": name === current && "page" }, tab.title);
   fill(byId("tabs"), Object.entries(TABS).map(link));
+  byId("tabs").querySelector("[aria-current]").scrollIntoView({ block: "nearest" });
   leaving.abort();
   leaving = new AbortController();
   const root = el("div.stack");
   fill(byId("tab"), root);
   try {
-    await TABS[current].show(root, leaving.signal);
+    await TABS[current].show(root, leaving.signal, new URLSearchParams(query));
   } catch (error) {
-    fill(root, el("p.card.remark.over", error.message));
+    fill(root, el("p.card.remark.over", prose(error.message)));
+  }
+}
+
+async function pollOverview() {
+  try {
+    await refreshOverview();
+    fill(byId("away"));
+  } catch (error) {
+    fill(byId("away"), prose(error.message));
   }
 }
 
@@ -35,8 +48,9 @@ overviewEvents.addEventListener("change", () => {
 });
 byId("learn").addEventListener("click", learn);
 byId("publish").addEventListener("click", publish);
-await refreshOverview().catch((error) => toast(error.message, "over"));
+await pollOverview();
+// A page that serves files of requests may have no Redis to report on.
+const firstTab = (await api("page").catch(() => ({}))).live ? "health" : "label";
 addEventListener("hashchange", showTab);
 showTab();
-// A failed poll is not shown, since the next answer will say if the server is away.
-setInterval(() => document.hidden || refreshOverview().catch(() => {}), POLL_MS);
+setInterval(() => document.hidden || pollOverview(), POLL_MS);

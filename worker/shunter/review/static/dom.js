@@ -25,9 +25,19 @@ export const percent = (share, digits = 0) => (share == null ? "–" : `${(share
 export const budget = (share) => `${Number((share * 100).toPrecision(6))}%`;
 export const counted = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 export const sentence = (text) => text[0].toUpperCase() + text.slice(1) + (/[.?]$/.test(text) ? "" : ".");
+export const clock = (seconds) => new Date(seconds * 1000).toLocaleTimeString("en-GB");
+export const when = (seconds) => new Date(seconds * 1000).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "medium" });
 export const change = (before, after) => [el("span.before", `${before} → `), after];
 export const waiting = (text) => el("p.waiting", text);
 export const tile = (name, value, meaning) => el("div.tile", el("h3", name), el("b", value), el("p.soft", meaning));
+
+/** Return a message from the server, with what it has in backticks set as code. */
+export const prose = (text) => text.split(/`([^`]*)`/).map((part, index) => (index % 2 ? el("code", part) : part));
+
+export function age(seconds) {
+  const [size, unit] = [[86400, "days"], [3600, "h"], [60, "min"]].find(([size]) => seconds >= 2 * size) ?? [1, "s"];
+  return `${Math.max(Math.round(seconds / size), 0)} ${unit} ago`;
+}
 
 export function bar(share, tone = "accent") {
   const filled = el(`i.${tone}`);
@@ -43,7 +53,7 @@ export function table(headings, rows) {
 let toastTimer;
 
 export function toast(text, tone = "") {
-  const node = fill(document.getElementById("toast"), text);
+  const node = fill(document.getElementById("toast"), prose(text));
   node.className = `shown ${tone}`;
   clearTimeout(toastTimer);
   toastTimer = setTimeout(() => node.classList.remove("shown"), tone ? 8000 : 3000);
@@ -74,9 +84,18 @@ export function form(fields, action, submit) {
     try {
       await submit();
     } catch (error) {
-      fill(problem, error.message);
+      fill(problem, prose(error.message));
     }
     button.disabled = false;
   }
   return el("form.stack", { submit: run }, fields, problem, el("div.buttons", button));
+}
+
+/**
+ * Return a button that shows `effect` in a dialog, and calls `run` when `action` is confirmed there.
+ * `target` names what it acts on, so that a tab that is redrawn does not keep it for something else.
+ */
+export function confirmButton(label, target, action, effect, run, kind = "plain") {
+  const ask = () => dialog(`${action}?`, (close) => form(effect, action, () => run().then(close)));
+  return el(`button.${kind}`, { click: ask, "data-target": target }, label);
 }

@@ -1,72 +1,85 @@
-// The Plans tab: the plans that have not ended, with buttons to approve and cancel them.
+// The Plans tab: the plans that run, wait for approval or have failed, with buttons to approve, cancel and replay them.
 
 import { api } from "./api.js";
-import { counted, dialog, el, fill, form, table, toast, waiting } from "./dom.js";
+import { age, confirmButton, counted, el, sentence, table, toast } from "./dom.js";
+import { showFresh } from "./fresh.js";
+import { replay } from "./health.js";
+import { historyLink } from "./history.js";
 
 export const title = "Plans";
 
 const POLL_MS = 2000;
 const TEXT_SHOWN = 300;
-const number = (amount) => amount.toLocaleString("en");
-const age = (seconds) => (seconds < 120 ? `${Math.max(Math.round(seconds), 0)} s ago` : `${Math.round(seconds / 60)} min ago`);
-const request = ({ text }) => el("p.text", text.length > TEXT_SHOWN ? `${text.slice(0, TEXT_SHOWN)}…` : text);
+const number = (amount) => Math.ceil(amount).toLocaleString("en");
+const shortened = (text) => (text.length > TEXT_SHOWN ? `${text.slice(0, TEXT_SHOWN)}…` : text);
+const request = ({ subject, text }) => el("div", subject && el("p.subject", shortened(subject)), el("p.text", shortened(text)));
+const awaits = (plan) => plan.status === "awaiting_approval";
 
-export async function show(root, signal) {
-  let shown;
-  async function load() {
-    const { plans, more, now } = await api("plans");
-    // Drawing again would move the keyboard's focus, so only the ages are updated while nothing else has changed.
-    if (shown !== (shown = JSON.stringify([plans, more]))) fill(root, draw(plans, more, load));
-    for (const node of root.querySelectorAll("[data-at]")) fill(node, ` ${age(now - node.dataset.at)}`);
-  }
-  fill(root, waiting("Reading the plans."));
-  const poll = setInterval(() => document.hidden || load().catch(() => {}), POLL_MS);
-  signal.addEventListener("abort", () => clearInterval(poll));
-  await load();
+export function show(root, signal) {
+  showFresh(root, signal, "plans", draw, POLL_MS);
 }
 
-function draw(plans, more, reload) {
-  if (!plans.length) return el("p.card.empty", "No plan is running.");
+function draw({ plans, more, failed, workers, now }, reload) {
   // The server's order changes with every report.
-  const awaits = (plan) => plan.status === "awaiting_approval";
   const sorted = plans.toSorted((a, b) => awaits(b) - awaits(a) || a.id.localeCompare(b.id));
-  return [sorted.map((plan) => card(plan, awaits(plan), reload)), more && el("p.soft", `Only ${plans.length} plans are shown.`)];
+  const ended = (status) => [" ", el("a", { href: historyLink({ status }) }, status)];
+  return [
+    !workers && el("p.remark.over", "No worker is running, so no step is sent or timed out."),
+    sorted.map((plan) => runningCard(plan, now, reload)),
+    !plans.length && el("p.card.empty", "No plan is running."),
+    more && el("p.soft", `Only ${plans.length} plans are shown.`),
+    failed.length > 0 && el("h2", "Failed or halted"),
+    failed.map(([entry, plan]) => failedCard(entry, plan, now, reload)),
+    el("p.soft", "History has the plans that ended:", ["done", "failed", "halted", "cancelled"].map(ended)),
+  ];
 }
 
-function card(plan, awaitsApproval, reload) {
-  const asked = counted(plan.committed.tokens, "token");
-  const button = (selector, label, ...rest) => el(selector, { click: () => confirm(plan, reload, ...rest) }, label);
+function card(plan, now, remark, buttons) {
+  const facts = [plan.topology, `${counted(plan.spent.tokens, "token")} spent`].filter(Boolean);
   return el(
     "section.card.stack",
     { "aria-label": `Plan ${plan.id}` },
-    el("div", request(plan), el("p.soft.text", [plan.id, plan.topology, `${counted(plan.spent.tokens, "token")} spent`].filter(Boolean).join(" · "))),
-    awaitsApproval && el("p.remark.open", `It waits for approval to spend up to ${asked}.`),
-    table(["Step", "Status", "Tokens", "Latest"], plan.steps.map(row)),
-    el(
-      "div.buttons",
-      button("button", "Cancel", "cancel", "Cancel the plan", "Queued steps are skipped, and running agents are told to stop. This cannot be undone."),
-      awaitsApproval && button("button.primary", "Approve", "approve", "Approve the plan", `Its agents may then spend up to ${asked} in all.`),
-    ),
+    el("div", request(plan), el("p.soft.text", el("a", { href: historyLink({ id: plan.id }) }, plan.id), ` · ${facts.join(" · ")}`)),
+    remark,
+    table(["Step", "Status", "Tokens", "Latest"], plan.steps.map((step) => row(step, now))),
+    el("div.buttons", buttons),
   );
 }
 
-function row(step) {
+function runningCard(plan, now, reload) {
+  const cancel = async () => {
+    await api("plans/cancel", { id: plan.id });
+    toast("Cancelled.");
+    await reload();
+  };
+  const approve = async () => {
+    // The server refuses if the plan has come to ask for more than the dialog says.
+    const { workers } = await api("plans/approve", { id: plan.id, budget: plan.committed });
+    toast(workers ? "Approved." : "Approved, but no worker is running, so its steps wait until one starts.", workers ? "" : "open");
+    await reload();
+  };
+  const asked = [...new Set(["tokens", ...Object.keys(plan.above)])].map((name) => `${number(plan.committed[name])} ${name}`).join(" and ");
+  const limits = Object.entries(plan.above).map(([name, limit]) => `${number(limit)} ${name}`).join(" and ");
+  const cancelling = [request(plan), el("p.soft", "Queued steps are skipped, and running agents are told to stop. This cannot be undone.")];
+  const approving = [request(plan), el("p", `Its agents may then spend up to ${asked} in all.`)];
+  return card(plan, now, awaits(plan) && el("p.remark.open", `It waits for approval to spend up to ${asked}. ${limits && `The limit is ${limits}.`}`), [
+    confirmButton("Cancel", plan.id, "Cancel the plan", cancelling, cancel),
+    awaits(plan) && confirmButton("Approve", JSON.stringify([plan.id, plan.committed]), "Approve the plan", approving, approve, "primary"),
+  ]);
+}
+
+function failedCard(entry, plan, now, reload) {
+  const effect = [request(plan), el("p.soft", "Steps that were done stay done. The others are sent again, with a full budget.")];
+  const remark = el("p.remark.over.text", el("b", plan.status === "halted" ? "Halted. " : "Failed. "), plan.cause && sentence(plan.cause));
+  return card(plan, now, remark, confirmButton("Replay", entry, "Replay the plan", effect, () => replay([entry], reload)));
+}
+
+function row(step, now) {
   const reporting = step.status === "running" && step.progress;
   return [
     [step.id, el("small", ` ${step.queue}`)],
     [step.queued ? "queued" : step.status, step.attempt > 1 && el("small", ` attempt ${step.attempt}`)],
     [number(step.spent.tokens), el("small", ` of ${number(step.budget.tokens)}`)],
-    [el("bdi.text", reporting || step.cause), reporting && el("small", { "data-at": step.progress_at })],
+    [el("bdi.text", reporting || step.cause), reporting && el("span.soft", ` ${age(now - step.progress_at)}`)],
   ];
-}
-
-function confirm(plan, reload, command, action, effect) {
-  dialog(`${action}?`, (close) =>
-    form([request(plan), el("p.soft", effect)], action, async () => {
-      await api(`plans/${command}`, { id: plan.id });
-      close();
-      toast(command === "cancel" ? "Cancelled." : "Approved.");
-      await reload();
-    }),
-  );
 }
