@@ -37,7 +37,7 @@ def test_it_has_every_method_of_the_client_with_the_same_arguments():
     ours = public_members(AsyncClient)
     for name, method in public_members(Client).items():
         assert inspect.signature(ours[name]).parameters == inspect.signature(method).parameters
-        assert inspect.iscoroutinefunction(ours[name]) or name == "watch"
+        assert inspect.iscoroutinefunction(ours[name]) or name in ("watch", "stream", "follow")
 
 
 def test_submits_at_the_same_time_keep_their_order_and_fail_alone(redis):

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from shunter.agents.job import OverBudget as OverBudget
     from shunter.agents.job import Rework as Rework
     from shunter.agents.task import celery_agent as celery_agent
+    from shunter.answer_stream import AnswerStream as AnswerStream
+    from shunter.answer_stream import AsyncAnswerStream as AsyncAnswerStream
     from shunter.async_client import AsyncClient as AsyncClient
     from shunter.client import Client as Client
     from shunter.compile.build import load_router as load_router
@@ -53,6 +55,8 @@ if TYPE_CHECKING:
 _MODULES = {
     "Client": "client",
     "AsyncClient": "async_client",
+    "AnswerStream": "answer_stream",
+    "AsyncAnswerStream": "answer_stream",
     "load_router": "compile.build",
     "Router": "router",
     "Agent": "agents.agent",

@@ -1,17 +1,17 @@
 """`AsyncClient`: the producer's calls, for a program on an asyncio event loop."""
 
 import asyncio
-import time
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import aclosing, suppress
 from functools import partial, wraps
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 import redis
 
-from shunter.client import Client, Wait, request_list
-from shunter.messages import Decision, Request
+from shunter.answer_stream import AsyncAnswerStream
+from shunter.client import ANSWER_SECONDS, Client, Wait, asking, request_list
+from shunter.messages import Answer, Decision, Request
 from shunter.plans.state import PlanRun
 from shunter.settings import load_settings
 from shunter.transport.batcher import Batcher
@@ -28,8 +28,6 @@ _Method = Callable[Concatenate["AsyncClient", P], Coroutine[Any, Any, T]]
 _THREADS = 4
 # Workers of version 0.1 wake nobody, so a waiter also looks after this many seconds of silence.
 _RECHECK_SECONDS = 10
-# The first look waits this long for the subscription, since a look before it has to be repeated.
-_SUBSCRIBE_SECONDS = 0.1
 
 
 def _like(method: Callable[Concatenate[Client, P], T]) -> Callable[[Callable[..., Any]], _Method[P, T]]:
@@ -89,6 +87,48 @@ class AsyncClient:
     async def submit_many(self, requests: Iterable[str | Request]) -> list[str]:
         return await self._submit(request_list(requests))
 
+    @_like(Client.ask)
+    async def ask(self, text: str, *, timeout: float = ANSWER_SECONDS, **fields: Any) -> Answer:
+        return await self.stream(text, timeout=timeout, **fields).answer()
+
+    def stream(self, text: str, *, timeout: float = ANSWER_SECONDS, **fields: Any) -> AsyncAnswerStream:
+        """`Client.stream`, for `async for`. The request is submitted when the iteration begins.
+
+        Args:
+            text: The request in natural language.
+            timeout: The most seconds to wait for the whole answer.
+            **fields: Any other arguments of `submit`.
+
+        Returns:
+            The pieces of the answer.
+        """
+        request = asking(text, **fields)
+        reader = self._client._answer_reader(request.id, request.catalog)
+        submit = partial(self._submit, [request])
+        return AsyncAnswerStream(reader, timeout, self._wakeups, self._call, submit)
+
+    def follow(
+        self,
+        id: str,
+        *,
+        after: str | None = None,
+        timeout: float = ANSWER_SECONDS,
+        catalog: str | None = None,
+    ) -> AsyncAnswerStream:
+        """`Client.follow`, for `async for`.
+
+        Args:
+            id: The request's id.
+            after: The `position` of an earlier stream, to go on from there.
+            timeout: The most seconds to wait for the whole answer.
+            catalog: The name of the catalogue that the id was sent to. Default: the unnamed one.
+
+        Returns:
+            The pieces of the answer.
+        """
+        reader = self._client._answer_reader(id, catalog, after)
+        return AsyncAnswerStream(reader, timeout, self._wakeups, self._call)
+
     @_like(Client.wait)
     async def wait(self, id: str, timeout: float = 60) -> Decision:
         return await self._wait(self._client._for_decision(id), timeout)
@@ -126,26 +166,13 @@ class AsyncClient:
 
     async def _wait(self, wait: Wait[T], timeout: float) -> T:
         """Return the first result of `wait.look`, which is called again when Redis says that a key was set."""
-        give_up = time.monotonic() + timeout
-        if timeout > 0:
-            with self._wakeups.watch(wait.keys) as woken:
-                await _wake(woken, min(timeout, _SUBSCRIBE_SECONDS))
-                found = await self._call(wait.look)
-                while found is None and (left := give_up - time.monotonic()) > 0:
-                    await _wake(woken, min(left, _RECHECK_SECONDS))
-                    # A wait outlasts a restart of Redis: the new subscription wakes it.
-                    with suppress(redis.ConnectionError, redis.TimeoutError):
-                        found = await self._call(wait.look)
-        else:
-            found = await self._call(wait.look)
-        if found is None:
-            raise wait.timed_out(timeout)
-        return found
-
-
-async def _wake(event: asyncio.Event, seconds: float) -> None:
-    """Wait until the event is set or the seconds have passed, and clear it."""
-    with suppress(TimeoutError):
-        async with asyncio.timeout(seconds):
-            await event.wait()
-    event.clear()
+        # After the first look, a wait outlasts a restart of Redis: the new subscription wakes it.
+        outages: tuple[type[Exception], ...] = ()
+        async with aclosing(self._wakeups.changes(wait.keys, timeout, _RECHECK_SECONDS)) as changes:
+            async for _ in changes:
+                with suppress(*outages):
+                    found = await self._call(wait.look)
+                    if found is not None:
+                        return found
+                outages = (redis.ConnectionError, redis.TimeoutError)
+        raise wait.timed_out(timeout)

@@ -2,16 +2,29 @@
 
 from collections import OrderedDict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from typing import Any, Generic, Self, TypeVar
 from uuid import uuid4
 
+from shunter.answer_stream import AnswerStream
 from shunter.errors import DeadLettered, ShunterError, UnknownRequest, WaitTimeout
 from shunter.layers.context.conversation import HOLD_SECONDS
-from shunter.messages import Budget, Decision, Limits, Priority, Request, TopologyName, from_json, to_json
+from shunter.messages import (
+    Answer,
+    Budget,
+    Decision,
+    EarlierTurn,
+    Limits,
+    Priority,
+    Request,
+    TopologyName,
+    from_json,
+    to_json,
+)
 from shunter.plans.state import PlanRun
 from shunter.settings import check_catalog_name, load_settings
+from shunter.transport.answer_reader import AnswerReader
 from shunter.transport.blocking_waits import BlockingWaits
 from shunter.transport.bundle_registry import BundleRegistry
 from shunter.transport.connection import connect
@@ -31,6 +44,8 @@ T = TypeVar("T")
 _REMEMBERED = 10_000
 # How long a command waits for the decision of a request that was submitted just before it.
 _DECISION_SECONDS = 5
+# How long a reader waits for a whole answer by default.
+ANSWER_SECONDS = 120
 _STILL_QUEUED = "The request still stands; `shunter status` shows whether workers are running."
 
 
@@ -96,6 +111,8 @@ class Client:
         topology: TopologyName | None = None,
         max_topology: TopologyName | None = None,
         catalog: str | None = None,
+        wants_answer: bool = False,
+        earlier_turns: Sequence[EarlierTurn] = (),
     ) -> str:
         """Queue a request. Submitting the same request under the same id again is harmless.
 
@@ -111,6 +128,8 @@ class Client:
             topology: The topology to start with, instead of the one that Shunter would choose.
             max_topology: The largest topology that it may start with or escalate to.
             catalog: The name of the catalogue that decides it. Default: the one that was published without a name.
+            wants_answer: Whether to keep the agent's reply, for `follow`. `ask` and `stream` set it.
+            earlier_turns: The conversation so far, oldest first. It is used only if Shunter remembers no turn of it.
 
         Returns:
             The request's id.
@@ -123,6 +142,7 @@ class Client:
         request = Request(
             id or "", text, repo, limits, meta, conversation, subject, priority, topology, max_topology, catalog
         )
+        request = replace(request, wants_answer=wants_answer, earlier_turns=tuple(earlier_turns))
         return self.submit_many([request])[0]
 
     def submit_many(self, requests: Iterable[str | Request]) -> list[str]:
@@ -143,6 +163,62 @@ class Client:
         while len(self._digests) > _REMEMBERED:
             self._digests.popitem(last=False)
         return [request.id for request in batch]
+
+    def ask(self, text: str, *, timeout: float = ANSWER_SECONDS, **fields: Any) -> Answer:
+        """Submit a request and wait for its agent's reply. Asking again under the same id gives the same answer.
+
+        Args:
+            text: The request in natural language.
+            timeout: The most seconds to wait for the whole answer.
+            **fields: Any other arguments of `submit`, such as `conversation`.
+
+        Returns:
+            The answer's `text`, which is empty if the agent gave no reply, and the `decision`.
+
+        Raises:
+            AnswerFailed: The agent failed, no agent took the request, or its plan failed or was cancelled.
+            WaitTimeout: The answer is not whole yet. The request still stands.
+            DeadLettered: The request could not be decided or delivered.
+            UnknownRequest: The id was used before, and no answer is kept for it.
+            InvalidMessage: A field is blank, malformed or too large.
+            BacklogFull: The backlog has reached its limit.
+        """
+        return self.stream(text, timeout=timeout, **fields).answer()
+
+    def stream(self, text: str, *, timeout: float = ANSWER_SECONDS, **fields: Any) -> AnswerStream:
+        """Submit a request, and read its answer piece by piece. It and the iteration raise what `ask` does.
+
+        Args:
+            text: The request in natural language.
+            timeout: The most seconds to wait for the whole answer.
+            **fields: Any other arguments of `submit`.
+
+        Returns:
+            The pieces of the answer: strings, and a `Restart` where those so far must be discarded.
+        """
+        [id] = self.submit_many([asking(text, **fields)])
+        return self.follow(id, timeout=timeout, catalog=fields.get("catalog"))
+
+    def follow(
+        self,
+        id: str,
+        *,
+        after: str | None = None,
+        timeout: float = ANSWER_SECONDS,
+        catalog: str | None = None,
+    ) -> AnswerStream:
+        """Read the answer to a request that was submitted with `wants_answer`, from any process.
+
+        Args:
+            id: The request's id.
+            after: The `position` of an earlier stream, to go on from there.
+            timeout: The most seconds to wait for the whole answer.
+            catalog: The name of the catalogue that the id was sent to. Default: the unnamed one.
+
+        Returns:
+            The pieces of the answer, as `stream` gives them.
+        """
+        return AnswerStream(self._answer_reader(id, catalog, after), timeout, self._waits)
 
     def wait(self, id: str, timeout: float = 60) -> Decision:
         """Wait for a request's decision.
@@ -386,9 +462,15 @@ class Client:
         return Wait(lambda: self._ended_plan(id), keys, f"the plan of {id!r} did not end")
 
     def _wait(self, wait: Wait[T], timeout: float) -> T:
-        if (found := self._waits.until(wait.look, wait.keys, timeout)) is None:
-            raise wait.timed_out(timeout)
-        return found
+        with closing(self._waits.changes(wait.keys, timeout)) as changes:
+            for _ in changes:
+                found = wait.look()
+                if found is not None:
+                    return found
+        raise wait.timed_out(timeout)
+
+    def _answer_reader(self, id: str, catalog: str | None, after: str | None = None) -> AnswerReader:
+        return AnswerReader(self._redis, Keys(self._keys.prefix, catalog or None), id, after, lambda: self.decision(id))
 
     def _ended_plan(self, id: str) -> PlanRun | None:
         """Return the request's plan if it has ended, or None if it is yet to. Raises as `wait_plan` does."""
@@ -418,6 +500,11 @@ class Client:
         if id in self._digests and not self._redis.exists(self._keys.plan(id)):
             with suppress(WaitTimeout, UnknownRequest):
                 self.wait(id, _DECISION_SECONDS)
+
+
+def asking(text: str, id: str | None = None, **fields: Any) -> Request:
+    """Return the request for the arguments of `ask`."""
+    return replace(Request(id or uuid4().hex, text, **fields), wants_answer=True)
 
 
 def request_list(requests: Iterable[str | Request]) -> list[Request]:

@@ -46,8 +46,11 @@ class Agent:
                 if taken := self._consumer.take():
                     lease, decision = taken
                     with self._consumer.reporter.job(decision) as job:
-                        result = run_job(self._handler, job) if job else None
-                    self._consumer.finish(lease, decision, result)
+                        if job is None:
+                            self._consumer.skip(lease)
+                            continue
+                        result = run_job(self._handler, job)
+                    self._consumer.finish(lease, job, result)
 
     def stop(self) -> None:
         """Make `run` return once the current message is finished. Any thread or signal handler may call it."""

@@ -111,8 +111,11 @@ class AsyncAgent:
             # Starting a step reads its plan from Redis, so it is done on a thread.
             starting = self._consumer.reporter.job(decision)
             job = await self._call(lambda: reporting.enter_context(starting))
-            result = await self._run_handler(job) if job else None
-        await self._call(lambda: self._consumer.finish(lease, decision, result))
+            if job is None:
+                await self._call(lambda: self._consumer.skip(lease))
+                return
+            result = await self._run_handler(job)
+        await self._call(lambda: self._consumer.finish(lease, job, result))
 
     async def _run_handler(self, job: Job) -> Result:
         try:

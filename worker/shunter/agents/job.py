@@ -1,26 +1,22 @@
 """`Job`, which a handler is called with, and the exceptions that a handler raises or gets."""
 
-import logging
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from redis import RedisError
-
 from shunter.errors import ShunterError
-from shunter.layers.context.conversation import HOLD_SECONDS, check_hold
+from shunter.layers.context.conversation import HOLD_SECONDS
 from shunter.messages import Artifact, Budget, Decision
 from shunter.plans.artifacts import make_artifact
 from shunter.plans.budget import minus, overrun, total
+from shunter.transport.reply_writer import AnswerStore, ReplyWriter
 
 if TYPE_CHECKING:
     from shunter.agents.reporter import StepLink
     from shunter.transport.conversation_store import ConversationStore
     from shunter.transport.mail_store import MailStore
-
-log = logging.getLogger(__name__)
 
 
 class Escalate(Exception):
@@ -80,8 +76,9 @@ class Job:
     Args:
         decision: The message. `Agent` and `celery_agent` make jobs; make one yourself to test a handler.
         link: The kit's connection to the supervisor. Without one, nothing is reported until the handler ends.
-        conversations: Where the kit keeps replies and holds. Without it, `reply`, `hold` and `release` do nothing.
+        conversations: Where the kit keeps replies and holds. Without it, none is kept for the next turn.
         mails: Where the kit finds a large mail for `mail`.
+        answers: Where the kit sends replies for producers. Without it, none is sent.
 
     Attributes:
         decision: The whole message.
@@ -92,6 +89,7 @@ class Job:
         outputs: The artifacts attached so far.
         changed_files: The files that `changed` recorded.
         changed_lines: The number of lines that `changed` recorded.
+        reply_writer: What `reply` and `stream` write to. Its `text` is the reply so far.
     """
 
     def __init__(
@@ -100,6 +98,7 @@ class Job:
         link: "StepLink | None" = None,
         conversations: "ConversationStore | None" = None,
         mails: "MailStore | None" = None,
+        answers: AnswerStore | None = None,
     ) -> None:
         self.decision = decision
         self.text = decision.text
@@ -109,7 +108,8 @@ class Job:
         self.outputs: list[Artifact] = []
         self.changed_files: tuple[str, ...] = ()
         self.changed_lines: int | None = None
-        self._link, self._conversations = link, conversations
+        self.reply_writer = ReplyWriter(decision, conversations, answers)
+        self._link = link
         self._mails = mails
         self._spent = link.earlier_usage() if link else Budget()
         self._started = time.monotonic()
@@ -213,17 +213,32 @@ class Job:
         self.changed_files, self.changed_lines = _names(files), lines
 
     def reply(self, text: str) -> None:
-        """Record your answer to this turn, as context for the next one. Sending it to the user is up to you.
-
-        Like `hold` and `release`, it does nothing if the request has no `conversation`.
+        """Answer the producer, if it asked for an answer. In a conversation, the reply is context for the next turn.
 
         Args:
-            text: The answer. It replaces an earlier answer to the same turn.
+            text: The whole reply, which replaces an earlier one. The producer has it for certain once the handler
+                returns.
+
+        Raises:
+            InvalidMessage: The reply has more than a million characters.
         """
-        self._in_conversation(lambda store, name: store.reply(name, text))
+        self.reply_writer.replace(str(text or ""))
+
+    def stream(self, text: str) -> None:
+        """Send the next piece of the reply. The pieces together are the reply, which ends when the handler does.
+
+        Args:
+            text: The piece. An empty one is ignored.
+
+        Raises:
+            InvalidMessage: The reply has grown past a million characters.
+        """
+        self.reply_writer.stream(str(text or ""))
 
     def hold(self, seconds: float = HOLD_SECONDS) -> None:
         """Have every turn of this conversation sent to this scene, whatever it says. Call it before you ask the user.
+
+        Like `release`, it does nothing if the request has no `conversation`.
 
         Args:
             seconds: How long the hold lasts unless you `release` it, at most a day.
@@ -231,20 +246,11 @@ class Job:
         Raises:
             InvalidMessage: The time limit is out of range.
         """
-        check_hold(seconds)
-        self._in_conversation(lambda store, name: store.hold(name, self.decision.scene, seconds))
+        self.reply_writer.hold(seconds)
 
     def release(self) -> None:
         """Undo `hold`, so that turns are routed normally again. Follow-ups on the same topic still reach this scene."""
-        self._in_conversation(lambda store, name: store.release_own(name, self.decision.scene))
-
-    def _in_conversation(self, write: Callable[["ConversationStore", str], None]) -> None:
-        """Write to the request's conversation, if it has one. If Redis cannot be reached, the job carries on."""
-        if self._conversations and self.decision.conversation:
-            try:
-                write(self._conversations, self.decision.conversation)
-            except RedisError as error:
-                log.warning("could not update the conversation of %r: %s", self.decision.delivery_id, error)
+        self.reply_writer.release()
 
     def _check_in(self, note: str | None) -> None:
         if self._link:

@@ -8,6 +8,7 @@ from typing import TypeVar, get_args
 
 from redis import AuthenticationError, RedisError
 
+from shunter.agents.job import Job
 from shunter.agents.leased_queue import Form, Lease, LeasedQueue
 from shunter.agents.reporter import StepReporter
 from shunter.agents.run_handler import must_report
@@ -16,6 +17,7 @@ from shunter.messages import Decision, Result, from_json
 from shunter.settings import Settings, load_settings
 from shunter.transport.connection import connect
 from shunter.transport.keys import Keys
+from shunter.transport.reply_writer import ReplyWriter
 
 T = TypeVar("T")
 log = logging.getLogger(__name__)
@@ -59,18 +61,27 @@ class QueueConsumer:
         if (lease := self._retry_on_outage(self._leased_queue.take)) is None:
             return None
         try:
-            if lease.takes <= MAX_CRASHES:
-                return lease, from_json(Decision, lease.message, "decision")
-            self._move_to_failed(lease, f"{MAX_CRASHES} agents died while handling it")
+            decision = from_json(Decision, lease.message, "decision")
         except InvalidMessage as error:
             self._move_to_failed(lease, str(error))
+            return None
+        if lease.takes <= MAX_CRASHES:
+            return lease, decision
+        why = f"{MAX_CRASHES} agents died while handling it"
+        self._retry_on_outage(lambda: ReplyWriter(decision, answers=self.reporter.answers).end("failed", why))
+        self._move_to_failed(lease, why)
         return None
 
-    def finish(self, lease: Lease, decision: Decision, result: Result | None) -> None:
-        """Report the result, if it is awaited, and delete the message. A skipped message has no result."""
-        if result and must_report(decision, result):
+    def skip(self, lease: Lease) -> None:
+        """Delete a message that is no longer wanted."""
+        self._retry_on_outage(lambda: self._leased_queue.settle(lease))
+
+    def finish(self, lease: Lease, job: Job, result: Result) -> None:
+        """End the job's reply, report its result if that is awaited, and delete the message."""
+        self._retry_on_outage(lambda: job.reply_writer.end(result.status, result.detail))
+        if must_report(job.decision, result):
             self._retry_on_outage(lambda: self._leased_queue.settle(lease, result))
-        elif result and result.status != "done":
+        elif result.status != "done":
             self._move_to_failed(lease, f"{result.status}, and no supervisor awaits it: {result.detail}")
         else:
             self._retry_on_outage(lambda: self._leased_queue.settle(lease))

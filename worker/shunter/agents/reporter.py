@@ -20,6 +20,7 @@ from shunter.transport.conversation_store import ConversationStore
 from shunter.transport.keys import Keys
 from shunter.transport.mail_store import MailStore
 from shunter.transport.plan_store import load_contents, parse_plan
+from shunter.transport.reply_writer import AnswerStore
 from shunter.transport.wire import result_fields
 
 log = logging.getLogger(__name__)
@@ -118,7 +119,9 @@ class StepReporter:
     """Makes jobs, and reports the progress of all those under way from one background thread."""
 
     def __init__(self, redis: Redis, keys: Keys) -> None:
-        self._redis, self._keys = redis, keys
+        self._redis = redis
+        self._keys = keys
+        self.answers = AnswerStore(redis, keys)
         self._under_way: dict[StepLink, Job] = {}
         self._thread: Thread | None = None
         self._lock = Lock()
@@ -129,14 +132,14 @@ class StepReporter:
         conversations = ConversationStore(self._redis, Keys(self._keys.prefix, decision.catalog_name))
         mails = MailStore(self._redis, self._keys)
         if decision.step is None:
-            yield Job(decision, conversations=conversations, mails=mails)
+            yield Job(decision, None, conversations, mails, self.answers)
             return
         link = StepLink(self._redis, self._keys, decision)
         if why := link.why_unwanted(started=False):
             log.warning("skipping %r: %s", decision.delivery_id, why)
             yield None
             return
-        job = Job(decision, link, conversations, mails)
+        job = Job(decision, link, conversations, mails, self.answers)
         with self._lock:
             self._under_way[link] = job
             if self._thread is None:

@@ -27,6 +27,9 @@ def celery_agent(handler: Handler) -> Callable[[dict[str, Any]], None]:
         errors other than `NotMine` reach Celery. It skips a step that is no longer wanted.
     """
 
+    # The light install has Celery only as an extra.
+    from celery.exceptions import Retry
+
     @wraps(handler)
     def task(decision: dict[str, Any]) -> None:
         settings = load_settings()
@@ -38,10 +41,13 @@ def celery_agent(handler: Handler) -> Callable[[dict[str, Any]], None]:
             except Exception as error:
                 # No supervisor will retry a failure, so let the error reach Celery.
                 if not (expects_result(job.decision) or isinstance(error, NotMine)):
+                    if not isinstance(error, Retry):
+                        job.reply_writer.end("failed", f"{type(error).__name__}: {error}")
                     raise
                 result = result_of(job, error)
             else:
                 result = result_of(job, None)
+        job.reply_writer.end(result.status, result.detail)
         if must_report(job.decision, result):
             _connection(settings).xadd(Keys(settings.prefix).results, result_fields(result))
 

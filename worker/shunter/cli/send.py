@@ -1,5 +1,6 @@
 """`shunter send` and `tail`."""
 
+import re
 import shlex
 from contextlib import suppress
 from dataclasses import replace
@@ -10,6 +11,7 @@ from uuid import uuid4
 
 import typer
 
+from shunter.answer_stream import AnswerStream
 from shunter.catalog.mail_files import MAIL_SUFFIXES, mail_sources
 from shunter.cli.console import note, out, print_json
 from shunter.cli.drawing import draw_decision, draw_line
@@ -48,14 +50,17 @@ def send(
     topology: Topology = None,
     max_topology: MaxTopology = None,
     wait: Annotated[bool, typer.Option(help="Wait for the decision, or print only the id.")] = True,
-    timeout: Annotated[float, typer.Option(help="Seconds to wait for each decision.")] = 60,
+    answer: Annotated[bool, typer.Option("--answer", help="Print the agent's answer as it comes.")] = False,
+    timeout: Annotated[float, typer.Option(help="Seconds to wait for each decision or answer.")] = 60,
     as_json: AsJson = False,
     text_column: TextColumn = "text",
     redis_url: RedisUrl = None,
 ) -> None:
-    """Put a request on the queue and wait for its decision."""
+    """Put a request on the queue and wait for its decision, or for its agent's answer."""
     if file and id:
         raise ShunterError("--id names one request, so it cannot go with --file")
+    if answer and not wait:
+        raise ShunterError("--answer waits for the answer, so it cannot go with --no-wait")
     rows = given_rows(text, file, text_column, conversation, subject, meta)
     limits = from_json(Limits, budget, "--budget") if budget else None
     settings = load_settings(redis_url=redis_url, catalog_name=catalog)
@@ -67,6 +72,7 @@ def send(
             priority=priority,
             topology=topology,
             max_topology=max_topology,
+            wants_answer=answer,
         )
         for row in rows
     ]
@@ -74,6 +80,10 @@ def send(
     with Client(redis_url) as client, connect(settings) as redis:
         with MailStore(redis, Keys(settings.prefix)).keeping(filled, settings.mail_ttl):
             ids = client.submit_many([request for request, _ in filled])
+        if answer:
+            for request_id in ids:
+                show_answer(client.follow(request_id, timeout=timeout, catalog=settings.catalog_name), as_json)
+            return
         if not wait:
             out.print("\n".join(map(printable, ids)), soft_wrap=True)
             return
@@ -95,6 +105,26 @@ def _with_mails(requests: list[Request], file: Path | None) -> list[WithMail]:
         attach(request, source) if has_attachments(source) else (request, None)
         for request, source in zip(requests, mail_sources(file), strict=True)
     ]
+
+
+def show_answer(stream: AnswerStream, as_json: bool = False) -> None:
+    """Print an answer, and note who gave it. Only a terminal gets it in pieces, since a file cannot show a restart."""
+    is_live = out.is_terminal and not as_json
+    if is_live:
+        for piece in stream:
+            out.out(_harmless(str(piece)), end="", highlight=False)
+    answer = stream.answer()
+    if as_json:
+        print_json(answer)
+        return
+    out.out("" if is_live else _harmless(answer.text), highlight=False)
+    agent = printable(answer.decision.queue or "the agents of its parts")
+    note(f"Answered by {agent}." if answer.text else f"{agent} finished without a reply.")
+
+
+def _harmless(text: str) -> str:
+    """Return the text with its lines and tabs, but without the characters that a terminal would act on."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "", text)
 
 
 @commands.command()

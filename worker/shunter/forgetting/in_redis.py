@@ -9,7 +9,7 @@ from typing import Any
 from shunter.catalog.model import Catalog
 from shunter.deliveries.registry import find_delivery
 from shunter.forgetting.in_queues import delete_entry, has_delivery, matching_entries, sweep_queue
-from shunter.forgetting.selection import Selection, parsed
+from shunter.forgetting.selection import Selection, decoded, parsed
 from shunter.origin import origin_of
 from shunter.settings import Settings
 from shunter.transport.agent_queues import all_destinations
@@ -66,6 +66,7 @@ class RedisSweep:
         self._queue("dead letters", keys.dead)
         self._queue("shadow stream", keys.shadow)
         self._decisions()
+        self._answers()
         self._agent_queues()
         self._mails()
         self._conversations()
@@ -129,6 +130,15 @@ class RedisSweep:
 
         self._strings("decisions", self._keys.outcome(""), has_message)
         self._strings("decisions", "celery-task-meta-", has_result)
+
+    def _answers(self) -> None:
+        """Delete the whole answer to a selected request. Its first entry has the decision."""
+        for key in self._scan(self._keys.answer("")):
+            first = self._redis.xrange(key, count=1)
+            if first and self._selection.has_message(decoded(first[0][1])):
+                self.found["answers"] += 1
+                if self._delete:
+                    self._redis.delete(key)
 
     def _agent_queues(self) -> None:
         """Sweep each queue in every form that it has had, since one bundle may deliver to it otherwise than another."""

@@ -27,6 +27,7 @@ from shunter.settings import Settings
 from shunter.transport.conversation_store import ConversationStore
 from shunter.transport.feedback_sender import latest_decision
 from shunter.transport.keys import Keys
+from shunter.transport.reply_writer import AnswerStore
 from shunter.transport.stream_reader import Entry
 from shunter.transport.traffic_sample import MAX_TEXT, CorrectionEntry, TrafficSample
 
@@ -56,6 +57,7 @@ class FeedbackHandler:
         self._publisher = Publisher(redis, settings)
         self._settler = self._publisher.settler
         self._plans = PlanUpdater(redis, self._keys, self._publisher)
+        self._answers = AnswerStore(redis, self._keys)
         self._settings = settings
 
     def handle(self, entry: Entry, feedback: Result) -> bool:
@@ -100,6 +102,8 @@ class FeedbackHandler:
             moved = latest is not None and len(latest.rerouted_from) > len(wrong.rerouted_from)
             return moved and feedback.status == "feedback" and self.handle(entry, feedback)
         if receipt.refused:
+            if wrong.wants_answer:
+                self._answers.add(wrong.id, {"error": "the request could not be rerouted", "detail": receipt.error})
             self._publisher.dead_letter(entry, receipt.status, receipt.error)
         elif receipt.status == "ok":
             self._record(feedback, correction)

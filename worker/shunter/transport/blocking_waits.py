@@ -1,17 +1,15 @@
 """Blocking a thread until settle.lua sets a key that it waits for. wakeups.py does the same for coroutines."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from threading import Semaphore
-from typing import Any, TypeVar
+from typing import Any
 
 from redis import RedisError
 
 from shunter.settings import Settings
 from shunter.transport.connection import connect
-
-T = TypeVar("T")
 
 # Each waiting thread holds a connection. Threads past this number poll, so that a client's connections stay few.
 _MAX_SUBSCRIBERS = 16
@@ -30,20 +28,23 @@ class BlockingWaits:
     def close(self) -> None:
         self._redis.close()
 
-    def until(self, look: Callable[[], T | None], keys: Sequence[str], timeout: float) -> T | None:
-        """Return the first result of `look`, which is called again when one of the keys is set, or None at timeout."""
+    def changes(self, keys: Sequence[str], timeout: float) -> Generator[None, None, None]:
+        """Yield at once, then whenever one of the keys may have been written, and a last time at the timeout."""
         give_up = time.monotonic() + timeout
-        if (found := look()) is not None or timeout <= 0:
-            return found
+        yield
+        if timeout <= 0:
+            return
         with self._subscription(keys) as connection:
             pause = (_SUBSCRIBED_PAUSES if connection else _POLLING_PAUSES)[0]
-            while (found := look()) is None and (left := give_up - time.monotonic()) > 0:
+            while time.monotonic() < give_up:
+                yield
+                seconds = max(min(pause, give_up - time.monotonic()), 0)
                 if connection is None:
-                    time.sleep(min(pause, left))
-                elif not _await_message(connection, min(pause, left)):
+                    time.sleep(seconds)
+                elif not _await_message(connection, seconds):
                     connection = None
                 pause = min(pause * _PAUSE_GROWTH, (_SUBSCRIBED_PAUSES if connection else _POLLING_PAUSES)[1])
-        return found
+            yield
 
     @contextmanager
     def _subscription(self, keys: Sequence[str]) -> Iterator[Any]:
@@ -59,7 +60,9 @@ class BlockingWaits:
                 connection = self._redis.connection_pool.get_connection()
                 _send(connection, "SUBSCRIBE", keys)
                 subscribed = True
-            yield connection if subscribed else None
+            # A waiter that has what it wanted closes `changes`, and the connection is still good.
+            with suppress(GeneratorExit):
+                yield connection if subscribed else None
             if subscribed and connection.is_connected:
                 with suppress(RedisError):
                     _send(connection, "UNSUBSCRIBE", keys)

@@ -11,6 +11,7 @@ local DEAD_LETTER_FIELDS = {v = true, cause = true, error = true, source = true,
 -- Lua unpacks at most 8,000 values.
 local MAX_COPIED = 200
 
+--include answer_add
 --include outbox_add
 --include overtake
 --include turn_ids
@@ -33,6 +34,7 @@ local function normalise(job)
   replace_nulls(job.plan)
   replace_nulls(job.dead)
   replace_nulls(job.turn)
+  replace_nulls(job.answer)
   for _, push in ipairs(job.pushes) do
     replace_nulls(push)
     replace_nulls(push.command, job.decision)
@@ -171,6 +173,7 @@ local function settle(job)
   if job.plan then store_plan(job.plan) end
   if job.dead then add_dead_letter(job, #job.dead.fields > 0 and job.dead.fields or entry[2]) end
   if job.correction then redis.pcall('XADD', job.correction.stream, '*', 'note', job.correction.note) end
+  if job.answer then add_to_answer(job.answer) end
   if job.claim then set_and_announce(job.claim, job.digest, config.id_ttl) end
   if job.outcome then redis.call('SET', job.outcome, job.kept, 'EX', config.decision_ttl) end
   for _, record in ipairs(job.history) do redis.pcall('XADD', config.history, '*', 'record', record) end

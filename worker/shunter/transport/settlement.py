@@ -16,6 +16,7 @@ from shunter.messages import Decision, Request, adapter, agent_json, to_json
 from shunter.plans.misrouted import reroutes_between
 from shunter.plans.run import Transition
 from shunter.settings import Settings
+from shunter.transport.answer_updates import AnswerUpdate, decision_entry, plan_entry
 from shunter.transport.connection import load_script
 from shunter.transport.conversation_store import TurnUpdate
 from shunter.transport.failed_messages import failed_key
@@ -134,6 +135,7 @@ class Settlement:
         turn: The next state of the request's conversation.
         correction: The correction that feedback gave.
         history: The records to add to the history.
+        answer: The entries to add to the request's answer, if its producer wants one.
     """
 
     stream: str | None = None
@@ -149,6 +151,7 @@ class Settlement:
     turn: TurnUpdate | None = None
     correction: CorrectionEntry | None = None
     history: Sequence[str] = ()
+    answer: AnswerUpdate | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -215,7 +218,13 @@ class Settler:
             command = ("XADD", log, "MAXLEN", str(SHADOW_LENGTH), "*", "decision", None)
             settlement.pushes = [Push(log, log, "stream", None, command)]
             return settlement
-        settlement.claim, settlement.digest = self._keys.claim(request.id), content_digest(request)
+        settlement.claim = self._keys.claim(request.id)
+        settlement.digest = content_digest(request)
+        if decision.wants_answer:
+            # The answer must not outlive the claim, after which another request may have the id.
+            ttl = min(self._settings.answer_ttl, self._settings.id_ttl)
+            settlement.answer = AnswerUpdate(self._keys.answer(request.id), [], ttl)
+            settlement.answer.add({"v": "1", **decision_entry(decision)})
         if isinstance(target, Transition):
             return self._with_plan(settlement, target, None)
         settlement.pushes = [self._push(target, decision, settlement.decision)]
@@ -234,6 +243,7 @@ class Settler:
     ) -> Settlement:
         """Return the settlement that delivers a request again, with the decision that replaces `wrong`."""
         settlement = self._once_for(entry, wrong, "rerouted")
+        self.add_to_answer(settlement, decision, decision_entry(decision))
         self.keep_decision(settlement, decision)
         if self._settings.history_mb:
             settlement.history = [decision_record(decision, self._redactor(decision))]
@@ -246,7 +256,14 @@ class Settler:
         """Return the settlement that puts a message which even the fallback agent refused on `QUEUE:failed`."""
         settlement, key = self._once_for(entry, decision, "unclaimed"), failed_key(str(decision.queue))
         settlement.pushes = [Push(key, key, "list", None, ("LPUSH", key, agent_json(decision)))]
+        self.add_to_answer(settlement, decision, {"error": "no agent took the request as its own"})
         return settlement
+
+    def add_to_answer(self, settlement: Settlement, decision: Decision, entry: Mapping[str, str]) -> None:
+        """Make the settlement add an entry to the answer of a decision's request, if its producer wants one."""
+        if decision.wants_answer and entry:
+            settlement.answer = settlement.answer or AnswerUpdate(self._keys.answer(decision.id), [])
+            settlement.answer.add(entry)
 
     def keep_decision(self, settlement: Settlement, decision: Decision) -> None:
         """Make the settlement carry a decision, and keep it for `wait`."""
@@ -275,6 +292,8 @@ class Settler:
     def _with_plan(self, settlement: Settlement, transition: Transition, previous: str | None) -> Settlement:
         settlement.plan = self._plan_update(transition, previous)
         settlement.pushes = [self._push(release.destination, release.decision) for release in transition.releases]
+        if transition.run.decision.wants_answer:
+            self.add_to_answer(settlement, transition.run.decision, plan_entry(transition))
         if self._settings.history_mb:
             settlement.history = [*settlement.history, *self._plan_records(transition)]
         return settlement

@@ -3,7 +3,8 @@
 import asyncio
 import logging
 import math
-from collections.abc import Iterator, Sequence
+import time
+from collections.abc import AsyncGenerator, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -17,6 +18,8 @@ log = logging.getLogger(__name__)
 _RECONNECT_SECONDS = 0.25
 # A connection that answers nothing for the socket's timeout is replaced, so it is pinged more often than that.
 _PING_SECONDS = SOCKET_TIMEOUT / 2
+# The first look waits this long for the subscription, since a look before it has to be repeated.
+_SUBSCRIBE_SECONDS = 0.1
 
 
 class Wakeups:
@@ -28,6 +31,17 @@ class Wakeups:
         self._changed: set[bytes] = set()
         self._has_changes = asyncio.Event()
         self._task: asyncio.Task[None] | None = None
+
+    async def changes(self, keys: Sequence[str], timeout: float, recheck: float) -> AsyncGenerator[None, None]:
+        """Yield whenever one of the keys may have been written, after `recheck` quiet seconds, and at the timeout."""
+        give_up = time.monotonic() + timeout
+        if timeout > 0:
+            with self.watch(keys) as woken:
+                await _wake(woken, min(timeout, _SUBSCRIBE_SECONDS))
+                while time.monotonic() < give_up:
+                    yield
+                    await _wake(woken, min(give_up - time.monotonic(), recheck))
+        yield
 
     @contextmanager
     def watch(self, keys: Sequence[str]) -> Iterator[asyncio.Event]:
@@ -106,6 +120,14 @@ class Wakeups:
             if isinstance(reply, list) and reply[0] in (b"message", b"subscribe"):
                 for event in self._events.get(reply[1], ()):
                     event.set()
+
+
+async def _wake(event: asyncio.Event, seconds: float) -> None:
+    """Wait until the event is set or the seconds have passed, and clear it."""
+    with suppress(TimeoutError):
+        async with asyncio.timeout(seconds):
+            await event.wait()
+    event.clear()
 
 
 def _cancelled() -> bool:
