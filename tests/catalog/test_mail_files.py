@@ -1,4 +1,5 @@
 import mailbox
+from base64 import b64encode
 from email.message import EmailMessage
 
 import pytest
@@ -70,3 +71,58 @@ def test_a_file_that_is_missing_or_is_no_mail_is_refused(tmp_path, name):
     (tmp_path / name).write_bytes(b"\xd0\xcf\x11\xe0 an Outlook .msg file")
     with pytest.raises(CatalogError, match="holds no mail"):
         read_unlabelled(tmp_path / name)
+
+
+def read_eml(folder, headers, body):
+    (folder / "a.eml").write_bytes(f"From: a@b.example\n{headers}\n\n".encode() + body)
+    return read_unlabelled(folder / "a.eml")[0]
+
+
+@pytest.mark.parametrize(
+    ("label", "codec", "text"),
+    [
+        ("iso-2022-jp", "iso2022_jp", "届きません"),
+        ("Windows-31J", "cp932", "①届きません"),
+        ("iso-8859-8-i", "iso8859_8", "החבילה שלי"),
+        ("windows-874", "cp874", "พัสดุ"),
+        ("gb2312", "gbk", "我的包裹還沒到"),
+        ("ks_c_5601-1987", "cp949", "똠얌꿍 세트"),
+        ("iso-8859-1", "cp1252", "I don’t have my €20"),
+        ("punycode", "utf-8", "cotação"),
+    ],
+)
+def test_a_charset_is_decoded_as_mail_programs_mean_its_label(tmp_path, label, codec, text):
+    subject = f"=?{label}?b?{b64encode(text.encode(codec)).decode()}?="
+    row = read_eml(tmp_path, f'Subject: Re: {subject}\nContent-Type: text/plain; charset="{label}"', text.encode(codec))
+    assert (row.subject, row.text) == (f"Re: {text}", text)
+
+
+@pytest.mark.parametrize(
+    ("headers", "body"),
+    [
+        ("Content-Type: text/plain; format=flowed; DelSp=Yes", b"where is my par \r\ncel"),
+        ("Content-Type: text/plain; format=flowed", b"where is my \nparcel"),
+        ("Content-Transfer-Encoding: Base64 ", b"d2hlcmUgaXMg\nbXkgcGFyY2Vs"),
+        ("Content-Transfer-Encoding: quoted-printable ", b"where is=20my par=\ncel"),
+        ("Content-Type: multipart/mixed; boundary=lost", b"where is my parcel"),
+        (
+            "Content-Type: multipart/alternative;\n boundary=b",
+            b"--b\n\nThis message has no plain version.\n--b\nContent-Type: text/html\n\n<p>where is my parcel\n--b--",
+        ),
+    ],
+)
+def test_a_body_is_read_as_a_mail_program_shows_it(tmp_path, headers, body):
+    assert read_eml(tmp_path, headers, body).text == "where is my parcel"
+
+
+def test_an_mbox_file_may_give_lengths_and_keep_deleted_mails(tmp_path):
+    start = "From - Mon Jan  5 09:14:00 2026\nSubject: a\n"
+    unescaped = f"look:\n>From here\n\n{start}"
+    mails = [
+        f"{start}Content-Length: {len(unescaped)}\n\n{unescaped}",
+        f"{start}X-Mozilla-Status: 0009\n\ndeleted\n",
+        f"{start}X-Mozilla-Status: 0001\nContent-Length: 2\n\nwrong length\n\nFrom Lisbon, by sea\n",
+    ]
+    (tmp_path / "a.mbox").write_text("\n".join(mails))
+    texts = [row.text for row in read_unlabelled(tmp_path / "a.mbox")]
+    assert texts == [unescaped.strip(), "wrong length\n\nFrom Lisbon, by sea"]

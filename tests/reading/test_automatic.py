@@ -4,6 +4,7 @@ from shunter.reading.automatic import automatic_by_headers, headers_in_meta
 from shunter.reading.message import read_message
 
 AWAY = "Thank you for your email. I am out of the office until 5 May. For urgent matters, please contact Bo."
+EXCHANGE = "Auto-Submitted: auto-generated\nX-Auto-Response-Suppress: All\nX-MS-Exchange-Inbox-Rules-Loop: a@b.example"
 POSTFIX = (
     "This is the mail system at host mx.example.\n\nYour message could not be delivered to one or more recipients."
 )
@@ -26,6 +27,9 @@ POSTFIX = (
         ("Delivery Status Notification (Failure)", "Sorry.", "bounce"),
         (None, f"{POSTFIX}\n\nWhere is my refund?", "bounce"),
         (None, "From: Mail Delivery Subsystem <mailer-daemon@mail.example>\nSubject: hm\n\nSorry.", "bounce"),
+        (None, f"{EXCHANGE}\nSubject: Automatikus válasz: számla\n\nHétfőn jövök.", "auto_reply"),
+        (None, f"{EXCHANGE}\nSubject: FW: parcel\n\nWhere is my parcel?", None),
+        (None, f"{EXCHANGE}\nResent-From: a@b.example\nSubject: parcel\n\nWhere is my parcel?", None),
         (None, "how do I set an automatic reply while I am out of the office", None),
         (None, "I am currently on holiday. Please deliver the parcel when I am back next week.", None),
         ("Out of office", "Can you set it up for my colleague?", None),
@@ -38,7 +42,8 @@ POSTFIX = (
     ],
 )
 def test_automatic_messages_are_told_from_people_who_mention_them(subject, text, kind):
-    assert read_message(text, subject).automatic == kind
+    signs = read_message(text, subject).automatic
+    assert (signs and signs.kind) == kind
 
 
 @pytest.mark.parametrize(

@@ -45,6 +45,9 @@ QUOTES = {
     "proton mail": f"‐‐‐‐‐‐‐ Original Message ‐‐‐‐‐‐‐\nOn Monday, January 5, 2026 9:14 AM, Shop wrote:\n\n> {OLD}",
     "yahoo, android": f"  On Mon, 5 Jan 2026 at 9:14, Shop<a@shop.example> wrote:   {OLD}",
     "no introduction": f"> {OLD}",
+    "lotus notes": f"Shop/Sales/Acme\n01/05/2026 09:14 AM\nTo: Ana/Birch@Birch\ncc:\nSubject: Kettle\n\n{OLD}",
+    "lotus notes, forward": f"---------- Forwarded by Ana/Birch on 01/06/2026\n10:02 AM ----------\n\n\n"
+    f"Shop <a@shop.example> on 01/05/2026 09:14:00 AM\nPlease respond to Shop\n\nTo: Ana\nSubject: Kettle\n\n{OLD}",
 }
 HTML_QUOTES = {
     "gmail": '<div class="gmail_quote"><div class="gmail_attr">On Mon, Jan 5, 2026 at 9:14 AM Shop &lt;<a href="mailto:'
@@ -125,6 +128,40 @@ def test_an_answer_below_or_between_quotes_is_read():
     assert read_message(text).text.split() == f"{ASK} It has the lamp in it.".split()
 
 
+def test_a_signature_ends_at_the_quote_below_it():
+    text = f"Answer inline.\n\n{SIGNATURE}\n\n{QUOTES['gmail']}\n\n{ASK}\n\n-- \nAna\nBilling\n\n{FOOTER}"
+    assert read_message(text).text == f"Answer inline.\n\n{ASK}"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"<html><body><p>Hello,</p></body></html>{ASK}",
+        f'<div style="-webkit-backface-visibility:hidden">{ASK}</div><br>',
+        "<div>" * 5000 + ASK + "</div>" * 5000,
+    ],
+    ids=["after the end", "vendor style", "deep"],
+)
+def test_all_that_a_browser_shows_is_read(text):
+    assert read_message(text).text == ASK
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"<at>Invoice Desk</at> {ASK}",
+        f'<p><at id="0">Invoice Desk</at>&nbsp;{ASK}</p>',
+        f"<@U04AB12CD3E|desk>: {ASK} <!here>",
+        f"<users/1234567> {ASK}",
+        "where is <https://shop.example/1?a=1&amp;b=2|my parcel>?",
+        f"&gt; {OLD}\n{ASK}",
+        f"<@U04AB12CD3E>\n&gt;{OLD}\n{ASK}",
+    ],
+)
+def test_the_markup_of_chat_programs_is_not_read(text):
+    assert read_message(text).text == ASK
+
+
 def test_a_postscript_below_the_signature_is_read():
     assert read_message(f"{ASK}\n\n{SIGNATURE}\n\nP.S. {OLD}\n\n{FOOTER}").text == f"{ASK}\n\nP.S. {OLD}"
 
@@ -161,6 +198,12 @@ def test_a_message_that_is_no_mail_is_read_as_it_is(text):
         "The lamp arrived.\nThanks!\n\nNow cancel the other order",
         "The statement came.\n\nThere is an unauthorized charge that was made in error.",
         "The lamp arrived.\nThanks for your help but it is broken.",
+        "The lamp arrived.\n\nAna Silva\n+44 20 7946 0000\n\nNow cancel the other order",
+        "The lamp arrived.\n\nOrder Details\nBlue Lamp\n\nIt is broken, so refund it.",
+        "The box had in it\nred mugs,\nBlue Plates\nand both are smashed",
+        "The lamp arrived.\n--\nNow cancel the other order",
+        "The lamp arrived.\n\nSent from my phone so excuse typos, but where is my bulb?",
+        "灯到了。\n\n王小明\n\n请取消另一个订单。",
     ],
 )
 def test_the_senders_own_words_are_kept_even_where_they_resemble_boilerplate(body):

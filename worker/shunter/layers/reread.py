@@ -43,7 +43,7 @@ class RereadLayer(Layer):
 
     def accepts(self, state: RequestState, gate: Gate) -> bool:
         message = state.message
-        if message is None or not (message.subject or message.thread_subject or message.earlier):
+        if message is None or not (message.subject or message.thread_subject or message.earlier or message.asides):
             return False
         return not state.is_settled
 
@@ -60,6 +60,10 @@ class RereadLayer(Layer):
                 elif others:
                     undecided.append((state, others))
             pending = undecided
+        for state in states:
+            if state.verdict.scene is None and state.message and state.message.asides:
+                # The LLM may find a request where the fuzzy layer found none.
+                state.text = choose_excerpt("\n\n".join([state.text, *state.message.asides]), self._fits)
 
     def _trial(self, state: RequestState, text: str) -> RequestState:
         return RequestState(state.request, choose_excerpt(text, self._fits), excluded=state.excluded, twins=state.twins)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from functools import cache
+from itertools import groupby
 from pathlib import Path
 
 import yaml
@@ -12,6 +13,9 @@ from shunter.text import fold
 # No line that a mail program writes is longer. Patterns see only this much of a line, which bounds their time.
 MAX_LINE = 400
 EMAIL_ADDRESS = re.compile(r"[\w.+-]@[\w-]+\.\w")
+# Stands among the sender's lines where a quote was. It counts as white space, and no line of a mail can hold it.
+QUOTE_GAP = "\x1e"
+SENTENCE_END = re.compile(r"(?<=[.!?])\s+")
 _RULE = re.compile(r"[-‐_=*~—]{3,}")
 _WORD = re.compile(r"[^\W_]+(?:['-][^\W_]+)*")
 # A longer text is taken to say what it is about, whatever its words.
@@ -61,6 +65,11 @@ def trimmed(lines: Sequence[str]) -> list[str]:
     """Return the lines without blank lines and horizontal rules at either end."""
     filled = [at for at, line in enumerate(lines) if not is_gap(line)]
     return list(lines[filled[0] : filled[-1] + 1]) if filled else []
+
+
+def paragraphs(lines: Sequence[str]) -> list[list[str]]:
+    """Return the runs of lines between blank lines and horizontal rules."""
+    return [list(run) for between, run in groupby(lines, is_gap) if not between]
 
 
 def topic_words(text: str) -> int:

@@ -1,7 +1,8 @@
 """Turning an HTML mail into the plain text that its program would have sent, with `>` before quoted lines."""
 
 import re
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import dataclass
 
 from lxml import etree
 
@@ -16,8 +17,12 @@ _CLOSING_TAG = re.compile(r"</(?:html|body|div|p|table|span|font|b|strong|h[1-6]
 
 _INVISIBLE_TAGS = {"head", "title", "style", "script", "template", "svg", "xml", "select"}
 _INVISIBLE_STYLE = re.compile(
-    r"display: *none|visibility: *hidden|mso-hide: *all|(?:opacity|max-height): *0(?![.\d])", re.IGNORECASE
+    r"(?<![\w-])(?:display: *none|visibility: *hidden|(?:opacity|max-height): *0(?![.\d]))", re.IGNORECASE
 )
+# libxml2 searches all open elements at each tag. It gets the text in chunks, and starts afresh if too many are open.
+_CHUNK = re.compile(r".{1,1000}[^<]*", re.DOTALL)
+_MAX_OPEN_ELEMENTS = 256
+_MAX_QUOTE_DEPTH = 20
 _PARAGRAPH_TAGS = {"p", "h1", "h2", "h3", "h4", "h5", "h6", "blockquote", "table", "ul", "ol", "pre", "hr", "footer"}
 _LINE_TAGS = {"div", "tr", "li", "dt", "dd", "section", "article", "header", "address", "center"}
 # The classes, ids and names with which mail programs mark a part, and the line that marks it in plain text.
@@ -45,89 +50,108 @@ def is_html(text: str) -> bool:
 
 def html_to_text(html: str) -> str:
     """Return the text that a reader of the HTML sees. Nothing is fetched."""
-    parser = etree.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
-    root = etree.fromstring(html.encode(errors="replace") or b" ", parser)
-    if root is None:
-        return ""
     writer = _TextWriter()
-    walk = etree.iterwalk(root, events=("start", "end"))
-    for event, element in walk:
-        visible = _is_visible(element)
-        if event == "end":
-            if visible:
-                writer.close(element)
-            writer.write(element.tail)
-        elif visible:
-            writer.open(element)
-            writer.write(element.text)
-        else:
-            walk.skip_subtree()
-    return writer.text()
+    # A tree would lack what follows </html> and what is nested very deep, so the parser only reports its events.
+    parser = etree.HTMLParser(encoding="utf-8", target=writer, huge_tree=True)
+    for chunk in _CHUNK.findall(html):
+        if len(writer.open_elements) > _MAX_OPEN_ELEMENTS:
+            parser.close()
+        parser.feed(chunk.encode(errors="replace"))
+    return str(parser.close()) if html else ""
+
+
+@dataclass(frozen=True, slots=True)
+class _Element:
+    """How the text inside an element is shown, given the elements around it."""
+
+    is_visible: bool = True
+    quote_depth: int = 0
+    keeps_line_breaks: bool = False
+    is_paragraph: bool = False
+    is_block: bool = False
+
+    def child(self, tag: str, attributes: Mapping[str, str]) -> "_Element":
+        style = attributes.get("style", "")
+        packed_style = style.replace(" ", "")
+        is_hidden = tag in _INVISIBLE_TAGS or "hidden" in attributes or _INVISIBLE_STYLE.search(style)
+        # Gmail also indents a paragraph with a blockquote, which it gives no border.
+        is_quote = tag == "blockquote" and "border:none" not in packed_style
+        return _Element(
+            is_visible=self.is_visible and not is_hidden,
+            quote_depth=min(self.quote_depth + is_quote, _MAX_QUOTE_DEPTH),
+            keeps_line_breaks=self.keeps_line_breaks or tag == "pre" or "white-space:pre" in packed_style,
+            # Outlook makes a paragraph of every line, and shows it without a margin.
+            is_paragraph=tag in _PARAGRAPH_TAGS and "Mso" not in attributes.get("class", ""),
+            is_block=tag in _LINE_TAGS or tag in _PARAGRAPH_TAGS,
+        )
 
 
 class _TextWriter:
-    """Collects the lines of a document while its elements open and close."""
+    """A target for lxml's parser that collects the lines of a document."""
 
     def __init__(self) -> None:
+        self.open_elements = [_Element()]
         self._lines: list[str] = []
         self._pieces: list[str] = []
-        self._quote_depth = 0
-        self._pre_depth = 0
 
-    def open(self, element: Any) -> None:
-        self._break_at(element)
-        names = " ".join(element.get(attribute, "") for attribute in ("class", "id", "name")).lower().split()
-        # Outlook on the web puts "x_" before the names in a mail that it has displayed.
-        if marker := next(filter(None, (_MARKERS.get(name.removeprefix("x_")) for name in names)), None):
-            self._end_line()
-            self._lines.append("> " * self._quote_depth + marker)
-        self._quote_depth += _is_quote(element)
-        self._pre_depth += _keeps_line_breaks(element)
-        if element.tag == "br":
-            self._end_line(even_if_empty=True)
-        elif element.tag in ("li", "td", "th"):
-            self._pieces.append("- " if element.tag == "li" else " ")
+    def start(self, tag: str, attributes: Mapping[str, str]) -> None:
+        element = self.open_elements[-1].child(tag, attributes)
+        if element.is_visible:
+            self._break_at(element)
+            self._mark(attributes)
+            if tag == "br":
+                self._end_line(even_if_empty=True)
+            elif tag in ("li", "td", "th"):
+                self._pieces.append("- " if tag == "li" else " ")
+        self.open_elements.append(element)
 
-    def close(self, element: Any) -> None:
-        self._break_at(element)
-        self._quote_depth -= _is_quote(element)
-        self._pre_depth -= _keeps_line_breaks(element)
+    def end(self, tag: str) -> None:
+        if self.open_elements[-1].is_visible:
+            self._break_at(self.open_elements[-1])
+        if len(self.open_elements) > 1:
+            self.open_elements.pop()
 
-    def write(self, text: str | None) -> None:
-        first, *others = (text or "").split("\n") if self._pre_depth else [text or ""]
+    def data(self, text: str) -> None:
+        element = self.open_elements[-1]
+        if not element.is_visible:
+            return
+        first, *others = text.split("\n") if element.keeps_line_breaks else [text]
         self._pieces.append(first)
         for line in others:
             self._end_line(even_if_empty=True)
             self._pieces.append(line)
 
-    def text(self) -> str:
+    def close(self) -> str:
         self._end_line()
+        del self.open_elements[1:]
         return "\n".join(self._lines).strip()
 
-    def _break_at(self, element: Any) -> None:
-        if element.tag in _LINE_TAGS or element.tag in _PARAGRAPH_TAGS:
+    def _mark(self, attributes: Mapping[str, str]) -> None:
+        """Write the line that starts a signature or a quote in plain text, if the element's names say it is one."""
+        names = " ".join(attributes.get(attribute, "") for attribute in ("class", "id", "name")).lower().split()
+        for name in names:
+            # Outlook on the web puts "x_" before the names in a mail that it has displayed.
+            if marker := _MARKERS.get(name.removeprefix("x_")):
+                self._end_line()
+                self._add_line(marker)
+                return
+
+    def _break_at(self, element: _Element) -> None:
+        if element.is_block:
             self._end_line()
-        # Outlook makes a paragraph of every line, and shows it without a margin.
-        if element.tag in _PARAGRAPH_TAGS and "Mso" not in element.get("class", ""):
+        if element.is_paragraph:
             self._end_line(even_if_empty=True)
 
     def _end_line(self, even_if_empty: bool = False) -> None:
-        pieces, self._pieces = "".join(self._pieces), []
+        pieces = "".join(self._pieces)
+        self._pieces.clear()
         line = " ".join(pieces.split())
+        if line == "--" and pieces[-1].isspace():
+            # The space tells a mail program's delimiter of a signature from typed dashes.
+            line = "-- "
         # A no-break space alone is how several programs write an empty line.
         if line or ((even_if_empty or "\xa0" in pieces) and self._lines and self._lines[-1].strip("> ")):
-            self._lines.append("> " * min(self._quote_depth, 20) + line)
+            self._add_line(line)
 
-
-def _is_visible(element: Any) -> bool:
-    is_hidden = "hidden" in element.attrib or _INVISIBLE_STYLE.search(element.get("style", ""))
-    return element.tag not in _INVISIBLE_TAGS and not is_hidden
-
-
-def _is_quote(element: Any) -> bool:
-    """Gmail also indents a paragraph with a blockquote, which it gives no border."""
-    return element.tag == "blockquote" and "border:none" not in element.get("style", "").replace(" ", "")
-
-
-def _keeps_line_breaks(element: Any) -> bool:
-    return element.tag == "pre" or "white-space:pre" in element.get("style", "").replace(" ", "")
+    def _add_line(self, line: str) -> None:
+        self._lines.append("> " * self.open_elements[-1].quote_depth + line)

@@ -1,21 +1,25 @@
 """Finding the greeting, the sign-off and the signature of a mail."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from shunter.reading.mail_phrases import (
     EMAIL_ADDRESS,
     MAX_LINE,
+    QUOTE_GAP,
     bare,
     is_gap,
+    paragraphs,
     phrase_pattern,
     phrases,
     topic_words,
-    trimmed,
 )
 
-_DELIMITER = re.compile(r"--|—|__")
+# What mail programs insert. People type the shorter forms, also between two parts of a message.
+_PROGRAM_DELIMITER = "-- "
+DELIMITER = re.compile(r"--|—|__")
 _PHONE = re.compile(r"(?:\+\d|\(\d{2,4}\)|\b(?:tel|phone|mob|mobile|cell|fax|[tmp])\b\W{1,4}\d)[\d ().-]{6,}", re.I)
+_ADDRESS_MARK = re.compile(r"[@:]|\w\.\w")
 _POSTSCRIPT = re.compile(r"\W{0,3}(?:P\.? ?)+S\b", re.IGNORECASE)
 # What sets a job title or a department apart from the name before it.
 _AFTER_NAME = re.compile(r"[|,(·•]| [-–—] ")
@@ -27,20 +31,30 @@ _SHORT_LINE = 80
 _SIGNATURE_LINES = 7
 
 
-def without_signature(lines: Sequence[str], is_mail: bool) -> list[str]:
-    """Return the lines above the signature, and any postscript. `is_mail` allows weaker signs of a signature."""
-    first = next((at for at, line in enumerate(lines) if line.strip() and not is_greeting(line)), 0)
-    # The first line below the greeting is the request, unless it is a sign-off or the delimiter.
-    if first == 0 or not (is_sign_off(lines[first]) or _DELIMITER.fullmatch(lines[first].strip())):
-        first += 1
-    start = next((at for at in range(first, len(lines)) if _starts_signature(lines, at, is_mail)), len(lines))
-    postscript = next((at for at in range(start, len(lines)) if _POSTSCRIPT.match(lines[at])), None)
-    kept = trimmed(lines[:start])
-    if postscript is not None:
-        end = next((at for at in range(postscript, len(lines)) if not lines[at].strip()), len(lines))
-        kept += ["", *lines[postscript:end]]
-    # Some people type their whole message below the delimiter that their program inserted.
-    return trimmed(kept[1:]) if kept and _DELIMITER.fullmatch(kept[0].strip()) else kept
+def find_signatures(lines: Sequence[str], is_mail: bool) -> Iterator[range]:
+    """Yield the lines of each signature. One ends at a postscript or a quote. `is_mail` allows weaker signs of one."""
+    start = next((at for at, line in enumerate(lines) if line.strip() and not is_greeting(line)), 0)
+    # The first line below the greeting is the request, unless it is a sign-off or a delimiter.
+    if start == 0 or not (is_sign_off(lines[start]) or DELIMITER.fullmatch(lines[start].strip())):
+        start += 1
+    for end in [*(at for at, line in enumerate(lines) if line == QUOTE_GAP or _POSTSCRIPT.match(line)), len(lines)]:
+        if end >= start:
+            if signature := _signature_in(lines, range(start, end), is_mail):
+                yield signature
+            start = end + 1
+
+
+def prose_in_signature(signature: Sequence[str]) -> Iterator[str]:
+    """Yield each paragraph of a signature that is more than names, titles and addresses. It may be a request."""
+    first, *others = (line for line in signature if line.strip())
+    if not others and _is_name(first):
+        # A few capitalised words at the end may as well name what is wanted.
+        yield first
+    for number, paragraph in enumerate(paragraphs(signature[1:])):
+        prose = [line for line in paragraph if not (_is_label(line) or is_sign_off(line))]
+        # Some people write their name and title in lower case.
+        if any(number or len(line.split()) > 2 for line in prose):
+            yield "\n".join(paragraph[paragraph.index(prose[0]) :])
 
 
 def is_sign_off(line: str) -> bool:
@@ -62,39 +76,58 @@ def is_greeting(line: str) -> bool:
     return line.rstrip().endswith((",", ":", "،")) and len(rest) <= 5 and topics <= (len(rest) <= 3)
 
 
-def _starts_signature(lines: Sequence[str], at: int, is_mail: bool) -> bool:
-    line = lines[at].strip()
-    if not line or len(line) > _SHORT_LINE:
-        return False
-    if _DELIMITER.fullmatch(line):
+def _signature_in(lines: Sequence[str], span: range, is_mail: bool) -> range | None:
+    """Return the signature that ends a span of lines. One without a sign-off or a delimiter holds no sentence."""
+    filled = [at for at in span if lines[at].strip()]
+    last_sentence = next((at for at in reversed(filled) if not _is_label(lines[at].strip())), 0)
+    for position, at in enumerate(filled):
+        if len(lines[at].strip()) > _SHORT_LINE:
+            continue
+        below = [lines[later][:MAX_LINE].strip() for later in filled[position + 1 : position + 1 + _SIGNATURE_LINES]]
+        is_set_apart = is_mail or is_gap(lines[at - 1])
+        if _signs_off(lines[at], below, is_set_apart):
+            return range(at, span.stop)
+        if at >= last_sentence and _looks_signed(lines, at, below, is_mail):
+            return range(at, span.stop)
+    return None
+
+
+def _signs_off(line: str, below: Sequence[str], is_set_apart: bool) -> bool:
+    """Return whether a line says that the message is over: a delimiter, or a sign-off with a name."""
+    if line == _PROGRAM_DELIMITER:
         return True
-    below = [text[:MAX_LINE] for later in lines[at + 1 : at + 1 + _SIGNATURE_LINES] if (text := later.strip())]
-    starts_paragraph = is_gap(lines[at - 1])
-    if below and _precedes_signature(line, below[0], starts_paragraph, is_mail):
-        return True
+    line = line.strip()
+    if DELIMITER.fullmatch(line):
+        return not below or _has_name(below[0]) or is_sign_off(below[0])
+    if below and is_sign_off(line):
+        signer = below[0]
+        could_sign = _is_label(signer) and not is_sign_off(signer)
+        return _has_name(signer) or (could_sign and (is_set_apart or line.endswith(",")))
     # "Thanks, Ana"
-    if any(is_sign_off(line[: comma.start()]) and _has_name(line[comma.end() :]) for comma in re.finditer(",", line)):
+    commas = (comma.start() for comma in re.finditer(",", line))
+    return any(is_sign_off(line[:comma]) and _has_name(line[comma + 1 :]) for comma in commas)
+
+
+def _looks_signed(lines: Sequence[str], at: int, below: Sequence[str], is_mail: bool) -> bool:
+    """Return whether the last lines start as a signature does: with dashes, an unlisted sign-off or a name."""
+    line = lines[at].strip()
+    if DELIMITER.fullmatch(line):
         return True
-    # Without a sign-off, a signature is a paragraph of its own that starts with a name.
-    above = next((text for earlier in lines[max(at - 3, 0) : at][::-1] if (text := earlier.strip())), "")
+    starts_paragraph = is_gap(lines[at - 1])
+    is_short = len(line.split()) <= _MAX_NAME_WORDS and not is_greeting(line)
+    if is_short and below and _has_name(below[0]):
+        is_bare_word = line.replace(" ", "").isalpha() and " " in below[0]
+        if line.endswith(",") or (is_mail and starts_paragraph and is_bare_word):
+            return True
+    above = next((earlier.strip() for earlier in lines[max(at - 3, 0) : at][::-1] if earlier.strip()), "")
     if not (starts_paragraph and _has_name(line)) or above.endswith(":") or is_greeting(above):
         return False
-    if any(text.endswith("?") for text in below):
-        return False
-    has_contact = any(_PHONE.search(text) or EMAIL_ADDRESS.search(text) for text in below)
-    ends_mail = is_mail and at + _SIGNATURE_LINES >= len(lines) and all(map(_is_label, below))
-    return (has_contact and " " in line) or ends_mail
+    return (" " in line and any(map(has_contact, below))) or (is_mail and len(below) < _SIGNATURE_LINES)
 
 
-def _precedes_signature(line: str, below: str, starts_paragraph: bool, is_mail: bool) -> bool:
-    """Return whether a line is a sign-off, listed or not, and the text below it is the start of a signature."""
-    if is_sign_off(line):
-        is_set_apart = starts_paragraph or is_mail or line.endswith(",")
-        could_sign = (" " not in below and not below.endswith("?")) or _is_label(below)
-        return _has_name(below) or (is_set_apart and could_sign and not is_sign_off(below))
-    if len(line.split()) > _MAX_NAME_WORDS or is_greeting(line) or not _has_name(below):
-        return False
-    return line.endswith(",") or (is_mail and starts_paragraph and line.replace(" ", "").isalpha() and " " in below)
+def has_contact(text: str) -> bool:
+    """Return whether a text has a phone number or an e-mail address."""
+    return bool(_PHONE.search(text) or EMAIL_ADDRESS.search(text))
 
 
 def _has_name(line: str) -> bool:
@@ -104,11 +137,16 @@ def _has_name(line: str) -> bool:
 
 
 def _is_label(text: str) -> bool:
-    """Return whether a text reads like a job title or an address: short, mostly capitalised, and no sentence."""
+    """Return whether a text reads like a job title or an address: mostly capitalised, and no sentence."""
     words = text.split()
-    if len(text) > _SHORT_LINE or text.endswith(("?", "!")) or "I" in words:
+    if len(text) > MAX_LINE or text.endswith(("?", "!", "؟", "？", "。")) or "I" in words:
         return False
-    return len(words) <= 1 or 2 * sum(not word[0].islower() for word in words) >= len(words)
+    if text == text.upper() and not any(map(str.isdigit, text)) and not has_contact(text):
+        # Capitals say nothing here, so only its length does.
+        return len(words) <= _MAX_NAME_WORDS and len(text) <= _SHORT_LINE // 2
+    is_short = len(text) <= _SHORT_LINE or has_contact(text)
+    in_lower_case = [word for word in words if word[0].islower() and not _ADDRESS_MARK.search(word)]
+    return len(words) <= 1 or (is_short and 2 * len(in_lower_case) <= len(words))
 
 
 def _is_name(text: str) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import quotequail
 
-from shunter.reading.mail_phrases import EMAIL_ADDRESS, MAX_LINE, bare, phrase_pattern, phrases
+from shunter.reading.mail_phrases import EMAIL_ADDRESS, MAX_LINE, QUOTE_GAP, bare, phrase_pattern, phrases
 from shunter.text import fold
 
 # A ">" and a space, but not ">500 units".
@@ -28,6 +28,8 @@ _RUN_IN_INTRODUCTION = re.compile(
     r"\s{0,8}(On [^@]{5,120}@\S{1,80} wrote:|-{3,12} ?Original message ?-{3,12}(?!-))\s*(\S.*)", re.IGNORECASE
 )
 _GROUPWISE_INTRODUCTION = re.compile(r">>> (.{1,200}\d:\d\d.{0,12}) >>>\s*")
+# Lotus Notes wraps this line where it likes.
+_NOTES_FORWARD = re.compile(r"\s*-{5,} Forwarded by ")
 _MAX_HEADER_LINES = 16
 
 
@@ -69,7 +71,11 @@ def split_thread(lines: Sequence[str]) -> Split:
             length = _introduction_length(quote, start) if start < len(quote) else 0
             # After "I get this error:" the sender is quoting a screen, not a mail.
             is_own = not (introduced or length) and _last_text(own).endswith(":")
-            (own if is_own else earlier).extend(quote[start + length :])
+            if is_own:
+                own += quote[start:]
+            else:
+                own.append(QUOTE_GAP)
+                earlier += quote[start + length :]
             at = end
         elif (length := _introduction_length(lines, at)) or _starts_unquoted_message(lines, at):
             is_forward |= not earlier and _announces_forward(line)
@@ -151,6 +157,8 @@ def _introduction_length(lines: Sequence[str], at: int) -> int:
         return next((later + 1 - at for later in below if _TIMESTAMP_LINE.fullmatch(lines[later].strip())), 0)
     if bare(line) in phrases("original", "forwarded"):
         return 1
+    if length := _notes_introduction_length(lines, at):
+        return length
     if _is_attribution(line, lines, at + 1):
         return 1
     # Programs wrap a long attribution. Its date is then on the first line, which tells it from the sender's own.
@@ -161,6 +169,26 @@ def _introduction_length(lines: Sequence[str], at: int) -> int:
             break
         if _is_attribution(line := f"{line} {following}", lines, at + length):
             return length
+    return 0
+
+
+def _notes_introduction_length(lines: Sequence[str], at: int) -> int:
+    """Return the number of lines of Lotus Notes' "Forwarded by", or of a sender and a time above "To:", or 0."""
+    if _NOTES_FORWARD.match(lines[at]):
+        ends_in_dashes = [line.rstrip().endswith("-") for line in lines[at : at + 2]]
+        return 2 if ends_in_dashes == [False, True] else 1
+    if at and lines[at - 1].strip():
+        return 0
+    sender = ""
+    for later in range(at, min(at + 7, len(lines))):
+        line = lines[later][:MAX_LINE]
+        field = FIELD.match(line)
+        if field and (kind := _header_kind(field[1])):
+            is_notes = kind == "to" and _DATE.search(sender) and _TIME.search(sender) and read_headers(lines, later)
+            return later - at if is_notes else 0
+        if not line.strip() and not _DATE.search(sender):
+            break
+        sender += f" {line}"
     return 0
 
 
@@ -183,7 +211,7 @@ def _is_attribution(line: str, lines: Sequence[str], next_index: int) -> bool:
 
 
 def _announces_forward(line: str) -> bool:
-    return bare(line) in phrases("forwarded")
+    return bare(line) in phrases("forwarded") or _NOTES_FORWARD.match(line) is not None
 
 
 def _skip_blank(lines: Sequence[str], start: int) -> int:
