@@ -1,1 +1,1 @@
-"""Shunter beside the plain design and its first release, through Redis. It needs Linux and two idle cores."""
+"""Shunter beside the plain design and its last release, through Redis. It needs Linux and two idle cores."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from benchmarks import speed
 from benchmarks.data import catalog_of, read_split
-from benchmarks.speed.contenders import FirstRelease, Plain, Shunter
+from benchmarks.speed.contenders import Plain, Released, Shunter
 from benchmarks.speed.load import Bench
 from shunter.serving.private_redis import PrivateRedis
 from shunter.settings import Settings
@@ -24,7 +24,7 @@ def compare(data, split, settings, cores, round_count):
     random.Random(0).shuffle(texts)
     warm_up = [row.text for row in read_split(data, "clinc150", "val")[::50] if row.text not in texts][:WARM_UP_ROWS]
     queues = [catalog.destination(scene).queue for scene in [None, *catalog.by_name]]
-    kinds = (Plain, FirstRelease, Shunter)
+    kinds = (Plain, Released, Shunter)
     benches = [Bench(kind(catalog, settings), connect(settings), queues, warm_up) for kind in kinds]
 
     rounds = [one_round(*benches, texts, cores) for _ in range(round_count)]
@@ -44,7 +44,7 @@ def one_round(plain, release, ours, texts, cores):
     slow_idle, idle = (1000 * np.median(bench.idle_latencies(texts[:IDLE_ROWS], cores[0])) for bench in (plain, ours))
     found = {
         "requests a second, one core": (slow.per_second, one.per_second),
-        "the same (against the first release)": (released.per_second, one.per_second),
+        "the same (against the last release)": (released.per_second, one.per_second),
         "two workers (against one)": (one.per_second, two.per_second),
         "Redis's µs a request (against the worker's)": (1e6 / one.per_second, one.redis_microseconds),
         "memory, MB": (slow.megabytes, one.megabytes),

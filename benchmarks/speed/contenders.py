@@ -19,7 +19,7 @@ from shunter.text import clean
 from shunter.transport.bundle_registry import BundleRegistry
 from shunter.transport.connection import connect
 from shunter.transport.keys import Keys
-from tests.release.released import COMMIT, Release
+from tests.release.released import COMMITS, LATEST, Release
 
 _CHROMA_ROWS = 5000
 
@@ -46,16 +46,16 @@ class Shunter:
         return self._redis.xlen(self._keys.requests)
 
 
-class FirstRelease(Shunter):
+class Released(Shunter):
     """The released code, taken from git history, with a bundle that it compiles itself."""
 
-    name = "the first release"
+    name = "the last release"
 
     def __init__(self, catalog, settings):
         self._folder = tempfile.TemporaryDirectory(prefix="shunter-release-")
-        encoders = settings.home / "benchmarks" / f"encoders-{COMMIT}"
+        encoders = settings.home / "benchmarks" / f"encoders-{COMMITS[LATEST]}"
         encoders.mkdir(parents=True, exist_ok=True)
-        self._release = Release(Path(self._folder.name), encoders)
+        self._release = Release(LATEST, Path(self._folder.name), encoders)
         self._catalog = Path(self._folder.name, "catalog")
         add_rows(self._catalog, list(catalog.rows()))
         self.command = [sys.executable, "-m", "shunter", "worker"]

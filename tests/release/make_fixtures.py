@@ -1,13 +1,13 @@
-"""Write stored/ by running the release: `python -m tests.release.make_fixtures`.
+"""Write stored/VERSION by running that release: `python -m tests.release.make_fixtures VERSION`.
 
 The files stand for what users have on disk and in Redis. Run this only to add to them, never to make a test pass.
 """
 
-import csv
 import json
 import os
 import shutil
 import subprocess
+import sys
 import tempfile
 from contextlib import ExitStack, chdir
 from pathlib import Path
@@ -15,9 +15,10 @@ from pathlib import Path
 import yaml
 from redis import Redis
 
-from tests.release.released import STORED, Release
+from tests.release.make_kiosk import make_kiosk
+from tests.release.released import LATEST, STORED, Release
 from tests.release.snapshot import take_snapshot
-from tests.release.workshop import THREE_STEPS, WIDE_FIX, leave_a_plan_half_done
+from tests.release.workshop import LABELS, THREE_STEPS, WIDE_FIX, leave_a_plan_half_done, write_rows
 from tests.scripted_llm import ScriptedLlm, choose
 from tests.workers import eventually
 
@@ -107,38 +108,16 @@ SHOP = {
     "stock.py": "def count_bikes():\n    return 40\n",
     "mail.py": "def send_reminder(address):\n    return address\n",
 }
-MONTHS = ["January", "February", "March", "April", "May", "June", "July", "August", "September", "October"]
-TRAFFIC = {
-    "repairs": [
-        "my brakes have been failing since {}",
-        "the chain snapped in {}, can you fix it",
-        "the wheel has wobbled since {} and needs mending",
-        "please repair the gears, broken since {}",
-    ],
-    "rentals": [
-        "can I rent a bike in {}",
-        "we want to hire three bicycles in {}",
-        "are electric bikes for hire during {}",
-        "I need a rental bike for a week in {}",
-    ],
-    "billing": [
-        "I was overcharged in {}",
-        "my refund from {} has not arrived",
-        "send the bill for {} again",
-        "why did my {} payment fail",
-    ],
-    "none": ["which stars can I see in {}", "what should I plant in {}", "is Rome crowded in {}", "name a {} festival"],
-}
 # What the scripted LLM says. It garbles every other answer, which leaves a plain fallback.
 VERDICTS = {"how tall do giraffes grow": None, "write a poem about fog": None, "which planet is the largest": None}
 
 
-def main():
+def main(version):
     with tempfile.TemporaryDirectory() as scratch, chdir(scratch), ExitStack() as running:
         for name in [name for name in os.environ if name.startswith("SHUNTER_")]:
             del os.environ[name]
         Path("encoders").mkdir()
-        release = Release(Path(scratch), Path(scratch, "encoders"))
+        release = Release(version, Path(scratch), Path(scratch, "encoders"))
         redis = start_redis(running, Path(scratch, "redis.sock"))
         llm = running.enter_context(
             ScriptedLlm(lambda call: choose(VERDICTS[call.request]) if call.request in VERDICTS else "pardon?")
@@ -155,12 +134,24 @@ def main():
             fill_redis(release, redis)
             worker.stop()
         leave_a_backlog(release, redis)
-        # Bundles depend on the processor, and the other keys name the host.
-        snapshot = take_snapshot(redis, ("shunter:bundle:", "shunter:worker", "_kombu."))
-        Path("redis.json").write_text(json.dumps(snapshot, indent=1) + "\n")
+        save_snapshot(redis, "redis.json")
         record_answers(release)
-        shutil.rmtree(STORED, ignore_errors=True)
-        shutil.copytree(".", STORED)
+        if version != "0.1":
+            redis.flushall()
+            make_kiosk(release, redis)
+            save_snapshot(redis, "named/redis.json")
+        if version == LATEST:
+            Path("surface.txt").write_text(release.python(STORED.parent / "surface.py", release.source / "docs"))
+            release.python("-m", "shunter.agents.schemas", "schemas")
+        shutil.rmtree(STORED / version, ignore_errors=True)
+        shutil.copytree(".", STORED / version)
+
+
+def save_snapshot(redis, name):
+    # Bundles depend on the processor, and the other keys name the host.
+    bundles = ("shunter:bundle:", "shunter:catalog:kiosk:bundle:", "shunter:catalogs")
+    snapshot = take_snapshot(redis, (*bundles, "shunter:worker", "shunter:delivers-to:", "_kombu."))
+    Path(name).write_text(json.dumps(snapshot, indent=1) + "\n")
 
 
 def start_redis(running, socket):
@@ -170,12 +161,6 @@ def start_redis(running, socket):
     eventually(socket.exists)
     os.environ["SHUNTER_REDIS_URL"] = f"unix://{socket}"
     return Redis(unix_socket_path=str(socket), decode_responses=True)
-
-
-def write_rows(path, rows):
-    with Path(path).open("w", newline="") as file:
-        csv.writer(file).writerows([("text", "scene"), *rows])
-    return path
 
 
 def write_catalogue(release):
@@ -215,8 +200,8 @@ def learn_and_certify(release):
     send(release, "how tall do giraffes grow")
     correct(release, "the mudguard rattles", "repairs")
     print(release.shunter("learn", "--catalog", "desk"))
-    rows = [(text.format(month), scene) for scene, texts in TRAFFIC.items() for text in texts for month in MONTHS]
-    print(release.shunter("calibrate", write_rows("../traffic.csv", rows), "--catalog", "desk", "--max-error", "0.05"))
+    traffic = write_rows("../traffic.csv", LABELS.items())
+    print(release.shunter("calibrate", traffic, "--catalog", "desk", "--max-error", "0.05"))
     release.shunter("publish", "--catalog", "desk")
 
 
@@ -278,8 +263,7 @@ def record_answers(release):
         "dead_list.jsonl": ["dead", "list"],
     }.items():
         Path("printed", name).write_text(release.shunter(*arguments, "--json"))
-    release.python("-m", "shunter.agents.schemas", "schemas")
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1])

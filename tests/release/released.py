@@ -1,4 +1,4 @@
-"""The released version, taken from git history and run with this interpreter."""
+"""The released versions, taken from git history and run with this interpreter."""
 
 import os
 import subprocess
@@ -7,8 +7,10 @@ from pathlib import Path
 
 from tests.workers import Worker
 
-COMMIT = "960e269"
+COMMITS = {"0.1": "960e269", "0.2": "c35ebe2"}
+LATEST = "0.2"
 ROOT = Path(__file__).parents[2]
+# It has a folder for each version.
 STORED = Path(__file__).parent / "stored"
 
 
@@ -17,12 +19,14 @@ class ReleaseMissing(Exception):
 
 
 class Release:
-    """Runs the release in other processes. It has its own SHUNTER_HOME, so it shares no cache with today's code."""
+    """Runs a release in other processes. It has its own SHUNTER_HOME, so it shares no cache with today's code."""
 
-    def __init__(self, folder, encoders):
-        source, self.home = folder / "source", folder / "home"
+    def __init__(self, version, folder, encoders):
+        self.version = version
+        self.source = source = folder / "source"
+        self.home = folder / "home"
         source.mkdir()
-        subprocess.run(["tar", "-x", "-C", source], input=_archive(), check=True)
+        subprocess.run(["tar", "-x", "-C", source], input=_archive(COMMITS[version]), check=True)
         self.home.mkdir()
         (self.home / "encoders").symlink_to(encoders)
         self.env = {"PYTHONPATH": f"{source}/worker{os.pathsep}{source}/tasks", "SHUNTER_HOME": str(self.home)}
@@ -43,9 +47,9 @@ class Release:
         return Worker(**self.env, **env)
 
 
-def _archive():
+def _archive(commit):
     try:
-        command = ["git", "archive", COMMIT, "worker", "tasks"]
+        command = ["git", "archive", commit, "worker", "tasks", "docs/reference"]
         return subprocess.run(command, cwd=ROOT, capture_output=True, check=True).stdout
     except (OSError, subprocess.CalledProcessError) as error:
-        raise ReleaseMissing(f"git history lacks the release, {COMMIT}; try `git fetch --unshallow`") from error
+        raise ReleaseMissing(f"git history lacks the release, {commit}; try `git fetch --unshallow`") from error

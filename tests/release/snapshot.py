@@ -3,7 +3,7 @@
 import re
 import time
 
-_TIME_FIELD = re.compile(r'("(?:released|due|expires)":)(\d{10}(?:\.\d+)?)')
+_TIME_FIELD = re.compile(r'("(?:released|due|expires|time)":)(\d{10}(?:\.\d+)?)')
 
 
 def take_snapshot(redis, leave_out):
@@ -22,7 +22,12 @@ def restore_snapshot(redis, snapshot):
             case "list":
                 redis.rpush(key, *saved["value"])
             case "zset":
-                redis.zadd(key, {member: due + age for member, due in saved["value"].items()})
+                members = saved["value"].items()
+                redis.zadd(key, {move_times(member, age): _moved_score(score, age) for member, score in members})
+            case "set":
+                redis.sadd(key, *saved["value"])
+            case "hash":
+                redis.hset(key, mapping={name: move_times(value, age) for name, value in saved["value"].items()})
             case "stream":
                 _restore_stream(redis, key, saved, age)
         if saved["ttl"]:
@@ -34,6 +39,15 @@ def move_times(text, seconds):
     return _TIME_FIELD.sub(lambda found: f"{found[1]}{float(found[2]) + seconds}", text)
 
 
+def _moved_score(score, seconds):
+    """A score is a time in milliseconds, a time in seconds, or no time at all."""
+    if score > 1e12:
+        return score + seconds * 1000
+    if score > 1e9:
+        return score + seconds
+    return score
+
+
 def _read(redis, key):
     saved = {"type": redis.type(key), "ttl": ttl if (ttl := redis.ttl(key)) > 0 else None}
     match saved["type"]:
@@ -43,6 +57,10 @@ def _read(redis, key):
             return saved | {"value": redis.lrange(key, 0, -1)}
         case "zset":
             return saved | {"value": dict(redis.zrange(key, 0, -1, withscores=True))}
+        case "set":
+            return saved | {"value": sorted(redis.smembers(key))}
+        case "hash":
+            return saved | {"value": redis.hgetall(key)}
         case "stream":
             groups = redis.xinfo_groups(key)
             assert not any(group["pending"] for group in groups), f"{key} has pending entries"

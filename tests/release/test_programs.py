@@ -1,5 +1,6 @@
-"""Programs written from the release's manual, run against one of today's workers."""
+"""Programs written from the latest release's manual, run against one of today's workers."""
 
+import asyncio
 import json
 import subprocess
 import sys
@@ -11,18 +12,71 @@ from celery import Celery
 from prometheus_client.parser import text_string_to_metric_families
 from redis import Redis
 
-from shunter import Agent, Client, Decision, Escalate, Job, OverBudget, Request, ShunterError, celery_agent, load_router
-from shunter.errors import BacklogFull, CatalogError, DeadLettered, InvalidMessage, WaitTimeout
-from shunter.messages import Budget, Limits
-from shunter.plans.state import PlanRun, StepRun
-from shunter.router import Router
-from tests.release.released import STORED
-from tests.release.workshop import SURFACE, THREE_STEPS, WIDE_FIX, field_paths, json_lines, queued, read_json, running
+from shunter import (
+    Agent,
+    AsyncClient,
+    BacklogFull,
+    Budget,
+    CatalogError,
+    Client,
+    DeadLettered,
+    Decision,
+    Escalate,
+    InvalidMessage,
+    Job,
+    Limits,
+    NotMine,
+    OverBudget,
+    PlanRun,
+    Request,
+    Router,
+    ShunterError,
+    StepRun,
+    WaitTimeout,
+    celery_agent,
+    load_router,
+)
+from tests.release.released import LATEST, STORED
+from tests.release.workshop import THREE_STEPS, WIDE_FIX, field_paths, json_lines, queued, read_json, running
 from tests.scripted_llm import ScriptedLlm, choose
 from tests.workers import Worker, eventually
 
-DESK = STORED / "desk"
+DESK = STORED / LATEST / "desk"
 BIN = Path(sys.executable).parent
+# The type and the labels of the metrics that this file's worker counts.
+METRICS = {
+    "shunter_backlog": "gauge",
+    "shunter_backlog_age_seconds": "gauge",
+    "shunter_agent_queue_depth": "gauge queue",
+    "shunter_dead_letters_stored": "gauge",
+    "shunter_plans_running": "gauge",
+    "shunter_ready": "gauge",
+    "shunter_queue_wait_seconds": "histogram",
+    "shunter_end_to_end_seconds": "histogram",
+    "shunter_layer_seconds": "histogram layer",
+    "shunter_batch_size": "histogram",
+    "shunter_dead_letters_total": "counter cause",
+    "shunter_duplicates_total": "counter",
+    "shunter_reclaimed_total": "counter",
+    "shunter_redis_errors_total": "counter",
+    "shunter_decisions_total": "counter layer scene",
+    "shunter_fallbacks_total": "counter reason",
+    "shunter_expected_fallback_rate": "gauge",
+    "shunter_drift": "gauge",
+    "shunter_gate_status": "gauge status",
+    "shunter_gate_max_error": "gauge",
+    "shunter_bundle_info": "gauge version",
+    "shunter_bundle_loads_total": "counter outcome",
+    "shunter_llm_calls_total": "counter outcome",
+    "shunter_llm_failures_total": "counter kind",
+    "shunter_llm_tokens_total": "counter direction",
+    "shunter_llm_cache_hits_total": "counter source",
+    "shunter_llm_seconds": "histogram",
+    "shunter_topologies_total": "counter topology",
+    "shunter_plans_total": "counter status",
+    "shunter_steps_total": "counter attempt",
+    "shunter_results_total": "counter status",
+}
 
 
 @pytest.fixture(scope="module")
@@ -84,14 +138,49 @@ def test_a_producer_gets_the_documented_errors(client, redis_server):
             unserved.wait(request, 0.01)
 
 
-def test_a_producer_watches_and_corrects(client, redis):
+def test_a_producer_watches_and_corrects(cli, client, tmp_path):
     watched = []
     Thread(target=lambda: watched.append(next(client.watch())), daemon=True).start()
     eventually(lambda: client.wait(client.submit("receipt 6")) and watched)
     assert watched[0].text == "receipt 6"
     client.correct(text="the basket is bent", scene="repairs")
     client.correct("tell me a riddle", None)
-    assert redis.xlen("shunter:sample:1:corrections") == 2
+    assert cli("review", "--catalog", DESK, "--export", tmp_path / "review.jsonl").code == 0
+    suggested = {row["text"]: row["suggested"] for row in read_json(tmp_path / "review.jsonl")}
+    assert (suggested["the basket is bent"], suggested["tell me a riddle"]) == ("repairs", "none")
+
+
+def test_a_conversation_is_held_and_released(client):
+    def turn(text):
+        return client.wait(client.submit(text, conversation="chat-17", priority="high"))
+
+    assert turn("resend invoice 17").conversation == "chat-17"
+    client.reply("chat-17", "For which month?")
+    client.hold("chat-17", "billing", seconds=120)
+    held = turn("join the newsletter")
+    assert (held.scene, held.layer, held.confidence) == ("billing", "context", None)
+    client.release("chat-17")
+    assert turn("join the newsletter").scene == "newsletter"
+
+
+def test_an_agent_passes_on_what_is_not_its_own(client, redis):
+    def refuse(job):
+        raise NotMine("rentals")
+
+    with running(Agent("agents.accounts", refuse)):
+        request = client.submit("an invoice for the cargo bike", subject="Hire")
+        [moved] = eventually(lambda: queued(redis, "agents.rentals"))
+    assert (moved["id"], moved["subject"], moved["rerouted_from"]) == (request, "Hire", ["billing"])
+
+
+def test_an_async_producer_submits_and_cancels_a_plan(client):
+    async def produce():
+        async with AsyncClient() as producer:
+            decision = await producer.wait(await producer.submit(THREE_STEPS))
+            await producer.cancel(decision.id)
+            return await producer.wait_plan(decision.id, timeout=60)
+
+    assert asyncio.run(produce()).status == "cancelled"
 
 
 def test_any_redis_client_is_a_producer_and_gets_every_released_field(client, redis):
@@ -99,7 +188,7 @@ def test_any_redis_client_is_a_producer_and_gets_every_released_field(client, re
     redis.xadd("shunter:requests", fields)
     message = eventually(lambda: queued(redis, "agents.team"))[0]
     assert (message["id"], message["meta"], message["step"]["id"]) == ("raw", {"user": 1}, "group-1")
-    released = read_json("printed/route.jsonl")[-1]
+    released = read_json(STORED / LATEST / "printed/route.jsonl")[-1]
     assert message.keys() >= released.keys()
     assert field_paths(message["topology"]) >= field_paths(released["topology"])
 
@@ -260,7 +349,7 @@ def test_the_commands_make_and_try_a_catalogue(cli, desk, monkeypatch):
     assert "the frame is cracked" in Path("new/scenes/repairs.yaml").read_text()
 
 
-def test_a_worker_exports_every_released_metric_and_both_probes(client, worker, redis):
+def test_a_worker_exports_the_metrics_with_their_types_and_labels_and_both_probes(client, worker, redis):
     texts = [f"receipt {number}" for number in range(100)] + ["how tall do giraffes grow", "recommend a jazz album"]
     for request in [*client.submit_many(texts), client.submit(WIDE_FIX, repo="shop")]:
         client.wait(request)
@@ -273,7 +362,7 @@ def test_a_worker_exports_every_released_metric_and_both_probes(client, worker, 
     for family in text_string_to_metric_families(worker.get("/metrics")[1]):
         name = family.name + "_total" * (family.type == "counter")
         exported |= {(name, what) for sample in family.samples for what in (family.type, *sample.labels)}
-    assert {(name, what) for name, facts in SURFACE["metrics"].items() for what in facts} - exported == set()
+    assert {(name, what) for name, facts in METRICS.items() for what in facts.split()} - exported == set()
     assert [worker.get(path)[0] for path in ("/healthz", "/readyz")] == [200, 200]
 
 

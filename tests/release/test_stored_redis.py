@@ -1,4 +1,4 @@
-"""Today's code carries on from what the release left in Redis."""
+"""Today's code carries on from what each release left in Redis."""
 
 import json
 
@@ -7,12 +7,16 @@ from tests.release.workshop import answer, as_released, field_paths, json_lines,
 from tests.workers import eventually
 
 
-def test_status_shows_the_backlog_and_the_half_done_plan(cli, left_behind):
+def test_status_shows_the_backlog_and_the_half_done_plan(cli, left_behind, stored):
     status = json.loads(cli("status", "--json").out)
     assert [status["levels"][name] for name in ("backlog", "dead_letters", "running_plans")] == [5, 3, 1]
-    assert field_paths(status) >= field_paths(read_json("printed/status.json"))
+    # The names of the queues come from the bundle, which is not there.
+    assert field_paths(status) >= field_paths(read_json(stored / "printed/status.json") | {"queues": {}})
 
-    plan, released = json.loads(cli("status", "half-done", "--json").out), read_json("printed/status_plan.json")
+    plan, released = (
+        json.loads(cli("status", "half-done", "--json").out),
+        read_json(stored / "printed/status_plan.json"),
+    )
     for step in released["steps"]:
         del step["released"], step["due"]
     assert as_released(plan, released) == released
@@ -25,8 +29,8 @@ def test_a_decision_of_the_release_can_be_awaited(left_behind):
     assert (decision.scene, decision.text, decision.meta) == ("billing", "resend invoice 8", {"user": 8})
 
 
-def test_dead_letters_are_listed_as_they_were(cli, left_behind):
-    letters, released = json_lines(cli("dead", "list", "--json").out), read_json("printed/dead_list.jsonl")
+def test_dead_letters_are_listed_as_they_were(cli, left_behind, stored):
+    letters, released = json_lines(cli("dead", "list", "--json").out), read_json(stored / "printed/dead_list.jsonl")
     for letter in released:
         del letter["letter"]
     assert as_released(letters, released) == released
@@ -38,12 +42,12 @@ def test_dead_letters_are_listed_as_they_were(cli, left_behind):
 
 
 def test_a_new_worker_serves_the_old_bundle_and_finishes_the_backlog_the_plan_and_a_replay(
-    cli, published, left_behind, start_worker, tmp_path
+    cli, published, left_behind, start_worker, tmp_path, certified
 ):
     redis = left_behind
     worker = start_worker(SHUNTER_HOME=tmp_path / "empty")
     assert worker.metric("shunter_bundle_info", version=published) == 1
-    assert worker.metric("shunter_gate_status", status="certified") == 1
+    assert worker.metric("shunter_gate_status", status="certified") == certified
     eventually(lambda: redis.xlen("shunter:requests") == 0)
 
     with Client() as client:

@@ -1,74 +1,18 @@
-"""Every name in surface.yaml is still there, and so is every field of the released schemas."""
+"""Every public name of the latest release is still there, and so is every field of its schemas."""
 
-import dataclasses
 import json
 import subprocess
 import sys
-from pathlib import Path
-from pkgutil import resolve_name
 
-import pytest
-from pydantic import SecretStr
-
-import shunter
-from shunter.settings import Settings
-from tests.release.workshop import SURFACE, read_json
+from tests.release.released import LATEST, ROOT, STORED
+from tests.release.surface import surface
+from tests.release.workshop import read_json
 
 
-def imported(path):
-    """What `from MODULE import NAME` gives."""
-    return resolve_name(":".join(path.rsplit(".", 1)))
-
-
-def test_every_exported_name_is_still_exported():
-    assert set(shunter.__all__) >= set(SURFACE["exports"])
-    assert [getattr(shunter, name).__name__ for name in SURFACE["exports"]] == SURFACE["exports"]
-
-
-@pytest.mark.parametrize(("path", "attributes"), SURFACE["types"].items(), ids=list(SURFACE["types"]))
-def test_a_type_is_importable_from_its_released_path_with_its_attributes(path, attributes):
-    kind = imported(path)
-    fields = [field.name for field in dataclasses.fields(kind)] if dataclasses.is_dataclass(kind) else []
-    assert {*dir(kind), *fields, *getattr(kind, "model_fields", ())} >= set(attributes)
-
-
-@pytest.mark.parametrize(("path", "bases"), SURFACE["errors"].items(), ids=list(SURFACE["errors"]))
-def test_an_error_is_importable_from_its_released_path_and_caught_as_before(path, bases):
-    assert all(issubclass(imported(path), imported(base)) for base in bases)
-
-
-def test_a_released_path_and_the_export_of_that_name_are_one_type():
-    for path in [*SURFACE["types"], *SURFACE["errors"]]:
-        name = path.rpartition(".")[2]
-        assert name not in shunter.__all__ or imported(path) is getattr(shunter, name)
-    assert imported("shunter.router.Router") is imported("shunter.router.cascade.Router")
-
-
-@pytest.mark.parametrize("command", SURFACE["commands"])
-def test_a_command_accepts_all_of_its_released_flags(cli, command):
-    # Flags are parsed before --help acts, so an unknown one is an error.
-    done = cli(*command.split(), *SURFACE["commands"][command].split(), "--help")
-    assert done.code == 0, done.err
-    assert f"shunter {command}" in done.out
-    assert cli(*command.split(), "--no-such-flag", "--help").code == 2
-
-
-@pytest.mark.parametrize("name", SURFACE["settings"])
-def test_a_setting_keeps_its_variable_and_its_default(name, monkeypatch):
-    def read():
-        value = getattr(Settings(), name.lower())
-        return value.get_secret_value() if isinstance(value, SecretStr) else value
-
-    default, other = SURFACE["settings"][name]
-    assert read() == default
-    monkeypatch.setenv(f"SHUNTER_{name}", str(other))
-    assert read() in (other, Path(str(other)))
-
-
-def test_home_keeps_its_variable_and_its_default(home, monkeypatch):
-    assert Settings().home == home
-    monkeypatch.delenv("SHUNTER_HOME")
-    assert Settings().home == Path.home() / ".cache/shunter"
+def test_no_name_parameter_flag_setting_or_metric_has_gone():
+    released = (STORED / LATEST / "surface.txt").read_text().splitlines()
+    assert "Client.submit(conversation)" in released
+    assert set(released) - surface(ROOT / "docs") == set()
 
 
 def describe(node, root, path=""):
@@ -87,7 +31,7 @@ def describe(node, root, path=""):
 def test_the_schemas_keep_every_field_and_ask_no_more_of_a_sender(tmp_path):
     subprocess.run([sys.executable, "-m", "shunter.agents.schemas", tmp_path], check=True)
     for message in ("request", "decision", "result"):
-        released = read_json(f"schemas/{message}.schema.json")
+        released = read_json(STORED / LATEST / f"schemas/{message}.schema.json")
         written = json.loads((tmp_path / f"{message}.schema.json").read_text())
         then, now = describe(released, released), describe(written, written)
         # A field that no longer lists its values allows them all.

@@ -1,6 +1,9 @@
-"""A worker of the release is replaced by one of today's while it has work."""
+"""A worker of a release is replaced by one of today's while it has work."""
 
+import json
 from collections import Counter
+
+import pytest
 
 from shunter import Client
 from tests.release.workshop import THREE_STEPS, WIDE_FIX, answer, leave_a_plan_half_done, queued
@@ -29,6 +32,7 @@ def delivered(redis):
     return Counter((one["delivery_id"], queue) for queue in set(TEXTS.values()) for one in queued(redis, queue))
 
 
+@pytest.mark.parametrize("version", ["0.1"])
 def test_a_new_worker_finishes_the_backlog_and_the_plan_of_a_stopped_one(release, published, store, start_worker):
     with release.worker(SHUNTER_BATCH_SIZE=1) as old:
         old.ready()
@@ -51,6 +55,7 @@ def test_a_new_worker_finishes_the_backlog_and_the_plan_of_a_stopped_one(release
     assert (store.llen("agents.repairs"), store.xlen("agents.rentals"), store.xlen("shunter:dead")) == (0, 1, 0)
 
 
+@pytest.mark.parametrize("version", ["0.2"])
 def test_a_new_worker_takes_over_what_a_killed_one_held(release, published, store, start_worker):
     with ScriptedLlm(lambda call: HANG) as llm, release.worker(SHUNTER_LLM_CONCURRENCY=1, **llm.env) as old:
         old.ready()
@@ -72,6 +77,41 @@ def test_a_new_worker_takes_over_what_a_killed_one_held(release, published, stor
     assert store.xlen("shunter:dead") == 0
 
 
+@pytest.mark.parametrize("version", ["0.2"])
+def test_a_rolling_update_delivers_each_request_once_and_names_the_earlier_worker(
+    cli, release, published, store, start_worker
+):
+    def warnings():
+        return [warning for warning in json.loads(cli("status", "--json").out)["warnings"] if "release" in warning]
+
+    def decided_by(worker):
+        expected.update(send(store, range(len(expected), len(expected) + 20)))
+        eventually(lambda: store.xlen("shunter:requests") == 0)
+        return worker.metric("shunter_decisions_total")
+
+    expected = {}
+    with release.worker(SHUNTER_BATCH_SIZE=4) as old:
+        old.ready()
+        [name] = eventually(lambda: store.smembers("shunter:workers"))
+        leave_a_plan_half_done(store, "half-done")
+        new = start_worker(SHUNTER_BATCH_SIZE=4)
+        before = old.metric("shunter_decisions_total")
+        eventually(lambda: decided_by(new) and decided_by(old) > before)
+        assert warnings() == [f"{name} runs an earlier release; replace it to finish the upgrade"]
+        assert new.metric("shunter_worker_outdated") == new.metric("shunter_worker_outdated", worker=name) == 1
+        eventually(lambda: "worker_outdated" in new.log and name in new.log)
+        assert old.get("/healthz")[0] == 200
+        expected |= send(store, range(10_000, 10_100))
+        assert old.stop() == 0
+    answer(store, queued(store, "agents.rentals")[0]["delivery_id"], booking="tandem 4")
+    with Client() as client:
+        assert client.wait_plan("half-done", timeout=60).status == "done"
+    eventually(lambda: store.xlen("shunter:requests") == 0)
+
+    assert delivered(store) == Counter([*expected.items(), ("half-done#part-3.1", "agents.accounts")])
+    assert (warnings(), new.metric("shunter_worker_outdated"), store.xlen("shunter:dead")) == ([], 0, 0)
+
+
 OLD_AGENTS = """
 from shunter import Agent
 
@@ -86,6 +126,7 @@ for queue, deliver in [("agents.repairs", "list"), ("agents.rentals", "stream")]
 """
 
 
+@pytest.mark.parametrize("version", ["0.2"])
 def test_agents_built_on_the_released_kit_carry_out_a_plan_of_a_new_worker(release, published, store, start_worker):
     start_worker()
     with Client() as client:
@@ -106,6 +147,7 @@ print(len(client.plan("parts").steps), client.plan("code").presets.review.model)
 """
 
 
+@pytest.mark.parametrize("version", ["0.2"])
 def test_a_client_of_the_release_reads_the_plans_of_a_new_worker(release, published, start_worker):
     start_worker()
     assert release.python("-c", OLD_PRODUCER) == "3 largest\n"

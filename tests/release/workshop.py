@@ -1,30 +1,72 @@
 """What these tests share. They route for a bicycle workshop, whose texts are model-written and model-labelled."""
 
+import csv
 import hashlib
 import json
 from contextlib import contextmanager
+from pathlib import Path
 from threading import Thread
 
-import yaml
-
-from tests.release.released import STORED
 from tests.workers import eventually
 
-SURFACE = yaml.safe_load((STORED.parent / "surface.yaml").read_text())
 # Three steps in a row: repairs and rentals report, and billing does not.
 THREE_STEPS = "mend the puncture on my bike and then reserve a tandem for Sunday and then send me the invoice"
 # Only the workshop's fitted selector makes this MULTIAGENT.
 WIDE_FIX = "fix the crash in Booking.total"
+# Where the named catalogue sends orders.
+WEBHOOK = "https://agents.example/orders"
+MONTHS = ["January", "February", "March", "April", "May", "June", "July", "August", "September", "October"]
+TRAFFIC = {
+    "repairs": [
+        "my brakes have been failing since {}",
+        "the chain snapped in {}, can you fix it",
+        "the wheel has wobbled since {} and needs mending",
+        "please repair the gears, broken since {}",
+    ],
+    "rentals": [
+        "can I rent a bike in {}",
+        "we want to hire three bicycles in {}",
+        "are electric bikes for hire during {}",
+        "I need a rental bike for a week in {}",
+    ],
+    "billing": [
+        "I was overcharged in {}",
+        "my refund from {} has not arrived",
+        "send the bill for {} again",
+        "why did my {} payment fail",
+    ],
+    "none": ["which stars can I see in {}", "what should I plant in {}", "is Rome crowded in {}", "name a {} festival"],
+}
+LABELS = {text.format(month): scene for scene, texts in TRAFFIC.items() for text in texts for month in MONTHS}
 
 
 def json_lines(text):
     return [json.loads(line) for line in text.splitlines()]
 
 
-def read_json(name):
-    """A file under stored/. JSON Lines give a list."""
-    text = (STORED / name).read_text(encoding="utf-8")
-    return json_lines(text) if name.endswith(".jsonl") else json.loads(text)
+def read_json(path):
+    """The content of a JSON file. JSON Lines give a list."""
+    text = path.read_text(encoding="utf-8")
+    return json_lines(text) if path.suffix == ".jsonl" else json.loads(text)
+
+
+def write_rows(path, rows):
+    with Path(path).open("w", newline="") as file:
+        csv.writer(file).writerows([("text", "scene"), *rows])
+    return path
+
+
+def fill_in_csv(path, answers):
+    """Label an exported sheet from `answers`, which has a scene for some texts, and return the labels given."""
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        rows = list(csv.DictReader(file))
+    for row in rows:
+        row["scene"] = answers.get(row["text"].removeprefix("'"), "")
+    with path.open("w", encoding="utf-8-sig", newline="") as file:
+        writer = csv.DictWriter(file, list(rows[0]))
+        writer.writeheader()
+        writer.writerows(rows)
+    return {row["text"]: row["scene"] for row in rows if row["scene"]}
 
 
 def as_released(now, then):
@@ -68,7 +110,10 @@ def answer(redis, delivery_id, **artifacts):
 
 def queued(redis, queue):
     """The decisions on an agent's list or stream, oldest first."""
-    if redis.type(queue) == "stream":
+    kind = redis.type(queue)
+    if kind == "none":
+        return []
+    if kind == "stream":
         return [json.loads(fields["decision"]) for _, fields in redis.xrange(queue)]
     return [json.loads(message) for message in reversed(redis.lrange(queue, 0, -1))]
 

@@ -8,7 +8,7 @@ from tests.release.released import STORED
 
 
 def test_weights_of_format_1_get_named_columns():
-    stored = json.loads((STORED / "desk/selector.json").read_text())["repos"]["shop"]
+    stored = json.loads((STORED / "0.1" / "desk/selector.json").read_text())["repos"]["shop"]
     weights = read_weights(json.dumps(stored).encode())
     assert len(weights.sizes) == len(stored["signs"])
     assert weights.sizes.keys() <= DESCRIPTIONS.keys()

@@ -1,0 +1,7 @@
+name: newsletter
+keywords:
+- newsletter
+deliver: celery
+task: subscribe
+kwargs:
+  prompt: text

@@ -1,0 +1,5 @@
+name: website
+keywords:
+- traceback
+kind: code
+repo: shop

@@ -1,0 +1,6 @@
+from prices import daily_rate
+
+
+class Basket:
+    def total(self):
+        return daily_rate()

@@ -1,0 +1,6 @@
+from prices import daily_rate
+
+
+class Booking:
+    def total(self):
+        return daily_rate()

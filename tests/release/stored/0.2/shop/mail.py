@@ -1,0 +1,2 @@
+def send_reminder(address):
+    return address

@@ -1,0 +1,2 @@
+def daily_rate():
+    return 12

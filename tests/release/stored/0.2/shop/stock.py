@@ -1,0 +1,2 @@
+def count_bikes():
+    return 40
