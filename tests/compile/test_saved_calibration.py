@@ -1,5 +1,3 @@
-import copy
-import json
 from dataclasses import replace
 
 import pytest
@@ -7,23 +5,15 @@ import pytest
 from shunter.catalog.model import Catalog, Config, FixedGate, Row, Scene
 from shunter.catalog.section import Destination
 from shunter.compile import saved_calibration
-from shunter.compile.build import compile_catalog, compile_trial
 from shunter.compile.saved_calibration import (
     CALIBRATION_FILE,
-    calibrated_id,
     calibration_json,
     choose_gate,
     lapse_warning,
 )
-from shunter.encoders.identity import weights_of
 from shunter.encoders.prepare import prepare_encoder
 from shunter.errors import CatalogError
-from shunter.layers.fuzzy.matcher import EXITS, QUICK
 from shunter.layers.gate import Gate, LlmPolicy
-from shunter.layers.protocol import RunOptions, run_layers
-from shunter.messages import Request
-from shunter.router.cascade import load_gate
-from shunter.training import cross_validation
 from shunter.training.fit import FittedFuzzy
 
 FITTED = FittedFuzzy({}, cutoff=0.8, fallback_rate=0.3)
@@ -86,57 +76,9 @@ def test_a_lapsed_calibration_keeps_the_stricter_cutoff_and_the_ban_on_its_llm(c
         assert (gate.status, gate.cutoff, gate.llm) == ("estimated", kept, CERTIFIED.llm)
 
 
-@pytest.mark.parametrize("damage", [lambda text: text[:40], lambda text: text.replace('"format": 1', '"format": 2')])
+@pytest.mark.parametrize("damage", [lambda text: text[:40], lambda text: text.replace('"format": 2', '"format": 99')])
 def test_a_damaged_or_newer_file_is_refused_with_the_fix(catalog, damage):
     path = catalog.folder / CALIBRATION_FILE
     path.write_text(damage(path.read_text()))
     with pytest.raises(CatalogError, match=r"calibration\.json.*shunter calibrate"):
         choose_gate(catalog, FITTED, "encoder", saved=True)
-
-
-def test_the_scoring_version_stands_for_these_decisions(router):
-    """If this fails, scoring has changed: raise SCORING_VERSION and pin the new figures."""
-    pinned = {
-        "write to the agent in Rotterdam": ("email", 0.95),
-        "what do we owe the carrier": ("finance", 0.91),
-        "send the paperwork": ("email", 0.97),
-        "how heavy can a pallet be": ("quoting", 0.07),
-    }
-    assert saved_calibration.SCORING_VERSION == 1
-    states = run_layers(router.layers, [Request(text, text) for text in pinned], RunOptions(router.gate))
-    found = {state.text: (state.fuzzy.candidates[0].scene, state.fuzzy.confidence) for state in states}
-    # Processors round the int8 encoder differently.
-    assert found == {text: (scene, pytest.approx(sure, abs=0.07)) for text, (scene, sure) in pinned.items()}
-
-
-@pytest.mark.parametrize(("settings_part", "valid"), [(None, True), ("repooled", False)])
-def test_a_certificate_that_names_only_the_weights_holds_until_the_models_settings_change(
-    tmp_path, settings, settings_part, valid
-):
-    encoder = copy.copy(prepare_encoder(Catalog(), settings))
-    weights = weights_of(encoder.id)
-    encoder.id = f"{weights}-{settings_part}-2" if settings_part else encoder.id
-    catalog = Catalog(folder=tmp_path, config=Config(encoder=str(tmp_path)), scenes=[Scene(**SCENE)])
-    (tmp_path / CALIBRATION_FILE).write_text(calibration_json(catalog, weights, CERTIFIED))
-    gate = choose_gate(catalog, FITTED, calibrated_id(catalog, encoder, settings), saved=True)
-    assert gate.status == ("certified" if valid else "estimated")
-
-
-def test_a_certificate_that_was_measured_without_early_exits_keeps_them_off(logistics, settings, tmp_path, monkeypatch):
-    monkeypatch.setattr(cross_validation, "QUICK_TIER_ROWS", 0)
-    # A budget of its own keeps this fit out of the cache entry that other tests share.
-    config = logistics.config.model_copy(update={"max_error": 0.031})
-    catalog = logistics.model_copy(update={"folder": tmp_path, "config": config})
-    gate = replace(CERTIFIED, max_error=0.031)
-    saved = json.loads(calibration_json(catalog, prepare_encoder(catalog, settings).id, gate))
-
-    def compiled(**basis):
-        (tmp_path / CALIBRATION_FILE).write_text(json.dumps(saved | {"basis": saved["basis"] | basis}))
-        bundle = compile_catalog(catalog, settings)
-        return load_gate(bundle, None).status, {QUICK, *EXITS} & set(bundle.parts)
-
-    assert compiled() == ("certified", {QUICK, *EXITS})
-    del saved["early_exits"]
-    assert compiled(catalogue="another") == ("estimated", {QUICK, *EXITS})
-    assert compiled() == ("certified", {QUICK})
-    assert set(EXITS) < set(compile_trial(catalog, settings).parts)

@@ -44,19 +44,20 @@ def test_vectors_of_other_settings_are_never_served(store, encoder):
     vectors = store.collection("prototypes", "desk", encoder).embed(TEXTS)
     changed = store.collection("prototypes", "desk", repooled(encoder))
     assert np.array_equal(changed.embed(TEXTS), -vectors)
-    assert changed.original_encoder() == encoder.id
 
 
-def test_vectors_of_the_first_release_are_kept_if_the_encoder_still_gives_them(store, encoder):
-    fill_as_the_first_release(store, repooled(encoder))
-    collection = store.collection("prototypes", "desk", repooled(encoder))
-    assert (sorted(collection.texts()), collection.original_encoder()) == (TEXTS, repooled(encoder).id)
-
-
-def test_vectors_of_the_first_release_are_dropped_if_it_does_not(store, encoder):
+def test_vectors_of_an_unrecorded_encoder_are_made_again(store, encoder):
     fill_as_the_first_release(store, encoder)
-    collection = store.collection("prototypes", "desk", repooled(encoder))
-    assert (collection.texts(), collection.original_encoder()) == ([], "")
+    assert np.allclose(store.collection("prototypes", "desk", repooled(encoder)).embed(TEXTS), -encoder.encode(TEXTS))
+
+
+def test_an_error_of_the_encoder_is_raised_and_deletes_nothing(store, encoder):
+    store.collection("prototypes", "desk", encoder).embed(TEXTS)
+    broken = copy.copy(encoder)
+    broken.encode = lambda texts: 1 / 0
+    with pytest.raises(ZeroDivisionError):
+        store.collection("prototypes", "desk", broken).embed(["a new text"])
+    assert sorted(store.collection("prototypes", "desk", encoder).texts()) == TEXTS
 
 
 @pytest.mark.parametrize("pattern", ["chroma.sqlite3", "*/*.bin"])

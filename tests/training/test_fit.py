@@ -41,7 +41,7 @@ def fit(encoder, embed):
 
     def fit(catalog):
         fitted = fit_fuzzy(catalog, encoder, embed, FirstHalf(encoder).encode)
-        layer = FuzzyMatcher(fitted.parts, catalog, encoder)
+        layer = FuzzyMatcher(fitted.parts, encoder)
 
         def route(text):
             (match,) = layer.match([text])
@@ -191,7 +191,7 @@ def test_on_real_requests_the_quick_tier_answers_many_at_little_cost(data, encod
     fitted = fit_fuzzy(catalog, encoder, encoder.encode, FirstHalf(encoder).encode)
 
     def shares(parts):
-        matches = FuzzyMatcher(parts, catalog, encoder).match([row.text for row in rows])
+        matches = FuzzyMatcher(parts, encoder).match([row.text for row in rows])
         right = np.array([match.candidates[0].scene == row.scene for match, row in zip(matches, rows, strict=True)])
         routed = np.array([match.confidence >= fitted.cutoff for match in matches])
         return right.mean(), (right & routed).mean(), np.mean([is_quick(match) for match in matches])

@@ -10,7 +10,7 @@ from shunter.bundle.parts import Bundle, Parts, digest
 from shunter.catalog.loader import load_catalog
 from shunter.catalog.model import Catalog, Row
 from shunter.catalog.twins import with_twins_merged
-from shunter.compile.saved_calibration import as_calibrated, calibrated_id, choose_gate
+from shunter.compile.saved_calibration import choose_gate
 from shunter.encoders.prepare import prepare_encoder
 from shunter.encoders.protocol import Encoder, Vectors
 from shunter.encoders.readable import readable_catalog
@@ -26,7 +26,6 @@ from shunter.training.fit import FittedFuzzy, fit_fuzzy, fit_traffic_folds
 log = logging.getLogger(__name__)
 
 _ESTIMATE = "estimate.json"
-_FITTING_PACKAGES = ("compile", "training", "encoders", "layers/fuzzy", "reading")
 
 
 def load_router(folder: str | Path) -> Router:
@@ -59,9 +58,8 @@ def compile_catalog(catalog: Catalog, settings: Settings) -> Bundle:
     """Return the bundle to serve. Only what changed since the last time is embedded, fitted or indexed again."""
     encoder = prepare_encoder(catalog, settings)
     fitted = _fit_once(catalog, encoder, settings)
-    encoder_id = calibrated_id(catalog, encoder, settings)
-    parts = {**as_calibrated(catalog, fitted.parts, encoder_id), **index_parts(catalog, encoder, settings)}
-    return _assemble(catalog, encoder, parts, choose_gate(catalog, fitted, encoder_id, saved=True))
+    parts = {**fitted.parts, **index_parts(catalog, encoder, settings)}
+    return _assemble(catalog, encoder, parts, choose_gate(catalog, fitted, encoder.id, saved=True))
 
 
 def compile_trial(catalog: Catalog, settings: Settings) -> Bundle:
@@ -123,7 +121,7 @@ def _fit(catalog: Catalog, encoder: Encoder, settings: Settings) -> Parts:
 
 @cache
 def _source_digest() -> bytes:
-    """Return a hash of the source code that fitting depends on, so that changed code never reuses a cached fit."""
-    package = Path(__file__).parents[1]
-    files = sorted([*(path for name in _FITTING_PACKAGES for path in package.glob(f"{name}/*.*")), package / "text.py"])
-    return digest(b"".join(path.read_bytes() for path in files if "__pycache__" not in path.parts)).encode()
+    """Return a hash of all of Shunter's files, so that changed code never reuses a cached fit."""
+    paths = sorted(Path(__file__).parents[1].rglob("*"))
+    files = [path for path in paths if path.is_file() and path.suffix != ".pyc"]
+    return digest(b"".join(path.read_bytes() for path in files)).encode()

@@ -6,23 +6,20 @@ from typing import Literal
 
 import orjson
 
-from shunter.bundle.parts import Parts, digest
+from shunter.bundle.parts import digest
 from shunter.catalog.model import Catalog, FixedGate
-from shunter.encoders.identity import assumed_original, weights_of
-from shunter.encoders.prepare import encoder_source, prepare_encoder
-from shunter.encoders.protocol import Encoder
-from shunter.encoders.vector_store import example_vectors
+from shunter.encoders.prepare import prepare_encoder
 from shunter.errors import CatalogError, InvalidMessage
-from shunter.layers.fuzzy.matcher import EXITS
 from shunter.layers.gate import RENEW, Gate
-from shunter.messages import adapter, from_json
+from shunter.messages import adapter, from_json, to_json
+from shunter.migrations.calibration import upgrade_calibration
 from shunter.settings import Settings
 from shunter.training.catalog_rows import fitting_methods
 from shunter.training.fit import FittedFuzzy
 
 CALIBRATION_FILE = "calibration.json"
 # Raise it with any change that can send a request to another scene: it voids the certificates of earlier releases.
-# tests/compile/test_saved_calibration.py pins some decisions, so that such a change does not pass unnoticed.
+# tests/compile/pinned_verdicts.py notices such a change, and raises it.
 SCORING_VERSION = 1
 # When keyword analysis names the same scene as the fuzzy layer, the cut-off is multiplied by this.
 AGREEMENT_SHARE = 0.9
@@ -42,13 +39,11 @@ class Basis:
 class SavedCalibration:
     """The content of calibration.json: the gate that `calibrate` fitted, and what it was measured on.
 
-    `early_exits` is false in a file of the first release, which had none.
     `traffic_confidences` are quantiles of the confidence on the traffic that labelled rows were picked from, if any.
     """
 
-    format: Literal[1] = 1
+    format: Literal[2] = 2
     basis: Basis
-    early_exits: bool = False
     gate: Gate
     traffic_confidences: tuple[float, ...] = ()
 
@@ -84,14 +79,6 @@ def choose_gate(catalog: Catalog, fitted: FittedFuzzy, encoder_id: str, saved: b
     return replace(estimated, llm=ban, warning=warning)
 
 
-def as_calibrated(catalog: Catalog, parts: Parts, encoder_id: str) -> Parts:
-    """Return the fuzzy layer's parts without the early exits, if a valid calibration was measured without them."""
-    calibration = _load(catalog.folder) if EXITS[0] in parts else None
-    if calibration is None or calibration.early_exits or _lapse(calibration, catalog, encoder_id):
-        return parts
-    return {name: part for name, part in parts.items() if name not in EXITS}
-
-
 def _outlasts_edits(calibration: SavedCalibration, estimated: Gate, encoder_id: str) -> bool:
     """Return whether a lapsed gate was set on picked rows that are all still there, within today's budget.
 
@@ -122,37 +109,20 @@ def lapse_warning(catalog: Catalog, settings: Settings) -> str | None:
     calibration = _load(catalog.folder) if catalog.config.gate == "calibrated" else None
     if calibration is None:
         return None
-    return _lapse(calibration, catalog, calibrated_id(catalog, prepare_encoder(catalog, settings), settings))
-
-
-def calibrated_id(catalog: Catalog, encoder: Encoder, settings: Settings) -> str:
-    """Return the encoder's id in the form to compare with the catalogue's saved calibration.
-
-    The first release recorded only the weights. That stands for a model from the hub, whose settings are not the
-    user's to edit. It stands for a model in a folder if the vectors of the examples show no change since.
-    """
-    calibration = _load(catalog.folder) if catalog.config.gate == "calibrated" else None
-    weights = weights_of(encoder.id)
-    if calibration is None or calibration.basis.encoder != weights or weights == encoder.id:
-        return encoder.id
-    if Path(encoder_source(catalog)).is_dir():
-        original = example_vectors(catalog, encoder, settings).original_encoder()
-    else:
-        original = assumed_original(encoder.id)
-    return weights if original == encoder.id else encoder.id
+    return _lapse(calibration, catalog, prepare_encoder(catalog, settings).id)
 
 
 def calibration_json(catalog: Catalog, encoder_id: str, gate: Gate, traffic_confidences: tuple[float, ...] = ()) -> str:
     """Return the text of a calibration.json that ties the gate to this catalogue and encoder."""
     calibration = SavedCalibration(
-        basis=_basis(catalog, encoder_id), early_exits=True, gate=gate, traffic_confidences=traffic_confidences
+        basis=_basis(catalog, encoder_id), gate=gate, traffic_confidences=traffic_confidences
     )
     return adapter(SavedCalibration).dump_json(calibration, indent=2).decode() + "\n"
 
 
 def _basis(catalog: Catalog, encoder_id: str) -> Basis:
     """Hash the settings that affect which scene is chosen. Queues, budgets and the like do not, and are left out."""
-    # Keys that the first release lacked count only where they are set, so that its calibrations stay valid.
+    # A key that is added counts only where it is set, so that earlier calibrations stay valid.
     added = {key for key in ("layers",) if getattr(catalog.config, key)}
     deciding = catalog.model_dump(
         mode="json",
@@ -176,7 +146,8 @@ def _load(folder: Path) -> SavedCalibration | None:
     if not path.exists():
         return None
     try:
-        return from_json(SavedCalibration, path.read_bytes(), str(path))
+        stored = from_json(dict, path.read_bytes(), str(path))
+        return from_json(SavedCalibration, to_json(upgrade_calibration(stored)), str(path))
     except InvalidMessage as error:
         raise CatalogError(f"{error}. This release cannot read the file. {RENEW}") from None
 

@@ -1,6 +1,6 @@
 """The identity of an encoder, which keys the caches of its vectors and the certificates measured with it.
 
-An id reads `WEIGHTS-SETTINGS-FORMAT`. The first release's ids were `WEIGHTS` alone.
+An id reads `WEIGHTS-SETTINGS-FORMAT`.
 """
 
 import hashlib
@@ -17,7 +17,6 @@ from shunter.messages import from_json
 
 # Raise it when the exported graph changes. Every export is then made again, and every certificate lapses.
 EXPORT_FORMAT = 2
-_FIRST_RELEASE_FORMAT = 2
 
 # The weights and settings of the documented models as their authors publish them. A test computes them again.
 _PUBLISHED = {
@@ -56,18 +55,8 @@ def encoder_id(source: str, exported: Parts, model: Callable[[], Any]) -> str:
 
 
 def weights_of(id: str) -> str:
-    """Return the part of an id that names the weights, which is all that the first release recorded."""
+    """Return the part of an id that names the weights."""
     return id.partition("-")[0]
-
-
-def assumed_original(id: str) -> str:
-    """Return the id that these weights presumably had under the first release, where nothing shows it.
-
-    A documented model is taken to have had its published settings, and any other model the settings it has now.
-    """
-    weights, _, rest = id.partition("-")
-    settings = dict(_PUBLISHED.values()).get(weights, rest.partition("-")[0])
-    return f"{weights}-{settings}-{_FIRST_RELEASE_FORMAT}"
 
 
 def source_key(source: str, device: str) -> str:

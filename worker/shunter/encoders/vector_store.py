@@ -1,7 +1,6 @@
 """Texts and their vectors in Chroma, so that only new texts are embedded."""
 
 import logging
-import math
 import shutil
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -16,7 +15,7 @@ from filelock import FileLock
 
 from shunter.bundle.parts import digest
 from shunter.catalog.model import Catalog
-from shunter.encoders.identity import assumed_original, weights_of
+from shunter.encoders.identity import weights_of
 from shunter.encoders.index_padding import blank_padding
 from shunter.encoders.protocol import Encoder, Vectors
 from shunter.encoders.split_encoder import FirstHalf, SplitEncoder
@@ -30,14 +29,11 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 FORMAT = 1
-# Chroma takes at most 5,461 rows a call. Fewer keep the progress bar moving and save an interrupted run's work.
+# Chroma takes at most 5,461 rows a call. Fewer keep the progress bar moving.
 _ROWS_PER_CALL = 500
 # Vectors have unit length, so the inner product is the cosine, and Chroma stores them unchanged.
 _OPTIONS = {"configuration": {"hnsw": {"space": "ip"}}, "embedding_function": None}
 _KINDS_WITH_REQUESTS = (f"shunter{FORMAT}-prototypes-", f"shunter{FORMAT}-traffic-")
-_SPOT_CHECKS = 32
-# Processors round the int8 encoder differently, but by less than this. Another pooling or prompt gives under 0.95.
-_SAME_COSINE = 0.99
 
 
 class _Damaged(ShunterError):
@@ -98,11 +94,10 @@ class VectorStore:
             try:
                 with self._client() as client:
                     yield client
-            except (ShunterError, KeyboardInterrupt, SystemExit):
+            except (ShunterError, KeyboardInterrupt, SystemExit, MemoryError):
                 raise
-            except (
-                BaseException
-            ) as error:  # A damaged file gives errors of many types, and Rust's panic is no Exception.
+            # A damaged file gives errors of many types, and Rust's panic is no Exception.
+            except BaseException as error:
                 raise self._discard(error) from error
             finally:
                 blank_padding(self._folder, opened)
@@ -141,15 +136,6 @@ class Collection:
         known = _healing(lambda: self._vectors(wanted))
         return np.array([known[_id(text)] for text in texts], np.float32).reshape(-1, self._encoder.dimension)
 
-    def original_encoder(self) -> str:
-        """Return the id that the encoder's weights had when they first filled this collection, or "" if unknown."""
-
-        def read() -> str:
-            with self._open() as rows:
-                return str(rows.metadata["original"])
-
-        return _healing(read)
-
     def keep_only(self, texts: Iterable[str]) -> None:
         """Delete every stored text that is not among these."""
         kept = set(map(_id, texts))
@@ -178,38 +164,32 @@ class Collection:
             for ids in _chunks(list(wanted)):
                 found = rows.get(ids, include=["embeddings"])
                 known.update(zip(found["ids"], found["embeddings"].astype(np.float32), strict=True))
-            missing = sorted(wanted.keys() - known.keys(), key=lambda id_: (len(wanted[id_]), id_))
-            for ids in progress(_chunks(missing), f"Embedding {len(missing):,} texts"):
-                documents = [wanted[id_] for id_ in ids]
-                vectors = self._encoder.encode(documents)
-                rows.upsert(ids, vectors, documents=documents)
-                known.update(zip(ids, vectors, strict=True))
-        return known
+        missing = sorted(wanted.keys() - known.keys(), key=lambda id_: (len(wanted[id_]), id_))
+        return known | self._encode_and_store({id_: wanted[id_] for id_ in missing})
+
+    def _encode_and_store(self, texts: dict[str, str]) -> dict[str, Any]:
+        """Encode while the database is closed, since any error while it is open is taken for damage."""
+        encoded: dict[str, Any] = {}
+        try:
+            for ids in progress(_chunks(list(texts)), f"Embedding {len(texts):,} texts"):
+                encoded.update(zip(ids, self._encoder.encode([texts[id_] for id_ in ids]), strict=True))
+        finally:  # An interrupted run keeps its work.
+            if encoded:
+                with self._open() as rows:
+                    for ids in _chunks(list(encoded)):
+                        rows.upsert(ids, [encoded[id_] for id_ in ids], documents=[texts[id_] for id_ in ids])
+        return encoded
 
     @contextmanager
     def _open(self) -> Iterator[Any]:
-        """Open the Chroma collection, and empty it if its vectors come from an encoder of another id."""
-        id = self._encoder.id
+        """Open the Chroma collection, and empty it unless its vectors are known to come from this encoder."""
+        options = {"metadata": {"encoder": self._encoder.id}, **_OPTIONS}
         with self._store.open() as client:
-            rows = client.get_or_create_collection(self._name, **_OPTIONS)
-            labels = rows.metadata or self._label(rows)
-            if labels["encoder"] != id:
+            rows = client.get_or_create_collection(self._name, **options)
+            if (rows.metadata or {}).get("encoder") != self._encoder.id:
                 client.delete_collection(self._name)
-                rows = client.create_collection(self._name, metadata={**labels, "encoder": id}, **_OPTIONS)
+                rows = client.create_collection(self._name, **options)
             yield rows
-
-    def _label(self, rows: Any) -> dict[str, str]:
-        """Record which encoder a collection belongs to. The first release did not, so its vectors are spot-checked."""
-        labels = {"encoder": self._encoder.id, "original": assumed_original(self._encoder.id)}
-        if texts := sorted(_column(rows, "documents"), key=len, reverse=True):
-            # The longest texts come first, since only they show a change of the model's length limit.
-            sample = texts[:: math.ceil(len(texts) / _SPOT_CHECKS)]
-            stored = rows.get(list(map(_id, sample)), include=["documents", "embeddings"])
-            fresh = self._encoder.encode(stored["documents"])
-            same = (fresh * stored["embeddings"]).sum(axis=1).min() >= _SAME_COSINE
-            labels = dict.fromkeys(labels, self._encoder.id if same else "")
-        rows.modify(metadata=labels)
-        return labels
 
 
 def _healing(use: Callable[[], T]) -> T:

@@ -235,15 +235,3 @@ class PlanRun:
         """
         given_up: dict[StepStatus, StepStatus] = {"waiting": "cancelled", "running": "abandoned"}
         return replace(self, steps=tuple(replace(s, status=given_up.get(s.status, s.status)) for s in self.steps))
-
-
-def upgrade(run: PlanRun) -> PlanRun:
-    """Add the record of the current attempt to each step that version 0.1 sent, which kept no such records."""
-    for state in run.steps:
-        if state.attempt > (state.attempts[-1].number if state.attempts else 0):
-            status: Literal["open", "answered"] = "open" if state.status in ("running", "abandoned") else "answered"
-            attempt = Attempt(
-                state.attempt, state.left, state.due - state.released, taken=state.released, status=status
-            )
-            run = run.updated(replace(state, attempts=(*state.attempts, attempt)))
-    return run

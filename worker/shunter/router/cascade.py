@@ -27,6 +27,7 @@ from shunter.layers.split.layer import SplitLayer
 from shunter.layers.topology import TopologyLayer
 from shunter.llm.chat import Chat
 from shunter.messages import Decision, Request, TopologyName, from_json
+from shunter.migrations.bundle import upgrade_bundle
 from shunter.plugins import load_plugin
 from shunter.router.decision import build_decision
 from shunter.router.local_conversations import LocalConversations
@@ -41,7 +42,7 @@ CATALOG, GATE = "catalog.json", "gate.json"
 def build_layers(bundle: Bundle, catalog: Catalog, chat: Chat | None, cache_size: int = CACHE_SIZE) -> list[Layer]:
     """Return the layers in the order in which they run. The fuzzy layer caches `cache_size` texts."""
     encoder = shared_encoder(bundle)
-    matcher = FuzzyMatcher(bundle.parts, catalog, encoder)
+    matcher = FuzzyMatcher(bundle.parts, encoder)
     layers: list[Layer] = []
 
     def add(place: str, layer: Layer | None) -> None:
@@ -94,6 +95,7 @@ class Router:
         stopwatch: Stopwatch | None = None,
         conversation_ttl: float = CONVERSATION_TTL,
     ) -> None:
+        bundle = Bundle(bundle.digests, upgrade_bundle(bundle.parts))
         self.version = bundle.version
         self.catalog = from_json(Catalog, bundle.parts[CATALOG], "catalogue")
         self.gate = load_gate(bundle, chat)

@@ -8,8 +8,9 @@ from typing import Any
 from redis import Redis
 
 from shunter.messages import Artifact, from_json
+from shunter.migrations.plan import upgrade_plan
 from shunter.plans.artifacts import is_reference, with_contents
-from shunter.plans.state import PlanRun, upgrade
+from shunter.plans.state import PlanRun
 from shunter.transport.keys import Keys
 
 _PAGE = 1000
@@ -17,7 +18,7 @@ _PAGE = 1000
 
 def parse_plan(stored: bytes) -> PlanRun:
     """Return the plan that this or an earlier release stored. Raises InvalidMessage if it is damaged."""
-    return upgrade(from_json(PlanRun, stored, "plan"))
+    return from_json(PlanRun, upgrade_plan(stored), "plan")
 
 
 def load_plan(redis: Redis, keys: Keys, plan_id: str) -> tuple[PlanRun, str] | None:

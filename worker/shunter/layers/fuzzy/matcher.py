@@ -9,7 +9,6 @@ import orjson
 from numpy.typing import NDArray
 
 from shunter.bundle.parts import Parts, digest, unpack_arrays
-from shunter.catalog.model import Catalog
 from shunter.encoders.protocol import Encoder, Vectors
 from shunter.encoders.split_encoder import SplitEncoder, pool
 from shunter.layers.findings import FuzzyMatch
@@ -27,7 +26,6 @@ from shunter.layers.fuzzy.head import (
 )
 from shunter.layers.fuzzy.long_text import LongTextFeatures
 from shunter.messages import Candidate
-from shunter.text import clean
 
 NAMES, EXAMPLES, FEATURES, TOKENS, FULL, QUICK, LABELLED = (
     f"fuzzy/{name}" for name in ("names.json", "examples", "features", "tokens", "full", "quick", "labelled")
@@ -54,10 +52,9 @@ class FuzzyMatcher:
         fits: Says whether all of a text is read.
     """
 
-    def __init__(self, parts: Parts, catalog: Catalog, encoder: Encoder) -> None:
+    def __init__(self, parts: Parts, encoder: Encoder) -> None:
         self._encoder = encoder
-        self._scenes, texts = orjson.loads(parts[NAMES])
-        self._texts = _without_learned(texts, catalog)
+        self._scenes, self._texts = orjson.loads(parts[NAMES])
         self._quotable = np.array([text is not None for text in self._texts], bool)
         self._full, self._quick = _unpack(parts, FULL), _unpack(parts, QUICK)
         self._token_exit, self._half_exit = (_unpack(parts, name) if self._quick else {} for name in EXITS)
@@ -190,17 +187,6 @@ class FuzzyMatcher:
 def _shared_table(data: bytes, shape: tuple[int, ...]) -> NDArray[np.int8]:
     """Return the token embeddings, reusing another matcher's copy. Catalogues with one encoder have the same 12 MB."""
     return _tables.setdefault((digest(data), shape), np.frombuffer(data, np.int8).reshape(shape))
-
-
-def _without_learned(texts: list[str | None], catalog: Catalog) -> list[str | None]:
-    """Replace the texts of learned rows with None, since they are other people's requests and must not be quoted.
-
-    Only a bundle of the first release holds them.
-    """
-    learned = {clean(row.text) for row in catalog.learned}
-    if learned:
-        learned -= {clean(text) for scene in catalog.scenes for text in scene.examples}
-    return [None if text in learned else text for text in texts]
 
 
 def _head(arrays: dict[str, Any]) -> Head:
