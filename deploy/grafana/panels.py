@@ -85,7 +85,11 @@ KEEPING_UP = (
         "Workers",
         "Those that are consuming, and how many hold each bundle. A swap shows as one line replacing another.",
         "short",
-        {"ready": "sum(shunter_ready)", "bundle {{version}}": "sum by (version) (shunter_bundle_info)"},
+        {
+            "ready": "sum(shunter_ready)",
+            "outdated": "sum(max by (worker) (shunter_worker_outdated))",
+            "bundle {{version}}": "sum by (version) (shunter_bundle_info)",
+        },
     ),
     percentiles("Time in the queue", "From XADD until a worker read the request.", "shunter_queue_wait_seconds"),
     counted("Dead letters by cause", "`shunter dead list` gives each error.", "shunter_dead_letters_total", "cause"),

@@ -45,6 +45,7 @@ MAY_BE_ZERO = {
     "backlog",
     "running",
     "overdue",
+    "outdated",
     "Redis errors",
     "{{queue}} waiting",
     "{{queue}} oldest",

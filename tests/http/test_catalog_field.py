@@ -1,5 +1,6 @@
 from shunter.transport.conversation_store import ConversationStore
 from shunter.transport.keys import Keys
+from tests.serving.inline import QUOTE, drain
 
 
 def test_a_request_and_a_hold_name_their_catalogue(http, redis):
@@ -12,3 +13,13 @@ def test_a_request_and_a_hold_name_their_catalogue(http, redis):
     assert store.load("c").hold == b"billing"
     http.post("/v1/conversations/c/release", json={"catalog": "acme"})
     assert store.load("c").hold is None
+
+
+def test_the_location_of_a_request_never_leads_to_another_catalogues_decision(http, redis, router, settings):
+    def send(catalog):
+        return http.post("/v1/requests", json={"id": "1", "text": QUOTE, "catalog": catalog}).headers["location"]
+
+    first, second = send("acme"), send("globex")
+    drain(router, settings)
+    assert http.get(first).json()["catalog_name"] == "acme"
+    assert "id_conflict" in http.get(second).json()["detail"]

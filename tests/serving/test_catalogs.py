@@ -260,3 +260,18 @@ def test_a_worker_follows_the_commands_and_sends_to_each_catalogues_own_url(
     for command in (("send", QUOTE), ("rollback",), ("audit",), ("learn", "--catalog", logistics.folder)):
         refused = cli(*command, "--name", "acme")
         assert (refused.code, "unknown catalogue 'acme'" in refused.err) == (2, True)
+
+
+def test_one_catalogues_id_finds_neither_the_decision_nor_the_plan_of_another(catalogs, redis, settings):
+    catalogs.poll()
+    with serving(catalogs, redis, settings), Client() as acme, Client() as unnamed, Client() as reader:
+        acme.wait(acme.submit(FLIGHT, id="1", catalog="acme"))
+        unnamed.submit(FLIGHT, id="1")
+        for look in (unnamed.wait, unnamed.plan, unnamed.wait_plan, unnamed.cancel):
+            with pytest.raises(DeadLettered, match="id_conflict"):
+                look("1")
+        for look in (reader.wait, reader.decision, reader.plan, reader.wait_plan):
+            with pytest.raises(DeadLettered, match="id_conflict"):
+                look("1", catalog="")
+        assert reader.wait("1", catalog="acme").catalog_name == "acme"
+        assert reader.plan("1", catalog="acme").status == "running"

@@ -2,7 +2,7 @@
 
 import json
 
-from shunter.transport.urgent_first import UrgentFirstReader
+from shunter.transport.fair_reader import FairReader
 from tests.deliveries.catalogs import delivering
 from tests.serving.inline import QUOTE, STREAM, delivered, drain
 
@@ -21,7 +21,7 @@ def names(entries):
 def test_urgent_requests_are_read_first_from_deep_in_a_backlog_by_one_worker_each(redis):
     send(redis, "n", 7000)
     send(redis, "U", 10, priority="HIGH")
-    first, second = (UrgentFirstReader(redis, STREAM, name).read(10, wait=False) for name in "ab")
+    first, second = (FairReader(redis, STREAM, name).read(10, wait=False) for name in "ab")
     assert names(first) == [*(f"U{number}" for number in range(8)), "n0", "n1"]
     assert names(second) == ["U8", "U9", *(f"n{number}" for number in range(2, 10))]
 
@@ -29,8 +29,8 @@ def test_urgent_requests_are_read_first_from_deep_in_a_backlog_by_one_worker_eac
 def test_an_urgent_request_whose_worker_died_is_reclaimed_like_any_other(redis):
     send(redis, "n", 10)
     send(redis, "U", 1, priority="high")
-    UrgentFirstReader(redis, STREAM, "dead").read(2, wait=False)
-    assert names(UrgentFirstReader(redis, STREAM, "heir").claim(0, 10)) == ["n0", "U0"]
+    FairReader(redis, STREAM, "dead").read(2, wait=False)
+    assert names(FairReader(redis, STREAM, "heir").claim(0, 10)[0]) == ["n0", "U0"]
 
 
 def test_each_request_is_delivered_once_and_the_urgent_ones_first(bundle, settings, redis):

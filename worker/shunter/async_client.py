@@ -26,7 +26,7 @@ _Method = Callable[Concatenate["AsyncClient", P], Coroutine[Any, Any, T]]
 
 # Each thread makes one short call at a time, on a connection of its own.
 _THREADS = 4
-# Workers of version 0.1 wake nobody, so a waiter also looks after this many seconds of silence.
+# A wake-up can be lost, so a waiter also looks after this many seconds of silence.
 _RECHECK_SECONDS = 10
 
 
@@ -130,12 +130,12 @@ class AsyncClient:
         return AsyncAnswerStream(reader, timeout, self._wakeups, self._call)
 
     @_like(Client.wait)
-    async def wait(self, id: str, timeout: float = 60) -> Decision:
-        return await self._wait(self._client._for_decision(id), timeout)
+    async def wait(self, id: str, timeout: float = 60, *, catalog: str | None = None) -> Decision:
+        return await self._wait(self._client._for_decision(id, catalog), timeout)
 
     @_like(Client.wait_plan)
-    async def wait_plan(self, id: str, timeout: float = 600) -> PlanRun:
-        return await self._wait(self._client._for_plan(id), timeout)
+    async def wait_plan(self, id: str, timeout: float = 600, *, catalog: str | None = None) -> PlanRun:
+        return await self._wait(self._client._for_plan(id, catalog), timeout)
 
     decision = _on_a_thread(Client.decision)
     plan = _on_a_thread(Client.plan)

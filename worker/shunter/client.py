@@ -4,6 +4,7 @@ from collections import OrderedDict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Generic, Self, TypeVar
 from uuid import uuid4
 
@@ -220,12 +221,13 @@ class Client:
         """
         return AnswerStream(self._answer_reader(id, catalog, after), timeout, self._waits)
 
-    def wait(self, id: str, timeout: float = 60) -> Decision:
+    def wait(self, id: str, timeout: float = 60, *, catalog: str | None = None) -> Decision:
         """Wait for a request's decision.
 
         Args:
             id: The request's id.
             timeout: The most seconds to wait.
+            catalog: The name of the catalogue that it was sent to, or `""` for the unnamed one. Default: any.
 
         Returns:
             The decision.
@@ -235,14 +237,15 @@ class Client:
             DeadLettered: The request could not be decided or delivered.
             ShunterError: The decision is older than `SHUNTER_DECISION_TTL`.
         """
-        return self._wait(self._for_decision(id), timeout)
+        return self._wait(self._for_decision(id, catalog), timeout)
 
-    def wait_plan(self, id: str, timeout: float = 600) -> PlanRun:
+    def wait_plan(self, id: str, timeout: float = 600, *, catalog: str | None = None) -> PlanRun:
         """Wait for a request's plan to end.
 
         Args:
             id: The request's id.
             timeout: The most seconds to wait.
+            catalog: The name of the catalogue that it was sent to, or `""` for the unnamed one. Default: any.
 
         Returns:
             The plan, with its `status`, `cause`, `spent` and `steps`.
@@ -253,13 +256,14 @@ class Client:
             UnknownRequest: The plan ended more than `SHUNTER_PLAN_TTL` ago. The message says how, if that is known.
             ShunterError: The request has no plan.
         """
-        return self._wait(self._for_plan(id), timeout)
+        return self._wait(self._for_plan(id, catalog), timeout)
 
-    def decision(self, id: str) -> Decision | None:
+    def decision(self, id: str, *, catalog: str | None = None) -> Decision | None:
         """Look up a request's decision without waiting.
 
         Args:
             id: The request's id.
+            catalog: The name of the catalogue that it was sent to, or `""` for the unnamed one. Default: any.
 
         Returns:
             The decision, or None if there is none yet.
@@ -269,27 +273,29 @@ class Client:
             ShunterError: The decision is older than `SHUNTER_DECISION_TTL`.
         """
         decision, death, claim = self._redis.mget(self._keys.outcome(id), self._keys.death(id), self._keys.claim(id))
-        if claim and claim.decode() != self._digests.get(id, claim.decode()):
-            raise DeadLettered(f"request {id!r} is a dead letter (id_conflict: that id belongs to another request)")
+        self._check_claim(id, claim)
         if decision:
-            return from_json(Decision, decision, "decision")
+            found = from_json(Decision, decision, "decision")
+            _check_catalog(found, catalog)
+            return found
         if death:
             raise DeadLettered(f"request {id!r} is a dead letter ({death.decode()})")
         if claim:
             raise UnknownRequest(f"request {id!r} was delivered, but its decision is past SHUNTER_DECISION_TTL")
         return None
 
-    def plan(self, id: str) -> PlanRun | None:
+    def plan(self, id: str, *, catalog: str | None = None) -> PlanRun | None:
         """Look up a request's plan without waiting.
 
         Args:
             id: The request's id.
+            catalog: The name of the catalogue that it was sent to, or `""` for the unnamed one. Default: any.
 
         Returns:
             The plan as it stands, or None if the request has none or it has expired.
         """
-        stored = load_plan(self._redis, self._keys, id)
-        return with_artifacts(self._redis, self._keys, stored[0]) if stored else None
+        run = self._own_plan(id, catalog)
+        return with_artifacts(self._redis, self._keys, run) if run else None
 
     def plans(self, limit: int = 100) -> list[PlanRun]:
         """List the plans that are running or await approval.
@@ -453,13 +459,13 @@ class Client:
     def _conversations(self, catalog: str | None) -> ConversationStore:
         return ConversationStore(self._redis, Keys(self._keys.prefix, check_catalog_name(catalog) if catalog else None))
 
-    def _for_decision(self, id: str) -> Wait[Decision]:
+    def _for_decision(self, id: str, catalog: str | None) -> Wait[Decision]:
         keys = [self._keys.claim(id), self._keys.death(id)]
-        return Wait(lambda: self.decision(id), keys, f"no decision for {id!r}")
+        return Wait(lambda: self.decision(id, catalog=catalog), keys, f"no decision for {id!r}")
 
-    def _for_plan(self, id: str) -> Wait[PlanRun]:
+    def _for_plan(self, id: str, catalog: str | None) -> Wait[PlanRun]:
         keys = [self._keys.claim(id), self._keys.death(id), self._keys.plan(id)]
-        return Wait(lambda: self._ended_plan(id), keys, f"the plan of {id!r} did not end")
+        return Wait(lambda: self._ended_plan(id, catalog), keys, f"the plan of {id!r} did not end")
 
     def _wait(self, wait: Wait[T], timeout: float) -> T:
         with closing(self._waits.changes(wait.keys, timeout)) as changes:
@@ -470,22 +476,44 @@ class Client:
         raise wait.timed_out(timeout)
 
     def _answer_reader(self, id: str, catalog: str | None, after: str | None = None) -> AnswerReader:
-        return AnswerReader(self._redis, Keys(self._keys.prefix, catalog or None), id, after, lambda: self.decision(id))
+        return AnswerReader(
+            self._redis,
+            Keys(self._keys.prefix, catalog or None),
+            id,
+            after,
+            partial(self.decision, id, catalog=catalog or ""),
+        )
 
-    def _ended_plan(self, id: str) -> PlanRun | None:
+    def _ended_plan(self, id: str, catalog: str | None) -> PlanRun | None:
         """Return the request's plan if it has ended, or None if it is yet to. Raises as `wait_plan` does."""
-        stored = load_plan(self._redis, self._keys, id)
-        if stored is None:
+        run = self._own_plan(id, catalog)
+        if run is None:
             try:
-                if (decision := self.decision(id)) is None:
+                decision = self.decision(id, catalog=catalog)
+                if decision is None:
                     return None
             except UnknownRequest:
                 decision = None
             # The request may have been decided between the two reads.
-            stored = load_plan(self._redis, self._keys, id)
-            if stored is None:
+            run = self._own_plan(id, catalog)
+            if run is None:
                 raise self._why_no_plan(id, decision)
-        return with_artifacts(self._redis, self._keys, stored[0]) if stored[0].ended else None
+        return with_artifacts(self._redis, self._keys, run) if run.ended else None
+
+    def _own_plan(self, id: str, catalog: str | None) -> PlanRun | None:
+        """Return the stored plan with this id, if any. Raises DeadLettered if it is another request's."""
+        stored = load_plan(self._redis, self._keys, id)
+        if stored is None:
+            return None
+        if id in self._digests:
+            self._check_claim(id, self._redis.get(self._keys.claim(id)))
+        _check_catalog(stored[0].decision, catalog)
+        return stored[0]
+
+    def _check_claim(self, id: str, claim: bytes | None) -> None:
+        """Raise DeadLettered if this client submitted the id, but another request was decided under it."""
+        if claim and claim.decode() != self._digests.get(id, claim.decode()):
+            raise _id_conflict(id)
 
     def _why_no_plan(self, id: str, decision: Decision | None) -> ShunterError:
         if decision and not decision.plan:
@@ -497,9 +525,18 @@ class Client:
         return UnknownRequest(f"request {id!r} was decided, but any plan that it had has expired; see SHUNTER_PLAN_TTL")
 
     def _await_own_request(self, id: str) -> None:
-        if id in self._digests and not self._redis.exists(self._keys.plan(id)):
+        if id in self._digests and not self._own_plan(id, None):
             with suppress(WaitTimeout, UnknownRequest):
                 self.wait(id, _DECISION_SECONDS)
+
+
+def _check_catalog(decision: Decision, catalog: str | None) -> None:
+    if catalog is not None and catalog != (decision.catalog_name or ""):
+        raise _id_conflict(decision.id)
+
+
+def _id_conflict(id: str) -> DeadLettered:
+    return DeadLettered(f"request {id!r} is a dead letter (id_conflict: that id belongs to another request)")
 
 
 def asking(text: str, id: str | None = None, **fields: Any) -> Request:

@@ -11,7 +11,7 @@ DELIVERY_KEYS = ("task", "kwargs", "global_keyprefix", "broker", "exchange", "ur
 def omitted_when_unset(default: Any = None, **constraints: Any) -> Any:
     """Return a field that is not serialised while it has its default.
 
-    Older catalogues then keep their digests, and clients of version 0.1, which refuse unknown keys, can read a plan.
+    Older catalogues then keep their digests, and so their calibrations.
     """
     return Field(default, exclude_if=lambda value: value == default, **constraints)
 

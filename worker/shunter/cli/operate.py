@@ -19,7 +19,7 @@ from shunter.transport.failed_messages import replay_failed
 from shunter.transport.keys import Keys
 
 commands = typer.Typer()
-dead = typer.Typer(help="List and replay dead letters.")
+dead = typer.Typer(help="List, replay and delete dead letters.")
 commands.add_typer(dead, name="dead")
 
 Cause = Annotated[str | None, typer.Option(help="Only dead letters with this cause.")]
@@ -85,6 +85,23 @@ def replay(
     if ids and not replayed:
         raise ShunterError("no dead letter has such an id; `shunter dead list` shows them")
     out.print(f"Replayed {replayed:,}.")
+
+
+@dead.command()
+def delete(
+    ids: Annotated[list[str] | None, typer.Argument(help="The ids that `dead list` shows.")] = None,
+    cause: Cause = None,
+    everything: Annotated[bool, typer.Option("--all", help="Delete every dead letter.")] = False,
+    redis_url: RedisUrl = None,
+) -> None:
+    """Delete dead letters that will never be replayed."""
+    if not (ids or cause or everything):
+        raise ShunterError("say which dead letters to delete: give their ids, --cause or --all")
+    letters = _dead_letters(redis_url)
+    deleted = letters.delete(_matching(letters.oldest_first(), cause, ids or []))
+    if ids and not deleted:
+        raise ShunterError("no dead letter has such an id; `shunter dead list` shows them")
+    out.print(f"Deleted {deleted:,}.")
 
 
 def _show_deployment(redis_url: str | None, as_json: bool) -> None:

@@ -139,16 +139,20 @@ async def submit_requests(http: HttpRequest) -> Response:
     accepted = [Accepted(request.id) for request in submission.requests]
     if submission.is_list:
         return _answer(accepted, 202)
-    return _answer(accepted[0], 202, {"Location": f"/v1/decisions/{quote(accepted[0].id, safe='')}"})
+    [request] = submission.requests
+    location = f"/v1/decisions/{quote(request.id, safe='')}"
+    if request.catalog:
+        location += f"?catalog={quote(request.catalog)}"
+    return _answer(accepted[0], 202, {"Location": location})
 
 
 @router.get("/decisions/{id:path}", **describe(answers={200: ("The decision.", Decision)}, parameters=[WAIT]))
-async def get_decision(http: HttpRequest, id: str) -> Response:
+async def get_decision(http: HttpRequest, id: str, catalog: str | None = None) -> Response:
     """Get a request's decision. 404 means that there is none yet, and 410 that it has expired."""
     wait = _wait(http)
     try:
         async with _time_limit(wait):
-            return _answer(await _decision(http, id, wait))
+            return _answer(await _decision(http, id, wait, catalog))
     except WaitTimeout:
         raise UnknownRequest(f"there is no decision for {id[:300]!r}; the request may still be waiting") from None
 
@@ -161,15 +165,15 @@ async def list_plans(http: HttpRequest, limit: Annotated[int, Query(ge=1, le=100
 
 
 @router.get("/plans/{id:path}", **describe(answers=_PLAN, parameters=[WAIT]))
-async def get_plan(http: HttpRequest, id: str) -> Response:
+async def get_plan(http: HttpRequest, id: str, catalog: str | None = None) -> Response:
     """Get a request's plan. With `wait`, the answer comes as soon as the plan ends."""
     wait = _wait(http)
     async with _time_limit(wait):
         try:
             with metrics.WAITING.track_inprogress():
-                return _plan_answer(await _client(http).wait_plan(id, wait))
+                return _plan_answer(await _client(http).wait_plan(id, wait, catalog=catalog))
         except WaitTimeout:
-            if run := await _client(http).plan(id):
+            if run := await _client(http).plan(id, catalog=catalog):
                 return _plan_answer(run)
             raise UnknownRequest(f"there is no plan for {id[:300]!r}; the request may still be waiting") from None
         except DeadLettered:
@@ -276,10 +280,10 @@ async def _decisions(http: HttpRequest, submission: Submission, wait: float) -> 
     return _answer(items if submission.is_list else items[0])
 
 
-async def _decision(http: HttpRequest, id: str, wait: float) -> Decision:
+async def _decision(http: HttpRequest, id: str, wait: float, catalog: str | None = None) -> Decision:
     try:
         with metrics.WAITING.track_inprogress():
-            return await _client(http).wait(id, wait)
+            return await _client(http).wait(id, wait, catalog=catalog)
     except UnknownRequest as expired:
         raise HTTPException(410, str(expired)) from None
 

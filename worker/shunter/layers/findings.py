@@ -133,7 +133,7 @@ class RequestState:
 
     def masked_text(self, redact: Redactor) -> str:
         """Return `text` with personal data masked, also data that only the rest of the request shows to be so."""
-        if not redact:
+        if not redact or not self.text:
             return self.text
         return redact.excerpt(self.text, whole_text(self.request.text, self.request.subject))
 

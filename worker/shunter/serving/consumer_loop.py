@@ -15,9 +15,9 @@ from shunter.serving.publisher import Publisher
 from shunter.settings import Settings
 from shunter.transport.connection import connect
 from shunter.transport.crash_counter import MAX_CRASHES, CrashCounter
+from shunter.transport.fair_reader import FairReader
 from shunter.transport.keys import Keys
 from shunter.transport.stream_reader import Entry, StreamReader
-from shunter.transport.urgent_first import UrgentFirstReader
 
 # How often to look for overdue entries, and how many to take at once, so that new entries are not held up.
 _MAINTENANCE_SECONDS = 0.5
@@ -54,7 +54,7 @@ class ConsumerLoop(threading.Thread):
         # No automatic retries: if a read's reply is lost, the loop must know, and read its pending entries again.
         redis = connect(settings, retries=0)
         keys = Keys(settings.prefix)
-        self._reader = (UrgentFirstReader if stream == keys.requests else StreamReader)(redis, stream, consumer)
+        self._reader = (FairReader if stream == keys.requests else StreamReader)(redis, stream, consumer)
         self._crashes = CrashCounter(redis, keys, consumer)
         self._publisher = Publisher(redis, settings)
         self._handler, self._settings, self._stopping = handler, settings, stop
@@ -104,7 +104,7 @@ class ConsumerLoop(threading.Thread):
 
         They are handled one at a time, so that a crash counts against the entry that caused it.
         """
-        entries = self._reader.claim(self._settings.deadline, _CLAIMED_AT_ONCE)
+        entries, more = self._reader.claim(self._settings.deadline, _CLAIMED_AT_ONCE)
         for entry in entries:
             metrics.RECLAIMED.inc()
             with self._crashes.attempt(entry.stream, entry.id) as poison:
@@ -112,7 +112,7 @@ class ConsumerLoop(threading.Thread):
                     self._publisher.dead_letter(entry, "poison", f"{MAX_CRASHES} workers died while handling it")
                 else:
                     self._handle([entry], overdue=True)
-        return len(entries) == _CLAIMED_AT_ONCE
+        return more
 
     def _handle(self, entries: Sequence[Entry], overdue: bool) -> None:
         try:
@@ -135,7 +135,7 @@ def _slices(entries: Sequence[Entry]) -> Iterator[Sequence[Entry]]:
         size = 0
         for entry in group:
             part.append(entry)
-            size += sum(map(len, entry.fields.values()))
+            size += entry.size
             if size >= _SLICE_BYTES or (long and len(part) == _LONG_PER_SLICE):
                 yield part
                 part, size = [], 0

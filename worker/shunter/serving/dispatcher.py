@@ -6,23 +6,28 @@ from collections.abc import Sequence
 
 from redis import Redis
 
-from shunter.deliveries.celery_task import task_message
 from shunter.errors import DeadLettered, InvalidMessage, UnknownCatalog
-from shunter.layers.findings import SlowWork
+from shunter.layers.findings import RequestState, SlowWork, Verdict
 from shunter.messages import Decision, Request, from_json
 from shunter.router import Router
+from shunter.router.decision import build_decision
 from shunter.serving import metrics
 from shunter.serving.catalog_watcher import RouterOf
 from shunter.serving.publisher import Decided, Publisher, Rejected
 from shunter.serving.turn_dispatcher import TurnDispatcher
 from shunter.settings import Settings
 from shunter.transport.crash_counter import MAX_CRASHES, CrashCounter
+from shunter.transport.fleet import Fleet
 from shunter.transport.keys import Keys
+from shunter.transport.slow_tasks import queue_tasks
 from shunter.transport.stream_reader import Entry, find_entry
 from shunter.transport.wire import as_received, read_request
 
 # Slow work must end this share of the deadline early, to publish before another worker claims the entry.
 _PUBLISHING_SHARE = 0.05
+# An overdue request of more bytes may be what stalled its worker. Reading a smaller one takes seconds at worst.
+_RETRIED_BYTES = 32_000
+_OUTLASTED = Verdict("fallback", reason="deadline", detail="it outlasted the deadline, and was not read again")
 
 
 class Dispatcher:
@@ -36,6 +41,7 @@ class Dispatcher:
         self._keys = Keys(settings.prefix)
         self._publisher = Publisher(redis, settings)
         self._crashes = CrashCounter(redis, self._keys, consumer)
+        self._fleet = Fleet(redis, self._keys)
         self._working_seconds = settings.deadline * (1 - _PUBLISHING_SHARE)
         self._turns = TurnDispatcher(
             redis, settings, consumer, self._publisher, self._find_router, self._validate, self._defer
@@ -56,6 +62,8 @@ class Dispatcher:
 
     def _handle_with(self, router: Router, entries: Sequence[Entry], overdue: bool, now: float) -> None:
         valid = self._validate(entries, router)
+        if overdue:
+            valid = [pair for pair in valid if not self._fall_back_unread(router, *pair)]
         turns = [(entry, request) for entry, request in valid if request.conversation]
         valid = [(entry, request) for entry, request in valid if not request.conversation]
         requests = [request for _, request in valid]
@@ -70,6 +78,23 @@ class Dispatcher:
         self._defer(slow, now)
         if turns:
             self._turns.handle(router, turns, now if overdue else None, now)
+
+    def _fall_back_unread(self, router: Router, entry: Entry, request: Request) -> bool:
+        """Send an overdue request to the fallback queue if reading it could stall this worker too. Return whether."""
+        others = self._crashes.others(entry.stream, entry.id)
+        # A worker that took it a whole deadline ago, and still reports, is stuck on it.
+        stuck = any(self._fleet.reported_within(worker, self._working_seconds * 0.75) for worker in others)
+        if entry.size <= _RETRIED_BYTES and not stuck:
+            return False
+        state = RequestState(request, "", verdict=_OUTLASTED, final=True)
+        started = time.perf_counter()
+        if request.conversation:
+            now = time.time()
+            self._turns.handle_read(router, [entry], [state], now, now, started)
+        else:
+            decision = build_decision(state, router.catalog, router.version, started)
+            self._publisher.publish([Decided(entry, request, decision)], router.catalog)
+        return True
 
     def tick(self) -> None:
         self._crashes.clear()
@@ -143,10 +168,8 @@ class Dispatcher:
 
         The entries stay pending, so they are reclaimed if a task is lost, or if urgent ones keep passing it.
         """
-        deadline = taken + self._working_seconds
-        tasks = self._redis.pipeline(transaction=False)
+        by_work: defaultdict[SlowWork, list[Entry]] = defaultdict(list)
         for entry, work in slow:
-            queue = self._keys.task_queue(work)
-            push = tasks.rpush if entry.urgent else tasks.lpush
-            push(queue, task_message(f"shunter.{work}", queue, [entry.id, deadline], {}))
-        tasks.execute(raise_on_error=False)
+            by_work[work].append(entry)
+        for work, entries in by_work.items():
+            queue_tasks(self._redis, self._keys, work, entries, taken + self._working_seconds)

@@ -16,6 +16,7 @@ from shunter.serving.bundle_watcher import BundleWatcher
 from shunter.transport.agent_queues import outside_queues, queue_depths
 from shunter.transport.audit_labels import BundleAudit
 from shunter.transport.failed_messages import failed_counts
+from shunter.transport.fleet import Fleet, outdated_workers
 from shunter.transport.history import History
 from shunter.transport.keys import Keys
 from shunter.transport.outbox import Outbox, OutboxBacklog
@@ -47,6 +48,7 @@ class Gauges(Collector):
             yield Gauge("shunter_dead_letters_stored", "Dead letters that await a replay", stats.dead_letters)
             yield Gauge("shunter_plans_running", "Plans that await an agent's result", stats.running_plans)
             yield from _history_gauges(History(self._redis, self._keys))
+            yield _outdated_gauge(Fleet(self._redis, self._keys))
             queues = {name: queue for watcher in watchers for name, queue in watcher.queues.items()}
             depths = queue_depths(self._redis, queues)
             yield _labelled("shunter_agent_queue_depth", "Messages on an agent's queue", "queue", depths)
@@ -81,6 +83,13 @@ def _history_gauges(history: History) -> Iterator[Gauge]:
     yield Gauge("shunter_history_bytes", "The memory that history takes in Redis", size)
     oldest = history.oldest_time()
     yield Gauge("shunter_history_seconds", "How far back history goes", time.time() - oldest if oldest else 0)
+
+
+def _outdated_gauge(fleet: Fleet) -> Gauge:
+    workers = fleet.workers()
+    outdated = outdated_workers(workers)
+    values = {worker.name: worker.name in outdated for worker in workers}
+    return _labelled("shunter_worker_outdated", "1 for a worker of an earlier release", "worker", values)
 
 
 def _outbox_gauges(backlogs: Mapping[str, OutboxBacklog]) -> Iterator[Gauge]:

@@ -165,7 +165,7 @@ class OutboxSender:
         return max(pause * random.uniform(0.8, 1.2), min(failure.retry_after, _MAX_RETRY_AFTER_SECONDS))
 
     def _dead_letter(self, message: OutboxMessage, decision: Decision, error: str) -> None:
-        if self._outbox.dead_letter(message, decision, error, self._settings.max_dead):
+        if self._outbox.dead_letter(message, decision, error):
             metrics.DEAD_LETTERS.labels("undeliverable").inc()
             log(logging.WARNING, "dead_letter", id=decision.id, cause="undeliverable", error=error)
 

@@ -84,8 +84,9 @@ class Publisher:
                 if receipt.refused
             ]
         )
-        if published:
-            self._record(published, catalog)
+        # A sample would read a request that was left unread because it may stall a worker.
+        if read := [item for item in published if (item.decision.reason, item.decision.read) != ("deadline", "")]:
+            self._record(read, catalog)
         return receipts
 
     def _record(self, published: Sequence[Decided], catalog: Catalog) -> None:

@@ -10,7 +10,7 @@ from shunter.transport.agent_queues import outside_queues, queue_depths, redis_q
 from shunter.transport.audit_labels import AuditLabels, BundleAudit
 from shunter.transport.bundle_registry import BundleRegistry, catalog_names
 from shunter.transport.failed_messages import failed_counts, failed_key
-from shunter.transport.fleet import CatalogState, Fleet, Heartbeat
+from shunter.transport.fleet import CatalogState, Fleet, Heartbeat, outdated_workers
 from shunter.transport.keys import Keys
 from shunter.transport.outbox import Outbox, OutboxBacklog
 from shunter.transport.plan_store import awaiting_approval
@@ -98,6 +98,7 @@ def read_status(redis: Redis, keys: Keys) -> DeploymentStatus:
     warnings += [f"sending to {name} fails: {backlog.error}" for name, backlog in outbox.items() if backlog.error]
     if memory.share >= _NEARLY_FULL:
         warnings.append(_memory_warning(redis, keys, memory, [queue.key for queue in queues.values()], list(outbox)))
+    warnings += outdated_workers(workers).values()
     if not any(worker.shadow for worker in workers):
         warnings += shared_queue_warnings(redis, keys, queues)
     if not workers and memory.share >= _FULL:

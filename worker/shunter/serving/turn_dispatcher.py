@@ -54,8 +54,20 @@ class TurnDispatcher:
 
         With no `deadline`, slow layers are deferred. `taken` is the `time.time()` at which the entries were read.
         """
-        started, entries = time.perf_counter(), [entry for entry, _ in turns]
+        started = time.perf_counter()
         states = router.turns.read([request for _, request in turns])
+        self.handle_read(router, [entry for entry, _ in turns], states, deadline, taken, started)
+
+    def handle_read(
+        self,
+        router: Router,
+        entries: Sequence[Entry],
+        states: Sequence[RequestState],
+        deadline: float | None,
+        taken: float,
+        started: float,
+    ) -> None:
+        """Do as `handle` does for turns that the first layers have seen, from the `time.perf_counter()` `started`."""
         read = {entry.id: state for entry, state in zip(entries, states, strict=True)}
         due = self._queues.offer(entries)
         due_ids = {entry.id for some in due for entry in some.entries}

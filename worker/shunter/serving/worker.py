@@ -3,6 +3,7 @@
 import gc
 import logging
 import os
+import signal
 import socket
 import threading
 import time
@@ -27,12 +28,13 @@ from shunter.serving.shared_llm import open_shared_chat
 from shunter.serving.supervisor import Supervisor
 from shunter.settings import Settings
 from shunter.transport.connection import SOCKET_TIMEOUT, connect
-from shunter.transport.fleet import Fleet, Heartbeat
+from shunter.transport.fleet import Fleet, Heartbeat, outdated_workers, superseding_worker
 from shunter.transport.history import History
 from shunter.transport.keys import Keys
-from shunter.transport.server_stats import require_supported, server_warnings
+from shunter.transport.server_stats import require_one_server, require_supported, server_warnings
 
 _BEAT_SECONDS = 1
+_TOO_OLD = "this release is too old to work beside {}; upgrade it, or stop the newer workers first"
 
 
 class WorkerProcess:
@@ -59,6 +61,7 @@ class WorkerProcess:
         ]
         self._monitor = threading.Thread(target=self._report_and_poll, name="monitor", daemon=True)
         self._consuming = False
+        self._outdated: set[str] = set()
         self._write_trouble: str | None = None
         self._endpoints = serve_endpoints(settings, {"/healthz": self.stall, "/readyz": self.trouble})
         REGISTRY.register(Gauges(redis, keys, lambda: catalogs.watchers.values(), lambda: self.trouble() is None))
@@ -117,8 +120,12 @@ class WorkerProcess:
 
     def _preflight(self) -> None:
         require_supported(self._redis)
+        require_one_server(self._redis, Keys(self._settings.prefix))
         open_shared_chat(self._redis, self._settings, "")
-        if any(beat.shadow != self._settings.shadow for beat in self._fleet.workers()):
+        workers = self._fleet.workers()
+        if newer := superseding_worker(workers):
+            raise ShunterError(_TOO_OLD.format(newer))
+        if any(beat.shadow != self._settings.shadow for beat in workers):
             raise ShunterError(
                 "shadow and live workers would take each other's requests; stop the others or change SHUNTER_PREFIX"
             )
@@ -131,12 +138,26 @@ class WorkerProcess:
                 self._history.trim(self._settings)
             try:
                 self._fleet.report(self._heartbeat())
-                self._fleet.workers()
+                self._check_peers()
                 self._write_trouble = None
             except RedisError as error:  # An idle loop writes nothing, so it would not notice a full Redis.
                 self._write_trouble = f"Redis: {type(error).__name__}"
             if not self._stopping.wait(_BEAT_SECONDS):
                 self._poll_bundle()
+
+    def _check_peers(self) -> None:
+        """Shut down if this worker is too old for the fleet. Otherwise log each outdated worker once."""
+        workers = self._fleet.workers()
+        if newer := superseding_worker(workers):
+            log(logging.ERROR, "worker_too_old", worker=self.name, error=_TOO_OLD.format(newer))
+            self._stopping.set()
+            # Celery then finishes the tasks in hand, takes no more, and calls `stop`.
+            os.kill(os.getpid(), signal.SIGTERM)
+            return
+        outdated = outdated_workers(workers)
+        for name in outdated.keys() - self._outdated:
+            log(logging.WARNING, "worker_outdated", worker=name, error=outdated[name])
+        self._outdated = set(outdated)
 
     def _poll_bundle(self) -> None:
         with suppress(RedisError):

@@ -13,7 +13,7 @@ from shunter.transport.connection import connect
 
 # Each waiting thread holds a connection. Threads past this number poll, so that a client's connections stay few.
 _MAX_SUBSCRIBERS = 16
-# The first and the longest pause between looks. A subscriber looks too, since workers of version 0.1 wake nobody.
+# The first and the longest pause between looks. A subscriber looks too, since a wake-up can be lost.
 _POLLING_PAUSES, _SUBSCRIBED_PAUSES = (0.001, 0.05), (0.05, 1.0)
 _PAUSE_GROWTH = 1.3
 

@@ -32,12 +32,8 @@ _REMOVED_SECONDS = 7 * 24 * 3600
 
 def catalog_names(redis: Redis, keys: Keys) -> list[str]:
     """Return the names under which catalogues are published, sorted. The unnamed catalogue is not among them."""
-    names: Any = redis.smembers(_names_key(keys))
+    names: Any = redis.smembers(keys.catalog_names)
     return sorted(name.decode() for name in names)
-
-
-def _names_key(keys: Keys) -> str:
-    return keys.key("catalogs", "1")
 
 
 class BundleRegistry:
@@ -48,8 +44,8 @@ class BundleRegistry:
         self._keys = keys
         own = [keys.catalog_key("bundle", name) for name in ("history", "manifests", "seen", "pinned", "switched")]
         self._history, self._manifests = own[:2]
-        self._removed = f"{_names_key(keys)}:removed:{keys.catalog or ''}"
-        self._script_keys = [*own, _names_key(keys), self._removed]
+        self._removed = f"{keys.catalog_names}:removed:{keys.catalog or ''}"
+        self._script_keys = [*own, keys.catalog_names, self._removed]
         self._part_prefix = keys.key("bundle", "part", "")
         self._script = load_script(redis, "switch")
 

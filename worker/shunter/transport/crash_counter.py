@@ -38,6 +38,11 @@ class CrashCounter:
             self._uncleared.add(key)
             self.clear()
 
+    def others(self, *message: str) -> list[str]:
+        """Return the other workers that began to handle a message alone, and have not finished."""
+        workers = self._redis.smembers(self._keys.key("strikes", *message))
+        return [worker.decode() for worker in workers if worker.decode() != self._consumer]
+
     def clear(self) -> None:
         """Remove the records of this worker's finished attempts. If Redis is down, the next call tries again."""
         for key in list(self._uncleared):

@@ -1,4 +1,4 @@
-"""Listing and replaying dead letters."""
+"""Listing, replaying and deleting dead letters."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -60,6 +60,14 @@ class DeadLetters:
                     self._queue_replay(letter, pipeline)
             replayed += sum(pipeline.execute())
         return replayed
+
+    def delete(self, letters: Iterable[DeadLetter]) -> int:
+        """Delete dead letters for good, and return how many."""
+        deleted = 0
+        ids = (letter.id for letter in letters)
+        while page := list(islice(ids, _PAGE)):
+            deleted += self._redis.xdel(self._keys.dead, *page)
+        return deleted
 
     def _queue_replay(self, letter: DeadLetter, pipeline: Any) -> None:
         entry = letter.entry

@@ -1,17 +1,22 @@
 """Workers' heartbeats in Redis, which show who is running and which bundle each serves."""
 
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from redis import Redis
 
 from shunter.messages import from_json, to_json
+from shunter.migrations.heartbeat import upgrade_heartbeat
 from shunter.transport.keys import Keys
 
 # Workers report every second. One that has been silent this long counts as dead.
 SILENCE_SECONDS = 10
 _POLL_SECONDS = 0.1
+# Raise GENERATION with each release. Raise OLDEST_PEER if earlier workers would lose, leak or misroute its requests.
+# Release 0.1 is generation 1, and 0.2 is generation 2. Neither looks at its peers.
+GENERATION, OLDEST_PEER = 3, 2
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -47,7 +52,9 @@ class Heartbeat(CatalogState):
         shadow: Whether it runs in shadow mode.
         trouble: Why it is not ready, or None if it is.
         catalogs: The state of each named catalogue.
-        v: The version of this format.
+        generation: The place of its release among all releases.
+        oldest_peer: The earliest generation that may work beside it.
+        v: The version of this format. Earlier workers read it too, so fields may only be added.
     """
 
     name: str
@@ -55,6 +62,8 @@ class Heartbeat(CatalogState):
     shadow: bool
     trouble: str | None
     catalogs: dict[str, CatalogState] = field(default_factory=dict)
+    generation: int = GENERATION
+    oldest_peer: int = OLDEST_PEER
     v: int = 1
 
     def state_of(self, catalog: str | None) -> CatalogState:
@@ -97,4 +106,32 @@ class Fleet:
         beats = self._redis.mget([self._keys.key("worker", name) for name in names]) if names else []
         if dead := [name for name, beat in zip(names, beats, strict=True) if beat is None]:
             self._redis.srem(self._names, *dead)
-        return [from_json(Heartbeat, beat, "heartbeat") for beat in beats if beat]
+        return [_parse(beat) for beat in beats if beat]
+
+    def reported_within(self, name: str, seconds: float) -> bool:
+        """Return whether a worker has sent a heartbeat in the last `seconds`."""
+        left = self._redis.pttl(self._keys.key("worker", name)) / 1000
+        return bool(left > max(SILENCE_SECONDS - seconds, 0))
+
+
+def outdated_workers(workers: Sequence[Heartbeat]) -> dict[str, str]:
+    """Return a warning, by name, for each worker of an earlier release than this one or than another worker's."""
+    generation = max([GENERATION, *(worker.generation for worker in workers)])
+    oldest_peer = max([OLDEST_PEER, *(worker.oldest_peer for worker in workers)])
+    warnings = {}
+    for worker in workers:
+        if worker.generation < oldest_peer:
+            warnings[worker.name] = f"{worker.name} is too old for this fleet and can misroute requests; stop it"
+        elif worker.generation < generation:
+            warnings[worker.name] = f"{worker.name} runs an earlier release; replace it to finish the upgrade"
+    return warnings
+
+
+def superseding_worker(workers: Sequence[Heartbeat]) -> str | None:
+    """Return the name of a ready worker that this release is too old to work beside, or None."""
+    return next((one.name for one in workers if one.oldest_peer > GENERATION and not one.trouble), None)
+
+
+def _parse(stored: bytes) -> Heartbeat:
+    upgraded = upgrade_heartbeat(from_json(dict, stored, "heartbeat"))
+    return from_json(Heartbeat, to_json(upgraded), "heartbeat")

@@ -61,6 +61,11 @@ class Keys:
         return self.key("history", "1", "readers")
 
     @property
+    def catalog_names(self) -> str:
+        """The set of the names under which catalogues are published."""
+        return self.key("catalogs", "1")
+
+    @property
     def ended_plans(self) -> str:
         return self.key("plans", "ended")
 

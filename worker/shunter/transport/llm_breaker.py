@@ -31,6 +31,9 @@ class CircuitBreaker:
         self._pause, self._breaker, self._calls = (
             Keys(settings.prefix).key("llm", FORMAT, server, name) for name in ("pause", "breaker", "calls")
         )
+        keys = Keys(settings.prefix)
+        own_calls = f"{self._calls}:{settings.catalog_name or ''}"
+        self._share_keys = [own_calls, keys.catalog_names, keys.key("bundle", "history")]
         self._redis = redis
         self._settings = settings
         self._admit = load_script(redis, "llm_admit")
@@ -40,13 +43,15 @@ class CircuitBreaker:
         """Count one call, or raise LlmFailure if it must not be made."""
         cap = self._settings.llm_calls_per_minute
         verdict, wait_ms = self._admit(
-            [self._pause, self._breaker, self._calls],
+            [self._pause, self._breaker, self._calls, *self._share_keys],
             [uuid.uuid4().hex, cap, FAILURES_TO_OPEN, _ms(self._settings.llm_timeout)],
         )
         if verdict == b"breaker_open":
             raise LlmFailure("breaker_open", f"the LLM failed {FAILURES_TO_OPEN} times in a row, so it is being rested")
         if verdict == b"paused":
             raise TransientFailure("busy", "the LLM asked for a pause with Retry-After", wait_ms / 1000)
+        if verdict == b"over_share":
+            raise LlmFailure("capped", f"this catalogue has used its share of the cap of {cap} calls a minute")
         if verdict == b"capped":
             raise LlmFailure("capped", f"the cap of {cap} calls a minute is reached; see SHUNTER_LLM_CALLS_PER_MINUTE")
 

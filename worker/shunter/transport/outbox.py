@@ -81,15 +81,13 @@ class Outbox:
         """Remove a message, and in the same step report `result`, the fields of a result, to the supervisor."""
         self._finish(message, delivered, ["XADD", self._keys.results, "*", *_flat(result)] if result else [])
 
-    def dead_letter(self, message: OutboxMessage, decision: Decision, error: str, max_dead: int) -> bool:
+    def dead_letter(self, message: OutboxMessage, decision: Decision, error: str) -> bool:
         """Replace a message with a dead letter. Return False if another relay has taken the message over."""
         source = self._keys.redeliveries.rpartition(":")[2]
         letter = {"v": "1", "cause": "undeliverable", "error": error, "source": source, "entry": ""}
         letter |= {"id": decision.id, "text": decision.text}
         letter |= {"destination": message.destination, "decision": message.payload}
-        return self._finish(
-            message, False, ["XADD", self._keys.dead, "MAXLEN", "~", str(max_dead), "*", *_flat(letter)]
-        )
+        return self._finish(message, False, ["XADD", self._keys.dead, "*", *_flat(letter)])
 
     def withdraw(self, number: str) -> None:
         """Remove a message without sending it. An attempt that has begun may still deliver it."""

@@ -7,8 +7,12 @@ from typing import Any
 from redis import Redis, ResponseError
 
 from shunter.errors import ShunterError
+from shunter.transport.connection import load_script
 from shunter.transport.keys import Keys
 from shunter.transport.stream_reader import oldest_entry
+
+# So many keys are all but certain to lie on more than one shard.
+_PROBED_KEYS = 32
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,6 +69,17 @@ def require_supported(redis: Redis) -> None:
         raise ShunterError(f"Redis {info['redis_version']} is too old; Shunter needs 7.0 or later")
     if info.get("cluster_enabled"):
         raise ShunterError("Redis Cluster is not supported; use one server, or a master with Sentinel")
+
+
+def require_one_server(redis: Redis, keys: Keys) -> None:
+    """Raise ShunterError unless a script can reach any key. Some sharded services look like one server until then."""
+    try:
+        load_script(redis, "one_server")(args=[keys.key("probe", str(number)) for number in range(_PROBED_KEYS)])
+    except ResponseError as error:
+        raise ShunterError(
+            f"Redis refuses a script that uses several keys ({error}). A sharded service is not supported, even behind "
+            "one address: use one server, or a master with Sentinel, and a user that may run scripts"
+        ) from None
 
 
 def server_warnings(redis: Redis) -> list[str]:

@@ -112,7 +112,7 @@ local function add_dead_letter(job, fields)
       table.insert(letter, fields[i + 1])
     end
   end
-  redis.call('XADD', config.dead, 'MAXLEN', '~', config.max_dead, '*', unpack(letter))
+  redis.call('XADD', config.dead, '*', unpack(letter))
   if dead.notice then set_and_announce(dead.notice, dead.cause .. ': ' .. dead.error, config.decision_ttl) end
 end
 

@@ -184,7 +184,7 @@ class Settler:
         self._keys = keys = Keys(settings.prefix)
         self._script = load_script(redis, "settle")
         self._config = orjson.dumps(
-            settings.model_dump(include={"id_ttl", "decision_ttl", "plan_ttl", "max_dead", "max_queue_depth"})
+            settings.model_dump(include={"id_ttl", "decision_ttl", "plan_ttl", "max_queue_depth"})
             | {"group": GROUP, "history": keys.history, "dead": keys.dead, "due_plans": keys.due_plans}
             | {"conversation_ttl": settings.conversation_ttl, "ready": keys.ready_conversations}
             | {part: keys.conversation(part, "") for part in ("state", "reply", "turns")}

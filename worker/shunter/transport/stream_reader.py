@@ -6,7 +6,7 @@ from typing import Any
 from redis import Redis, ResponseError
 
 from shunter.transport.connection import load_script
-from shunter.transport.keys import GROUP
+from shunter.transport.keys import GROUP, Keys
 from shunter.transport.wire import MAX_BYTES, Fields
 
 # How long a read waits for an entry. It is short, so that an idle worker stops and runs its timers promptly.
@@ -30,6 +30,11 @@ class Entry:
     def catalog(self) -> str | None:
         """The name of the catalogue that the request asks for, which is not yet validated."""
         return self.fields.get(b"catalog", b"").decode(errors="replace") or None
+
+    @property
+    def size(self) -> int:
+        """The bytes in its values."""
+        return sum(map(len, self.fields.values()))
 
     @property
     def urgent(self) -> bool:
@@ -61,7 +66,11 @@ class StreamReader:
     """One consumer of a stream. An entry that it reads stays pending until a settlement deletes it."""
 
     def __init__(self, redis: Redis, stream: str, consumer: str) -> None:
-        self._redis, self._stream, self._consumer = redis, stream, consumer
+        self._redis = redis
+        self._stream = stream
+        self._consumer = consumer
+        self._keys = Keys(stream.rpartition(":")[0])
+        self._overdue = load_script(redis, "overdue")
         self._prune = load_script(redis, "prune")
         self._group_exists = False
         # After an error, the last of this consumer's pending entries that it has read again. Otherwise None.
@@ -85,12 +94,17 @@ class StreamReader:
         self._redis.connection_pool.disconnect()
         self._group_exists, self._reread_from = False, "0"
 
-    def claim(self, idle_seconds: float, count: int) -> list[Entry]:
-        """Take over and return up to `count` entries that have been pending for `idle_seconds`, with any consumer."""
+    def claim(self, idle_seconds: float, count: int) -> tuple[list[Entry], bool]:
+        """Take over up to `count` entries that have been pending for `idle_seconds`, with any consumer.
+
+        Return them, and whether more may be overdue. Turns that wait for earlier turns are left alone.
+        """
         idle = int(idle_seconds * 1000)
-        overdue: Any = self._redis.xpending_range(self._stream, GROUP, "-", "+", count, idle=idle)
-        ids = [pending["message_id"] for pending in overdue]
-        return self._entries(self._redis.xclaim(self._stream, GROUP, self._consumer, idle, ids)) if ids else []
+        keys = [self._stream, self._keys.ready_conversations]
+        reply: Any = self._overdue(keys, [GROUP, idle, count, self._keys.conversation("turns", "")])
+        more, ids = reply
+        claimed = self._redis.xclaim(self._stream, GROUP, self._consumer, idle, ids) if ids else []
+        return self._entries(claimed), bool(more)
 
     def prune(self, idle_seconds: float) -> None:
         """Delete the consumers that have been idle for `idle_seconds` and have no pending entry."""
