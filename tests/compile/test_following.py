@@ -1,3 +1,4 @@
+import os
 import signal
 import subprocess
 import sys
@@ -9,6 +10,7 @@ from shunter.compile.following import BranchFollower
 from shunter.compile.publishing import publish_catalog
 from shunter.errors import ShunterError
 from shunter.serving.bundle_watcher import BundleWatcher
+from shunter.topology.indexing.git import branch_tip, current_branch, fetch_upstream, head_commit, list_blobs
 from shunter.transport.bundle_registry import BundleRegistry
 from shunter.transport.keys import Keys
 from tests.checkouts import SHOP, git, write_files
@@ -78,6 +80,31 @@ def test_another_branch_can_be_named(origin, folder, settings):
     assert [sent.commit for sent in follower.update()] == [pushed]
     with pytest.raises(ShunterError, match="branch named 'mian'"):
         BranchFollower(load_catalog(folder), settings, "mian")
+
+
+@pytest.mark.parametrize("branch", [None, "main"])
+@pytest.mark.parametrize("form", ["--bare", "--mirror", "--branch=v1", "--branch=v1 --depth=1"])
+def test_bare_mirror_and_detached_clones_fetch_too(origin, tmp_path, form, branch):
+    git(origin, "tag", "v1")
+    git(tmp_path, "clone", *form.split(), origin.as_uri(), "other")
+    root = tmp_path / "other"
+    branch = branch or current_branch(root)
+    for number in range(2):
+        pushed = commit(origin, {"shop/tax.py": f"x = {number}"})
+        fetch_upstream(root, branch)
+        assert branch_tip(root, branch) == pushed
+    assert "shop/tax.py" in [path for path, *_ in list_blobs(root, pushed)]
+
+
+def test_a_clone_of_another_user_is_named_with_its_remedy(origin, folder, settings, monkeypatch, caplog):
+    monkeypatch.setenv("GIT_TEST_ASSUME_DIFFERENT_OWNER", "1")
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
+    monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+    for branch in (None, "main"):
+        with pytest.raises(ShunterError, match=r"^git reports dubious ownership.*safe\.directory"):
+            BranchFollower(load_catalog(folder), settings, branch)
+    assert head_commit(origin) is None
+    assert "dubious ownership" in caplog.text
 
 
 def test_a_folder_outside_git_cannot_be_followed(cli, folder, settings, tmp_path):

@@ -11,7 +11,7 @@ from shunter.catalog.model import Catalog
 from shunter.encoders.prepare import prepare_encoder
 from shunter.errors import ShunterError
 from shunter.settings import Settings
-from shunter.topology.indexing.git import GitError, branch_tip, current_branch, fetch_upstream
+from shunter.topology.indexing.git import GitError, UntrustedClone, branch_tip, current_branch, fetch_upstream
 from shunter.topology.indexing.repos import checkout, code_parts
 from shunter.topology.indexing.sources import CommitTree
 from shunter.transport.bundle_registry import BundleRegistry
@@ -42,12 +42,18 @@ class BranchFollower:
         self._catalog, self._settings = catalog, settings
         self._roots = {repo: checkout(catalog, repo) for repo in catalog.config.repos}
         self._branches: dict[str, str] = {}
+        self._fetch_errors: dict[str, str] = {}
         for repo, root in self._roots.items():
             try:
                 self._branches[repo] = branch or current_branch(root)
+                self._fetch(repo)
                 branch_tip(root, self._branches[repo])
+            except UntrustedClone:
+                raise
             except GitError as error:
                 raise ShunterError(f"cannot follow {repo!r}, which must be a git clone: {error}") from None
+            if self._branches[repo] == "HEAD":
+                log.warning("%s has no branch checked out, so its remote's default branch is followed", repo)
         redis, keys = connect(settings), Keys(settings.prefix, settings.catalog_name)
         require_supported(redis)
         if BundleRegistry(redis, keys).current() is None:
@@ -74,12 +80,21 @@ class BranchFollower:
                 log.warning("%s keeps its last index for now: %s", repo, error)
         return sent
 
-    def _update(self, repo: str) -> Followed | None:
-        root, branch = self._roots[repo], self._branches[repo]
+    def _fetch(self, repo: str) -> None:
+        """Fetch the repository's branch. A failure is logged once, until it changes or ends."""
         try:
-            fetch_upstream(root, branch)
+            fetch_upstream(self._roots[repo], self._branches[repo])
         except GitError as error:
-            log.warning("%s could not be fetched: %s", repo, error)
+            if self._fetch_errors.get(repo) != str(error):
+                log.warning("%s could not be fetched: %s", repo, error)
+            self._fetch_errors[repo] = str(error)
+        else:
+            self._fetch_errors.pop(repo, None)
+
+    def _update(self, repo: str) -> Followed | None:
+        root = self._roots[repo]
+        branch = self._branches[repo]
+        self._fetch(repo)
         commit = branch_tip(root, branch)
         if self._sent.get(repo) == (commit, self._indexes.version(repo)):
             return None

@@ -1,6 +1,7 @@
 """Read a clone's commits with git. Only a fetch may run programs that the clone's configuration names."""
 
 import io
+import logging
 import os
 import re
 import shutil
@@ -8,9 +9,12 @@ import subprocess
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import quote
 
 from shunter.errors import ShunterError
 from shunter.text import printable
+
+log = logging.getLogger(__name__)
 
 # Older commits describe code that is no longer there.
 MAX_COMMITS = 2000
@@ -35,6 +39,10 @@ class GitError(ShunterError):
     """A git command failed, or git is not installed."""
 
 
+class UntrustedClone(GitError):
+    """git refuses to read a clone that belongs to another user."""
+
+
 @dataclass(frozen=True, slots=True)
 class Commit:
     """A commit's message, and the number of lines added and removed in each text file."""
@@ -47,6 +55,9 @@ def head_commit(root: Path) -> str | None:
     """Return the commit that is checked out, or None if `root` is no part of a commit in a git clone."""
     try:
         commit, _ = _git(root, "rev-parse", "HEAD", "HEAD:./").split()
+    except UntrustedClone as error:
+        log.warning("going on without the commit and the history: %s", error)
+        return None
     except GitError:
         return None
     return commit
@@ -58,20 +69,27 @@ def current_branch(root: Path) -> str:
 
 
 def fetch_upstream(root: Path, branch: str) -> None:
-    """Fetch from the remote that `branch` tracks or, as in `origin/main`, belongs to, if any. Raises GitError."""
-    tracked = _git(root, "for-each-ref", "--format=%(upstream:remotename)", f"refs/heads/{branch}").strip()
-    if (remote := tracked or branch.partition("/")[0]) in _git(root, "remote").split():
-        _run(root, ("fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--", remote), remote=True)
+    """Fetch what the remote has for `branch`, if there is a remote. Raises GitError.
+
+    It goes to a ref of Shunter's own, since bare, mirror and detached clones have no remote-tracking branch for it.
+    """
+    source = _remote_branch(root, branch)
+    if source:
+        remote, name = source
+        options = ("--quiet", "--no-tags", "--no-recurse-submodules")
+        _run(root, ("fetch", *options, "--", remote, f"+{name}:{_fetched_ref(branch)}"), remote=True)
 
 
 def branch_tip(root: Path, branch: str) -> str:
-    """Return the commit of the branch's upstream if that has commits which the branch lacks, else the branch's own."""
-    upstream = _git(root, "for-each-ref", "--format=%(upstream)", f"refs/heads/{branch}").strip()
-    tips = [_resolve(root, name) for name in (branch, upstream)]
-    if not tips[0]:
+    """Return the remote's commit of the branch if that has commits which the branch lacks, else the branch's own."""
+    tip = ""
+    for name in filter(None, (branch, _upstream(root, branch, "upstream"), _fetched_ref(branch))):
+        commit = _resolve(root, name)
+        if commit and (not tip or _git(root, "rev-list", "--max-count=1", f"{tip}..{commit}")):
+            tip = commit
+    if not tip:
         raise GitError(f"{root} has no commit on a branch named {printable(branch, 80)!r}")
-    is_behind = tips[1] and _git(root, "rev-list", "--max-count=1", f"{tips[0]}..{tips[1]}")
-    return tips[1] if is_behind else tips[0]
+    return tip
 
 
 def list_blobs(root: Path, commit: str) -> Iterator[tuple[str, str, int]]:
@@ -105,12 +123,32 @@ def read_history(root: Path) -> list[Commit]:
     ]
 
 
+def _remote_branch(root: Path, branch: str) -> tuple[str, str] | None:
+    """Return the remote that a branch comes from, and its name there. For HEAD that is the remote's default branch."""
+    remotes = _git(root, "remote").split()
+    tracked = _upstream(root, branch, "upstream:remotename")
+    if tracked in remotes:
+        return tracked, _upstream(root, branch, "upstream:remoteref")
+    remote, slash, name = branch.partition("/")
+    if slash and remote in remotes:
+        return remote, name
+    if not remotes:
+        return None
+    return ("origin" if "origin" in remotes else remotes[0]), branch
+
+
+def _upstream(root: Path, branch: str, field: str) -> str:
+    return _git(root, "for-each-ref", f"--format=%({field})", f"refs/heads/{branch}").strip()
+
+
+def _fetched_ref(branch: str) -> str:
+    return f"refs/shunter/{quote(branch, safe='')}"
+
+
 def _resolve(root: Path, name: str) -> str:
-    """Return the commit that a name refers to, or "" if there is none."""
-    try:
-        return _git(root, "rev-parse", "--verify", "--end-of-options", f"{name}^{{commit}}").strip()
-    except GitError:
-        return ""
+    """Return the commit that a name refers to, or "" if there is none. Raises GitError."""
+    found = _run(root, ("cat-file", "--batch-check=%(objectname)"), f"{name}^{{commit}}".encode()).strip()
+    return found.decode() if found.isalnum() else ""
 
 
 def _git(root: Path, *arguments: str) -> str:
@@ -134,6 +172,11 @@ def _run(root: Path, arguments: Sequence[str], stdin: bytes = b"", remote: bool 
         )
     except subprocess.TimeoutExpired:
         raise GitError(f"git did not finish within {_FETCH_SECONDS} s in {root}") from None
+    if done.returncode and b"safe.directory" in done.stderr:
+        raise UntrustedClone(
+            f"git reports dubious ownership of {root}, which belongs to another user; run as that user, "
+            "or trust the clone with `git config --global --add safe.directory PATH`"
+        )
     if done.returncode:
         raise GitError(f"git failed in {root}: {printable(done.stderr.decode(errors='replace'), 300)}")
     return done.stdout
