@@ -75,11 +75,15 @@ groups:
           action: Run `shunter status` for the error. If there is none, add workers or raise SHUNTER_DELIVERY_CONCURRENCY.
 
       - alert: ShunterGatewayDown
-        expr: up == 0 and last_over_time(shunter_http_waiting[1d])
+        # A stopped container leaves the list of targets, so the second part looks for a job that has no gateway left.
+        expr: |
+          (up == 0 and last_over_time(shunter_http_waiting[1d]))
+          or (count by (job) (last_over_time(shunter_http_waiting[1d]))
+              unless count by (job) (up and last_over_time(shunter_http_waiting[1d])))
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: The gateway at {{ $labels.instance }} does not answer.
+          summary: "{{ with $labels.instance }}The gateway at {{ . }} does not answer{{ else }}No gateway is left{{ end }}."
           action: Read its log and restart it. It keeps no state, so nothing is lost.
 
       - alert: ShunterGatewayRefusing

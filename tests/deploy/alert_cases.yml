@@ -211,18 +211,25 @@ tests:
         eval_time: 7m
         exp_samples: [{labels: '{job="down"}', value: 1}]
 
-  - name: a gateway is silent, unlike one that restarted or another program
+  - name: a gateway is silent or the last one is gone, unlike one that restarted, was replaced or is another program
     interval: 1m
     input_series:
       - {series: 'shunter_http_waiting{job="silent", instance="a"}', values: 0 stale}
       - {series: 'up{job="silent", instance="a"}', values: 1 0x10}
+      - {series: 'shunter_http_waiting{job="gone", instance="a"}', values: 0 stale}
+      - {series: 'up{job="gone", instance="a"}', values: 1 stale}
+      - {series: 'up{job="gone", instance="a-worker"}', values: 1x10}
+      - {series: 'shunter_http_waiting{job="replaced", instance="a"}', values: 0 stale}
+      - {series: 'up{job="replaced", instance="a"}', values: 1 stale}
+      - {series: 'shunter_http_waiting{job="replaced", instance="b"}', values: _ 0x9}
+      - {series: 'up{job="replaced", instance="b"}', values: _ 1x9}
       - {series: 'shunter_http_waiting{job="restarted", instance="a"}', values: 0x10}
       - {series: 'up{job="restarted", instance="a"}', values: 1x6 0 0 1 1}
       - {series: 'up{job="another-program", instance="a"}', values: 0x10}
     promql_expr_test:
       - expr: count by (job) (ALERTS{alertname="ShunterGatewayDown", alertstate="firing"})
         eval_time: 8m
-        exp_samples: [{labels: '{job="silent"}', value: 1}]
+        exp_samples: [{labels: '{job="silent"}', value: 1}, {labels: '{job="gone"}', value: 1}]
 
   - name: the gateway turns calls away, unlike a producer that sends bad ones
     interval: 1m
