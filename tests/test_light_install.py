@@ -1,6 +1,7 @@
 import subprocess
 import sys
 import tomllib
+import zipfile
 from importlib.metadata import packages_distributions, requires
 from pathlib import Path
 
@@ -68,3 +69,13 @@ def test_producers_and_agents_need_nothing_else_and_the_router_says_what_it_lack
     assert done.returncode == 0, done.stderr
     assert "which the full install of Shunter has" in done.stdout
     assert not redis.exists("agents.quoting")
+
+
+def test_the_light_install_builds_as_an_sdist_and_from_that_a_wheel(tmp_path):
+    command = [sys.executable, "-m", "build", "--no-isolation", "--outdir", tmp_path, ROOT / "client"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    [wheel] = tmp_path.glob("*.whl")
+    names = zipfile.ZipFile(wheel).namelist()
+    assert {"shunter/client.py", "shunter/transport/submit.lua"} <= set(names)
+    assert not any("__pycache__" in name for name in names)
