@@ -38,9 +38,19 @@ services:
       SHUNTER_LLM_URL: ${SHUNTER_LLM_URL:-}
       SHUNTER_LLM_MODEL: ${SHUNTER_LLM_MODEL:-}
       SHUNTER_LLM_API_KEY: ${SHUNTER_LLM_API_KEY:-}
+      SHUNTER_LLM_API: ${SHUNTER_LLM_API:-}
+      SHUNTER_LLM_BODY: ${SHUNTER_LLM_BODY:-}
+      SHUNTER_LLM_TIMEOUT: ${SHUNTER_LLM_TIMEOUT:-}
+      SHUNTER_LLM_MAX_TOKENS: ${SHUNTER_LLM_MAX_TOKENS:-}
+      SHUNTER_LLM_CONCURRENCY: ${SHUNTER_LLM_CONCURRENCY:-}
+      SHUNTER_LLM_CALLS_PER_MINUTE: ${SHUNTER_LLM_CALLS_PER_MINUTE:-}
+      SHUNTER_LLM_CACHE_TTL: ${SHUNTER_LLM_CACHE_TTL:-}
+      SHUNTER_DEADLINE: ${SHUNTER_DEADLINE:-}
       # For agents outside Redis. Add any other broker or secret that the catalogue names.
       SHUNTER_WEBHOOK_SECRET: ${SHUNTER_WEBHOOK_SECRET:-}
       SHUNTER_BROKER_RABBIT: ${SHUNTER_BROKER_RABBIT:-}
+    # The name by which a container reaches an LLM on its host. Only Docker Desktop has it by itself.
+    extra_hosts: ["host.docker.internal:host-gateway"]
     healthcheck:
       test: [CMD, python, -c, "import urllib.request as http; http.urlopen('http://127.0.0.1:9464/readyz')"]
       interval: 10s

@@ -22,6 +22,7 @@ class Call:
     headers: Message
     body: dict
     time: float
+    socket: socket.socket
 
     @property
     def user(self):
@@ -110,7 +111,7 @@ class ScriptedLlm(ThreadingHTTPServer):
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        call = Call(self.path, self.headers, body, time.time())
+        call = Call(self.path, self.headers, body, time.time(), self.connection)
         self.server.calls.append(call)
         reply = self.server.script(call)
         # The client hangs up on a reply that comes too late.

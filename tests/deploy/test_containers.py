@@ -43,6 +43,11 @@ def test_compose_accepts_the_file_and_takes_its_variables(tmp_path):
     assert str(tmp_path) in str(services["publisher"]["volumes"])
 
 
+def test_compose_passes_every_setting_of_the_llm_to_the_workers():
+    wanted = {f"SHUNTER_{name.upper()}" for name in DEFAULTS if name.startswith("llm_")}
+    assert wanted <= SERVICES["worker"]["environment"].keys()
+
+
 def test_compose_publishes_ports_on_loopback_only():
     ports = [port for service in SERVICES.values() for port in service.get("ports", [])]
     assert [port.partition(":")[0] for port in ports] == ["127.0.0.1"] * 4

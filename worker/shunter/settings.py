@@ -68,10 +68,12 @@ class Settings(BaseSettings):
     http_answer_timeout: PositiveFloat = 300
 
     llm_url: str | None = None
+    llm_api: Literal["openai", "systemone"] = "openai"
     llm_model: str | None = None
+    llm_body: str = Field("{}", repr=False)
     llm_api_key: SecretStr | None = None
-    llm_timeout: PositiveFloat = 10
-    llm_max_tokens: PositiveInt = 1024
+    llm_timeout: PositiveFloat = 25
+    llm_max_tokens: PositiveInt = 2048
     llm_concurrency: PositiveInt = 8
     llm_calls_per_minute: PositiveInt = 600
     llm_cache_ttl: PositiveInt = 24 * 3600

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
+from urllib.parse import parse_qsl, urlencode
 
 from shunter.deliveries.protocol import Problem, SendFailed
 from shunter.messages import Decision
@@ -22,8 +23,6 @@ MAX_SHORT_STRING = 255
 # The AMQP priority of an urgent message. It counts only on a queue that was declared with `x-max-priority`.
 _URGENT = 9
 _CONNECT_SECONDS = 5
-# By default kombu checks no host name for amqps, and no certificate at all for rediss. None stands for the URL's host.
-_TLS = {"amqps": {"server_hostname": None}, "rediss": {"ssl_cert_reqs": ssl.CERT_REQUIRED}}
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,7 +71,7 @@ class BrokerSender:
         if scheme not in schemes:
             raise invalid
         try:
-            tls = dict(_TLS.get(scheme, {})) or False  # type: ignore[call-overload]
+            url, tls = _split_off_tls(url)
             self._template = Connection(url, ssl=tls, connect_timeout=_CONNECT_SECONDS, transport_options=options)
         except ValueError:  # Its message may quote the password.
             raise invalid from None
@@ -132,3 +131,21 @@ class BrokerSender:
                 with suppress(Exception):
                     connection.collect(socket_timeout=1)
                 connection = self._idle.pop()
+
+
+def _split_off_tls(url: str) -> tuple[str, dict[str, Any] | None]:
+    """Return the URL without `ssl_ca_certs`, and kombu's TLS options for it.
+
+    By default kombu checks no host name for amqps, and no certificate at all for rediss.
+    """
+    address, _, query = url.partition("?")
+    parameters = dict(parse_qsl(query))
+    authority = parameters.pop("ssl_ca_certs", None)
+    if not any(name.startswith("ssl_") for name in parameters):  # Otherwise kombu takes them all from the URL.
+        url = f"{address}?{urlencode(parameters)}".removesuffix("?")
+    if url.startswith("amqps:"):
+        # A `server_hostname` of None stands for the URL's host.
+        return url, {"server_hostname": None, "ca_certs": authority}
+    if url.startswith("rediss:"):
+        return url, {"ssl_cert_reqs": ssl.CERT_REQUIRED, "ssl_ca_certs": authority}
+    return url, None

@@ -19,6 +19,7 @@ from shunter.deliveries.protocol import Delivery, Problem, Sender, SendFailed
 from shunter.messages import Decision
 from shunter.retry_after import retry_after_seconds
 from shunter.settings import Settings
+from shunter.tls import https_context
 
 if TYPE_CHECKING:
     from shunter.catalog.section import Destination
@@ -59,6 +60,7 @@ class WebhookSender:
             timeout=self._timeout,
             limits=httpx.Limits(max_connections=None),
             follow_redirects=False,
+            verify=https_context(),
         )
 
     def send(self, destination: "Destination", decision: Decision, payload: str) -> Mapping[str, Any] | None:

@@ -1,4 +1,4 @@
-"""Reading a chat completions response, in the forms that the different providers give it.
+"""Reading the error in an LLM's response, in the forms that the different providers give it.
 
 Error messages never quote a response, since servers echo keys and prompts.
 """
@@ -11,7 +11,7 @@ import httpx
 import orjson
 
 from shunter.errors import LlmFailure
-from shunter.llm.chat import Completion, TransientFailure
+from shunter.llm.chat import TransientFailure
 from shunter.retry_after import retry_after_seconds
 
 # Providers disagree on the status for these causes, so they are told by the error's wording.
@@ -25,7 +25,6 @@ _MODERATED = re.compile(r"moderat|flagged|guardrail|request blocked|content[ _](
 _TOO_LONG = re.compile(r"context[ _](?:length|size|window)")
 # Where servers put an error in a body that has no choices, other than in `error`.
 _ERROR_FIELDS = {"errors": list, "base_resp": dict, "message": str, "detail": str}
-_CUT_OFF = ("length", "model_length", "max_tokens")
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,15 +63,15 @@ class ServerError:
         return LlmFailure("rejected", message)
 
 
-def read_response(response: httpx.Response, content: bytes, question: str) -> Completion | ServerError:
-    """Return the reply or the error in a response to `question`. Raises LlmFailure if it holds neither."""
+def read_response(response: httpx.Response, content: bytes, question: str) -> object:
+    """Return the ServerError in a response to `question`, or else its body, which is None unless it is JSON."""
     try:
         body = orjson.loads(content)
     except ValueError:
         body = None
     error = _error_in(body)
     if response.is_success and not error:
-        return _completion(body)
+        return body
     wording = _wording(error or content.decode(errors="replace"), question)
     status = _status_of(error, wording) if response.is_success else response.status_code
     return ServerError(status, wording, retry_after_seconds(response.headers.get("Retry-After", "")))
@@ -108,27 +107,3 @@ def _wording(error: Any, question: str) -> str:
         for phrase in set(cause.findall(question.lower())):
             wording = wording.replace(phrase, "")
     return wording
-
-
-def _completion(body: Any) -> Completion:
-    try:
-        choice, usage = body["choices"][0], body.get("usage") or {}
-        prompt, completion = (max(int(usage.get(name) or 0), 0) for name in ("prompt_tokens", "completion_tokens"))
-        finish = str(choice.get("finish_reason")).lower()
-        filtered = finish.startswith("content_filter")
-        # Gemini leaves the message out if it was filtered, or if thinking used up the tokens.
-        message = choice.get("message") or {} if filtered or finish in _CUT_OFF else choice["message"]
-        text, refused = _text(message.get("content")), filtered or message.get("refusal")
-    except (ValueError, LookupError, TypeError, AttributeError):
-        raise LlmFailure("invalid", "the response is not a chat completion; check SHUNTER_LLM_URL") from None
-    if refused:
-        raise LlmFailure("rejected", "the LLM or its moderation refused this request")
-    return Completion(text, prompt, completion, cut_off=finish in _CUT_OFF)
-
-
-def _text(content: Any) -> str:
-    """Return the text of a message. Where it is a list of parts, the thinking parts are left out."""
-    if isinstance(content, list):
-        spoken = (part for part in content if part.get("type") in ("text", "output_text") and not part.get("thought"))
-        return "".join(part["text"] for part in spoken)
-    return str(content or "")

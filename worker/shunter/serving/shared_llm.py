@@ -61,7 +61,7 @@ class SharedChat:
         self._catalog = catalog
 
     def ask(self, system: str, user: str, schema: Schema, deadline: float, usable: Check | None = None) -> Answer:
-        question = orjson.dumps([self._bundle_version, self.model, system, fold(user), schema])
+        question = orjson.dumps([self._bundle_version, self.model, self._server.own_fields, system, fold(user), schema])
         chat = RetryingChat(self.model, self._complete)
         try:
             answer, source = self._cache.answer(
@@ -78,6 +78,7 @@ class SharedChat:
         return answer
 
     def _complete(self, system: str, user: str, schema: Schema, deadline: float) -> Completion:
+        self._server.require_answerable(schema)
         self._breaker.admit()
         try:
             with SECONDS.time():
@@ -86,7 +87,7 @@ class SharedChat:
             CALLS.of(self._catalog, failure.kind).inc()
             self._breaker.report(failure)
             raise
-        CALLS.of(self._catalog, "ok").inc()
+        CALLS.of(self._catalog, "cut_off" if completion.cut_off else "ok").inc()
         TOKENS.of(self._catalog, "prompt").inc(completion.prompt_tokens)
         TOKENS.of(self._catalog, "completion").inc(completion.completion_tokens)
         self._breaker.report(None)
