@@ -21,6 +21,7 @@ PROGRAM = """
 import asyncio, sys
 sys.modules.update(dict.fromkeys(sys.argv[1:]))
 import shunter
+from shunter import *
 from shunter import Agent, AsyncAgent, AsyncClient, Client, Decision, Job, PlanRun
 
 with Client() as client:

@@ -4,6 +4,7 @@ Each name is imported when it is first used, so a producer or an agent never loa
 """
 
 from importlib import import_module
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -97,7 +98,9 @@ _MODULES = {
     "UnknownRequest": "errors",
     "WaitTimeout": "errors",
 }
-__all__ = list(_MODULES)
+# The light install has no router, and `from shunter import *` must work there too.
+_LEFT_OUT = () if find_spec("onnxruntime") else ("load_router", "Router")
+__all__ = [name for name in _MODULES if name not in _LEFT_OUT]
 
 
 def __getattr__(name: str) -> Any:
