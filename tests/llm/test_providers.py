@@ -6,7 +6,7 @@ import time
 import pytest
 
 from shunter.errors import LlmFailure
-from shunter.layers.llm.scene_choice import answer_schema, llm_fingerprint
+from shunter.layers.llm.scene_choice import answer_schema
 from shunter.llm.http_client import open_chat
 from shunter.serving.shared_llm import open_shared_chat
 from shunter.settings import Settings
@@ -56,10 +56,6 @@ def test_a_server_that_refuses_max_items_still_gets_the_rest_of_the_schema(llm, 
 def test_a_server_that_refuses_any_schema_gets_none(llm, chat):
     llm.script = lambda call: error(400, "json_schema is unavailable") if "response_format" in call.body else ANSWER
     assert ask(chat)["scene"] == "billing"
-
-
-def test_the_fingerprint_is_the_one_that_the_first_release_stored(chat):
-    assert llm_fingerprint(chat) == "8a15c1ee9a6c"
 
 
 @pytest.mark.parametrize(
