@@ -10,6 +10,7 @@ from shunter.errors import BacklogFull, InvalidMessage
 from shunter.forgetting.erasure import forget
 from shunter.forgetting.selection import Selection
 from shunter.http.app import create_app
+from shunter.transport.wire import read_request
 from shunter.web.server import listen, serving
 from tests.deliveries.catalogs import delivering
 from tests.deliveries.endpoint import SECRET, Endpoint
@@ -85,6 +86,10 @@ def test_a_small_mail_travels_whole(settings, redis, router):
     drain(router, settings)
     assert delivered(redis, "agents.quoting")[0]["text"] == mail
     assert not redis.keys("shunter:mail:*")
+
+
+def test_a_producers_own_field_named_mail_is_ignored():
+    assert read_request({b"text": b"hi", b"mail": b"a-rather-long-address@customers.acme.example"}, "1").mail is None
 
 
 def test_forget_finds_a_mail_whose_request_has_left_every_other_store(settings, redis):

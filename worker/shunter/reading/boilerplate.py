@@ -23,7 +23,7 @@ def strip_boilerplate(lines: Sequence[str], is_mail: bool) -> tuple[list[str], l
     original = trimmed(lines)
     kept, footers = without_footers([_IMAGE_OR_LINK.sub("", line) for line in original])
     is_mail |= _filled(kept) < _filled(original)
-    asides = []
+    asides: list[str] = []
     for signature in list(find_signatures(kept, is_mail)):
         asides += prose_in_signature([kept[at] for at in signature])
         for at in signature:

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Mapping
 from dataclasses import astuple
 from typing import Any, get_args
@@ -60,6 +61,7 @@ MAX_BYTES = {
 }
 # A whole mail, as clients and the gateway take it. Base64 makes about 15 MB of attachments this large.
 MAX_MAIL_BYTES = 20 * 1024 * 1024
+_MAIL_REFERENCE = re.compile(rb"[0-9a-f]{32}")
 _MAX_META_DEPTH = 64
 # The optional fields of a request that are plain strings. Each needs a limit in MAX_BYTES.
 _STRING_FIELDS = ("repo", "conversation", "subject", "priority", "topology", "max_topology", "catalog", "mail")
@@ -218,6 +220,9 @@ def _field(fields: Fields, name: str, limit: int | None = None) -> str | None:
 
 
 def _string(fields: Fields, name: str) -> str | None:
+    if name == "mail" and not _MAIL_REFERENCE.fullmatch(fields.get(b"mail", b"")):
+        # A producer may have a field of its own with this name, which is ignored like any other.
+        return None
     value = _field(fields, name)
     if value and name == "catalog":
         return check_catalog_name(value)
