@@ -21,8 +21,10 @@ from shunter.compile.build import compile_catalog
 from shunter.encoders.prepare import prepare_encoder
 from shunter.evaluation.evaluation_set import EvaluationSet
 from shunter.evaluation.figures import summarise
-from shunter.learning.labelled import learn_labels
-from shunter.learning.picking import export_picks
+from shunter.labels.label import Label, given_now
+from shunter.labels.provenance import TRAFFIC
+from shunter.learning.learn import learn
+from shunter.learning.pick_sheet import export_picks
 from shunter.settings import Settings
 
 MAX_ERROR = 0.10
@@ -71,7 +73,7 @@ def draw(case, data, folder, settings, seed):
     traffic = [row for row in read_split(data, case.name, case.traffic) if row.text not in examples]
     chosen = choose(case, traffic, catalog, settings, seed)
     if chosen:
-        learn_labels(catalog, [traffic[at] for at in chosen], settings).save()
+        learn(folder, given_now(Label.of(traffic[at], TRAFFIC) for at in chosen), settings).save()
     rest = [row for at, row in enumerate(traffic) if at not in chosen]
     rows = read_split(data, case.name, case.scored) if case.scored else rest
     figures = summarise(EvaluationSet(load_catalog(folder), rows, settings))

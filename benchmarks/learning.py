@@ -14,12 +14,13 @@ from benchmarks.data import read_split
 from shunter.catalog.loader import load_catalog
 from shunter.catalog.model import Row
 from shunter.catalog.writer import add_rows, set_option
-from shunter.cli.learn_output import print_distillation
+from shunter.cli.learn_output import print_lesson
 from shunter.compile.build import compile_catalog
 from shunter.evaluation.calibration import calibrate
 from shunter.evaluation.evaluation_set import EvaluationSet
 from shunter.evaluation.figures import summarise
-from shunter.learning.distil import distil
+from shunter.labels.store import store_path
+from shunter.learning.learn import learn_waiting
 from shunter.llm.chat import Schema
 from shunter.llm.reply import Answer, Check
 from shunter.progress import progress
@@ -71,11 +72,12 @@ def replay_and_learn(folder: Path, rows: Sequence[Row], settings: Settings, teac
     router = Router(compile_catalog(catalog, settings), teacher)
     texts = [row.text for row in random.Random(0).sample(rows, len(rows))]
     with PrivateRedis() as server:
-        sample = TrafficSample(connect(settings.model_copy(update={"redis_url": server.url})), settings)
+        redis = connect(settings.model_copy(update={"redis_url": server.url}))
+        sample = TrafficSample(redis, settings)
         for start in progress(range(0, len(texts), BATCH), "Replaying"):
             sample.record(router.route_many(texts[start : start + BATCH]))
-        if result := distil(catalog, sample, settings):
-            print_distillation(result)
+        if lesson := learn_waiting(folder, settings, redis):
+            print_lesson(lesson)
 
 
 def main() -> None:
@@ -87,6 +89,7 @@ def main() -> None:
     # The same path every time, so that Chroma still has the vectors.
     folder = settings.home / "benchmarks" / "learning"
     shutil.rmtree(folder, ignore_errors=True)
+    store_path(folder, settings).unlink(missing_ok=True)
     add_rows(folder, train10)
     set_option(folder, "max_error", MAX_ERROR)
     val += [row for row in val if row.scene is None] * (STRAY_WEIGHT - 1)

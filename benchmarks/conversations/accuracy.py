@@ -11,7 +11,9 @@ from benchmarks.data import catalog_of
 from shunter.catalog.loader import load_catalog
 from shunter.catalog.writer import add_rows
 from shunter.evaluation.evaluation_set import EvaluationSet
-from shunter.learning.labelled import learn_labels
+from shunter.labels.label import Label, given_now
+from shunter.labels.provenance import TRAFFIC
+from shunter.learning.learn import learn
 
 COLUMNS = (
     "Set",
@@ -44,7 +46,7 @@ def accuracy_after_learning(data, split, settings):
         folder = Path(temporary)
         (folder / "catalog.yaml").write_text("format: 1\nmax_error: 0.05\n")
         add_rows(folder, chats.examples)
-        learn_labels(load_catalog(folder), sgd(data).turns, settings).save()
+        learn(folder, given_now(Label.of(row, TRAFFIC) for row in sgd(data).turns), settings).save()
         print_row(chats, EvaluationSet(load_catalog(folder), chats.turns, settings))
 
 

@@ -2,7 +2,7 @@ import pytest
 
 from shunter.catalog.loader import load_catalog
 from shunter.catalog.model import FixedGate, Row
-from shunter.catalog.writer import save_learned
+from shunter.catalog.rows import write_rows
 from shunter.errors import CatalogError
 
 SCENE = "name: a\nexamples: [hello]\n"
@@ -132,8 +132,8 @@ def test_a_catalogue_needs_a_scene_or_a_repository(load, tmp_path):
 
 def test_learned_rows_load_except_those_of_a_deleted_scene(load, tmp_path, caplog):
     kept = (Row(text="hey", scene="a", source="llm"), Row(text="noise", scene=None))
-    save_learned(tmp_path, [*kept, Row(text="old", scene="gone")])
+    write_rows(tmp_path / "learned.jsonl", [*kept, Row(text="old", scene="gone")])
     assert load().learned == kept
     assert "gone" in caplog.text
-    save_learned(tmp_path, [])
+    write_rows(tmp_path / "learned.jsonl", [])
     assert load().learned == ()

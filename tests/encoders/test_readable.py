@@ -4,8 +4,8 @@ from shunter import load_router
 from shunter.catalog.model import Catalog
 from shunter.encoders.prepare import prepare_encoder
 from shunter.encoders.readable import readable_part
-from shunter.learning.clusters import cluster
-from shunter.learning.review_queue import DistinctRequest
+from shunter.labels.label import Label
+from shunter.learning.clusters import DistinctRequest, cluster
 from shunter.settings import Settings
 from shunter.text import clean
 
@@ -60,8 +60,7 @@ def test_an_emoji_example_is_warned_of_and_matches_itself_and_nothing_else(cli, 
 
 
 def test_unreadable_requests_are_never_grouped_for_review(logistics):
-    requests = [
-        DistinctRequest(text, 1, None) for text in ("👍", "👎", "취소", "where is my parcel", "where is my parcel?")
-    ]
+    texts = ("👍", "👎", "취소", "where is my parcel", "where is my parcel?")
+    requests = [DistinctRequest(Label(text=text, scene=None, source="fallback"), 1) for text in texts]
     found = cluster(requests, logistics, Settings(), 0.8)
     assert [(len(one.members), one.nearest is None) for one in found] == [(2, False), *[(1, True)] * 3]

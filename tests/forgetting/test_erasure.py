@@ -15,16 +15,14 @@ from shunter.catalog.loader import load_catalog
 from shunter.catalog.model import Catalog, Config, Row
 from shunter.catalog.rows import write_rows
 from shunter.catalog.samples import sample_folder
-from shunter.catalog.writer import add_rows, save_learned
+from shunter.catalog.writer import add_rows
 from shunter.encoders.prepare import prepare_encoder
 from shunter.encoders.vector_store import VectorStore
 from shunter.errors import DeadLettered
-from shunter.learning.labelling.answers import Answer, AnswerStore
-from shunter.learning.labelling.items import audit_item
-from shunter.learning.learned_rows import with_learned
-from shunter.learning.picking import PickPool
-from shunter.learning.review import Review
-from shunter.learning.review_queue import ReviewQueue, distinct_requests, review_path
+from shunter.labels.label import Label, given_now
+from shunter.labels.store import open_store
+from shunter.learning.clusters import accept_as_examples, cluster, collect_requests
+from shunter.learning.revision import revise
 from shunter.messages import Artifact, Result, to_json
 from shunter.origin import origin_of
 from shunter.settings import Settings
@@ -141,16 +139,15 @@ def test_a_marked_text_is_masked_where_it_should_be_and_then_forgotten_by_every_
     catalog, sample = load_catalog(folder), TrafficSample(redis, settings)
     audited = [one for one in AuditSample(redis, settings).read() if "novel" in one.text]
     waiting = sample.read()
-    review = Review(catalog, settings)
-    review.clusters(sample, 0.65)
-    review.apply([Row(text=f"what should I cook tonight {MARK} {CARD}", scene="finance")])
-    labels = [one.label for one in distinct_requests(waiting, catalog) if one.label and "cook" not in one.text]
-    save_learned(folder, with_learned(catalog, labels).learned)
+    cluster(collect_requests(catalog, sample, settings), catalog, settings, 0.65)
+    accept_as_examples(
+        folder, [Label(text=f"what should I cook tonight {MARK} {CARD}", scene="finance", source="")], settings
+    )
+    revise(folder, [label for label in waiting if "cook" not in label.text], settings).save()
     write_rows(folder / "traffic.jsonl", [audited[0].row()])
-    PickPool(folder, settings).save([audited[0].row()], [])
-    AnswerStore(review_path(folder, settings, ".sqlite")).save(Answer(audit_item(audited[0]), ()), "ann")
+    open_store(folder, settings).put(Label.of(audited[0].row(), source) for source in ("offered", "audit"))
     assert cli("publish", "--catalog", folder).code == 0
-    sample.record([replace(corrected, layer="llm")], catalog.redactor)
+    sample.record([replace(corrected, layer="llm")], catalog)
     client.correct(f"sing me a song {MARK} {CARD}", "finance")
 
     assert places("1111 1111", redis, folder, own_home).isdisjoint(
@@ -218,15 +215,16 @@ def test_a_conversation_belongs_to_one_catalogue_and_an_id_to_the_fleet(bundle, 
 
 @pytest.mark.parametrize("with_folder", [False, True])
 def test_another_catalogues_requests_stay_under_review(with_folder, folder, own_home, redis, settings, forget):
-    queues = {name: ReviewQueue(folder, Settings().for_catalog(name)) for name in (None, "acme", "zeta")}
+    queues = {name: open_store(folder, Settings().for_catalog(name)) for name in (None, "acme", "zeta")}
     for name, queue in queues.items():
         sample = TrafficSample(redis, settings.for_catalog(name))
         sample.correct(MARK, None, origin_of(conversation="c"))
-        queue.collect(sample)
+        queue.put(sample.read())
+        sample.forget(sample.read())
     forget("--conversation", "c", "--name", "acme", *(["--catalog", folder] if with_folder else []))
-    assert [name for name, queue in queues.items() if queue.read()] == [None, "zeta"]
+    assert [name for name, queue in queues.items() if queue.waiting()] == [None, "zeta"]
     forget("--conversation", "c")
-    assert [name for name, queue in queues.items() if queue.read()] == ["zeta"]
+    assert [name for name, queue in queues.items() if queue.waiting()] == ["zeta"]
 
 
 def test_an_id_is_found_under_a_name_that_is_not_published(settings, redis, forget):
@@ -282,7 +280,7 @@ def test_a_scene_that_loses_all_its_examples_is_switched_off(folder, settings, f
 def test_samples_of_the_first_release_are_found_by_their_text(folder, settings, own_home, redis, forget):
     note = {"id": "a", "text": MARK, "scene": None, "source": "fallback", "expires": None}
     redis.xadd("shunter:sample:1:traffic", {"note": json.dumps(note)})
-    ReviewQueue(folder, Settings()).collect(TrafficSample(redis, settings))
+    collect_requests(load_catalog(folder), TrafficSample(redis, settings), Settings())
     redis.xadd("shunter:sample:1:traffic", {"note": json.dumps(note)})
     forget(Client().submit(MARK))
     assert places(MARK, redis, own_home) == set()
@@ -359,3 +357,17 @@ def test_the_bundle_in_service_stays_until_another_replaces_it(bundle, logistics
     assert places(MARK, redis, own_home) == set()
     assert cache.get(bundle.version)
     assert registry.fetch(bundle.version, BundleCache(own_home / "fresh")).version == bundle.version
+
+
+def test_bundles_that_may_hold_a_learned_rows_vector_go_as_soon_as_they_can(folder, settings, redis, forget, cli):
+    registry = BundleRegistry(redis, Keys(settings.prefix))
+    for text in (MARK, OTHER):
+        revise(folder, given_now([Label(text=text, scene="finance", source="traffic")]), Settings()).save()
+        cli("publish", "--catalog", folder)
+    done = forget("--text", MARK, "--catalog", folder)
+    assert (done["removed"]["earlier bundles"], registry.earlier()) == (1, [])
+    assert "the text or its vector" in done["unreachable"][0]
+    cli("publish", "--catalog", folder)
+    done = forget("--text", MARK, "--catalog", folder)
+    assert (done["removed"], registry.earlier()) == ({"earlier bundles": 1}, [])
+    assert not any("vector" in line for line in done["unreachable"])

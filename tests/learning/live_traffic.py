@@ -1,6 +1,7 @@
 """Traffic for the logistics catalogue that is unlike its examples. The texts and labels are model-written."""
 
 from shunter.catalog.model import Row
+from shunter.labels.label import Label, given_now
 
 _TEXTS = {
     "finance": """run the blue folder, is the blue folder closed, blue folder totals pls, need blue folder for june,
@@ -16,3 +17,7 @@ _TEXTS = {
 }
 TRAFFIC = [Row(text=text.strip(), scene=scene) for scene, texts in _TEXTS.items() for text in texts.split(",")]
 UNSEEN = {"blue folder for may please": "finance", "what does a passenger seat to Oslo cost": None}
+
+
+def labelled(rows, source="traffic"):
+    return given_now(Label.of(row, source) for row in rows)

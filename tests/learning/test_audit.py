@@ -8,7 +8,8 @@ import pytest
 
 from shunter.layers.context.conversation import Turn
 from shunter.learning.audit import Audit, answered
-from shunter.learning.labelled import read_labels
+from shunter.learning.label_files import for_catalog, read_labels
+from shunter.learning.revision import revise
 from shunter.messages import Decision
 from shunter.transport.audit_labels import AuditRecord
 from shunter.transport.bundle_registry import BundleRegistry
@@ -85,7 +86,7 @@ def test_a_csv_sheet_can_come_back_as_a_workbook(cli, decide, tmp_path):
     assert "Stored 2 labels" in cli("audit", "--apply", tmp_path / "a.xlsx").err
 
 
-def test_a_sheet_trains_on_its_single_requests_as_they_were_typed(cli, audit, bundle, tmp_path):
+def test_a_sheet_trains_on_its_single_requests_as_they_were_typed(cli, audit, bundle, folder, settings, tmp_path):
     labels = {"20 pallets to Lima?": "quoting", "yes": "quoting", "quote it, then mail it": "quoting + email"}
     fields = {"catalog": bundle.version, "layer": "fuzzy", "queue": "q", "scene": "quoting"}
     decisions = [Decision(id=text, delivery_id=text, text=text, conversation=text, **fields) for text in labels]
@@ -95,7 +96,7 @@ def test_a_sheet_trains_on_its_single_requests_as_they_were_typed(cli, audit, bu
     with (tmp_path / "a.csv").open("w", newline="") as file:
         filled = ((row | {"scene": labels[row["text"].lstrip("'")]}).values() for row in rows)
         csv.writer(file).writerows([rows[0], *filled])
-    learned = read_labels([tmp_path / "a.csv"], audit.live_catalog(), "text", "scene")
+    learned = revise(folder, for_catalog(read_labels([tmp_path / "a.csv"]), audit.live_catalog()), settings).added
     assert [(row.text, row.scene) for row in learned] == [("20 pallets to Lima?", "quoting")]
 
 
@@ -162,7 +163,7 @@ def test_only_the_live_bundles_labels_decide_its_status_and_weeks_stay_apart(aud
 def test_a_conversation_counts_once(audit, decide):
     decide(100, "email", "email", conversation="one")
     decide(100, "email", "email", conversation="two")
-    assert len(list(audit.unlabelled())) == 2
+    assert (len(list(audit.unlabelled())), audit.report().sampled, audit.sample.total()) == (2, 2, 200)
     audit.save([answered(AuditRecord.of(turn), ["email"]) for turn in audit.sample.read()])
     assert (audit.report().live.labelled, audit.report().status) == (2, "undecided")
 

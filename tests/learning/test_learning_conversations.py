@@ -3,9 +3,9 @@ from shunter.catalog.loader import load_catalog
 from shunter.catalog.model import Row
 from shunter.catalog.writer import set_option
 from shunter.evaluation.calibration import calibrate
-from shunter.learning.labelled import learn_labels
+from shunter.learning.learn import learn
 from shunter.settings import Settings
-from tests.learning.live_traffic import TRAFFIC
+from tests.learning.live_traffic import TRAFFIC, labelled
 
 # Here a farewell belongs to no agent.
 CHATS = [
@@ -23,19 +23,19 @@ def test_learn_fits_the_context_layer_to_the_conversations_and_makes_no_follow_u
     # A follow-up is believed with about 0.9 here, so under a budget of 10% the last digit would decide it.
     set_option(folder, "max_error", 0.15)
     assert after_a_request("thanks") == "flight_status"
-    learned = learn_labels(load_catalog(folder), CHATS, Settings())
+    learned = learn(folder, labelled(CHATS), Settings())
     learned.save()
     assert "The context layer was fitted to 90 conversations." in learned.notes
     assert (after_a_request("4471 0093"), after_a_request("thanks")) == ("flight_status", None)
     assert "4471 0093" not in {row.text for row in load_catalog(folder).rows()}
 
     again = calibrate(load_catalog(folder), CHATS, Settings())
-    assert (again.attempt.certifying, again.gate.context_weights) == ([], learned.gate.context_weights)
+    assert (again.attempt.certifying, again.gate.context_weights) == ([], load_router(folder).gate.context_weights)
 
 
 def test_a_request_that_no_scene_owns_is_learned_although_a_greeting_came_before_it(folder):
     set_option(folder, "max_error", 0.1)
-    learned = learn_labels(load_catalog(folder), CHATS, Settings())
+    learned = learn(folder, labelled(CHATS), Settings())
     learned.save()
     assert learned.after.error <= 0.1
     router = load_router(folder)

@@ -1,7 +1,9 @@
 import time
+from dataclasses import replace
 
 import pytest
 
+from shunter.catalog.model import Catalog, Scene
 from shunter.errors import BacklogFull, InvalidMessage
 from shunter.messages import Decision
 from shunter.transport import traffic_sample as module
@@ -17,7 +19,7 @@ def sample_of(redis, settings, **changes):
 
 
 def contents(sample):
-    return [(row.text, row.scene, row.source) for row in sample.read()]
+    return [(row.full_text, row.scene, row.source) for row in sample.read()]
 
 
 def test_only_fallbacks_and_llm_verdicts_are_sampled(redis, settings):
@@ -99,3 +101,12 @@ def test_a_corrected_mail_is_decoded_and_masked_even_before_anything_is_publishe
     sample = TrafficSample(redis, settings)
     sample.correct(f"Subject: Jacket\nMIME-Version: 1.0\nContent-Transfer-Encoding: {encoding}\n\n{body}\n", "email")
     assert contents(sample) == [("Subject: Jacket\n\ncard [card]", "email", "correction")]
+
+
+def test_an_answer_is_no_verdict_if_meta_may_have_kept_the_right_scene_from_the_llm(redis, settings):
+    vip = Scene(name="concierge", when={"tier": "gold"})
+    none, pick = decided("book a table", reason="llm_none"), decided("book a table", "llm", "email")
+    second_best = replace(pick, rule=f"concierge has {vip.condition_text()}")
+    sample = TrafficSample(redis, settings)
+    sample.record([none, second_best, replace(none, meta={"tier": "gold"}), pick], Catalog(scenes=(vip,)))
+    assert [label.source for label in sample.read()] == ["fallback", "fallback", "llm", "llm"]

@@ -1,12 +1,15 @@
 """Reading rows from JSON Lines or from one JSON array."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import orjson
+from pydantic import ValidationError
 
 from shunter.catalog.tables import Cells, Record, missing_columns, optional_column
 from shunter.errors import CatalogError
+from shunter.messages import LlmAnswer, adapter
 
 
 def read_json_rows(path: Path, text: str, columns: Cells) -> list[Record]:
@@ -42,6 +45,8 @@ def _record(where: str, item: Any, columns: Cells) -> Record:
         values["source"] = item["source"]
     if isinstance(item.get("origin"), list):
         values["origin"] = tuple(map(str, item["origin"]))
+    with suppress(ValidationError):  # A user's own key of this name is ignored, like any other.
+        values["llm"] = adapter(LlmAnswer).validate_python(item["llm"]) if "llm" in item else None
     for column in columns:
         value = given.get(column, given.get(column.casefold(), ...))
         if isinstance(value, list | dict):

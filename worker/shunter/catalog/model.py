@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self, TypeVar
 
 from pydantic import Field, model_validator
 
@@ -12,7 +12,7 @@ from shunter.catalog.redaction import DEFAULT_REDACTIONS, Redaction, Redactor
 from shunter.catalog.rules import Condition, QueueRule, Rule
 from shunter.catalog.section import Destination, Section, omitted_when_unset
 from shunter.labels.provenance import uses
-from shunter.messages import Intent, Request, TopologyName
+from shunter.messages import Intent, LlmAnswer, Request, TopologyName
 from shunter.origin import Origin, joined, origin_of
 from shunter.text import fold
 
@@ -151,6 +151,7 @@ class Row(Section):
         subject: The subject of an e-mail, or the title of a ticket.
         meta: The request's `meta`.
         origin: Hashes by which `shunter forget` finds a row that was taken from traffic.
+        llm: What the LLM answered about the request, if that is known.
     """
 
     text: str
@@ -161,6 +162,7 @@ class Row(Section):
     subject: str | None = omitted_when_unset()
     meta: Any = omitted_when_unset()
     origin: Origin = omitted_when_unset(())
+    llm: LlmAnswer | None = omitted_when_unset()
 
     def __hash__(self) -> int:
         # `meta` is usually a dict, which has no hash.
@@ -176,7 +178,7 @@ class Row(Section):
         """The row's `origin`, with that of its own `conversation` and `meta`."""
         return joined(self.origin, origin_of(None, self.conversation, self.meta))
 
-    def masked(self, redact: Redactor) -> "Row":
+    def masked(self, redact: Redactor) -> Self:
         """Return the row with personal data masked. MIME is decoded, since any of its parts can hide some."""
         if not redact:
             return self
@@ -197,6 +199,9 @@ class Row(Section):
         """Return the request that a producer would send for this row."""
         meta = {} if self.meta is None else self.meta
         return Request(id, self.text, repo, meta=meta, conversation=self.conversation, subject=self.subject)
+
+
+AnyRow = TypeVar("AnyRow", bound=Row)
 
 
 def with_subject(text: str, subject: str | None) -> str:
@@ -230,7 +235,7 @@ class Catalog(Section):
         """Masks what `redact` names."""
         return _redactor(self.config.redact)
 
-    def masked(self, rows: Iterable[Row]) -> list[Row]:
+    def masked(self, rows: Iterable[AnyRow]) -> list[AnyRow]:
         """Return the rows as the catalogue may store them, with what `redact` names masked."""
         return [row.masked(self.redactor) for row in rows]
 

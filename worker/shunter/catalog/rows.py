@@ -13,7 +13,7 @@ from shunter.catalog.files import read_text, write_together
 from shunter.catalog.json_rows import read_json_rows
 from shunter.catalog.labels import OUT_OF_SCOPE, label_key, scene_names
 from shunter.catalog.mail_files import MAIL_SUFFIXES, read_mail_file
-from shunter.catalog.model import Catalog, Row
+from shunter.catalog.model import AnyRow, Catalog, Row
 from shunter.catalog.tables import META_PREFIX, TITLE_COLUMNS, Record
 from shunter.catalog.workbook import read_workbook
 from shunter.errors import CatalogError
@@ -74,7 +74,7 @@ def json_lines(rows: Iterable[Row]) -> str:
     return "".join(row.model_dump_json(exclude_defaults=True) + "\n" for row in rows)
 
 
-def resolve_labels(rows: Sequence[Row], catalog: Catalog) -> list[Row]:
+def resolve_labels(rows: Sequence[AnyRow], catalog: Catalog) -> list[AnyRow]:
     """Return the rows with each label spelt as its scene is. Unknown labels take their commonest spelling."""
     names = scene_names((row.scene for row in rows if row.scene is not None), catalog.by_name)
     return [row if row.scene is None else row.model_copy(update={"scene": names[row.scene]}) for row in rows]
@@ -125,7 +125,9 @@ def _rows(records: Sequence[Record], text_column: str) -> list[Row]:
         for name, value in values.items():
             if name.startswith(META_PREFIX) and value is not None and str(value).strip():
                 meta = (meta or {}) | {name.removeprefix(META_PREFIX): value}
-        rows.append(Row(**fields, scene=None, meta=meta or None, origin=values.get("origin", ())))
+        rows.append(
+            Row(**fields, scene=None, meta=meta or None, origin=values.get("origin", ()), llm=values.get("llm"))
+        )
     for problem, locations in ignored.items():
         log.warning(printable(f"{locations[0]}: {problem}, so it is ignored in {counted(len(locations), 'row')}"))
     return rows

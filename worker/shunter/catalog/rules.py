@@ -1,6 +1,6 @@
 """Conditions on a request's `meta`, and the rules in a catalogue that are made of them."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator
@@ -61,6 +61,12 @@ class QueueRule(Destination, Condition):
     """An entry of a scene's `queues`: where its requests go if they meet the condition."""
 
     name: str = ""
+
+
+def tested_values(meta: Any, keys: Iterable[str]) -> dict[str, Any]:
+    """Return the values in `meta` that conditions on these keys would test."""
+    values = {key: _value_at(meta, key.casefold()) for key in sorted(keys)}
+    return {key: value for key, value in values.items() if value is not None}
 
 
 def _as_yaml(values: Mapping[str, tuple[str, ...]]) -> str:

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from shunter.catalog.example_origins import origins_file
 from shunter.catalog.files import locked, write_together
-from shunter.catalog.loader import FORMAT, LEARNED, SCENES, parse_catalog, read_sources, scene_paths, yaml_file
+from shunter.catalog.loader import FORMAT, SCENES, parse_catalog, read_sources, scene_paths, yaml_file
 from shunter.catalog.model import Catalog, Row
-from shunter.catalog.rows import resolve_labels, write_rows
+from shunter.catalog.rows import resolve_labels
 from shunter.catalog.yaml_document import Document
 from shunter.catalog.yaml_edits import with_items, with_only_items, with_value, without_items
 from shunter.errors import CatalogError
@@ -144,11 +144,6 @@ def set_option(folder: Path, key: str, value: str | float, other_files: Mapping[
         draft = CatalogDraft(folder)
         draft.set_option(key, value)
         draft.save(other_files)
-
-
-def save_learned(folder: Path, rows: Iterable[Row]) -> None:
-    with locked(folder):
-        write_rows(folder / LEARNED, rows)
 
 
 def _new_rows(rows: Iterable[Row], catalog: Catalog) -> dict[str | None, list[Row]]:

@@ -38,8 +38,7 @@ def audit(
 ) -> None:
     """Show the live error and coverage, from labels for a uniform sample of all decisions."""
     from shunter.catalog.files import write_together
-    from shunter.learning.audit import Audit
-    from shunter.learning.audit_report import render_audit
+    from shunter.learning.audit import Audit, render_audit
     from shunter.learning.audit_sheet import apply_audit, export_audit
     from shunter.transport.connection import connect
 

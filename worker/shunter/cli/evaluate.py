@@ -83,11 +83,11 @@ def calibrate(
 ) -> None:
     """Fit the gate to labelled traffic, and certify its error budget if there are enough rows."""
     from shunter.cli.eval_output import show_calibration
-    from shunter.cli.learn_output import print_labels_learned
+    from shunter.cli.learn_output import print_lesson
     from shunter.evaluation import calibration
     from shunter.evaluation.figures import summarise
     from shunter.evaluation.traffic import read_traffic, saved_traffic
-    from shunter.learning.labelled import learn_labels, rests_on_picked_rows
+    from shunter.learning.learn import learn_and_save, rests_on_picked_rows
     from shunter.llm.http_client import open_chat
 
     catalog, settings = load_catalog(folder), load_settings(catalog_name=name)
@@ -106,9 +106,7 @@ def calibrate(
             raise ShunterError(f"--max-error is a share between 0 and 1, such as 0.05 for 5%, not {max_error:g}")
         catalog = catalog.model_copy(update={"config": catalog.config.model_copy(update={"max_error": max_error})})
     if not files and rests_on_picked_rows(catalog):
-        learned = learn_labels(catalog, [], settings)
-        learned.save(with_max_error=max_error is not None)
-        print_labels_learned(learned)
+        print_lesson(learn_and_save(folder, [], settings, max_error))
         return
     rows = read_traffic(files, catalog, text_column, scene_column) if files else saved_traffic(catalog)
     found = calibration.calibrate(catalog, rows, settings, open_chat(settings))

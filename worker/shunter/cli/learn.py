@@ -18,28 +18,28 @@ def learn(
     catalog: CatalogFolder,
     files: Annotated[
         list[Path] | None,
-        typer.Argument(help="Labelled real requests. Default: the LLM's verdicts and users' corrections in Redis."),
+        typer.Argument(help="Labelled real requests. Default: the answers, corrections and verdicts that wait."),
     ] = None,
     text_column: TextColumn = "text",
     scene_column: SceneColumn = "scene",
     name: CatalogName = None,
     redis_url: RedisUrl = None,
 ) -> None:
-    """Learn from labelled traffic and set the gate on it, or learn the verdicts and corrections that wait."""
+    """Learn the labels in files or, without any, all that wait. Labelled traffic sets the gate."""
     from shunter.catalog.loader import load_catalog
-    from shunter.cli.learn_output import print_distillation, print_labels_learned
-    from shunter.learning.distil import distil
-    from shunter.learning.labelled import learn_labels, read_labels
+    from shunter.cli.learn_output import print_lesson
+    from shunter.learning.label_files import for_catalog, read_labels
+    from shunter.learning.learn import learn_and_save, learn_waiting
     from shunter.transport.connection import connect
-    from shunter.transport.traffic_sample import TrafficSample
 
     loaded = load_catalog(catalog)
-    settings = load_settings(catalog_name=name) if files else published_settings(name, redis_url)
     if files:
-        learned = learn_labels(loaded, read_labels(files, loaded, text_column, scene_column), settings)
-        learned.save()
-        print_labels_learned(learned)
-    elif result := distil(loaded, TrafficSample(connect(settings), settings), settings):
-        print_distillation(result)
+        labels = for_catalog(read_labels(files, text_column, scene_column), loaded)
+        print_lesson(learn_and_save(catalog, labels, load_settings(catalog_name=name)))
+        return
+    settings = published_settings(name, redis_url)
+    lesson = learn_waiting(catalog, settings, connect(settings))
+    if lesson:
+        print_lesson(lesson)
     else:
-        out.print("Nothing new to learn: no LLM verdict or correction is waiting.")
+        out.print("Nothing new to learn: no answer, correction or LLM verdict is waiting.")

@@ -1,63 +1,98 @@
 """The output of `shunter learn`."""
 
 from collections import Counter
+from collections.abc import Iterator, Sequence
 
 from rich.table import Table
 
+from shunter.catalog.model import Row
 from shunter.cli.console import out
 from shunter.evaluation.summary import budget, percent
-from shunter.learning.baseline import BaselineScores
-from shunter.learning.distil import Attempt, LearningResult
-from shunter.learning.labelled import LabelsLearned
-from shunter.text import counted
+from shunter.labels.provenance import uses
+from shunter.learning.estimate import Estimate
+from shunter.learning.learn import Lesson
+from shunter.learning.revision import Revision
+from shunter.learning.trial import Scores, Trial
+from shunter.text import counted, printable
 
 
-def print_labels_learned(result: LabelsLearned) -> None:
-    table = Table(
-        f"On {counted(result.after.rows, 'labelled row')}", "Coverage", "Error rate", "", box=None, pad_edge=False
-    )
-    for name, figures in (("before", result.before), ("after", result.after)):
-        interval = f"(95% interval {'–'.join(map(percent, figures.error_interval))})" if figures.error_interval else ""
-        table.add_row(name, percent(figures.coverage), percent(figures.error), interval)
-    out.print(table)
-    lines = [
-        "",
-        f"Learned {counted(result.new_rows, 'new row')}. Each row was scored by a router that had not learned it.",
-    ]
-    limit = budget(result.gate.max_error)
-    if result.calibration:
-        lines.append(f"The gate is estimated on this traffic for {limit} error, not certified.")
-    else:
-        lines.append("The rows are too few, or too alike, to set the gate. It is still only estimated, not certified.")
-    lines += [*result.notes, result.after.advice.text, "`shunter publish` serves the result."]
-    out.print("\n".join(lines), soft_wrap=True)
+def print_lesson(lesson: Lesson) -> None:
+    if lesson.trial:
+        out.print(_trial_table(lesson.trial))
+        out.print("\n".join([*_on_trial(lesson.trial), ""]), soft_wrap=True)
+    if lesson.before and lesson.after:
+        out.print(_figures_table(lesson.before, lesson.after))
+        out.print("Each row was scored by a router that had not learned it.\n")
+    out.print("\n".join(_outcome(lesson)), soft_wrap=True)
 
 
-def print_distillation(result: LearningResult) -> None:
-    rows = "labelled traffic" if result.on_traffic else "cross-validated examples"
+def new_scenes(revision: Revision) -> Iterator[str]:
+    """Yield a sentence on each scene that the revision makes."""
+    for name, scene in revision.catalog.by_name.items():
+        if name not in revision.original.by_name:
+            examples = counted(len(scene.examples), "example")
+            yield printable(f"New scene {name}, with {examples}. Its queue is {scene.queue}.")
+
+
+def _outcome(lesson: Lesson) -> Iterator[str]:
+    revision = lesson.revision
+    if lesson.after or not revision.changes_nothing:
+        yield f"Learned {counted(len(revision.added), 'new row')}."
+    elif not lesson.trial:
+        yield "Nothing new to learn."
+    yield from new_scenes(revision)
+    if lesson.calibration:
+        limit = budget(revision.catalog.config.max_error)
+        yield f"The gate is estimated on this traffic for {limit} error. Any certificate has lapsed."
+    elif lesson.after and revision.catalog.config.gate == "calibrated":
+        yield "The rows are too few, or too alike, to set the gate."
+    expected = lesson.expected
+    if expected and expected != lesson.after:
+        yield (
+            "Picked rows are harder than most traffic. On the traffic that they were picked from, expect a coverage "
+            f"of {percent(expected.coverage)} and an error rate of {percent(expected.error)} {_interval(expected)}."
+        )
+    yield from lesson.notes
+    if expected:
+        yield expected.advice.text
+    if lesson.calibration or not revision.changes_nothing:
+        yield "`shunter publish` serves the result."
+
+
+def _figures_table(before: Estimate, after: Estimate) -> Table:
+    table = Table(f"On {counted(after.rows, 'labelled row')}", "Coverage", "Error rate", "", box=None, pad_edge=False)
+    for name, figures in (("before", before), ("after", after)):
+        table.add_row(name, percent(figures.coverage), percent(figures.error), _interval(figures))
+    return table
+
+
+def _interval(figures: Estimate) -> str:
+    return f"(95% interval {'–'.join(map(percent, figures.error_interval))})" if figures.error_interval else ""
+
+
+def _trial_table(trial: Trial) -> Table:
+    rows = "labelled traffic" if trial.on_traffic else "cross-validated examples"
     table = Table(f"On {rows}", "Top-1", "Routed within max_error", "", box=None, pad_edge=False)
-    table.add_row("as it was", *_shares(result.before))
-    for attempt in result.attempts:
-        table.add_row(f"with {_row_counts(attempt)}", *_shares(attempt.scores), "kept" if attempt.kept else "worse")
-    out.print(table)
-    out.print(_outcome(result), soft_wrap=True)
+    table.add_row("as it was", *_shares(trial.before))
+    for one in trial.candidates:
+        table.add_row(f"with {_row_counts(one.rows)}", *_shares(one.scores), "kept" if one.kept else "worse")
+    return table
 
 
-def _outcome(result: LearningResult) -> str:
-    if not result.attempts[-1].kept:
-        return "Nothing was learned or changed. The requests still wait: `shunter review` lets you pick among them."
-    gate = (
-        "Any certificate has lapsed: the gate is now estimated from the same traffic, until `shunter calibrate`."
-        if result.on_traffic
-        else "Examples are a weak check. Once `shunter learn FILE` has labelled traffic, that judges instead."
-    )
-    return f"Learned {_row_counts(result.attempts[-1])}. `shunter publish` serves the result.\n{gate}"
+def _on_trial(trial: Trial) -> Iterator[str]:
+    last = trial.candidates[-1]
+    if not last.kept:
+        yield "Nothing was learned from these. They still wait: `shunter review` lets you pick among them."
+        return
+    yield f"Learned {_row_counts(last.rows)}."
+    if not trial.on_traffic:
+        yield "Examples are a weak check. Once `shunter learn FILE` has labelled traffic, that judges instead."
 
 
-def _row_counts(attempt: Attempt) -> str:
-    sources = Counter("LLM verdict" if row.source == "llm" else "correction" for row in attempt.rows)
-    return " and ".join(counted(count, source) for source, count in sorted(sources.items()))
+def _row_counts(rows: Sequence[Row]) -> str:
+    kinds = Counter("correction" if uses(row.source).by_person else "LLM verdict" for row in rows)
+    return " and ".join(counted(count, kind) for kind, count in sorted(kinds.items()))
 
 
-def _shares(scores: BaselineScores) -> list[str]:
+def _shares(scores: Scores) -> list[str]:
     return [f"{count:,} ({count / max(scores.in_scope, 1):.1%})" for count in (scores.first, scores.routed)]

@@ -2,20 +2,18 @@
 
 import signal
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, NoReturn
+from typing import Annotated, NoReturn
 
 import typer
 
+from shunter.catalog.model import Row
+from shunter.catalog.rows import read_unlabelled
 from shunter.cli.console import note, out
 from shunter.cli.inputs import published_settings
-from shunter.cli.learn import learn
 from shunter.cli.options import CatalogFolder, CatalogName, RedisUrl, TextColumn
 from shunter.errors import ShunterError
 from shunter.settings import Settings, load_settings
 from shunter.text import counted
-
-if TYPE_CHECKING:
-    from shunter.learning.review import Review
 
 commands = typer.Typer()
 
@@ -49,11 +47,6 @@ def review(
     redis_url: RedisUrl = None,
 ) -> None:
     """Label requests in the browser or a sheet, or cluster unmatched traffic to accept or reject it."""
-    from shunter.catalog.loader import load_catalog
-    from shunter.cli.review_prompt import print_result
-    from shunter.learning.picking import is_picked_sheet
-    from shunter.learning.review import Review
-
     if bool(export) + bool(apply) + listing + web > 1:
         raise ShunterError("give only one of --export, --apply, --list and --web")
     settings = load_settings(redis_url=redis_url, catalog_name=name) if files else published_settings(name, redis_url)
@@ -64,49 +57,68 @@ def review(
             raise ShunterError("give --export and a file to write the picked requests to, or --web to label them")
         _export_picks(catalog, files or [], text_column, pick or PICK, export, settings)
         return
-    if apply and is_picked_sheet(apply):
-        if new_scene:
-            raise ShunterError("picked rows are learned and make no scene; add it with `shunter import` first")
-        learn(catalog, [apply], name=name)
-        return
-    session = Review(load_catalog(catalog), settings)
     if apply:
-        session.apply_sheet(apply, new_scene or ())
-        print_result(session)
+        _apply_sheet(catalog, apply, new_scene or [], settings)
         return
-    _review_clusters(session, export, listing, similarity, settings)
+    _review_clusters(catalog, export, listing, similarity, settings)
 
 
-def _review_clusters(
-    session: "Review", export: Path | None, listing: bool, similarity: float, settings: Settings
-) -> None:
-    from shunter.cli.review_prompt import ask_for_labels, list_clusters, print_result
-    from shunter.learning.sheet import check_target, write_clusters
+def _apply_sheet(folder: Path, sheet: Path, new_scenes: list[str], settings: Settings) -> None:
+    """Learn a sheet of picks. The rows of any other sheet become examples."""
+    from shunter.catalog.loader import load_catalog
+    from shunter.cli.learn_output import print_lesson
+    from shunter.cli.review_prompt import print_accepted
+    from shunter.labels.names import check_labels
+    from shunter.labels.provenance import AUDIT, FOLLOW_UP, PICKED
+    from shunter.learning.clusters import accept_as_examples
+    from shunter.learning.label_files import for_catalog, read_sheet
+    from shunter.learning.learn import learn_and_save
+
+    catalog = load_catalog(folder)
+    labels = read_sheet(sheet)
+    sources = {label.source for label in labels}
+    if sources & {AUDIT, FOLLOW_UP}:
+        raise ShunterError(
+            f"{sheet} is an audit sheet, whose requests should not become examples; "
+            "give it to `shunter audit --apply` to measure, or to `shunter learn` to train"
+        )
+    if PICKED in sources:
+        print_lesson(learn_and_save(folder, for_catalog(labels, catalog, new_scenes), settings))
+        return
+    check_labels((label.scene for label in labels), catalog.by_name, new_scenes)
+    print_accepted([accept_as_examples(folder, labels, settings)], settings)
+
+
+def _review_clusters(folder: Path, export: Path | None, listing: bool, similarity: float, settings: Settings) -> None:
+    from shunter.catalog.loader import load_catalog
+    from shunter.cli.review_prompt import ClusterPrompt, list_clusters, print_accepted
+    from shunter.learning.clusters import cluster, collect_requests, export_clusters
+    from shunter.learning.sheets import check_target
     from shunter.transport.connection import connect
     from shunter.transport.traffic_sample import TrafficSample
 
+    catalog = load_catalog(folder)
     if export:
         check_target(export)
-    clusters = session.clusters(TrafficSample(connect(settings), settings), similarity)
+    requests = collect_requests(catalog, TrafficSample(connect(settings), settings), settings)
+    clusters = cluster(requests, catalog, settings, similarity)
     if not clusters:
         out.print("Nothing waits for review.")
     elif export:
-        write_clusters(export, clusters, session.catalog)
+        export_clusters(export, clusters, catalog)
         note(f"Wrote {export}. Fill in `scene` (`none` rejects, a new name makes a scene), then give it to --apply.")
     elif listing:
         list_clusters(clusters)
     else:
-        ask_for_labels(session, clusters)
-        print_result(session)
+        print_accepted(ClusterPrompt(catalog, settings).ask(clusters), settings)
 
 
 def _serve_page(
     folder: Path, files: list[Path], text_column: str, host: str, port: int, settings: Settings
 ) -> NoReturn:
-    from shunter.learning.picking import unlabelled_requests
     from shunter.review.app import review_page
 
-    rows = unlabelled_requests(files, text_column, settings) if files else None
+    rows = _requests(files, text_column, settings) if files else None
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with review_page(folder, settings, rows, host, port) as url:
         out.print(f"Open {url} to label requests. Ctrl-C stops; every answer is already saved.", soft_wrap=True)
@@ -118,12 +130,14 @@ def _export_picks(
     folder: Path, files: list[Path], text_column: str, count: int, sheet: Path, settings: Settings
 ) -> None:
     from shunter.catalog.loader import load_catalog
-    from shunter.learning.picking import export_picks, unlabelled_requests
-    from shunter.learning.sheet import check_target
+    from shunter.learning.pick_sheet import export_picks
+    from shunter.learning.sheets import check_target
 
     check_target(sheet)
-    catalog, requests = load_catalog(folder), unlabelled_requests(files, text_column, settings)
-    if picked := export_picks(sheet, requests, count, catalog, settings):
+    catalog = load_catalog(folder)
+    requests = _requests(files, text_column, settings)
+    picked = export_picks(sheet, requests, count, catalog, settings)
+    if picked:
         note(
             f"Wrote {picked:,} of {counted(len(requests), 'request')} to {sheet}, the most useful first. "
             "Fill in `scene` (`none` if no scene owns a request), then give the file to `shunter learn`."
@@ -132,3 +146,13 @@ def _export_picks(
         out.print(f"Nothing to pick: {'the file has' if files else 'the workers have sampled'} no request.")
     else:
         out.print("Nothing to pick: there is no request that the catalogue does not know already.")
+
+
+def _requests(files: list[Path], text_column: str, settings: Settings) -> list[Row]:
+    """Return the requests in the files or, with no file, the workers' uniform sample of all decisions."""
+    from shunter.transport.audit_sample import AuditSample
+    from shunter.transport.connection import connect
+
+    if files:
+        return [row for path in files for row in read_unlabelled(path, text_column)]
+    return AuditSample(connect(settings), settings).openings()

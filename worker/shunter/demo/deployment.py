@@ -21,7 +21,7 @@ from shunter.catalog.model import Catalog
 from shunter.catalog.samples import create_catalog
 from shunter.compile.build import compile_catalog
 from shunter.errors import ShunterError
-from shunter.learning.review_queue import review_path
+from shunter.labels.store import store_path
 from shunter.messages import Request, TopologyName
 from shunter.serving.private_redis import PrivateRedis
 from shunter.settings import Settings, load_settings
@@ -50,7 +50,7 @@ def run_deployment() -> Iterator[tuple[Settings, Path]]:
         settings = load_settings(redis_url=running.enter_context(PrivateRedis()).url)
         log.info("Compiling the logistics sample.")
         folder = Path(running.enter_context(tempfile.TemporaryDirectory())) / "logistics"
-        running.callback(review_path(folder, settings, ".sqlite").unlink, missing_ok=True)
+        running.callback(store_path(folder, settings).unlink, missing_ok=True)
         catalog = _write_catalog(folder, settings.home / "demo-shop")
         BundleRegistry(connect(settings), Keys(settings.prefix)).publish(compile_catalog(catalog, settings))
         log.info(f"Starting {_WORKERS} workers on a private Redis at {settings.redis_url}.")

@@ -14,7 +14,7 @@ from shunter.catalog.model import Catalog
 from shunter.compile.publishing import publish_catalog
 from shunter.encoders.tuned import FOLDER as TUNED
 from shunter.errors import ShunterError
-from shunter.forgetting.in_bundles import published_catalogs, sweep_bundles
+from shunter.forgetting.in_bundles import BundlesWithVectors, published_catalogs, sweep_bundles
 from shunter.forgetting.in_redis import FOUND_BY_ID, RedisSweep
 from shunter.forgetting.on_disk import TRAINING_DATA, DiskSweep
 from shunter.forgetting.selection import Selection
@@ -79,6 +79,8 @@ def forget(
         # A first pass only collects ids and texts, which lead to the records that have no origin.
         RedisSweep(redis, settings, selection, catalogs, delete=False).run()
         sources = sweep(delete=False).sources()
+        with_vectors = BundlesWithVectors(redis, Keys(settings.prefix, settings.catalog_name), dry_run)
+        with_vectors.add(published_catalogs(registry) if sources.found["learned rows"] else ())
         # What only texts lead to goes first, so that a run that is interrupted can be repeated.
         caches = sweep(not dry_run).caches(sources.found)
         disk = sweep(not dry_run).sources()
@@ -86,13 +88,14 @@ def forget(
         unsearched = [] if settings.catalog_name else names
         stored.found += _forget_ids(redis, settings, selection.ids, unsearched, dry_run)
 
-        def holds(catalog: Catalog) -> bool:
+        def holds(version: str, catalog: Catalog) -> bool:
             examples = (row.text for row in catalog.model_copy(update={"learned": ()}).rows())
             # Bundles of the first release include the learned rows.
-            return any(map(disk.has_example, examples)) or any(map(selection.has_row, catalog.learned))
+            has_text = any(map(disk.has_example, examples)) or any(map(selection.has_row, catalog.learned))
+            return has_text or version in with_vectors.versions
 
         live = registry.current()
-        in_service = live is not None and holds(registry.catalog(live))
+        in_service = live is not None and holds(live, registry.catalog(live))
         retrained = any(disk.found[store] for store in TRAINING_DATA)
         replaces = publish and (in_service or retrained)
         notes = list(_notes(disk, retrained, replaces))
@@ -100,6 +103,9 @@ def forget(
             live = published.version
             notes.append(f"Published bundle {live}.")
         bundles = sweep_bundles(registry, settings, holds, None if replaces and dry_run else live, not dry_run)
+        if with_vectors.versions and bundles["earlier bundles"]:
+            notes.append("Earlier bundles may hold a removed row's vector, so they go too, and rollback with them.")
+        with_vectors.keep_only(None if replaces else live)
     unreachable = list(_unreachable(folder, settings, disk, stored.held, in_service and not replaces, retrained))
     if not catalogs:
         unreachable.insert(0, "Agents' queues, since no published catalogue names them: run this again with --catalog.")
@@ -142,7 +148,7 @@ def _unreachable(
     folder: Path | None, settings: Settings, disk: DiskSweep, held: int, in_service: bool, retrained: bool
 ) -> Iterator[str]:
     if in_service:
-        yield "The bundle in service has the text as an example: run this command again with --catalog and --publish."
+        yield "The bundle in service, which has the text or its vector: run this again with --catalog and --publish."
     if folder is None:
         yield "The catalogue, which was not searched: run this command again with --catalog."
     if disk.alike:

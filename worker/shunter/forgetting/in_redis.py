@@ -191,7 +191,7 @@ class RedisSweep:
 
     def _samples(self) -> None:
         selection, traffic = self._selection, TrafficSample(self._redis, self._settings)
-        requests = [request for request in traffic.read() if selection.has_sample(request.text, request.origin)]
+        requests = [request for request in traffic.read() if selection.has_sample(request.full_text, request.origin)]
         self.found.update("corrections" if one.source == "correction" else "traffic sample" for one in requests)
         if self._delete:
             traffic.forget(requests)

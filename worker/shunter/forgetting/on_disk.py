@@ -13,9 +13,7 @@ from shunter.catalog.writer import CatalogDraft
 from shunter.encoders.vector_store import VectorStore
 from shunter.evaluation.traffic import TRAFFIC_FILE
 from shunter.forgetting.selection import Selection, text_key
-from shunter.learning.labelling.answers import AnswerStore
-from shunter.learning.picking import forget_picks
-from shunter.learning.review_queue import forget_queued, review_files
+from shunter.labels.store import all_stores
 from shunter.settings import Settings
 
 _ROW_FILES = {LEARNED: "learned rows", TRAFFIC_FILE: "saved traffic", HOLDOUT: "held-out rows"}
@@ -55,11 +53,11 @@ class DiskSweep:
         return found
 
     def sources(self) -> "DiskSweep":
-        """Sweep the catalogue and the review's files."""
+        """Sweep the catalogue and the labels that wait."""
         if self._folder:
             with locked(self._folder):
                 self._catalog(self._folder)
-        self._review_files()
+        self._waiting_labels()
         return self
 
     def caches(self, sources_found: Counter[str]) -> "DiskSweep":
@@ -98,16 +96,10 @@ class DiskSweep:
         if self._delete and (files or self.found["examples"]):
             draft.save(files)
 
-    def _review_files(self) -> None:
-        """Sweep the files of this catalogue alone, since another's conversations and `meta` may look alike."""
-        selection, store = self._selection, "review files"
-        for path in review_files(self._settings):
-            if path.name.endswith(".pool.json"):
-                self.found[store] += forget_picks(path, selection.has_row, self._delete)
-            elif path.suffix == ".json":
-                self.found[store] += forget_queued(path, selection.has_sample, self._delete)
-            elif path.suffix == ".sqlite":
-                answers = AnswerStore(path)
-                ids = [answer.item.id for answer in answers.all() if selection.has_row(answer.item.row)]
-                self.found[store] += len(ids)
-                answers.delete(ids if self._delete else ())
+    def _waiting_labels(self) -> None:
+        """Sweep the stores of this catalogue alone, since another's conversations and `meta` may look alike."""
+        for store in all_stores(self._settings):
+            with store.transaction():
+                labels = [label for label in store.all() if self._selection.has_row(label)]
+                store.delete(labels if self._delete else ())
+            self.found["review files"] += len(labels)

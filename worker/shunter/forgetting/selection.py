@@ -8,11 +8,10 @@ from typing import Any
 from shunter.catalog.model import Catalog, Row
 from shunter.catalog.redaction import Redactor
 from shunter.errors import ShunterError
-from shunter.learning.review_queue import request_key
 from shunter.origin import Origin, meta_hash, meta_hashes, meta_values, origin_of
 from shunter.plans.attempts import request_id
 from shunter.reading.message import plain_text, read_message
-from shunter.text import is_blank
+from shunter.text import fold, is_blank, printable
 from shunter.transport.history_record import HistoryRecord, text_digest
 from shunter.transport.traffic_sample import MAX_TEXT
 
@@ -161,7 +160,7 @@ class Selection:
 
 def text_key(text: str) -> str:
     """Return a key that is equal for all spellings of a text, with or without "Subject: " before its subject."""
-    return request_key(text.removeprefix("Subject: "))
+    return fold(printable(text.removeprefix("Subject: ")))
 
 
 def parsed(value: Any) -> Any:

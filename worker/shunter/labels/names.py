@@ -45,7 +45,7 @@ def check_labels(labels: Iterable[str | None], scenes: Collection[str], new_scen
             accepted.add(label_key(label))
     if mistakes:
         more = [f"  and {len(mistakes) - _MISTAKES_SHOWN} more"] * (len(mistakes) > _MISTAKES_SHOWN)
-        advice = "Correct them, or leave a cell blank if you cannot tell. `--new-scene NAME` accepts such a name."
+        advice = "Correct them, or leave a cell blank if you cannot tell. `review --new-scene NAME` makes such a scene."
         raise CatalogError("\n".join(["nothing was changed, because:", *mistakes[:_MISTAKES_SHOWN], *more, advice]))
 
 

@@ -1,13 +1,17 @@
-"""The audit: which sampled decisions to label next, and storing their labels."""
+"""The audit: which sampled decisions to label next, storing their labels, and the report."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
+from threading import Lock
 
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from redis import Redis
 
 from shunter.catalog.model import CODE_SCENE, Catalog
 from shunter.errors import BundleError, ShunterError
+from shunter.evaluation.summary import budget, percent
+from shunter.labels.store import LabelStore
 from shunter.learning.audit_figures import AuditReport, audit_report, summarise
 from shunter.settings import Settings
 from shunter.text import printable, quoted
@@ -22,8 +26,10 @@ class Audit:
 
     def __init__(self, redis: Redis, settings: Settings) -> None:
         self.sample = AuditSample(redis, settings)
-        self._labels = AuditLabels(redis, Keys(settings.prefix, settings.catalog_name))
-        self._registry = BundleRegistry(redis, Keys(settings.prefix, settings.catalog_name))
+        keys = Keys(settings.prefix, settings.catalog_name)
+        self._labels = AuditLabels(redis, keys)
+        self._registry = BundleRegistry(redis, keys)
+        self._sending = Lock()
 
     def live_catalog(self) -> Catalog:
         """Return the catalogue of the published bundle. Raise `BundleError` if there is none."""
@@ -31,16 +37,21 @@ class Audit:
             raise BundleError("no bundle is published; run `shunter publish --catalog DIR`")
         return self._registry.catalog(version)
 
-    def unlabelled(self, skipped_too: bool = False) -> Iterator[SampledDecision]:
+    def unlabelled(self, scenes: Collection[str] | None = None, skipped_too: bool = False) -> Iterator[SampledDecision]:
         """Yield the decisions to label, in the order to label them: the live bundle's, then earlier bundles'.
 
-        A conversation gives one of its turns, since its turns are not independent of each other.
+        A conversation gives one of its turns, since its turns are not independent of each other. `scenes` are the
+        answers on offer. A bundle that has another scene is left out, as no answer could show that it routed rightly.
         """
-        live, done = self._registry.current(), ["labelled"] if skipped_too else ["labelled", "skipped"]
+        live = self._registry.current()
+        done = ["labelled"] if skipped_too else ["labelled", "skipped"]
         for bundle in sorted(self.sample.bundles(), key=lambda bundle: bundle != live):
+            if scenes is not None and not self._scenes_of(bundle).issubset(scenes):
+                continue
             units = {record.unit for record in self._labels.records(bundle) if record.state in done}
             for decision in self.sample.read(bundle):
-                if (unit := AuditRecord.of(decision).unit) not in units:
+                unit = AuditRecord.of(decision).unit
+                if unit not in units:
                     units.add(unit)
                     yield decision
 
@@ -56,6 +67,13 @@ class Audit:
         for bundle, own in by_bundle.items():
             self._labels.save(bundle, own, summarise)
 
+    def send(self, store: LabelStore) -> None:
+        """Save the page's answers that have not reached Redis yet."""
+        with self._sending:
+            records = store.unsent()
+            self.save(records)
+            store.mark_sent(records)
+
     def report(self, bundle: str | None = None) -> AuditReport:
         """Return the figures from the labels of all bundles, or of the one named."""
         records = [record for record in self.records() if bundle in (None, record.bundle)]
@@ -64,16 +82,29 @@ class Audit:
             raise ShunterError(
                 f"bundle {quoted(bundle or '')} has no audited decisions; `shunter audit` lists those that have"
             )
-        return audit_report(records, bundle or live, sampled=len(self.sample.read(bundle or live)))
+        units = {AuditRecord.of(decision).unit for decision in self.sample.read(bundle or live)}
+        return audit_report(records, bundle or live, sampled=len(units))
+
+    def _scenes_of(self, bundle: str) -> set[str]:
+        """Return the names of a bundle's scenes, or none if Redis no longer keeps the bundle."""
+        if bundle not in (self._registry.current(), *self._registry.earlier()):
+            return set()
+        return set(self._registry.catalog(bundle).by_name)
 
 
 def answered(record: AuditRecord, label: Iterable[str] | None) -> AuditRecord:
     """Return the record with a person's answer: the scenes that own the request, or None if they skipped it."""
-    return (
-        replace(record, state="skipped", label=())
-        if label is None
-        else replace(record, state="labelled", label=tuple(label))
-    )
+    if label is None:
+        return replace(record, state="skipped", label=())
+    return replace(record, state="labelled", label=tuple(label))
+
+
+def render_audit(report: AuditReport) -> str:
+    """Return the report as one HTML page that needs no other file and runs no script, in the style of `eval`'s."""
+    loader = ChoiceLoader([PackageLoader("shunter.learning"), PackageLoader("shunter.evaluation")])
+    pages = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+    pages.filters.update(percent=percent, budget=budget, printable=printable, number="{:,}".format)
+    return pages.get_template("audit.html").render(report=report)
 
 
 def _sample_of(examples: Sequence[str]) -> str:

@@ -5,12 +5,12 @@ from itertools import islice
 from pathlib import Path
 
 from shunter.catalog.labels import label_key
-from shunter.catalog.rows import read_unlabelled
+from shunter.catalog.rows import read_rows, read_unlabelled
 from shunter.errors import CatalogError
 from shunter.labels.names import likely_mistake, nearest_scene
-from shunter.labels.provenance import FOLLOW_UP
+from shunter.labels.provenance import AUDIT, FOLLOW_UP
 from shunter.learning.audit import Audit, answered, label_choices
-from shunter.learning.sheet import AUDITED, SCENE_SEPARATOR, check_target, read_sheet, write_sheet
+from shunter.learning.sheets import SCENE_SEPARATOR, check_target, unmarked, write_columns
 from shunter.text import counted, printable, quoted
 from shunter.transport.audit_labels import AuditRecord
 
@@ -20,22 +20,22 @@ log = logging.getLogger(__name__)
 def export_audit(audit: Audit, path: Path, count: int) -> int:
     """Write the next `count` decisions to label, without what the router chose, and return how many there were."""
     check_target(path)
-    catalog, decisions = audit.live_catalog(), list(islice(audit.unlabelled(skipped_too=True), count))
+    catalog = audit.live_catalog()
+    decisions = list(islice(audit.unlabelled(label_choices(catalog), skipped_too=True), count))
     if not decisions:
         return 0
     columns = {
         "id": [decision.id for decision in decisions],
-        "source": [FOLLOW_UP if decision.follows_up else AUDITED for decision in decisions],
+        "source": [FOLLOW_UP if decision.follows_up else AUDIT for decision in decisions],
         "earlier": ["\n".join(f"{who}: {printable(said)}" for who, said in one.earlier) for one in decisions],
         "subject": [printable(decision.subject or "") for decision in decisions],
         "scene": [""] * len(decisions),
         "text": [printable(decision.text) for decision in decisions],
     }
-    shown = {name: cells for name, cells in columns.items() if any(cells) or name in ("scene", "text")}
     # The sample may have moved on by the time that the sheet comes back.
     known = {record.id for record in audit.records()}
     audit.save(AuditRecord.of(decision) for decision in decisions if decision.id not in known)
-    write_sheet(path, list(shown), list(zip(*shown.values(), strict=True)), catalog)
+    write_columns(path, columns, catalog, optional=["earlier", "subject"])
     return len(decisions)
 
 
@@ -49,9 +49,8 @@ def apply_audit(audit: Audit, path: Path) -> int:
     scenes = [*label_choices(audit.live_catalog()), *(scene for record in records.values() for scene in record.scenes)]
     names = {label_key(scene): scene for scene in reversed(scenes)}
     labels: dict[str, tuple[str, ...]] = {}
-    for row in read_sheet(path, "id"):
-        # A CSV sheet that was saved in another format keeps the mark that made the id text.
-        record_id = row.text.lstrip("'")
+    for row in map(unmarked, read_rows(path, "id").rows):
+        record_id = row.text
         if record_id not in records:
             raise CatalogError(
                 f"{path}: the id {quoted(row.text)} was not exported from this Redis and prefix; "

@@ -1,22 +1,50 @@
-"""Grouping similar requests, so that a reviewer can label a whole group at once."""
+"""Reviewing the requests that the router was unsure of in clusters, so that a person can accept many at once."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
+from shunter.catalog.files import locked
+from shunter.catalog.labels import OUT_OF_SCOPE
 from shunter.catalog.model import Catalog
 from shunter.encoders.prepare import prepare_encoder
 from shunter.encoders.protocol import Encoder, Vectors
 from shunter.encoders.readable import readable_catalog, readable_part
 from shunter.encoders.vector_store import VectorStore, example_vectors
-from shunter.learning.review_queue import DistinctRequest
+from shunter.labels.key import example_scenes, key_of, request_key
+from shunter.labels.label import Label, given_now
+from shunter.labels.provenance import CORRECTION, EXAMPLE, FALLBACK, LLM
+from shunter.labels.store import open_store
+from shunter.learning.revision import Revision, prepared, revise
+from shunter.learning.sheets import Cells, write_columns
+from shunter.reading.message import read_message
 from shunter.settings import Settings
-from shunter.text import clean
+from shunter.text import clean, is_blank, printable
+from shunter.transport.traffic_sample import TrafficSample
 
 # Enough neighbours to estimate how dense a region is, and to find an example among nearby rejects.
 NEIGHBOURS = 20
+
+
+@dataclass(frozen=True, slots=True)
+class DistinctRequest:
+    """A request, and how often it was seen. Its `label` is its last correction, or else the LLM's last verdict."""
+
+    label: Label
+    count: int
+
+    @property
+    def text(self) -> str:
+        """What the router reads of it, on one line."""
+        return printable(read_message(self.label.text, self.label.subject).text)
+
+    @property
+    def suggested(self) -> str:
+        """The scene that its label names, or nothing if it only fell back."""
+        return printable(self.label.scene or OUT_OF_SCOPE) if self.label.uses.is_answer else ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +61,52 @@ class Cluster:
     @property
     def size(self) -> int:
         return sum(member.count for member in self.members)
+
+
+def collect_requests(catalog: Catalog, inbox: TrafficSample, settings: Settings) -> list[DistinctRequest]:
+    """Move the sample from Redis to this machine, and return the unsure requests that wait and are no examples."""
+    store = open_store(catalog.folder, settings)
+    arrived = inbox.read()
+    store.put(arrived)
+    inbox.forget(arrived)
+    unsure = [label for label in store.waiting() if label.source in (FALLBACK, LLM, CORRECTION)]
+    examples = example_scenes(catalog)
+    repeats = defaultdict(list)
+    for label in prepared(unsure, catalog):
+        if request_key(label) not in examples and not is_blank(label.full_text):
+            repeats[key_of(label)].append(label)
+    return [DistinctRequest(max(reversed(same), key=_weight), len(same)) for same in repeats.values()]
+
+
+def _weight(label: Label) -> tuple[bool, bool]:
+    return label.uses.by_person, label.uses.is_answer
+
+
+def accept_as_examples(folder: Path, labels: Sequence[Label], settings: Settings) -> Revision:
+    """Add each request to its scene's examples, or to the rejects. A scene that does not exist is made."""
+    examples = given_now(label.model_copy(update={"source": EXAMPLE}) for label in labels)
+    with locked(folder):
+        revision = revise(folder, examples, settings)
+        revision.save()
+    return revision
+
+
+def export_clusters(path: Path, clusters: Sequence[Cluster], catalog: Catalog) -> None:
+    """Write a sheet with a row for each member of each cluster."""
+    rows = [(number, one, member) for number, one in enumerate(clusters, 1) for member in one.members]
+    columns: dict[str, Cells] = {
+        "cluster": [number for number, _, _ in rows],
+        "size": [one.size for _, one, _ in rows],
+        "nearest": [one.nearest or "" for _, one, _ in rows],
+        "similarity": [one.similarity for _, one, _ in rows],
+        "count": [member.count for _, _, member in rows],
+        "source": [member.label.source for _, _, member in rows],
+        "suggested": [member.suggested for _, _, member in rows],
+        "subject": [printable(member.label.subject or "") for _, _, member in rows],
+        "scene": [""] * len(rows),
+        "text": [printable(read_message(member.label.text, member.label.subject).body) for _, _, member in rows],
+    }
+    write_columns(path, columns, catalog, optional=["subject"])
 
 
 def cluster(
@@ -52,7 +126,9 @@ def cluster(
     if not texts:
         return sorted(alone, key=lambda one: -one.size)
     vectors = traffic.embed(texts)
-    counts = Counter({text: request.count for text, request in zip(texts, requests, strict=True)})
+    counts: Counter[str] = Counter()
+    for text, request in zip(texts, requests, strict=True):
+        counts[text] += request.count
     densities = [
         sum(counts[text] * score for text, score in neighbours if score >= similarity)
         for neighbours in traffic.nearest(vectors, NEIGHBOURS)

@@ -4,8 +4,8 @@ from typing import Annotated
 
 from fastapi import APIRouter, Body, Header, Response
 
-from shunter.learning.labelling.session import Reply
-from shunter.learning.labelling.workspace import Workspace
+from shunter.learning.session import Reply
+from shunter.learning.workspace import Workspace
 from shunter.messages import to_json
 
 # A random id that the browser keeps. It tells people apart, and is no proof of who they are.
@@ -15,7 +15,7 @@ Field = Annotated[str, Body(embed=True)]
 
 def labelling_routes(workspace: Workspace) -> APIRouter:
     """Return the routes of the Label tab."""
-    router, session = APIRouter(), workspace.session
+    router = APIRouter()
 
     @router.get("/overview")
     def overview() -> Response:
@@ -23,21 +23,21 @@ def labelling_routes(workspace: Workspace) -> APIRouter:
 
     @router.post("/next")
     def next_task(reviewer: Reviewer) -> Response:
-        task = session.next_task(reviewer)
+        task = workspace.next_task(reviewer)
         if task is None:
             return as_json(None)
         # Whether it was drawn for the audit, and what the router chose, stay on the server.
-        item = task.item
-        shown = {"id": item.id, "text": item.row.text, "subject": item.row.subject, "earlier": item.earlier}
-        return as_json(shown | {"likely": task.likely})
+        request = task.request
+        shown = {"id": task.id, "text": request.text, "subject": request.subject, "meta": request.meta}
+        return as_json(shown | {"earlier": task.earlier, "likely": task.likely})
 
     @router.post("/answer")
-    def answer(reviewer: Reviewer, reply: Reply) -> None:
-        session.answer(reviewer, reply)
+    def answer(reviewer: Reviewer, reply: Reply) -> Response:
+        return as_json({"saved": workspace.answer(reviewer, reply)})
 
     @router.post("/undo")
     def undo(reviewer: Reviewer) -> None:
-        session.undo(reviewer)
+        workspace.undo(reviewer)
 
     return router
 
@@ -48,7 +48,7 @@ def router_routes(workspace: Workspace) -> APIRouter:
 
     @router.post("/learn/preview")
     def preview_learning() -> Response:
-        return as_json(workspace.run(workspace.changes.preview_learning))
+        return as_json(workspace.preview_learning())
 
     @router.post("/learn")
     def learn(id: Field) -> None:
@@ -56,11 +56,11 @@ def router_routes(workspace: Workspace) -> APIRouter:
 
     @router.post("/publish/preview")
     def preview_publishing() -> Response:
-        return as_json(workspace.run(workspace.changes.preview_publishing))
+        return as_json(workspace.preview_publishing())
 
     @router.post("/publish")
     def publish(id: Field) -> Response:
-        return as_json(workspace.run(lambda: workspace.changes.publish(id)))
+        return as_json(workspace.publish(id))
 
     return router
 

@@ -12,8 +12,8 @@ from redis import RedisError
 
 from shunter.catalog.model import Row
 from shunter.errors import ShunterError
-from shunter.learning.labelling.session import DoubtfulName
-from shunter.learning.labelling.workspace import open_workspace
+from shunter.learning.session import DoubtfulName
+from shunter.learning.workspace import open_workspace
 from shunter.review import api, health_routes, plan_routes, traffic_routes, try_routes
 from shunter.review.deployment import Deployment
 from shunter.settings import Settings

@@ -8,7 +8,7 @@ from typing import Annotated
 from fastapi import APIRouter, Body, Response
 
 from shunter.compile.publishing import last_edit
-from shunter.learning.labelling.workspace import Workspace
+from shunter.learning.workspace import Workspace
 from shunter.review.api import Field, as_json
 from shunter.review.deployment import Deployment
 from shunter.serving.status import read_status
@@ -21,7 +21,7 @@ def routes(deployment: Deployment, workspace: Workspace, folder: Path) -> APIRou
 
     @lru_cache(maxsize=1)
     def folder_version(_edited: float) -> str:
-        return workspace.run(workspace.changes.trial_router).version
+        return workspace.run(workspace.trial_router).version
 
     @router.get("/health")
     def health() -> Response:

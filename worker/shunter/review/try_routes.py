@@ -7,7 +7,7 @@ from uuid import uuid4
 from fastapi import APIRouter, Response
 
 from shunter.errors import InvalidMessage
-from shunter.learning.labelling.workspace import Workspace
+from shunter.learning.workspace import Workspace
 from shunter.messages import Decision, Request, from_json
 from shunter.review.api import as_json
 from shunter.router import Router
@@ -42,7 +42,7 @@ def routes(workspace: Workspace) -> APIRouter:
 
     @router.post("/try")
     def try_request(trial: Trial) -> Response:
-        trial_router = workspace.run(workspace.changes.trial_router)
+        trial_router = workspace.run(workspace.trial_router)
         *earlier, decision = _decide(trial_router, trial)
         gate = trial_router.gate
         needed = gate.correction(min(gate.cutoff, 1)) if gate.correction else gate.cutoff

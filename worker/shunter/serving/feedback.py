@@ -9,6 +9,9 @@ from redis import Redis
 from shunter.catalog.labels import OUT_OF_SCOPE
 from shunter.catalog.model import Row
 from shunter.errors import BacklogFull, InvalidMessage
+from shunter.labels.key import key_of, request_key
+from shunter.labels.label import Label
+from shunter.labels.provenance import CORRECTION
 from shunter.layers.split.greetings import may_follow_up
 from shunter.messages import Decision, Result
 from shunter.origin import origin_of
@@ -16,6 +19,7 @@ from shunter.plans.attempts import plan_id, request_id
 from shunter.plans.misrouted import as_decision, count_refusal, misrouted_step, reroute_step
 from shunter.plans.run import Transition, advance, begin, fail
 from shunter.plans.state import PlanRun
+from shunter.reading.message import plain_text
 from shunter.router import Router
 from shunter.router.rerouting import MAX_REROUTES, NAMED_BY_FEEDBACK, reroute
 from shunter.serving import metrics
@@ -40,13 +44,13 @@ class Correction:
         wrong: The decision that it is about.
         scene: The right scene, OUT_OF_SCOPE, or None if it is not known.
         rerouted: The decision that replaces it, or None if the request stays where it is.
-        text: The masked text to learn from, or None for a follow-up, which means nothing without its conversation.
+        request: The masked request to learn from, or None for a follow-up, which means nothing on its own.
     """
 
     wrong: Decision
     scene: str | None
     rerouted: Decision | None
-    text: str | None
+    request: Label | None
 
 
 class FeedbackHandler:
@@ -152,31 +156,38 @@ class FeedbackHandler:
         nowhere_else = scene in (None, OUT_OF_SCOPE) or len(wrong.rerouted_from) >= MAX_REROUTES
         stays = self._settings.shadow or (nowhere_else if wrong.scene is None else scene == wrong.scene)
         rerouted = None if stays else reroute(router, wrong, scene, with_plan)
-        return Correction(wrong, scene, rerouted, self._text_to_learn(router, wrong))
+        return Correction(wrong, scene, rerouted, self._request_to_learn(router, wrong))
 
-    def _text_to_learn(self, router: Router, wrong: Decision) -> str | None:
-        """Return the request's masked text, or None for a follow-up, which is no example of any scene by itself."""
+    def _request_to_learn(self, router: Router, wrong: Decision) -> Label | None:
+        """Return the masked request, or None for a follow-up, which is no example of any scene by itself."""
         if wrong.layer == "context":
             return None
-        masked = Row(text=wrong.text, scene=None, subject=wrong.subject).masked(router.catalog.redactor)
-        text = "\n\n".join(filter(None, [masked.subject, masked.text]))[:MAX_TEXT]
+        text, subject = plain_text(wrong.text, wrong.subject)
+        whole = Row(text=text, scene=None, subject=subject).masked(router.catalog.redactor)
+        origin = origin_of(wrong.id, wrong.conversation, wrong.meta)
+        fields = {"text": whole.text[:MAX_TEXT], "key": request_key(whole), "origin": origin, "llm": wrong.llm}
+        request = Label.of(whole, CORRECTION, **fields)
         turns = self._conversations(wrong).load(wrong.conversation).parse().turns if wrong.conversation else ()
         if not may_follow_up(turn.text for turn in turns[:-1]):
-            return text
+            return request
         if wrong.detail == NAMED_BY_FEEDBACK:
-            stands_alone = any((row.text, row.scene) == (text, wrong.scene) for row in self._sample(wrong).read())
+            stands_alone = bool(self._earlier_corrections(request, wrong))
         else:
             stands_alone = wrong.layer in ("exact", "fuzzy")
-        return text if stands_alone else None
+        return request if stands_alone else None
+
+    def _earlier_corrections(self, request: Label, wrong: Decision) -> list[Label]:
+        """Return the waiting corrections that sent the request to the scene that it is now taken from."""
+        return [one for one in self._sample(wrong).read() if (key_of(one), one.scene) == (request.key, wrong.scene)]
 
     def _entry_for(self, correction: Correction | None) -> CorrectionEntry | None:
         """Return what to keep of a named scene. It is stored as the feedback is finished, so that no crash loses it."""
-        if correction is None or correction.scene is None or correction.text is None:
+        if correction is None or correction.scene is None or correction.request is None:
             return None
-        wrong, scene = correction.wrong, None if correction.scene == OUT_OF_SCOPE else correction.scene
-        origin = origin_of(wrong.id, wrong.conversation, wrong.meta)
+        wrong = correction.wrong
+        scene = None if correction.scene == OUT_OF_SCOPE else correction.scene
         try:
-            return self._sample(wrong).prepare_correction(correction.text, scene, origin)
+            return self._sample(wrong).prepare_correction(correction.request.model_copy(update={"scene": scene}))
         except (BacklogFull, InvalidMessage) as error:
             log(logging.WARNING, "feedback_not_kept", id=wrong.id, error=str(error))
             return None
@@ -184,18 +195,19 @@ class FeedbackHandler:
     def _record(self, feedback: Result, correction: Correction) -> None:
         """Count the feedback, let the conversation follow, and keep a request with no scene named for review."""
         metrics.RESULTS.labels(feedback.status).inc()
-        wrong, scene, text = correction.wrong, correction.scene, correction.text
+        wrong = correction.wrong
+        request = correction.request
         if wrong.conversation and correction.rerouted:
             self._conversations(wrong).redirect(wrong.conversation, wrong.scene, correction.rerouted.scene)
-        if text is None:
+        if request is None:
             return
         sample = self._sample(wrong)
-        if wrong.detail == NAMED_BY_FEEDBACK and scene != wrong.scene:
+        if wrong.detail == NAMED_BY_FEEDBACK and correction.scene != wrong.scene:
             # The earlier feedback on this request was wrong too.
-            sample.forget(row for row in sample.read() if (row.text, row.scene) == (text, wrong.scene))
-        if scene is None:
-            unplaced = replace(wrong, text=text, scene=None, layer="fallback", reason="not_mine")
-            sample.record([unplaced], self._router(wrong.catalog_name).catalog.redactor)
+            sample.forget(self._earlier_corrections(request, wrong))
+        if correction.scene is None:
+            unplaced = replace(wrong, text=request.text, scene=None, layer="fallback", reason="not_mine")
+            sample.record([unplaced], self._router(wrong.catalog_name).catalog)
 
     def _sample(self, decision: Decision) -> TrafficSample:
         return TrafficSample(self._redis, self._settings.for_catalog(decision.catalog_name))

@@ -96,7 +96,7 @@ class Publisher:
             self._samples[name] = TrafficSample(self._redis, settings), AuditSample(self._redis, settings)
         sample, audit_sample = self._samples[name]
         # Without its conversation, a follow-up would teach the wrong thing.
-        sample.record([item.decision for item in published if not item.history], catalog.redactor)
+        sample.record([item.decision for item in published if not item.history], catalog)
         decisions, histories = [item.decision for item in published], [item.history for item in published]
         audit_sample.record(decisions, catalog.config.max_error, histories, catalog.redactor)
 

@@ -20,7 +20,7 @@ from shunter.catalog.model import Row
 from shunter.catalog.redaction import Redactor
 from shunter.layers.context.conversation import Turn
 from shunter.layers.split.greetings import may_follow_up
-from shunter.messages import Decision, Step, from_json, to_json
+from shunter.messages import Decision, LlmAnswer, Step, from_json, to_json
 from shunter.origin import Origin, joined, origin_of
 from shunter.reading.message import plain_text
 from shunter.settings import Settings
@@ -41,6 +41,7 @@ class SampledDecision:
     `scenes` is empty for a fallback, and has several for a request that was split. `score` is the confidence that the
     gate compared with its cut-off, if it did. `earlier` holds the conversation's previous messages, oldest first, each
     with its speaker: `user` or `agent`. `origin` is the request's, and `earlier_origin` that of those messages.
+    `llm` is what the LLM answered, if it was asked.
     """
 
     id: str
@@ -57,6 +58,7 @@ class SampledDecision:
     score: float | None = None
     origin: Origin = ()
     earlier_origin: Origin = ()
+    llm: LlmAnswer | None = None
 
     @property
     def follows_up(self) -> bool:
@@ -65,7 +67,8 @@ class SampledDecision:
 
     def row(self) -> Row:
         """Return the request as a row without a label."""
-        return Row(text=self.text, scene=None, subject=self.subject, conversation=self.conversation, origin=self.origin)
+        shared = {name: getattr(self, name) for name in ("text", "subject", "conversation", "origin", "llm")}
+        return Row(scene=None, **shared)
 
 
 class AuditSample:
@@ -115,9 +118,18 @@ class AuditSample:
         ranked = [(rank, decision) for _, members in sets for decision, rank in members if rank <= limit]
         return [decision for _, decision in sorted(ranked, key=lambda pair: pair[0])]
 
+    def openings(self) -> list[Row]:
+        """Return the sampled requests that mean something alone, in random order and without their conversations."""
+        rows = (decision.row() for decision in self.read() if not decision.follows_up)
+        return [row.model_copy(update={"conversation": None}) for row in rows]
+
     def bundles(self) -> list[str]:
         """Return the bundles that have sampled decisions, the most recent first."""
         return list(dict.fromkeys(name.partition(":")[0] for name in self._names()))
+
+    def total(self) -> int:
+        """Estimate how many decisions were made while the sample was kept."""
+        return round(sum(len(members) / rate for rate, members in self._sets(None)))
 
     def traffic(self) -> dict[str | None, int]:
         """Estimate how many decisions went to each scene while the sample was kept. None is the fallback queue."""
@@ -189,6 +201,7 @@ def _sampled(
         score=_score(decision, steps),
         origin=origin_of(decision.id, decision.conversation, decision.meta),
         earlier_origin=joined(*(turn.origin for turn in history)),
+        llm=decision.llm,
     )
 
 

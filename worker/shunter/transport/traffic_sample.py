@@ -1,17 +1,17 @@
-"""Keeps traffic for `review` and `learn`: a bounded, expiring sample of unsure requests, and users' corrections."""
+"""The inbox of labels in Redis: a bounded, expiring sample of unsure requests, and users' corrections."""
 
 import time
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, Literal
-from uuid import uuid4
+from typing import Any
 
 from redis import Redis, RedisError
 
-from shunter.catalog.model import Row
-from shunter.catalog.redaction import Redactor
+from shunter.catalog.model import Catalog
 from shunter.errors import BacklogFull, InvalidMessage
+from shunter.labels.label import Label
+from shunter.labels.provenance import CORRECTION, FALLBACK, LLM
 from shunter.messages import Decision, from_json, to_json
 from shunter.origin import Origin, origin_of
 from shunter.settings import Settings
@@ -27,22 +27,6 @@ MAX_TEXT = 2000
 MAX_CORRECTIONS = 100_000
 # Reasons for falling back that no label would change.
 _CERTAIN_FALLBACKS = ("over_budget", "auto_reply", "bounce", "held")
-
-
-@dataclass(frozen=True, slots=True)
-class SampledRequest:
-    """A sampled request or a correction. If the LLM or a correction gave no `scene`, it is out of scope."""
-
-    id: str
-    text: str
-    scene: str | None
-    source: Literal["fallback", "llm", "correction"]
-    expires: float | None = None
-    origin: Origin = ()
-
-    @property
-    def expired(self) -> bool:
-        return self.expires is not None and self.expires < time.time()
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,12 +47,15 @@ class TrafficSample:
         self._traffic = self._keys.catalog_key("sample", FORMAT, "traffic")
         self._corrections = self._keys.catalog_key("sample", FORMAT, "corrections")
 
-    def record(self, decisions: Iterable[Decision], redact: Redactor | None = None) -> None:
-        """Add the decisions that fell back or that the LLM made. Redis errors are ignored: a gap does no harm."""
-        size, ttl, now = self._settings.sample_size, self._settings.sample_ttl, time.time()
-        rows = [_sampled(decision, now + ttl, redact) for decision in decisions if size and _is_unsure(decision)]
-        if not rows:
+    def record(self, decisions: Iterable[Decision], catalog: Catalog | None = None) -> None:
+        """Add the decisions of `catalog` that fell back or that the LLM made. A gap does no harm, so errors pass."""
+        size = self._settings.sample_size
+        ttl = self._settings.sample_ttl
+        now = time.time()
+        unsure = [decision for decision in decisions if size and _is_unsure(decision)]
+        if not unsure:
             return
+        rows = [_sampled(decision, now, ttl, catalog or Catalog()) for decision in unsure]
         pipeline = self._redis.pipeline(transaction=False)
         for row in rows:
             pipeline.xadd(self._traffic, {"note": to_json(row)}, maxlen=size, approximate=False)
@@ -79,49 +66,67 @@ class TrafficSample:
 
     def correct(self, text: str, scene: str | None, origin: Origin = ()) -> None:
         """Record the right scene for `text`. None means that it is out of scope. The text is stored masked."""
-        entry = self.prepare_correction(text, scene, origin)
+        if not isinstance(text, str) or not isinstance(scene, str | None):
+            raise InvalidMessage("a correction needs a text, and the name of a scene or None")
+        entry = self.prepare_correction(Label(text=text, scene=scene, source=CORRECTION, origin=origin))
         self._redis.xadd(entry.stream, {"note": entry.note})
 
-    def prepare_correction(self, text: str, scene: str | None, origin: Origin) -> CorrectionEntry:
-        """Return what `correct` would store. Raises InvalidMessage or BacklogFull."""
-        if is_blank(text) or len(text) > MAX_TEXT:
+    def prepare_correction(self, label: Label) -> CorrectionEntry:
+        """Return what is stored of a correction. Raises InvalidMessage or BacklogFull."""
+        if is_blank(label.full_text) or len(label.text) > MAX_TEXT:
             raise InvalidMessage(f"a correction needs a text of 1 to {MAX_TEXT:,} characters; give the part that asks")
-        if scene is not None and (is_blank(scene) or len(scene) > MAX_TEXT):
+        if label.scene is not None and (is_blank(label.scene) or len(label.scene) > MAX_TEXT):
             raise InvalidMessage("a correction needs the name of a scene, or None for a request that is out of scope")
         if self._redis.xlen(self._corrections) >= MAX_CORRECTIONS:
             raise BacklogFull(f"{MAX_CORRECTIONS:,} corrections are waiting; run `shunter learn` to take them in")
-        masked = Row(text=text, scene=scene).masked(published_redactor(self._redis, self._keys)).full_text
-        row = SampledRequest(uuid4().hex, masked, scene, "correction", origin=origin)
-        return CorrectionEntry(self._corrections, to_json(row).decode())
+        masked = label.masked(published_redactor(self._redis, self._keys))
+        stored = masked.model_copy(update={"time": time.time()})
+        return CorrectionEntry(self._corrections, to_json(stored).decode())
 
-    def read(self) -> list[SampledRequest]:
+    def read(self) -> list[Label]:
         """Return the sampled requests and then the corrections, each oldest first. Nothing is removed."""
-        return [row for stream in (self._traffic, self._corrections) for _, row in self._entries(stream)]
+        return [label for stream in (self._traffic, self._corrections) for _, label in self._entries(stream)]
 
-    def forget(self, rows: Iterable[SampledRequest]) -> None:
-        """Delete these rows from the sample and the corrections."""
-        ids = {row.id for row in rows}
+    def forget(self, labels: Iterable[Label]) -> None:
+        """Delete these labels from the sample and the corrections."""
+        ids = {label.id for label in labels}
         for stream in (self._traffic, self._corrections):
-            if entries := [entry for entry, row in self._entries(stream) if row.id in ids]:
+            entries = [entry for entry, label in self._entries(stream) if label.id in ids]
+            if entries:
                 self._redis.xdel(stream, *entries)
 
-    def _entries(self, stream: str) -> list[tuple[bytes, SampledRequest]]:
+    def _entries(self, stream: str) -> list[tuple[bytes, Label]]:
         entries: Any = self._redis.xrange(stream)
-        return [(entry, from_json(SampledRequest, fields[b"note"], stream)) for entry, fields in entries]
+        return [(entry, from_json(Label, fields[b"note"], stream)) for entry, fields in entries]
 
 
 def _is_unsure(decision: Decision) -> bool:
     """Return whether to sample a decision. Of a mail, only the text that was routed is kept."""
     unsure = decision.layer in ("llm", "fallback") and decision.reason not in _CERTAIN_FALLBACKS
-    return unsure and len(_routed_text(decision)) <= MAX_TEXT
+    return unsure and len(decision.read or decision.text) <= MAX_TEXT
 
 
-def _routed_text(decision: Decision) -> str:
-    return decision.read or decision.text
+def _sampled(decision: Decision, now: float, ttl: float, catalog: Catalog) -> Label:
+    is_verdict = decision.layer == "llm" or decision.reason == "llm_none"
+    holds_for_all = not _was_narrowed(decision, catalog)
+    return Label(
+        text=masked_text(decision, catalog.redactor),
+        scene=decision.scene if holds_for_all else None,
+        source=LLM if is_verdict and holds_for_all else FALLBACK,
+        llm=decision.llm if holds_for_all else None,
+        origin=origin_of(decision.id, decision.conversation, decision.meta),
+        time=now,
+        expires=now + ttl,
+    )
 
 
-def _sampled(decision: Decision, expires: float, redact: Redactor | None) -> SampledRequest:
-    from_llm = decision.layer == "llm" or decision.reason == "llm_none"
-    text = masked_text(decision, redact or Redactor())
-    origin = origin_of(decision.id, decision.conversation, decision.meta)
-    return SampledRequest(uuid4().hex, text, decision.scene, "llm" if from_llm else "fallback", expires, origin)
+def _was_narrowed(decision: Decision, catalog: Catalog) -> bool:
+    """Return whether the request's `meta` may have kept the right scene from the LLM.
+
+    Its answer then holds for this sender alone. That goes for "none" whenever a scene was ruled out, and for a pick
+    when the scene that ranked first was.
+    """
+    ruled_out = [scene for scene in catalog.scenes if scene.is_conditional and not scene.holds(decision.meta)]
+    if decision.scene is None:
+        return bool(ruled_out or decision.rule)
+    return any(scene.condition_text() in (decision.rule or "") for scene in ruled_out)

@@ -9,10 +9,11 @@ from shunter.catalog.model import Row
 from shunter.catalog.rows import write_rows
 from shunter.catalog.writer import add_rows, set_option
 from shunter.errors import CatalogError
-from shunter.learning.baseline import Baseline
-from shunter.learning.labelled import learn_labels
+from shunter.learning import learn as learning
+from shunter.learning.trial import Judge
+from shunter.messages import Decision, LlmAnswer
 from shunter.settings import Settings
-from tests.learning.live_traffic import TRAFFIC, UNSEEN
+from tests.learning.live_traffic import TRAFFIC, UNSEEN, labelled
 
 
 @pytest.fixture
@@ -56,8 +57,8 @@ def test_near_duplicates_do_not_vouch_for_each_other(folder):
         for at, word in enumerate(words.split())
         for number in range(4)
     ]
-    result = learn_labels(load_catalog(folder), rows, Settings())
-    assert result.gate.labelled_rows == 48
+    result = learning.learn(folder, labelled(rows), Settings())
+    assert json.loads(result.calibration)["gate"]["labelled_rows"] == 48
     assert result.after.coverage < 0.2
 
 
@@ -91,20 +92,49 @@ def test_a_typo_in_a_label_stops_it_and_another_unknown_scene_is_out_of_scope(le
 
 
 def test_a_preview_saves_nothing_and_does_not_overwrite_later_learning(learn, folder):
-    preview = learn_labels(load_catalog(folder), TRAFFIC[:2], Settings())
+    preview = learning.learn(folder, labelled(TRAFFIC[:2]), Settings())
     assert load_catalog(folder).learned == ()
     learn(TRAFFIC[2:4])
     with pytest.raises(CatalogError, match="changed meanwhile"):
         preview.save()
 
 
-def test_learned_traffic_judges_corrections_at_its_own_gate_and_forgives_one_row(folder):
-    set_option(folder, "max_error", 0.1)
-    learned = learn_labels(load_catalog(folder), TRAFFIC, Settings())
-    baseline = Baseline(learned.catalog, learned.catalog.learned, Settings())
-    scores = baseline.score(learned.catalog)
-    assert scores.routed / scores.in_scope == pytest.approx(learned.after.coverage)
-    assert [baseline.is_worse(replace(scores, first=scores.first - lost), scores) for lost in (1, 4)] == [False, True]
+def test_labels_that_are_saved_while_a_command_learns_are_kept(sample, learn, folder, cli, monkeypatch):
+    score = Judge.score
+
+    def score_while_another_learns(judge, catalog):
+        if not load_catalog(folder).learned:
+            learning.learn_and_save(folder, labelled(TRAFFIC[:5]), Settings())
+        return score(judge, catalog)
+
+    monkeypatch.setattr(Judge, "score", score_while_another_learns)
+    sample.correct("water the office plants", None)
+    assert cli("learn", "--catalog", folder).code == 0
+    assert [row.source for row in load_catalog(folder).learned] == ["traffic"] * 5 + ["correction"]
+
+
+@pytest.mark.parametrize("source", ["feedback", "llm", "picked", "audit", "follow_up"])
+def test_a_users_own_source_column_is_no_provenance(cli, folder, tmp_path, source):
+    (tmp_path / "own.csv").write_text(f"id,source,text,scene\n7,{source},'tis my blue folder,finance\n")
+    cli("learn", tmp_path / "own.csv", "--catalog", folder)
+    assert load_catalog(folder).learned == (Row(text="'tis my blue folder", scene="finance", source="traffic"),)
+
+
+def test_a_label_keeps_what_the_llm_answered_about_its_request(sample, learn, folder, cli):
+    said = LlmAnswer("email", sure=True, confidence=0.6)
+    fields = {"id": "1", "delivery_id": "1", "queue": "q", "catalog": "v", "layer": "llm", "scene": "email"}
+    sample.record([Decision(text=TRAFFIC[0].text, llm=said, **fields)])
+    cli("review", "--list", "--catalog", folder)
+    learn(TRAFFIC[:2])
+    assert [(row.scene, row.llm) for row in load_catalog(folder).learned] == [("finance", said), ("finance", None)]
+
+
+def test_learned_traffic_judges_corrections_and_forgives_one_row(folder):
+    lesson = learning.learn(folder, labelled(TRAFFIC), Settings())
+    catalog = lesson.revision.catalog
+    judge = Judge(catalog, catalog.learned, Settings(), lambda evaluation: evaluation.gate)
+    scores = judge.score(catalog)
+    assert [judge.is_worse(replace(scores, first=scores.first - lost), scores) for lost in (1, 4)] == [False, True]
 
 
 def test_corrections_that_are_learned_later_keep_the_labelled_traffic_and_its_gate(sample, learn, folder, cli):
@@ -118,4 +148,4 @@ def test_corrections_that_are_learned_later_keep_the_labelled_traffic_and_its_ga
 
 
 def test_a_file_of_nothing_but_none_warns_that_little_will_be_routed(learn):
-    assert "Every row is labelled `none`" in learn([row.model_copy(update={"scene": None}) for row in TRAFFIC]).out
+    assert 'Every row is labelled "none"' in learn([row.model_copy(update={"scene": None}) for row in TRAFFIC]).out

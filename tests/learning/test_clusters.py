@@ -10,10 +10,11 @@ import pytest
 
 from shunter.catalog.loader import load_catalog
 from shunter.catalog.model import Row
-from shunter.catalog.writer import save_learned
+from shunter.catalog.rows import write_rows
 from shunter.errors import ShunterError
-from shunter.learning.review_queue import ReviewQueue
-from shunter.learning.sheet import write_sheet
+from shunter.labels.store import open_store
+from shunter.learning.clusters import collect_requests
+from shunter.learning.sheets import write_sheet
 from shunter.transport.traffic_sample import TrafficSample
 
 PASSWORDS = ["I forgot my portal password", "reset my portal password please", "how do I reset my password"]
@@ -38,7 +39,7 @@ def traffic(see):
 
 
 def waiting(folder, settings):
-    return {request.text for request in ReviewQueue(folder, settings).read()}
+    return {request.text for request in open_store(folder, settings).waiting()}
 
 
 def test_clusters_come_largest_first_with_their_size_and_nearest_scene(review, traffic, sample):
@@ -76,23 +77,24 @@ def test_a_review_that_breaks_off_keeps_its_choices_and_the_rest(review, traffic
 
 
 def test_a_crash_before_redis_forgets_loses_and_doubles_nothing(folder, settings, sample, traffic, monkeypatch):
-    queue, sampled = ReviewQueue(folder, settings), sample.read()
+    catalog, sampled = load_catalog(folder), sample.read()
     with monkeypatch.context() as patch:
         patch.setattr(TrafficSample, "forget", lambda *_: None)
-        queue.collect(sample)
-    assert queue.collect(sample) == sampled
+        collect_requests(catalog, sample, settings)
+    collect_requests(catalog, sample, settings)
+    assert open_store(folder, settings).waiting() == sampled
 
 
 def test_traffic_under_review_still_expires_and_corrections_do_not(folder, settings, sample, traffic, monkeypatch):
     sample.correct("keep me", "email")
-    ReviewQueue(folder, settings).collect(sample)
+    collect_requests(load_catalog(folder), sample, settings)
     later = time.time() + settings.sample_ttl + 1
     monkeypatch.setattr(time, "time", lambda: later)
     assert waiting(folder, settings) == {"keep me"}
 
 
 def test_a_choice_replaces_what_was_learned_of_the_same_request(review, see, folder):
-    save_learned(folder, [Row(text=JOKE, scene="email", source="llm")])
+    write_rows(folder / "learned.jsonl", [Row(text=JOKE, scene="email", source="llm")])
     see([JOKE])
     review(answers="r\n")
     assert load_catalog(folder).learned == ()

@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from tempfile import gettempdir
 from typing import Any
@@ -12,18 +12,15 @@ import orjson
 from shunter.catalog.files import write_together
 from shunter.catalog.labels import OUT_OF_SCOPE
 from shunter.catalog.model import Catalog, Row
-from shunter.catalog.rows import read_rows
 from shunter.errors import ShunterError
-from shunter.learning.clusters import Cluster
 from shunter.text import printable
 
 Cells = Sequence[str | float | None]
 
-_CLUSTER_COLUMNS = ("cluster", "size", "nearest", "similarity", "count", "source", "suggested", "scene", "text")
 # CSV has no types, so a spreadsheet would run `=1+1` and turn `007` into 7. With this prefix they stay text.
 _TEXT_MARK = "'"
-# The `source` of a row from the audit's sample, and what joins the scenes of a message that asks for several things.
-AUDITED, SCENE_SEPARATOR = "audit", "+"
+# What joins the scenes of a message that asks for several things.
+SCENE_SEPARATOR = "+"
 _WIDTHS = {"nearest": 24, "suggested": 24, "scene": 24, "text": 100, "earlier": 60, "name": 30, "description": 100}
 
 
@@ -51,30 +48,16 @@ def write_sheet(path: Path, columns: Sequence[str], rows: Sequence[Cells], catal
     write_together({path: content})
 
 
-def write_clusters(path: Path, clusters: Sequence[Cluster], catalog: Catalog) -> None:
-    """Write a sheet with a row for each member of each cluster."""
-    write_sheet(path, _CLUSTER_COLUMNS, list(_cluster_rows(clusters)), catalog)
-
-
-def read_sheet(path: Path, text_column: str = "text") -> list[Row]:
-    """Return the rows whose `scene` was filled in."""
-    rows = read_rows(path, text_column).rows
-    return [unmarked(row) for row in rows] if path.suffix.lower() == ".csv" else list(rows)
+def write_columns(path: Path, columns: Mapping[str, Cells], catalog: Catalog, optional: Collection[str] = ()) -> None:
+    """Write a sheet from its columns, without those `optional` ones that are blank throughout."""
+    shown = {name: cells for name, cells in columns.items() if name not in optional or any(cells)}
+    write_sheet(path, list(shown), list(zip(*shown.values(), strict=True)), catalog)
 
 
 def unmarked(row: Row) -> Row:
     """Return a row of a CSV sheet without the marks that kept its cells text."""
     cells = {"text": row.text, "scene": row.scene, "subject": row.subject}
     return row.model_copy(update={name: cell and cell.removeprefix(_TEXT_MARK) for name, cell in cells.items()})
-
-
-def _cluster_rows(clusters: Sequence[Cluster]) -> Iterator[Cells]:
-    for number, cluster in enumerate(clusters, 1):
-        shared = (number, cluster.size, cluster.nearest or "", cluster.similarity)
-        for member in cluster.members:
-            label = member.label
-            hint = (label.source, printable(label.scene or OUT_OF_SCOPE)) if label else ("fallback", "")
-            yield (*shared, member.count, *hint, "", member.text)
 
 
 def _marked(cell: Any) -> Any:

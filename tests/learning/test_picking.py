@@ -1,5 +1,6 @@
 import csv
 import json
+import time
 
 import numpy as np
 import pytest
@@ -9,22 +10,21 @@ from shunter.catalog.loader import load_catalog
 from shunter.catalog.model import Row
 from shunter.catalog.rows import read_unlabelled, write_rows
 from shunter.catalog.writer import add_rows, set_option
-from shunter.learning.active import ActiveLearner, _reduce_variance
-from shunter.learning.labelled import learn_labels
-from shunter.learning.picking import forget_picks
-from shunter.learning.review_queue import review_path
-from shunter.learning.traffic_estimate import advise
+from shunter.labels.store import open_store, store_path
+from shunter.learning.estimate import advise
+from shunter.learning.learn import learn
+from shunter.learning.picking import Picker, _reduce_variance
 from shunter.messages import Decision
 from shunter.settings import Settings
 from shunter.transport.audit_sample import AuditSample
-from tests.learning.live_traffic import TRAFFIC
+from tests.learning.live_traffic import TRAFFIC, labelled
 
 FOLDERS = [row for row in TRAFFIC if "blue folder" in row.text]
 
 
 @pytest.fixture(scope="module")
 def learner(logistics, home):
-    return ActiveLearner(logistics, Settings())
+    return Picker(logistics, Settings())
 
 
 def test_each_greedy_step_leaves_the_least_variance():
@@ -48,34 +48,20 @@ def test_repeats_examples_and_unreadable_rows_are_not_picked(learner, logistics)
     assert sorted(learner.pick([Row(text=text, scene=None) for text in texts], [], 10)) == [0, 5]
 
 
-def test_suggestions_and_estimates_follow_the_labels(learner):
+def test_suggestions_follow_the_labels(learner):
     asked = [Row(text="blue folder for may please", scene=None)]
     assert learner.suggest(asked, FOLDERS, 1) == [["finance"]]
-    assert learner.estimate(FOLDERS).coverage is None
-    estimate = learner.estimate(TRAFFIC)
-    assert (estimate.rows, 0 < estimate.coverage <= 1, estimate.advice.worth_it) == (45, True, True)
-
-
-def test_the_estimate_from_picked_rows_is_close_to_what_learning_them_gives(folder):
-    set_option(folder, "max_error", 0.1)
-    catalog, picks = load_catalog(folder), [row.model_copy(update={"source": "picked"}) for row in TRAFFIC]
-    traffic = [Row(text=f"{row.text} {more}", scene=None) for row in TRAFFIC for more in ("thanks", "asap")]
-    learner, learned = ActiveLearner(catalog, Settings()), learn_labels(catalog, picks, Settings(), traffic)
-    estimate = learner.estimate(picks, traffic)
-    assert estimate.coverage == pytest.approx(learned.after.coverage, abs=0.07)
-    assert estimate.forecast.coverage == pytest.approx(learned.after.forecast.coverage, abs=0.07)
-    assert estimate.forecast.error == pytest.approx(learned.after.forecast.error, abs=0.03)
-    assert estimate.coverage > learner.estimate(picks).coverage
 
 
 def test_the_gate_is_set_for_the_picks_too_and_not_only_for_the_easy_requests_that_they_leave(folder):
     set_option(folder, "max_error", 0.1)
-    catalog, picks = load_catalog(folder), [row.model_copy(update={"source": "picked"}) for row in TRAFFIC]
     easy = [Row(text=f"has flight LH{number} landed", scene=None) for number in range(50)]
-    learned = learn_labels(catalog, picks, Settings(), easy)
+    learned = learn(folder, labelled(TRAFFIC, "picked"), Settings(), easy)
     saved = json.loads(learned.calibration)
-    assert learned.after.forecast.rows == 95
-    assert 0.1 < learned.gate.fallback_rate < 45 / 95
+    low, high = learned.expected.error_interval
+    assert low < learned.expected.error < high
+    assert learned.expected.coverage > learned.after.coverage
+    assert 0.1 < saved["gate"]["fallback_rate"] < 45 / 95
     assert min(saved["traffic_confidences"]) < 0.5
 
 
@@ -107,11 +93,11 @@ def test_a_gate_from_picked_rows_outlasts_an_edit_and_the_traffic_that_they_came
     set_option(folder, "max_error", 0.1)
     cli("learn", picked[0], "--catalog", folder)
     cutoff = load_router(folder).gate.cutoff
-    review_path(folder, Settings(), ".pool.json").unlink()
+    store_path(folder, Settings()).unlink()
     add_rows(folder, [Row(text="mail the agent", scene="email")])
     assert load_router(folder).gate.cutoff == cutoff
 
-    assert "Picked rows are harder" in cli("calibrate", "--catalog", folder).out
+    assert "estimated on this traffic" in cli("calibrate", "--catalog", folder).out
     renewed = load_router(folder).gate
     assert (renewed.cutoff, renewed.warning) == (pytest.approx(cutoff, abs=0.03), None)
     cli("calibrate", "--catalog", folder, "--max-error", "0.02")
@@ -123,11 +109,22 @@ def test_a_picked_sheet_goes_through_a_spreadsheet_to_learn(cli, folder, picked)
     sheet, labels = picked
     done = cli("review", "--catalog", folder, "--apply", sheet)
 
-    assert "On traffic like the 138 requests that they were picked from" in done.out
+    assert "On the traffic that they were picked from, expect" in done.out
     learned = load_catalog(folder).learned
     assert (len(learned), {row.source for row in learned}) == (46, {"picked"})
     assert {row.text for row in learned} <= labels.keys()
-    assert forget_picks(review_path(folder, Settings(), ".pool.json"), lambda row: "haircut" in row.text) == 3
+
+
+def test_a_later_pick_does_not_put_off_the_expiry_of_an_earlier_one(cli, folder, settings, tmp_path, monkeypatch):
+    now = time.time()
+    for name, age in (("first", settings.sample_ttl - 600), ("second", 0)):
+        (tmp_path / "pool.txt").write_text(f"my {name} crate is lost")
+        monkeypatch.setattr(time, "time", lambda age=age: now - age)
+        cli("review", tmp_path / "pool.txt", "--catalog", folder, "--export", tmp_path / f"{name}.csv")
+    assert len(open_store(folder, settings).all()) == 2
+    monkeypatch.setattr(time, "time", lambda: now + 1200)
+    assert [label.text for label in open_store(folder, settings).all()] == ["my second crate is lost"]
+    assert b"first crate" not in store_path(folder, settings).read_bytes()
 
 
 def test_the_first_request_of_a_chat_is_picked_although_a_greeting_came_before_it(cli, folder, tmp_path):
@@ -146,14 +143,16 @@ def test_picking_from_an_empty_sample_says_that_it_is_empty(cli, folder, redis, 
     assert "the workers have sampled no request" in done.out
 
 
-def test_a_new_scene_cannot_come_from_a_picked_sheet(cli, folder, picked):
-    done = cli("review", "--catalog", folder, "--apply", picked[0], "--new-scene", "customs")
-    assert (done.code, "shunter import" in done.err, load_catalog(folder).learned) == (2, True, ())
+def test_a_sheet_of_picks_can_make_a_scene(cli, folder, tmp_path):
+    (sheet := tmp_path / "picked.csv").write_text("source,suggested,scene,text\npicked,email,Customs,clear my crate\n")
+    done = cli("review", "--catalog", folder, "--apply", sheet, "--new-scene", "customs")
+    assert "New scene Customs, with 1 example" in done.out
+    assert load_catalog(folder).by_name["Customs"].examples == ("clear my crate",)
 
 
 def test_an_audit_sheet_given_to_review_does_not_become_examples(cli, folder, tmp_path):
     before, sheet = load_catalog(folder), tmp_path / "audit.csv"
-    sheet.write_text("id,source,scene,text\na-1,audit,quoting,rates for Ann Lee\n")
+    sheet.write_text("id,source,scene,text\nv1-0123456789ab,audit,quoting,rates for Ann Lee\n")
     done = cli("review", "--catalog", folder, "--apply", sheet)
     assert (done.code, "shunter audit --apply" in done.err, load_catalog(folder)) == (2, True, before)
 
