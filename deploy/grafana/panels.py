@@ -212,7 +212,14 @@ OUTBOX = (
 GATEWAY = (
     counted("HTTP answers", "429 is a full backlog, and 503 is Redis away.", "shunter_http_requests_total", "status"),
     percentiles("HTTP answer time", "It includes any `?wait` that was asked for.", "shunter_http_request_seconds"),
-    Chart("HTTP waiters", "Decisions and plans being waited for.", "short", {"waiters": "sum(shunter_http_waiting)"}),
+    counted("Agents' answers", "How waits for an agent's answer ended.", "shunter_http_answers_total", "result"),
+    Chart(
+        "Restarted answers",
+        "An agent died, failed or passed the request on after it had begun to reply.",
+        "cps",
+        {"restarts": rate("shunter_http_answer_restarts_total")},
+    ),
+    Chart("HTTP waiters", "What callers are waiting for.", "short", {"waiters": "sum(shunter_http_waiting)"}),
 )
 
 ROWS = {

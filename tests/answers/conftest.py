@@ -1,17 +1,56 @@
 import threading
 from contextlib import ExitStack
 
+import httpx
+import openai
 import pytest
 
 from shunter import Agent
-from tests.serving.supervising import supervising
+from shunter.http.app import create_app
+from shunter.router import Router
+from shunter.web.server import listen, serving
+from tests.deliveries.catalogs import with_destinations
+from tests.serving.relaying import relaying
+from tests.serving.supervising import small_bundle, supervising
 
 
 @pytest.fixture
-def client(settings):
+def running():
+    """Ends what a test has entered."""
+    with ExitStack() as stack:
+        yield stack
+
+
+@pytest.fixture
+def client(settings, running):
     """A client of a running deployment with the small catalogue of `supervising`."""
-    with supervising(settings) as client:
-        yield client
+    return running.enter_context(supervising(settings))
+
+
+@pytest.fixture
+def deploy(settings, running):
+    """Run a deployment and its relay with other destinations for some scenes, and return a client."""
+
+    def start(bundle=None, **scenes):
+        changed = with_destinations(bundle or small_bundle(), **scenes)
+        running.enter_context(relaying(Router(changed), settings, delivery_attempts=3))
+        return running.enter_context(supervising(settings, changed))
+
+    return start
+
+
+@pytest.fixture
+def http(settings, running):
+    url = running.enter_context(
+        serving(create_app(type(settings)(http_answer_timeout=60)), listen("127.0.0.1", 0, None, ""))
+    )
+    return running.enter_context(httpx.Client(base_url=url, timeout=60, trust_env=False))
+
+
+@pytest.fixture
+def chat(http, running):
+    """OpenAI's own client of the gateway."""
+    return running.enter_context(openai.OpenAI(base_url=str(http.base_url.join("/v1")), api_key="none"))
 
 
 @pytest.fixture
@@ -21,13 +60,13 @@ def agents(settings):
 
     def start(**handlers):
         for scene, handler in handlers.items():
-            agent = Agent(f"agents.{scene}", handler, deliver="stream" if scene == "email" else "list")
+            agent = Agent(f"agents.{scene}", handler)
             thread = threading.Thread(target=agent.run)
             thread.start()
             started.append((agent, thread))
 
     yield start
-    with ExitStack() as stopping:
-        for agent, thread in started:
-            agent.stop()
-            stopping.callback(thread.join)
+    for agent, _ in started:
+        agent.stop()
+    for _, thread in started:
+        thread.join()

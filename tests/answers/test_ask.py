@@ -1,4 +1,4 @@
-"""Answers through a real Redis, worker loops and agents. `legal` and `finance` do not report, and `quoting` does."""
+"""Answers through a real Redis, worker loops and agents."""
 
 import asyncio
 import json
@@ -27,22 +27,11 @@ from shunter.messages import Decision, from_json
 from shunter.transport.conversation_store import ConversationStore
 from shunter.transport.keys import Keys
 from shunter.transport.reply_writer import AnswerStore, ReplyWriter
+from tests.answers.handlers import LEGAL, QUOTE, saying
 from tests.serving.supervising import answer, take
 from tests.workers import eventually
 
 KEYS = Keys("shunter")
-LEGAL = "check this contract"
-QUOTE = "freight to Oslo"
-
-
-def saying(*pieces, then=None):
-    def handle(job):
-        for piece in pieces:
-            job.stream(piece)
-        if then:
-            raise then
-
-    return handle
 
 
 def writer(redis, message):

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, Literal, Protocol, runtime_checkable
 
 from shunter.errors import ShunterError
 from shunter.messages import Decision
+from shunter.origin import Origin
 from shunter.settings import Settings
 
 if TYPE_CHECKING:
@@ -54,8 +55,69 @@ class Sender(Protocol):
     def send(self, destination: "Destination", decision: Decision, payload: str) -> Mapping[str, Any] | None:
         """Return once the server has accepted a decision, whose JSON is `payload`. Raises SendFailed.
 
-        Return the agent's result if its reply holds one, and otherwise None.
+        Return the agent's result if its response holds one, and otherwise None. A result's `reply` is the answer for
+        the producer.
         """
+
+
+@dataclass(frozen=True, slots=True)
+class SessionTurn:
+    """A turn that an agent has answered. `origin` has the hashes by which `shunter forget` finds it."""
+
+    delivery_id: str
+    text: str
+    reply: str
+    origin: Origin = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Session:
+    """What a delivery remembers between the turns that one agent has of one conversation.
+
+    Attributes:
+        context_id: The agent's own id for the conversation.
+        task_id: The agent's task that waits for the next turn.
+        seen: The ids of what that task has sent in earlier turns.
+        turns: The turns so far, for an agent that remembers none.
+        v: The version of the stored format.
+    """
+
+    context_id: str = ""
+    task_id: str = ""
+    seen: tuple[str, ...] = ()
+    turns: tuple[SessionTurn, ...] = ()
+    v: Literal[1] = 1
+
+
+class Reply(Protocol):
+    """Where a `StreamingSender` puts what its agent says. `stream`, `hold` and `release` are those of `Job`."""
+
+    @property
+    def text(self) -> str:
+        """The reply so far."""
+
+    def stream(self, text: str) -> None: ...
+
+    def replace(self, text: str) -> None:
+        """Make `text` the whole reply."""
+
+    def hold(self) -> None: ...
+
+    def release(self) -> None: ...
+
+    def session(self, agent: str) -> Session:
+        """Return the conversation's session with the agent of this name, which is empty at first."""
+
+    def keep_session(self, agent: str, session: Session) -> None:
+        """Keep a session for as long as the conversation. Without a conversation it does nothing."""
+
+
+@runtime_checkable
+class StreamingSender(Protocol):
+    """A sender whose agent replies during the call, piece by piece. Threads share it."""
+
+    def converse(self, destination: "Destination", decision: Decision, reply: Reply) -> Mapping[str, Any]:
+        """Send a request, pass the agent's reply on, and return its result. Raises SendFailed."""
 
 
 class Delivery(Protocol):
@@ -90,6 +152,6 @@ class Delivery(Protocol):
         """Return a name for the destination's server. Destinations with one name share a sender and its limit."""
         return destination.queue
 
-    def connect(self, destination: "Destination", settings: Settings) -> Sender:
+    def connect(self, destination: "Destination", settings: Settings) -> Sender | StreamingSender:
         """Return a sender for the destination's server, without contacting it. Raises ShunterError on bad setup."""
         raise ShunterError(f"the delivery {destination.deliver!r} defines neither `queue` nor `connect`")

@@ -12,6 +12,8 @@ _BUILT_IN = {
     "stream": "shunter.deliveries.redis_stream:StreamDelivery",
     "celery": "shunter.deliveries.celery_task:CeleryDelivery",
     "http": "shunter.deliveries.webhook:WebhookDelivery",
+    "a2a": "shunter.deliveries.a2a_message:A2aDelivery",
+    "openai": "shunter.deliveries.openai_chat:OpenAiDelivery",
     "amqp": "shunter.deliveries.amqp_message:AmqpDelivery",
 }
 

@@ -2,22 +2,21 @@
 
 import base64
 import os
-import re
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
 from string import punctuation
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, get_args
 from urllib.parse import quote
 
 import httpx
 import orjson
 from standardwebhooks import Webhook
 
+from shunter.deliveries.http_calls import named_http_errors, url_problems
 from shunter.deliveries.protocol import Delivery, Problem, Sender, SendFailed
-from shunter.messages import Decision
-from shunter.retry_after import retry_after_seconds
+from shunter.messages import Decision, ResultStatus
 from shunter.settings import Settings
 from shunter.tls import https_context
 
@@ -37,12 +36,7 @@ class WebhookDelivery(Delivery):
     keys = ("url", "secret_env")
 
     def problems(self, destination: "Destination") -> Iterator[Problem]:
-        if destination.url is None:
-            yield ("deliver",), "'deliver: http' needs 'url', the address of the agent's endpoint"
-        elif problem := _url_problem(destination.url):
-            yield ("url",), problem
-        if destination.secret_env is not None and not re.fullmatch(r"[A-Z_][A-Z0-9_]*", destination.secret_env):
-            yield ("secret_env",), "'secret_env' takes the name of an environment variable, in capitals, not the secret"
+        return url_problems(destination)
 
     def endpoint(self, destination: "Destination") -> str:
         return destination.url or ""
@@ -67,29 +61,13 @@ class WebhookSender:
         assert destination.url
         give_up = time.monotonic() + self._timeout
         headers = _signed_headers(destination, decision.delivery_id, payload)
-        try:
-            with self._http.stream("POST", destination.url, content=payload, headers=headers) as response:
-                if not response.is_success:
-                    raise _failure(response)
-                return _read_reply(response, give_up)
-        except httpx.TimeoutException:
-            raise SendFailed(f"no answer within {self._timeout:g} s; see SHUNTER_DELIVERY_TIMEOUT") from None
-        except httpx.ConnectError as error:
-            raise SendFailed(f"cannot connect to the endpoint: {error}") from None
-        except httpx.HTTPError as error:
-            raise SendFailed(f"the connection to the endpoint failed ({type(error).__name__})") from None
-
-
-def _url_problem(text: str) -> str | None:
-    try:
-        url = httpx.URL(text)
-    except httpx.InvalidURL:
-        url = httpx.URL()
-    if url.scheme not in ("http", "https") or not url.host or (url.port or 0) > 65535 or re.search(r"\s", text):
-        return "'url' must be an http or https address, such as https://agents.example.com/billing"
-    if url.userinfo:
-        return "'url' may not hold a user or password; the endpoint should verify the signature instead"
-    return None
+        with (
+            named_http_errors(self._timeout),
+            self._http.stream("POST", destination.url, content=payload, headers=headers) as response,
+        ):
+            response.raise_for_status()
+            body = _read_body(response, give_up)
+        return _result(response, body, decision.wants_answer)
 
 
 def _signers(destination: "Destination") -> list[Webhook]:
@@ -118,25 +96,34 @@ def _signed_headers(destination: "Destination", delivery_id: str, payload: str) 
     }
 
 
-def _failure(response: httpx.Response) -> SendFailed:
-    """Return the error for a response. It does not quote the body, which may echo the request."""
-    status = response.status_code
-    message = f"the endpoint answered {status} {httpx.codes.get_reason_phrase(status)}".strip()
-    if response.is_redirect:
-        message += "; redirects are not followed, so put the final address in 'url'"
-    retry_after = retry_after_seconds(response.headers.get("retry-after", ""))
-    return SendFailed(message, retry=status != httpx.codes.GONE, retry_after=retry_after)
-
-
-def _read_reply(response: httpx.Response, give_up: float) -> Mapping[str, Any] | None:
-    """Return the body if it is a JSON object. The message was accepted, so a slow, broken or endless body is none."""
+def _read_body(response: httpx.Response, give_up: float) -> bytes | None:
+    """Return the body, or None if it is slow, broken or endless. That is no failure, as the message was accepted."""
     body = bytearray()
     try:
         for chunk in response.iter_bytes():
             body += chunk
             if len(body) > MAX_RESPONSE_BYTES or time.monotonic() > give_up:
                 return None
-        reply = orjson.loads(body)
-    except (httpx.HTTPError, orjson.JSONDecodeError):
+    except httpx.HTTPError:
         return None
-    return reply if isinstance(reply, dict) else None
+    return bytes(body)
+
+
+def _result(response: httpx.Response, body: bytes | None, wants_answer: bool) -> Mapping[str, Any] | None:
+    """Return the result in a response, with its `reply` if the producer wants one. A 202 leaves the reply for later."""
+    content = None
+    with suppress(orjson.JSONDecodeError):
+        content = orjson.loads(body or b"")
+    fields = content if isinstance(content, dict) else {}
+    if "jsonrpc" in fields and fields.get("error"):
+        raise SendFailed("the endpoint answered with a JSON-RPC error; an A2A agent needs 'deliver: a2a'", retry=False)
+    if not wants_answer or response.status_code == httpx.codes.ACCEPTED:
+        return fields
+    if body is None:
+        return {"status": "failed", "detail": "the response broke off, or was too slow or too large"}
+    for reply in (content, fields.get("reply"), fields.get("text")):
+        if isinstance(reply, str):
+            return fields | {"reply": reply}
+    if fields.get("status") in get_args(ResultStatus):
+        return fields
+    return {"reply": body.decode(response.encoding or "utf-8", errors="replace")}

@@ -168,6 +168,10 @@ class RedisSweep:
             catalog, name = split_conversation(scoped)
             if catalog == self._keys.catalog and has_turn(name, state):
                 names.add(name)
+        for scoped, sessions in self._values(self._keys.key("conversation", "sessions", "")):
+            catalog, name = split_conversation(scoped)
+            if catalog == self._keys.catalog and any(has_turn(name, one) for one in (sessions or {}).values()):
+                names.add(name)
         store = ConversationStore(self._redis, self._keys)
         for name in names:
             stored = store.load(name)

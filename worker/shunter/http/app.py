@@ -14,14 +14,17 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from starlette.types import ASGIApp
 
 from shunter.async_client import AsyncClient
+from shunter.http import answers, chat, routes
 from shunter.http.bodies import MAX_BODY_BYTES
+from shunter.http.chat_errors import OpenAiErrors
 from shunter.http.intake import Intake
 from shunter.http.metrics import REGISTRY, Measured
 from shunter.http.openapi import complete_document
 from shunter.http.problems import handle_errors
-from shunter.http.routes import router
 from shunter.serving.logs import configure_logs, log
 from shunter.settings import Settings
+from shunter.transport.chat_histories import ChatHistories
+from shunter.transport.connection import connect
 from shunter.web.guards import Guards
 from shunter.web.server import address, listen, serve
 
@@ -44,8 +47,12 @@ def create_app(settings: Settings) -> ASGIApp:
 
     # FastAPI's own documentation pages would load scripts from another site.
     app = FastAPI(title="Shunter", version=version("shunter"), docs_url=None, redoc_url=None, lifespan=lifespan)
-    app.state.client, app.state.intake = client, intake
-    app.router.routes.extend(router.routes)
+    app.state.settings = settings
+    app.state.client = client
+    app.state.intake = intake
+    app.state.chat_histories = ChatHistories(connect(settings), settings)
+    for module in (routes, answers, chat):
+        app.router.routes.extend(module.router.routes)
     handle_errors(app)
 
     @app.get("/healthz", response_class=PlainTextResponse)
@@ -66,7 +73,7 @@ def create_app(settings: Settings) -> ASGIApp:
         return Response(generate_latest(REGISTRY), media_type=CONTENT_TYPE_LATEST)
 
     complete_document(app, has_token=_token(settings) is not None)
-    return Measured(Guards(app, _token(settings), MAX_BODY_BYTES, _OPEN_PATHS.__contains__))
+    return Measured(OpenAiErrors(Guards(app, _token(settings), MAX_BODY_BYTES, _OPEN_PATHS.__contains__)))
 
 
 def serve_gateway(settings: Settings) -> None:

@@ -38,9 +38,11 @@ class Submission:
     named: list[Request]
 
 
-def read_submission(body: bytes, idempotency_key: str | None) -> Submission:
+def read_submission(body: bytes, idempotency_key: str | None, wants_answer: bool = False) -> Submission:
     """Return the request or requests in a body. The items of a list get the key with `-0`, `-1` and so on after it."""
     content = _parse(body)
+    if wants_answer and isinstance(content, dict):
+        content["wants_answer"] = True
     if not isinstance(content, list):
         requests = [_request(content, idempotency_key)]
     elif not content:

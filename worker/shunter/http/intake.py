@@ -1,18 +1,20 @@
 """Storing what the HTTP API is sent. It remembers nothing, so any gateway can answer for any request."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from shunter.errors import InvalidMessage
 from shunter.http.bodies import Submission
 from shunter.messages import Request, Result
-from shunter.plans.attempts import plan_id, why_unwanted
+from shunter.plans.attempts import plan_id, request_id, why_unwanted
 from shunter.settings import Settings
 from shunter.transport.batcher import Batcher
+from shunter.transport.bundle_registry import BundleRegistry, catalog_names
 from shunter.transport.connection import connect
 from shunter.transport.keys import Keys
 from shunter.transport.plan_store import load_plan
+from shunter.transport.reply_writer import AnswerStore
 from shunter.transport.submit import Submitter
 from shunter.transport.wire import content_digest, result_fields
 
@@ -28,6 +30,7 @@ class Intake:
         self._redis: Any = connect(settings)
         self._keys = Keys(settings.prefix)
         self._submitter = Submitter(self._redis, settings)
+        self._answers = AnswerStore(self._redis, self._keys)
         self._store = Batcher(self._store_all)
 
     async def submit(self, submission: Submission) -> None:
@@ -42,6 +45,19 @@ class Intake:
     async def report(self, result: Result) -> None:
         """Store an agent's result for the workers."""
         await asyncio.to_thread(self._redis.xadd, self._keys.results, result_fields(result))
+
+    async def add_reply(self, entry: Mapping[str, str]) -> bool:
+        """Add an agent's entry to an answer, and return whether Redis keeps that answer."""
+        return await asyncio.to_thread(self._answers.add, request_id(entry["delivery_id"]), entry)
+
+    async def catalogs(self) -> list[str | None]:
+        """Return the names of the published catalogues, with None for the unnamed one."""
+
+        def read() -> list[str | None]:
+            unnamed = [None] if BundleRegistry(self._redis, self._keys).current() else []
+            return [*unnamed, *catalog_names(self._redis, self._keys)]
+
+        return await asyncio.to_thread(read)
 
     async def why_stop(self, delivery_id: str) -> str | None:
         """Return why an agent should stop work on a step, such as a cancelled plan, or None if it should go on."""

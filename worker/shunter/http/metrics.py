@@ -17,7 +17,9 @@ SECONDS = Histogram(
     buckets=(0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.25, 1, 5, 30, 120),
     registry=REGISTRY,
 )
-WAITING = Gauge("shunter_http_waiting", "Decisions and plans that HTTP requests are waiting for", registry=REGISTRY)
+WAITING = Gauge("shunter_http_waiting", "Decisions, plans and answers that HTTP requests wait for", registry=REGISTRY)
+ANSWERS = Counter("shunter_http_answers", "Waits for an answer, by how they ended", ["result"], registry=REGISTRY)
+RESTARTS = Counter("shunter_http_answer_restarts", "Times that an answer began again", registry=REGISTRY)
 
 
 class Measured:

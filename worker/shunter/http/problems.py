@@ -8,7 +8,15 @@ from fastapi.responses import JSONResponse
 from redis import RedisError
 from starlette.requests import ClientDisconnect
 
-from shunter.errors import BacklogFull, DeadLettered, InvalidMessage, ShunterError, UnknownRequest
+from shunter.errors import (
+    AnswerFailed,
+    BacklogFull,
+    DeadLettered,
+    InvalidMessage,
+    ShunterError,
+    UnknownRequest,
+    WaitTimeout,
+)
 from shunter.http.bodies import NotJson, TooLarge
 from shunter.http.intake import IdConflict
 from shunter.serving.logs import log
@@ -24,6 +32,8 @@ _STATUSES: dict[type[Exception], int] = {
     DeadLettered: 422,
     RequestValidationError: 422,
     BacklogFull: 429,
+    AnswerFailed: 502,
+    WaitTimeout: 504,
     ShunterError: 409,
     RedisError: 503,
     TimeoutError: 503,
@@ -37,7 +47,8 @@ def handle_errors(app: FastAPI) -> None:
         app.add_exception_handler(kind, _refuse)
 
 
-async def _refuse(_: Request, error: Exception) -> JSONResponse:
+def explain(error: Exception) -> tuple[int, str]:
+    """Return the status of an expected error, and what to tell the caller."""
     status = next(status for kind, status in _STATUSES.items() if isinstance(error, kind))
     detail = str(error)
     if isinstance(error, RequestValidationError):
@@ -46,4 +57,9 @@ async def _refuse(_: Request, error: Exception) -> JSONResponse:
         # Redis's own message names its address, which is not for callers.
         log(logging.WARNING, "redis_error", error=f"{type(error).__name__}: {error}"[-200:])
         detail = f"Redis is unavailable ({type(error).__name__}); try again, with the same id"
+    return status, detail
+
+
+async def _refuse(_: Request, error: Exception) -> JSONResponse:
+    status, detail = explain(error)
     return JSONResponse({"detail": detail}, status, _RETRY_AFTER if status in (429, 503) else None)

@@ -11,11 +11,11 @@ from dataclasses import fields, replace
 from functools import partial
 from typing import Any, NamedTuple, get_args
 
-from redis import Redis
+from redis import Redis, RedisError
 
 from shunter.catalog.model import CODE_SCENE, Catalog
 from shunter.catalog.section import Destination
-from shunter.deliveries.protocol import Sender, SendFailed
+from shunter.deliveries.protocol import Sender, SendFailed, StreamingSender
 from shunter.deliveries.registry import find_delivery
 from shunter.errors import InvalidMessage, ShunterError
 from shunter.messages import Budget, Decision, Result, ResultStatus, agent_json, from_json, to_json
@@ -24,10 +24,12 @@ from shunter.serving import metrics
 from shunter.serving.logs import log
 from shunter.serving.publisher import Publisher, Rejected
 from shunter.settings import Settings
+from shunter.transport.conversation_store import ConversationStore
 from shunter.transport.keys import Keys
 from shunter.transport.mail_store import MailStore
 from shunter.transport.outbox import Outbox, OutboxMessage
 from shunter.transport.plan_store import load_plan
+from shunter.transport.reply_writer import AnswerStore, ReplyWriter
 from shunter.transport.stream_reader import oldest_entries
 from shunter.transport.wire import read_result
 
@@ -53,6 +55,13 @@ class Attempt(NamedTuple):
     record: Callable[[], None]
 
 
+class _Ending(NamedTuple):
+    """How an agent's reply ended."""
+
+    status: str
+    detail: str | None = None
+
+
 class OutboxSender:
     """Sends the outbox's messages, with one `Sender` for each endpoint. Threads share it."""
 
@@ -61,7 +70,8 @@ class OutboxSender:
         self._keys = Keys(settings.prefix)
         self._outbox = Outbox(redis, self._keys)
         self._publisher = Publisher(redis, settings)
-        self._senders: dict[tuple[str, str], Sender] = {}
+        self._answers = AnswerStore(redis, self._keys)
+        self._senders: dict[tuple[str, str], Sender | StreamingSender] = {}
         self._connecting = threading.Lock()
 
     def send(self, message: OutboxMessage) -> Attempt:
@@ -76,13 +86,20 @@ class OutboxSender:
         if decision.mail:
             sent = MailStore(self._redis, self._keys).restored(decision)
             payload = agent_json(sent)
-        current, started = self._current_destination(decision, stored), time.monotonic()
+        current = self._current_destination(decision, stored)
+        conversations = ConversationStore(self._redis, Keys(self._keys.prefix, decision.catalog_name))
+        reply = ReplyWriter(decision, conversations, self._answers)
+        started = time.monotonic()
         try:
             destination = stored if find_delivery(current.deliver).queue(current) else current
             with metrics.OUTBOX_SECONDS.time():
-                reply = self._sender(destination).send(destination, sent, payload)
+                response = self._call(destination, sent, payload, reply)
         except SendFailed as error:
             failure = error
+        except InvalidMessage as error:
+            failure = SendFailed(str(error), retry=False)
+        except RedisError:
+            raise
         except ShunterError as error:
             failure = SendFailed(str(error))
         except Exception as error:  # A bug in a delivery must not keep its message in the outbox for ever.
@@ -90,11 +107,11 @@ class OutboxSender:
             failure = SendFailed(f"sending it raised {type(error).__name__}")
         else:
             metrics.OUTBOX_ATTEMPTS.of(decision.catalog_name, stored.queue, "sent").inc()
-            result = _result(decision, reply)
+            result = _result(decision, response)
             if result and decision.step and decision.step.reports:
                 result = _checked(result, time.monotonic() - started)
-            return Attempt(True, partial(self._outbox.finish, message, True, result))
-        return Attempt(not failure.retry, self._after_failure(message, decision, stored.queue, failure))
+            return Attempt(True, partial(self._delivered, message, result, reply, _ending(decision, response)))
+        return Attempt(not failure.retry, self._after_failure(message, decision, stored.queue, failure, reply))
 
     def requeue_replayed(self) -> bool:
         """Deliver replayed dead letters of the outbox again, without deciding them again. Return whether more wait."""
@@ -113,6 +130,25 @@ class OutboxSender:
         rejected += [Rejected(entry, receipt.status, receipt.error) for entry, receipt in receipts if receipt.refused]
         self._publisher.dead_letters(rejected)
         return len(entries) == _REQUEUED_AT_ONCE
+
+    def _call(
+        self, destination: Destination, decision: Decision, payload: str, reply: ReplyWriter
+    ) -> Mapping[str, Any]:
+        """Send a message and pass on the agent's reply. Return the result in its response, which may be empty."""
+        sender = self._sender(destination)
+        if isinstance(sender, StreamingSender):
+            return sender.converse(destination, decision, reply)
+        response = sender.send(destination, decision, payload) or {}
+        if isinstance(response.get("reply"), str) and response.get("status") != "not_mine":
+            reply.stream(response["reply"])
+        return response
+
+    def _delivered(
+        self, message: OutboxMessage, result: Mapping[str, str] | None, reply: ReplyWriter, ending: _Ending | None
+    ) -> None:
+        if ending:
+            reply.end(*ending)
+        self._outbox.finish(message, True, result)
 
     def _is_stale(self, decision: Decision) -> bool:
         """Return whether the message is a step that its plan no longer wants, such as one of a cancelled plan."""
@@ -136,7 +172,7 @@ class OutboxSender:
         current = catalog.destination(decision.scene, topology, decision.meta)
         return current if current.queue == stored.queue else stored
 
-    def _sender(self, destination: Destination) -> Sender:
+    def _sender(self, destination: Destination) -> Sender | StreamingSender:
         delivery = find_delivery(destination.deliver)
         key = destination.deliver, delivery.endpoint(destination)
         with self._connecting:
@@ -145,7 +181,7 @@ class OutboxSender:
             return self._senders[key]
 
     def _after_failure(
-        self, message: OutboxMessage, decision: Decision, queue: str, failure: SendFailed
+        self, message: OutboxMessage, decision: Decision, queue: str, failure: SendFailed, reply: ReplyWriter
     ) -> Callable[[], None]:
         retry = failure.retry and message.attempt < self._settings.delivery_attempts
         metrics.OUTBOX_ATTEMPTS.of(decision.catalog_name, queue, "retried" if retry else "failed").inc()
@@ -157,28 +193,40 @@ class OutboxSender:
         if result := _result(decision, {"status": "failed", "detail": f"undeliverable: {error}"}):
             # The supervisor retries the step, or fails its plan.
             return partial(self._outbox.finish, message, False, result)
-        return partial(self._dead_letter, message, decision, error)
+        return partial(self._dead_letter, message, decision, error, reply)
 
     def _backoff(self, attempt: int, failure: SendFailed) -> float:
         first = self._settings.delivery_backoff
         pause = min(first * 2.0 ** min(attempt - 1, 30), max(_MAX_BACKOFF_SECONDS, first))
         return max(pause * random.uniform(0.8, 1.2), min(failure.retry_after, _MAX_RETRY_AFTER_SECONDS))
 
-    def _dead_letter(self, message: OutboxMessage, decision: Decision, error: str) -> None:
+    def _dead_letter(self, message: OutboxMessage, decision: Decision, error: str, reply: ReplyWriter) -> None:
+        reply.end("failed", error)
         if self._outbox.dead_letter(message, decision, error):
             metrics.DEAD_LETTERS.labels("undeliverable").inc()
             log(logging.WARNING, "dead_letter", id=decision.id, cause="undeliverable", error=error)
 
 
-def _result(decision: Decision, reply: Mapping[str, Any] | None) -> dict[str, str] | None:
-    """Return the fields of the result in a reply, if the supervisor has a use for it."""
-    if not reply or reply.get("status") not in get_args(ResultStatus):
+def _ending(decision: Decision, response: Mapping[str, Any]) -> _Ending | None:
+    """Return how a response ends the agent's reply, or None if the agent will end it later."""
+    status = response.get("status")
+    if status == "progress":
+        return None
+    if status in get_args(ResultStatus):
+        return _Ending(str(status), str(response.get("detail") or ""))
+    awaits_result = decision.step and decision.step.reports
+    return _Ending("done") if "reply" in response and not awaits_result else None
+
+
+def _result(decision: Decision, response: Mapping[str, Any] | None) -> dict[str, str] | None:
+    """Return the fields of the result in a response, if the supervisor has a use for it."""
+    if not response or response.get("status") not in get_args(ResultStatus):
         return None
     if not (decision.step and decision.step.reports):
-        if reply["status"] != "not_mine":
+        if response["status"] != "not_mine":
             return None
-        reply = {**reply, "decision": to_json(replace(decision, plan=None, step=None)).decode()}
-    given = {name: reply[name] for name in _RESULT_FIELDS if reply.get(name) is not None}
+        response = {**response, "decision": to_json(replace(decision, plan=None, step=None)).decode()}
+    given = {name: response[name] for name in _RESULT_FIELDS if response.get(name) is not None}
     result = {name: value if isinstance(value, str) else json.dumps(value) for name, value in given.items()}
     return result | {"delivery_id": decision.delivery_id}
 

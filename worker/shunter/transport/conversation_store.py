@@ -1,4 +1,4 @@
-"""What Redis keeps of each conversation: the workers' state, and the reply and the hold that agents set."""
+"""What Redis keeps of each conversation: the workers' state, agents' reply and hold, and deliveries' sessions."""
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -9,10 +9,14 @@ from typing import Any
 import orjson
 from redis import Redis
 
+from shunter.deliveries.protocol import Session
 from shunter.errors import InvalidMessage
 from shunter.layers.context.conversation import Conversation, check_conversation, check_hold, shortened
-from shunter.messages import from_json
+from shunter.messages import from_json, to_json
 from shunter.transport.keys import Keys
+
+# The keys of one conversation, for `Keys.conversation`.
+PARTS = ("state", "reply", "hold", "sessions")
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,6 +99,20 @@ class ConversationStore:
 
         self._redis.transaction(delete_if_own, key)
 
+    def sessions(self, name: str) -> dict[str, Session]:
+        """Return the conversation's session with each agent outside Redis. Unreadable ones count as none."""
+        stored = self._redis.get(self._keys.conversation("sessions", name))
+        with suppress(InvalidMessage):
+            return from_json(dict[str, Session], stored or "{}")
+        return {}
+
+    def keep_session(self, name: str, agent: str, session: Session) -> None:
+        """Store a session, to expire with the conversation. The outbox sends one turn at a time, so nothing races."""
+        left = self._redis.pttl(self._keys.conversation("state", name))
+        if left > 0:
+            sessions = self.sessions(name) | {agent: session}
+            self._redis.set(self._keys.conversation("sessions", name), to_json(sessions), px=left)
+
     def redirect(self, name: str, wrong: str | None, right: str | None) -> None:
         """Make a conversation follow a turn that feedback sent to another scene.
 
@@ -113,7 +131,8 @@ class ConversationStore:
 
     def forget(self, name: str) -> int:
         """Delete all that is kept of a conversation, and return the number of keys that existed."""
-        return int(self._redis.delete(*self._all_keys(name)))
+        check_conversation(name)
+        return int(self._redis.delete(*(self._keys.conversation(part, name) for part in PARTS)))
 
     def _all_keys(self, name: str) -> list[str]:
         check_conversation(name)

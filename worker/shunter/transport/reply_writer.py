@@ -8,6 +8,7 @@ from uuid import uuid4
 
 from redis import Redis, RedisError
 
+from shunter.deliveries.protocol import Session
 from shunter.errors import InvalidMessage
 from shunter.layers.context.conversation import HOLD_SECONDS, check_hold
 from shunter.messages import Decision
@@ -41,7 +42,9 @@ class AnswerStore:
 
 
 class ReplyWriter:
-    """One attempt at replying to a message. Only `end` raises Redis's errors; it sends what was kept back.
+    """One attempt at replying to a message. Pieces that Redis does not take are kept back, and `end` sends them.
+
+    Only `end` and `session` raise Redis's errors.
 
     Args:
         decision: The message.
@@ -112,6 +115,16 @@ class ReplyWriter:
     def release(self) -> None:
         """End the hold if this message's scene has it."""
         self._in_conversation(lambda store, name: store.release_own(name, self._decision.scene))
+
+    def session(self, agent: str) -> Session:
+        """Return the conversation's session with an agent outside Redis, which is empty at first."""
+        if self._conversations and self._decision.conversation:
+            return self._conversations.sessions(self._decision.conversation).get(agent, Session())
+        return Session()
+
+    def keep_session(self, agent: str, session: Session) -> None:
+        """Keep a session for as long as the conversation."""
+        self._in_conversation(lambda store, name: store.keep_session(name, agent, session))
 
     def _begin_attempt(self) -> None:
         self._attempt = uuid4().hex[:12]

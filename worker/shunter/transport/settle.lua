@@ -136,6 +136,7 @@ end
 local function store_turn(turn)
   local reply = config.reply .. turn.conversation
   redis.call('SET', config.state .. turn.conversation, turn.state, 'EX', config.conversation_ttl)
+  redis.call('EXPIRE', config.sessions .. turn.conversation, config.conversation_ttl)
   if turn.reply and stored_hash(reply) == turn.reply then redis.call('DEL', reply) end
 end
 

@@ -187,7 +187,7 @@ class Settler:
             settings.model_dump(include={"id_ttl", "decision_ttl", "plan_ttl", "max_queue_depth"})
             | {"group": GROUP, "history": keys.history, "dead": keys.dead, "due_plans": keys.due_plans}
             | {"conversation_ttl": settings.conversation_ttl, "ready": keys.ready_conversations}
-            | {part: keys.conversation(part, "") for part in ("state", "reply", "turns")}
+            | {part: keys.conversation(part, "") for part in ("state", "reply", "sessions", "turns")}
             | {"ended_plans": keys.ended_plans, "max_ended": ENDED_PLANS_LENGTH}
             | {"outbox": keys.outbox(""), "positions": keys.key("positions", "1", "")}
         )
