@@ -39,6 +39,7 @@ class Destination(Section):
             one that holds a bearer token.
         model: For `openai`, the model to ask for.
         reports: Whether the agent reports a result for each message.
+        retries: The most times that the agent gets a request again after it failed there, in place of the defaults.
     """
 
     queue: str
@@ -52,3 +53,4 @@ class Destination(Section):
     secret_env: str | None = omitted_when_unset()
     model: str | None = omitted_when_unset()
     reports: bool = False
+    retries: int | None = omitted_when_unset(None, ge=0, le=100)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, replace
 
 from shunter.catalog.model import Catalog
+from shunter.catalog.section import Destination
 from shunter.messages import Budget, Contract, Limits, Plan, Request, Step, Topology
 from shunter.plans.budget import divide, minus, total
 from shunter.plans.drafts import LADDER, MAX_GROUPS, WHOLE_REQUEST, StepDraft, draft_topology, larger_topologies
@@ -24,11 +25,11 @@ def plan_request(
     Raises Infeasible if no plan fits.
     """
     if steps:
-        return _plan_steps(steps, request.budget, catalog), None
+        return _plan_steps(steps, request, catalog), None
     if topology:
         return _plan_topology(request, scene, topology, catalog)
     if catalog.destination(scene, meta=request.meta).reports:
-        return _plan_steps([Step(WHOLE_REQUEST, scene, request.text)], request.budget, catalog), None
+        return _plan_steps([Step(WHOLE_REQUEST, scene, request.text)], request, catalog), None
     return None, None
 
 
@@ -53,13 +54,26 @@ def allocate_budget(drafts: Sequence[StepDraft], budget: Budget, limits: Limits 
     return Plan(budget, tuple(_with_contract(draft, grant, drafts) for draft, grant in funded))
 
 
-def _plan_steps(steps: Sequence[Step], limits: Limits | None, catalog: Catalog) -> Plan:
-    drafts = [StepDraft(step, catalog.config.plans.request) for step in steps]
-    return allocate_budget(drafts, _apply_limits(_cost(drafts), limits), limits)
+def _plan_steps(steps: Sequence[Step], request: Request, catalog: Catalog) -> Plan:
+    preset = catalog.config.plans.request
+    drafts = [
+        _with_retries(StepDraft(step, preset), catalog.destination(step.scene, meta=request.meta)) for step in steps
+    ]
+    return allocate_budget(drafts, _apply_limits(_cost(drafts), request.budget), request.budget)
+
+
+def _with_retries(draft: StepDraft, destination: Destination) -> StepDraft:
+    """Return the draft with its destination's `retries`, if that sets any, in place of its preset's."""
+    if destination.retries is None:
+        return draft
+    budget = replace(draft.preset.budget, retries=destination.retries)
+    return replace(draft, preset=draft.preset.model_copy(update={"budget": budget}))
 
 
 def _plan_topology(request: Request, scene: str | None, topology: Topology, catalog: Catalog) -> tuple[Plan, Topology]:
+    destination = catalog.destination(scene, topology.name, request.meta)
     drafts = draft_topology(request.text, scene, topology, catalog.config.plans)
+    drafts = [_with_retries(draft, destination) for draft in drafts]
     wanted = total([_cost(drafts), _escalation_reserve(request, scene, topology, catalog)])
     try:
         return allocate_budget(drafts, _apply_limits(wanted, request.budget), request.budget), topology

@@ -204,7 +204,10 @@ def _replan(run: PlanRun, state: StepRun, result: Result, now: float) -> PlanRun
 
 
 def _retry(run: PlanRun, state: StepRun, cause: str, retry_at: float) -> PlanRun:
-    if not (state.left.retries and state.left.seconds):
+    # A step that was rerouted or escalated has a budget that was not made for its destination.
+    allowed = state.destination.retries
+    is_allowed = allowed is None or state.spent.retries < allowed
+    if not (is_allowed and state.left.retries and state.left.seconds):
         return fail(run, state, cause)
     spent = total([state.spent, Budget(retries=1)])
     return run.updated(replace(state, status="waiting", due=retry_at, spent=spent, cause=cause))
