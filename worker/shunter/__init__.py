@@ -98,9 +98,9 @@ _MODULES = {
     "UnknownRequest": "errors",
     "WaitTimeout": "errors",
 }
-# The light install has no router, and `from shunter import *` must work there too.
-_LEFT_OUT = () if find_spec("onnxruntime") else ("load_router", "Router")
-__all__ = [name for name in _MODULES if name not in _LEFT_OUT]
+# A library that each of these needs and a light install lacks. `from shunter import *` must work there too.
+_NEEDS = {"Router": "onnxruntime", "load_router": "scipy"}
+__all__ = [name for name in _MODULES if name not in _NEEDS or find_spec(_NEEDS[name])]
 
 
 def __getattr__(name: str) -> Any:

@@ -64,6 +64,8 @@ def main() -> None:
         _fail(f"Redis: {str(error).rstrip('.')}. Check that it runs and that SHUNTER_REDIS_URL names it.")
     except ShunterError as error:
         _fail(str(error))
+    except ModuleNotFoundError as error:
+        _fail(f"this needs {error.name}, which the full install of Shunter has; run `pip install .` in its repository")
     except OSError as error:
         _fail(f"{error.filename}: {error.strerror}" if error.filename else error.strerror or str(error))
 
