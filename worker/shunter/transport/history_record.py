@@ -188,4 +188,6 @@ def _shortened(text: str, limit: int) -> str:
 
 def _compact_json(fields: dict[str, Any]) -> str:
     """Return the JSON of the fields that are not empty. A number is never empty."""
-    return orjson.dumps({name: value for name, value in fields.items() if value or value == 0}).decode()
+    filled = {name: value for name, value in fields.items() if value or value == 0}
+    # Another package's layer may give its confidence as one of NumPy's floats.
+    return orjson.dumps(filled, default=float).decode()
