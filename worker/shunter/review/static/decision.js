@@ -69,7 +69,7 @@ function stepTable(steps, areParts) {
   const row = (step, index) => [
     index + 1,
     el("bdi", (areParts && step.text) || step.id),
-    el("bdi", sceneOf(step)),
+    [el("bdi", sceneOf(step)), el("p.soft", REASONS[step.reason])],
     step.after.length ? `after ${step.after.map(numberOf).join(" and ")}` : "at once",
   ];
   return table(["Step", areParts ? "Part" : "Name", "Goes to", "Starts"], steps.map(row));

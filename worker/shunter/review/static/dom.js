@@ -27,7 +27,6 @@ export const counted = (number, noun) => `${number.toLocaleString("en")} ${noun}
 export const sentence = (text) => text[0].toUpperCase() + text.slice(1) + (/[.?]$/.test(text) ? "" : ".");
 export const clock = (seconds) => new Date(seconds * 1000).toLocaleTimeString("en-GB");
 export const when = (seconds) => new Date(seconds * 1000).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "medium" });
-export const change = (before, after) => [el("span.before", `${before} → `), after];
 export const waiting = (text) => el("p.waiting", text);
 export const tile = (name, value, meaning) => el("div.tile", el("h3", name), el("b", value), el("p.soft", meaning));
 

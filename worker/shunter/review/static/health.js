@@ -9,7 +9,9 @@ export const title = "Health";
 
 const POLL_MS = 2000;
 const NO_WORKER = "No worker is running, so nothing happens until one starts.";
-// What a click on each fact leads to. A fact that is not listed here, or below, is shown without a link.
+// Facts that are in neither of these two lists are shown with the live router.
+const QUEUES = ["Agents' queues", "Failed"];
+// What a click on each tile leads to.
 const TILES = {
   "Fallback rate": () => ({ href: historyLink({ layer: "fallback" }) }),
   "Live error": () => ({ href: "#traffic" }),
@@ -43,17 +45,17 @@ export function show(root, signal) {
 
 function draw(health, folder, reload) {
   const facts = health.facts.filter((fact) => fact.name !== "Bundle");
-  const isList = (fact) => fact.details.length > 0 || ["Workers", "Agents' queues"].includes(fact.name);
-  const others = facts.filter((fact) => !isList(fact) && !TILES[fact.name]);
+  const tiles = facts.filter((fact) => TILES[fact.name]);
+  const queues = facts.filter((fact) => QUEUES.includes(fact.name));
+  const others = facts.filter((fact) => !tiles.includes(fact) && !queues.includes(fact));
   return [
-    el("section.card.stack", { "aria-label": "Status" }, warnings(health.warnings), el("div.tiles.facts", facts.filter((fact) => TILES[fact.name]).map(tile), redis(health.memory))),
-    el("div.halves", router(health, folder, others, reload), el("section.card.stack", facts.filter(isList).map((fact) => list(fact, reload)))),
+    el("section.card.stack", { "aria-label": "Status" }, warnings(health.warnings), el("div.tiles", tiles.map(tile), redis(health.memory))),
+    el("div.halves", router(health, folder, others, reload), el("section.card.stack", queues.map((fact) => list(fact, reload)))),
     deadLetters(health, reload),
   ];
 }
 
 function warnings(texts) {
-  if (!texts.length) return el("p.remark.within", "Nothing needs attention.");
   return el("div.notes", texts.map((text) => el("p.remark.open", prose(sentence(text)))));
 }
 
@@ -74,8 +76,8 @@ function list({ name, value, details }, reload) {
     const queue = part.replace(/:failed$/, "");
     return [part, [el("a", { href: historyLink({ queue }) }, text), replayQueue(queue, reload)]];
   };
-  const rows = details.map(row).map(([part, text]) => [el("dt", el("bdi", part)), el("dd", text)]);
-  return el("div.notes", el("div.spread", el("h2", name), el("span", value)), rows.length > 0 && el("dl.parts", rows));
+  const rows = details.map(row).map(([part, text]) => el("p.parts", el("bdi", part), el("span", text)));
+  return el("div.notes", el("div.parts", el("h2", name), el("span", prose(value))), rows);
 }
 
 function router({ bundle, live_since: since, earlier_bundles: earlier }, folder, facts, reload) {
@@ -92,7 +94,7 @@ function router({ bundle, live_since: since, earlier_bundles: earlier }, folder,
     el("p", bundle ? ["Version ", el("code", bundle), since && ` has been live since ${when(since)}.`] : "Nothing is published yet."),
     comparison(bundle, folder),
     overview?.unlearned > 0 && el("p", el("a", { href: "#label" }, counted(overview.unlearned, "label")), " not learned yet."),
-    facts.map(({ name, value }) => el("p", el("b", `${name}: `), prose(value))),
+    facts.map((fact) => list(fact, reload)),
   );
 }
 

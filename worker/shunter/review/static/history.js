@@ -11,7 +11,7 @@ const FILTERS = {
   text: ["Words", ""],
   id: ["Request's id", ""],
   scene: ["Scene", ""],
-  since: ["Since", "2h, 3d or 2026-03-01"],
+  since: ["Since", "2h or a date"],
   conversation: ["Conversation", ""],
   meta: ["Meta", "customer.id=42"],
   reason: ["Reason", "low_confidence"],

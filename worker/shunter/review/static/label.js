@@ -9,12 +9,15 @@ export const title = "Label";
 
 const NUMBER_KEYS = 9;
 const IDLE_MS = 5000;
+// Input is ignored for this long after a request appears. Nobody reads one faster, and a double tap is over by then.
+const UNSEEN_MS = 400;
 
 export async function show(root, signal) {
   const card = el("section.card.task", waiting("Choosing the first requests. This can take a minute."));
   fill(root, el("div.columns", card, progressPanel(signal)));
   // `several` holds the scenes ticked so far for a request that asks for more than one thing.
-  let task, editing, several, last, keys;
+  // `edits` holds the text or the subject, once it has been changed.
+  let task, edits, editing, several, last, keys;
   let busy = false;
 
   /** Send something to the server, then show the next request. Keys are ignored meanwhile. */
@@ -22,23 +25,34 @@ export async function show(root, signal) {
     if (busy) return;
     busy = true;
     card.setAttribute("aria-busy", true);
+    card.classList.add("sending");
     try {
       await send?.();
-      [task] = await Promise.all([api("next", {}), refreshOverview()]);
-      editing = several = null;
+      task = await api("next", {});
+      await refreshOverview();
+      edits = {};
+      editing = null;
+      several = null;
       draw();
+      if (card.getBoundingClientRect().top < 0) card.scrollIntoView();
     } finally {
-      busy = false;
-      card.removeAttribute("aria-busy");
+      card.classList.remove("sending");
+      setTimeout(acceptInput, send ? UNSEEN_MS : 0);
     }
+  }
+
+  function acceptInput() {
+    busy = false;
+    card.removeAttribute("aria-busy");
   }
 
   const reporting = (promise) => promise.catch((error) => toast(error.message, "over"));
 
   function answer(scenes, more = {}) {
     return advance(async () => {
-      await api("answer", { id: task.id, text: task.text, subject: task.subject, scenes, ...more });
-      last = scenes ? `Saved as ${scenes.join(" + ") || "no scene"}` : "Skipped";
+      const { saved } = await api("answer", { id: task.id, scenes, ...edits, ...more });
+      if (!saved) last = "Someone else answered that one first, and their answer is kept";
+      else last = scenes ? `Saved as ${scenes.join(" + ") || "no scene"}` : "Skipped";
     });
   }
 
@@ -73,14 +87,26 @@ export async function show(root, signal) {
   }
 
   function request() {
-    const edit = (name) => ({ dir: "auto", "aria-label": name, input: (event) => (task[name] = event.target.value) });
+    const { text, subject } = { ...task, ...edits };
+    const edit = (name) => ({ dir: "auto", "aria-label": name, input: (event) => (edits[name] = event.target.value) });
     if (editing) {
-      const subject = task.subject != null && el("input", { ...edit("subject"), value: task.subject });
-      const hint = "Take out names, addresses and card numbers. Only the edited text is saved.";
-      return el("div.stack.request", subject, el("textarea", { ...edit("text"), rows: 4 }, task.text), el("p.soft", hint));
+      const saved = task.meta ? "Only this is saved, and the values below unless you change anything." : "Only this is saved.";
+      const fields = [subject != null && el("input", { ...edit("subject"), value: subject }), el("textarea", { ...edit("text"), rows: 4 }, text)];
+      return el("div.stack.request", fields, el("p.soft", `Take out names, addresses and card numbers. ${saved}`));
     }
-    const subject = task.subject && el("p.subject", { dir: "auto" }, task.subject);
-    return el(`div.request${task.text.length > 240 ? ".long" : ""}`, subject, el("p.text", { dir: "auto" }, task.text));
+    const title = subject && el("p.subject", { dir: "auto" }, subject);
+    return el(`div.request${text.length > 240 ? ".long" : ""}`, title, el("p.text", { dir: "auto" }, text));
+  }
+
+  function metaValues() {
+    const chip = ([name, value]) => el("span", el("bdi", name), el("b", el("bdi", typeof value === "string" ? value : JSON.stringify(value))));
+    return task.meta && el("p.chips", Object.entries(task.meta).map(chip));
+  }
+
+  function nothingLeft() {
+    const learn = overview.unlearned ? "Press Learn to train on your labels." : "";
+    if (overview.finished) return el("div.empty", el("h2", "You have finished the file"), el("p.soft", `Every request in it is answered. ${learn}`));
+    return el("div.empty", el("h2", "Nothing is left to label for now"), el("p.soft", `${learn} More appear here when there are any.`));
   }
 
   function choices() {
@@ -96,26 +122,25 @@ export async function show(root, signal) {
   function draw() {
     keys = {};
     const footer = el("div.spread.footer", el("p.soft", { "aria-live": "polite" }, last ?? "Every answer is saved at once."), action("u", "Undo", undo));
-    if (!task) {
-      const advice = "Press Learn to train on your labels. New requests appear here as they arrive.";
-      return fill(card, el("div.empty", el("h2", "Nothing is left to label"), el("p.soft", advice)), footer);
-    }
+    if (!task) return fill(card, nothingLeft(), footer);
     const turn = ([speaker, text]) => el(`p.turn.${speaker}`, { dir: "auto", title: speaker }, text);
     const earlier = task.earlier.length > 0 && el("div.earlier", task.earlier.map(turn));
-    const newScene = (name) => createScene(name, answer);
+    const create = (name) => createScene(name, [...(several ?? [])], answer);
+    const chooseNone = () => reporting(answer([]));
     fill(
       card,
       el("div.spread", el("h3", several ? "Tick every scene that it asks for" : "Which scene should get this request?"), action(editing ? "Escape" : "e", editing ? "Done" : "Edit", toggleEditing)),
       earlier,
       request(),
+      metaValues(),
       el("div.choices", choices()),
       el(
         "div.actions",
         several
           ? action("Enter", "Save these", () => several.size && reporting(answer([...several])), "primary")
-          : action("0", "No scene", () => reporting(answer([])), "plain"),
-        action("/", "All scenes", () => searchScenes(choose, newScene), "plain"),
-        action("n", "New scene", () => newScene(""), "plain"),
+          : action("0", "No scene", chooseNone, "plain"),
+        action("/", "All scenes", () => searchScenes({ choose, chooseNone, create }), "plain"),
+        action("n", "New scene", () => create(""), "plain"),
         action("m", several ? "Just one" : "Several", toggleSeveral, "plain"),
         action("s", "Skip", () => reporting(answer(null)), "plain"),
       ),

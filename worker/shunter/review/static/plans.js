@@ -22,7 +22,7 @@ export function show(root, signal) {
 function draw({ plans, more, failed, workers, now }, reload) {
   // The server's order changes with every report.
   const sorted = plans.toSorted((a, b) => awaits(b) - awaits(a) || a.id.localeCompare(b.id));
-  const ended = (status) => [" ", el("a", { href: historyLink({ status }) }, status)];
+  const ended = (status, index) => [index ? ", " : " ", el("a", { href: historyLink({ status }) }, status)];
   return [
     !workers && el("p.remark.over", "No worker is running, so no step is sent or timed out."),
     sorted.map((plan) => runningCard(plan, now, reload)),

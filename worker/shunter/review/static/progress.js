@@ -1,7 +1,7 @@
 // The panel beside the request: what learning the labels would give, and whether more are worth the time.
 
 import { overview, overviewEvents } from "./api.js";
-import { budget, change, el, fill, percent, tile } from "./dom.js";
+import { budget, counted, el, fill, percent, tile } from "./dom.js";
 
 const WIDTH = 300, HEIGHT = 150, LEFT = 36, RIGHT = 8, TOP = 8, BOTTOM = 22;
 
@@ -12,32 +12,28 @@ export function progressPanel(signal) {
 }
 
 function draw(panel) {
-  const { labelled, estimate, baseline, max_error: maxError } = overview;
+  const { labelled, unlearned, unsent, estimate, max_error: maxError } = overview;
   const count = el("p.count", el("b", labelled.toLocaleString("en")), " labelled");
+  const waiting = unsent > 0 && el("p.remark.open", `Redis does not answer. ${counted(unsent, "answer")} will count for the audit when it is back.`);
   if (estimate?.coverage == null) {
-    return fill(panel, count, el("p.soft", "After a few dozen labels, this shows how much the router will get right once it has learned them."));
+    return fill(panel, count, waiting, el("p.soft", "After a few dozen labels, this shows how much the router will get right once it has learned them."));
   }
   const { advice } = estimate;
   return fill(
     panel,
     count,
-    figureTiles(baseline, estimate),
+    waiting,
+    figureTiles(estimate),
+    el("p.soft", `Expected on all your traffic${unlearned ? " after you press Learn" : ""}. The error budget is ${budget(maxError)}.`),
     chart(overview.progress.filter((point) => point.coverage != null), maxError),
-    el(`div.remark.${advice.worth_it ? "open" : "within"}`, el("b", advice.worth_it ? "Keep going" : "A good time to stop"), el("p.soft", advice.text)),
-    el("p.soft", meaning(baseline, estimate)),
+    !overview.finished && el(`div.remark.${advice.worth_it ? "open" : "within"}`, el("b", advice.worth_it ? "Keep going" : "A good time to stop"), el("p.soft", advice.text)),
   );
 }
 
-/** Return the coverage and the error. Picked requests are the hard ones, so a forecast for all traffic comes first. */
-export function figureTiles(before, after) {
-  const figure = (name) => (before && !after.forecast ? change(percent(before[name]), percent(after[name])) : percent((after.forecast ?? after)[name]));
-  return el("div.tiles", tile("Coverage", figure("coverage"), "routed rightly"), tile("Error", figure("error"), `budget ${budget(overview.max_error)}`));
-}
-
-function meaning(before, after) {
-  if (!after.forecast) return before ? "Estimates for now, and for after you press Learn." : "Estimated from the labels so far.";
-  const gain = before && ` You are shown the hard requests: on those, it takes the error from ${percent(before.error)} to ${percent(after.error)}.`;
-  return [before ? "Expected on all your traffic after you press Learn." : "Expected on all your traffic.", gain];
+/** Return an estimate's coverage, and its error with the range that it likely lies in. */
+export function figureTiles({ coverage, error, error_interval: interval }) {
+  const range = interval ? `likely ${percent(interval[0])} to ${percent(interval[1])}` : "nothing is routed";
+  return el("div.tiles", tile("Coverage", percent(coverage), "routed rightly"), tile("Error", percent(error), range));
 }
 
 function chart(points, maxError) {

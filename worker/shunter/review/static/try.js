@@ -38,9 +38,10 @@ export function show(root) {
 
   const fields = [
     turns,
+    el("button.quiet", { type: "button", click: addTurn }, "+ Add an earlier turn"),
     text,
     el("div.fields", el("label", "Subject", subject), el("label", "Meta, as JSON", meta), el("label", "Repository", repo)),
-    el("div.spread", el("p.soft", "It is routed by the catalogue as it is now, published or not. No agent receives it."), el("button", { type: "button", click: addTurn }, "Add an earlier turn")),
+    el("p.soft", "It is routed by the catalogue as it is now, published or not. No agent receives it."),
   ];
   fill(root, el("section.card", { input: () => fill(result) }, form(fields, "Route it", submit)), result);
   text.focus();
