@@ -191,6 +191,7 @@ def test_traffic_counts_requests_and_leads_to_history_which_can_be_searched(visi
         client.cancel("parts")
         settled(redis)
     page = visit(url, "#traffic")
+    expect(page.locator(".traffic")).to_contain_text("About 2 requests")
     page.get_by_role("link", name="email").click()
     expect(page.locator(".record summary")).to_contain_text("Its plan ended as cancelled")
     page.get_by_label("Scene").fill("")

@@ -8,6 +8,7 @@ from pydantic import SecretStr
 
 from shunter import Client
 from shunter.catalog.loader import load_catalog
+from shunter.catalog.model import Row
 from shunter.errors import ShunterError
 from shunter.layers.context.conversation import Turn
 from shunter.messages import Decision

@@ -48,12 +48,12 @@ def review_page(
     ):
         # FastAPI's own documentation pages load scripts from other sites.
         app = FastAPI(openapi_url=None)
-        # To add a tab, include its routes here, and list its module in static/app.js.
-        for routes in (api.labelling_routes, api.router_routes):
-            app.include_router(routes(workspace), prefix="/api")
         deployment = Deployment(redis, settings)
+        # To add a tab, include its routes here, and list its module in static/app.js.
         for router in (
-            health_routes.routes(deployment, workspace, folder),
+            api.labelling_routes(workspace),
+            api.router_routes(workspace),
+            health_routes.routes(deployment, workspace),
             traffic_routes.routes(deployment, workspace.audit),
             plan_routes.routes(deployment),
             try_routes.routes(workspace),

@@ -2,7 +2,6 @@
 
 import time
 from functools import lru_cache
-from pathlib import Path
 from typing import Annotated
 
 from fastapi import APIRouter, Body, Response
@@ -15,7 +14,7 @@ from shunter.serving.status import read_status
 from shunter.serving.status_facts import catalog_facts, deployment_facts
 
 
-def routes(deployment: Deployment, workspace: Workspace, folder: Path) -> APIRouter:
+def routes(deployment: Deployment, workspace: Workspace) -> APIRouter:
     """Return the routes that show what `shunter status` does, replay dead letters and roll back."""
     router = APIRouter()
 
@@ -41,8 +40,9 @@ def routes(deployment: Deployment, workspace: Workspace, folder: Path) -> APIRou
 
     @router.get("/folder")
     def compiled_folder() -> Response:
+        edited = max(last_edit(workspace.folder), workspace.folder.stat().st_mtime)
         # Compiling can take a minute, so the figures above do not wait for it.
-        return as_json({"bundle": folder_version(max(last_edit(folder), folder.stat().st_mtime))})
+        return as_json({"bundle": folder_version(edited)})
 
     @router.get("/backlog")
     def backlog() -> Response:

@@ -20,11 +20,10 @@ def routes(deployment: Deployment, audit: Audit) -> APIRouter:
     @router.get("/traffic")
     def traffic() -> Response:
         report = audit.report()
-        scenes = audit.sample.traffic()
         return as_json(
             {
-                "total": sum(scenes.values()),
-                "scenes": list(scenes.items()),
+                "total": audit.sample.total(),
+                "scenes": list(audit.sample.traffic().items()),
                 "audit": report,
                 "audited": audit.report(report.bundle).scenes,
             }
