@@ -21,6 +21,15 @@ groups:
           summary: The worker at {{ $labels.instance }} is not consuming, or does not answer.
           action: Its /readyz gives the cause. Restart it if /healthz fails too; others take over its requests.
 
+      - alert: ShunterWorkerOutdated
+        # A rolling update should be over by then.
+        expr: max by (job, worker) (shunter_worker_outdated) == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: The worker {{ $labels.worker }} runs an earlier release than others.
+          action: Replace it. `shunter status` says whether it is too old to be safe meanwhile.
+
       - alert: ShunterBacklogOld
         # Twice the default SHUNTER_DEADLINE, for which a request may rightly wait on the LLM.
         expr: max by (job) (shunter_backlog_age_seconds) > 60

@@ -36,6 +36,17 @@ tests:
         eval_time: 10m
         exp_samples: [{labels: '{job="unready"}', value: 1}, {labels: '{job="silent"}', value: 1}]
 
+  - name: an earlier worker stays in the fleet, unlike one that a rolling update replaces
+    interval: 1m
+    input_series:
+      - {series: 'shunter_worker_outdated{job="left-over", instance="a", worker="old"}', values: 1x10}
+      - {series: 'shunter_worker_outdated{job="left-over", instance="a", worker="new"}', values: 0x10}
+      - {series: 'shunter_worker_outdated{job="rolling", instance="a", worker="old"}', values: 1x3 stale}
+    promql_expr_test:
+      - expr: count by (job, worker) (ALERTS{alertname="ShunterWorkerOutdated", alertstate="firing"})
+        eval_time: 7m
+        exp_samples: [{labels: '{job="left-over", worker="old"}', value: 1}]
+
   - name: the backlog stays old, and workers that report the same age are not added up
     interval: 1m
     input_series:
