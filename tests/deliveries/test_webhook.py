@@ -83,6 +83,21 @@ def test_failures_are_retried_with_the_same_id_and_no_sooner_than_retry_after(se
     assert dead_letters(redis) == []
 
 
+@pytest.mark.parametrize(
+    ("keys", "status", "calls"),
+    [
+        ({"retries": 0}, 500, 1),
+        ({"retries": 1}, None, 2),
+        ({"retries": 0}, 429, 4),
+        ({"retries": 2, "reports": True}, 500, 1),
+    ],
+)
+def test_a_scenes_retries_limit_the_calls_that_its_agent_may_have_worked_on(send, endpoint, keys, status, calls):
+    endpoint.script = lambda call: Reply(status)
+    send(keys=keys, delivery_attempts=4)
+    assert len(endpoint.calls) == calls
+
+
 @pytest.mark.parametrize("stall", [0, 4])
 def test_a_2xx_whose_body_breaks_off_or_stalls_counts_as_accepted(send, endpoint, redis, stall):
     endpoint.script = lambda call: Reply(200, "half", {"content-length": 100}, stall)

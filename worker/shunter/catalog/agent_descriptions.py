@@ -13,6 +13,7 @@ from shunter.catalog.other_routers import Route
 from shunter.catalog.rows import read_records
 from shunter.errors import CatalogError
 from shunter.text import clean, printable
+from shunter.tls import https_context
 
 _CARD_PATH = "/.well-known/agent-card.json"
 _FETCH_SECONDS = 20
@@ -144,7 +145,9 @@ def _fetch_json(url: httpx.URL, shown: str) -> Any:
     content = b""
     headers = {"A2A-Version": "1.0", "Accept": "application/json"}
     try:
-        with httpx.stream("GET", url, headers=headers, timeout=_FETCH_SECONDS, follow_redirects=True) as response:
+        with httpx.stream(
+            "GET", url, headers=headers, timeout=_FETCH_SECONDS, follow_redirects=True, verify=https_context()
+        ) as response:
             if response.is_error:
                 raise CatalogError(f"{shown} answered {response.status_code} when asked for {url.path}")
             for chunk in response.iter_bytes():

@@ -86,12 +86,15 @@ class BrokerSender:
             connection = self._idle.pop()
         except IndexError:
             connection = self._template.clone()
+        reached = False
         try:
             connection.ensure_connection(max_retries=0, reraise_as_library_errors=False)
+            reached = True
             self._publish_routed(connection.default_channel, destination, message)
         except Exception as error:  # kombu's transports raise errors with no common base.
             self._discard(connection)
-            raise SendFailed(f"the broker {self._name!r} failed: {type(error).__name__}: {error}"[:300]) from None
+            problem = f"the broker {self._name!r} failed: {type(error).__name__}: {error}"
+            raise SendFailed(problem[:300], reached=reached) from None
         self._idle.append(connection)
 
     def _publish_routed(self, channel: Any, destination: "Destination", message: BrokerMessage) -> None:

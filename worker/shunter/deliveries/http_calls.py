@@ -51,7 +51,8 @@ def status_failure(response: httpx.Response) -> SendFailed:
     if response.is_redirect:
         message += "; redirects are not followed, so put the final address in 'url'"
     retry_after = retry_after_seconds(response.headers.get("retry-after", ""))
-    return SendFailed(message, retry=status != httpx.codes.GONE, retry_after=retry_after)
+    turned_away = status in (httpx.codes.TOO_MANY_REQUESTS, httpx.codes.SERVICE_UNAVAILABLE)
+    return SendFailed(message, retry=status != httpx.codes.GONE, retry_after=retry_after, reached=not turned_away)
 
 
 def too_slow(timeout: float) -> SendFailed:
@@ -70,7 +71,7 @@ def named_http_errors(timeout: float) -> Iterator[None]:
     except httpx.TimeoutException:
         raise SendFailed(f"no answer within {timeout:g} s; see SHUNTER_DELIVERY_TIMEOUT") from None
     except httpx.ConnectError as error:
-        raise SendFailed(f"cannot connect to the endpoint: {error}") from None
+        raise SendFailed(f"cannot connect to the endpoint: {error}", reached=False) from None
     except httpx.HTTPError as error:
         raise SendFailed(f"the connection to the endpoint failed ({type(error).__name__})") from None
 

@@ -42,11 +42,14 @@ class SendFailed(ShunterError):
         message: What went wrong.
         retry: Whether a later attempt may succeed. If not, the message becomes a dead letter at once.
         retry_after: The least seconds to wait before that attempt.
+        reached: Whether the agent may have worked on the message. Only then does a destination's `retries` apply.
     """
 
-    def __init__(self, message: str, *, retry: bool = True, retry_after: float = 0) -> None:
+    def __init__(self, message: str, *, retry: bool = True, retry_after: float = 0, reached: bool = True) -> None:
         super().__init__(message)
-        self.retry, self.retry_after = retry, retry_after
+        self.retry = retry
+        self.retry_after = retry_after
+        self.reached = reached
 
 
 class Sender(Protocol):

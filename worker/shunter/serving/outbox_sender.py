@@ -111,7 +111,7 @@ class OutboxSender:
             if result and decision.step and decision.step.reports:
                 result = _checked(result, time.monotonic() - started)
             return Attempt(True, partial(self._delivered, message, result, reply, _ending(decision, response)))
-        return Attempt(not failure.retry, self._after_failure(message, decision, stored.queue, failure, reply))
+        return Attempt(not failure.retry, self._after_failure(message, decision, current, failure, reply))
 
     def requeue_replayed(self) -> bool:
         """Deliver replayed dead letters of the outbox again, without deciding them again. Return whether more wait."""
@@ -181,9 +181,10 @@ class OutboxSender:
             return self._senders[key]
 
     def _after_failure(
-        self, message: OutboxMessage, decision: Decision, queue: str, failure: SendFailed, reply: ReplyWriter
+        self, message: OutboxMessage, decision: Decision, to: Destination, failure: SendFailed, reply: ReplyWriter
     ) -> Callable[[], None]:
-        retry = failure.retry and message.attempt < self._settings.delivery_attempts
+        queue = to.queue
+        retry = failure.retry and message.attempt < self._attempts_allowed(decision, to, failure)
         metrics.OUTBOX_ATTEMPTS.of(decision.catalog_name, queue, "retried" if retry else "failed").inc()
         level = logging.WARNING if message.attempt == 1 or not retry else logging.DEBUG
         log(level, "send_failed", id=decision.id, queue=queue, attempt=message.attempt, error=str(failure))
@@ -194,6 +195,13 @@ class OutboxSender:
             # The supervisor retries the step, or fails its plan.
             return partial(self._outbox.finish, message, False, result)
         return partial(self._dead_letter, message, decision, error, reply)
+
+    def _attempts_allowed(self, decision: Decision, destination: Destination, failure: SendFailed) -> int:
+        if destination.retries is None or not failure.reached:
+            return self._settings.delivery_attempts
+        if decision.step and decision.step.reports:
+            return 1  # The supervisor makes the retries of a step.
+        return destination.retries + 1
 
     def _backoff(self, attempt: int, failure: SendFailed) -> float:
         first = self._settings.delivery_backoff
