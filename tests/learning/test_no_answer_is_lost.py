@@ -137,6 +137,8 @@ class Desk:
 
 @pytest.mark.parametrize("seed", range(3))
 def test_no_persons_answer_is_lost_or_contradicted(seed, tmp_path, settings, redis, see):
+    # A fixed gate makes each fit quick.
+    (tmp_path / "catalog.yaml").write_text("format: 1\ngate: {threshold: 0.5}\n")
     add_rows(tmp_path, [Row(text=text, scene=scene) for scene, texts in EXAMPLES.items() for text in texts])
     dice = random.Random(seed)
     desk = Desk(tmp_path, settings, redis, see, dice)
