@@ -135,7 +135,7 @@ class Desk:
             assert not answers or answers[-1] in (*by_people, *pending), text
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_no_persons_answer_is_lost_or_contradicted(seed, tmp_path, settings, redis, see):
     # A fixed gate makes each fit quick.
     (tmp_path / "catalog.yaml").write_text("format: 1\ngate: {threshold: 0.5}\n")

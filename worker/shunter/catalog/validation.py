@@ -12,7 +12,7 @@ from shunter.catalog.labels import OUT_OF_SCOPE, label_key
 from shunter.catalog.model import Config, Scene
 from shunter.catalog.section import DELIVERY_KEYS, Destination, Section
 from shunter.catalog.yaml_document import Document, KeyPath
-from shunter.deliveries.registry import delivery_names, find_delivery
+from shunter.deliveries.registry import delivery_names, find_delivery, is_delivery
 from shunter.personal_data import FINDERS
 from shunter.plugins import plugin_names
 from shunter.text import suggest
@@ -146,7 +146,8 @@ def _destination_problems(key_path: KeyPath, destination: Destination, deliverie
             (*key_path, "queue"),
             f"queue {queue!r} takes {deliver} here and {deliveries[queue]} elsewhere; use one form",
         )
-    if deliver not in (names := delivery_names()):
+    if not is_delivery(deliver):
+        names = delivery_names()
         yield (*key_path, "deliver"), f"no installed package has the delivery {deliver!r}; {suggest(deliver, names)}"
         return
     delivery = find_delivery(deliver)

@@ -23,6 +23,11 @@ def delivery_names() -> list[str]:
     return [*_BUILT_IN, *plugin_names("shunter.deliveries")]
 
 
+def is_delivery(name: str) -> bool:
+    """Return whether `deliver` may have this value. Only another package's takes a search of what is installed."""
+    return name in _BUILT_IN or name in delivery_names()
+
+
 @cache
 def find_delivery(name: str) -> Delivery:
     """Return the delivery called `name`. Raises CatalogError if no installed package has it."""
