@@ -1,0 +1,2 @@
+format: 1
+max_error: 0.05

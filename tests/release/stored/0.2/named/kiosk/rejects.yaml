@@ -1,0 +1,2 @@
+examples:
+  - write a poem about fog

@@ -1,0 +1,4 @@
+name: orders
+keywords: [wholesale]
+deliver: http
+url: https://agents.example/orders
