@@ -60,7 +60,7 @@ def test_an_answer_comes_whole_or_as_events_that_resume(client, agents, http):
     assert [name for name, *_ in rest] == ["decision", "restart", "piece", "piece", "done"]
     assert rest[-1][1] == http.get(location).json()
     assert rest[-1][1]["text"] == "One\n\u2028two"
-    assert http.get(location, params={"catalog": "acme"}).status_code == 404
+    assert http.get(location, params={"catalog": "acme"}).status_code == 422
 
     failed = http.post("/v1/answers", json={"text": "damage", "id": "d"})
     assert (failed.status_code, "disk" in failed.text) == (502, True)

@@ -26,6 +26,7 @@ def test_the_demo_runs_its_plans_to_the_end_and_cleans_up_after_ctrl_c(tmp_path)
         "done, FASTPATH → SUBAGENT",
     ]
     assert re.search(r"by sea, please .*quoting.*thanks! +agents.flight_status +context", shown, re.DOTALL)
+    assert "The example agent on agents.quoting would now deal with" in shown
     assert "retries 1/" in shown
     assert "Traceback" not in complaints
     assert len(children) == 3

@@ -10,6 +10,7 @@ from rich.live import Live
 
 from shunter.cli.console import note, out
 from shunter.cli.drawing import draw_run, draw_table
+from shunter.cli.send import show_answer
 from shunter.client import Client
 from shunter.messages import Decision, Request
 
@@ -26,7 +27,7 @@ def demo(
     ] = False,
 ) -> None:
     """Route sample requests through a private Redis, two workers and example agents."""
-    from shunter.demo.deployment import REQUESTS, TRAFFIC, TURNS, run_deployment
+    from shunter.demo.deployment import QUESTION, REQUESTS, TRAFFIC, TURNS, run_deployment
 
     for ending in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(ending, signal.default_int_handler)
@@ -39,6 +40,8 @@ def demo(
         for decision in decisions:
             if decision.layer == "composite" or decision.topology:
                 out.print("\n", draw_run(client.wait_plan(decision.id, timeout=60)))
+        out.print(f"\nAn agent's answer comes back, piece by piece. Asking: {QUESTION}")
+        show_answer(client.stream(QUESTION))
         if not keep:
             note("\nNext: `shunter demo --keep` to try your own requests, or `shunter init DIR` for your own scenes.")
             return
@@ -47,7 +50,8 @@ def demo(
         client.wait(client.submit_many(TRAFFIC)[-1])
         with review_page(folder, settings) as url:
             note(f"\nLabel requests and see the live error at {url}")
-            note(f'In another terminal: shunter send --redis-url {settings.redis_url} "your request"\nCtrl-C stops.')
+            note(f'In another terminal: shunter send --answer --redis-url {settings.redis_url} "your request"')
+            note("Ctrl-C stops.")
             while True:
                 signal.pause()
 

@@ -37,10 +37,12 @@ REQUESTS = [Request(f"demo-{number}", **fields) for number, fields in enumerate(
 TURNS = [
     Request(f"demo-turn-{number}", text, conversation="demo") for number, text in enumerate(_SAMPLE["conversation"], 1)
 ]
+QUESTION: str = _SAMPLE["question"]
 TRAFFIC: list[str] = _SAMPLE["traffic"]
 _CODERS = {"queue": "agents.code", "reports": True}
 _TOPOLOGIES: tuple[TopologyName, ...] = ("FASTPATH", "SUBAGENT", "MULTIAGENT", "DEEPRESEARCH")
 _WORKERS = 2
+_SECONDS_PER_WORD = 0.04
 
 
 @contextmanager
@@ -55,8 +57,10 @@ def run_deployment() -> Iterator[tuple[Settings, Path]]:
         BundleRegistry(connect(settings), Keys(settings.prefix)).publish(compile_catalog(catalog, settings))
         log.info(f"Starting {_WORKERS} workers on a private Redis at {settings.redis_url}.")
         _start_workers(settings, running)
-        for queue in {destination.queue for destination in (*catalog.scenes, *catalog.config.topologies.values())}:
-            agent = Agent(queue, _pretend_to_work, settings=settings)
+        reporting = (*catalog.scenes, *catalog.config.topologies.values())
+        handlers = {destination.queue: _pretend_to_work for destination in reporting}
+        for queue, handler in (handlers | {catalog.config.fallback.queue: _reply}).items():
+            agent = Agent(queue, handler, settings=settings)
             Thread(target=agent.run, daemon=True).start()
             running.callback(agent.stop)
         yield settings, folder
@@ -104,3 +108,12 @@ def _pretend_to_work(job: Job) -> None:
         if job.step.id in later.after:
             for kind in later.needs:
                 job.attach(kind, f"what {job.step.id} made")
+    _reply(job)
+
+
+def _reply(job: Job) -> None:
+    """Stream a made-up reply word by word, as a model would, if the producer waits for one."""
+    if job.decision.wants_answer:
+        for word in f"The example agent on {job.decision.queue} would now deal with: {job.text}".split():
+            job.stream(f"{word} ")
+            time.sleep(_SECONDS_PER_WORD)

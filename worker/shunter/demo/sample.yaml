@@ -18,6 +18,7 @@ conversation:
   - and has the morning plane from Doha landed yet?
   - 176-4471 0093
   - thanks!
+question: how much would it cost to ship two pallets to Santos?
 # With --keep these are sent too, so that the review page has something to label.
 traffic:
   - ballpark for 2 tons of tiles Valencia to Jeddah
