@@ -22,6 +22,8 @@ redact = Redactor(Config(redact=["card", "email", "phone", {"name": "account", "
         ("4111111111111111|12|2028|123 for $250", "[card]|[card] for $250"),
         ("CVC2: 1234\nExpiry date: Dec 2028\n378282246310005", "CVC2: [card]\nExpiry date: [card]\n[card]"),
         ("4111111111111111, Ann Lee, 3/29 987, order 7720", "[card], Ann Lee, [card] [card], order 7720"),
+        ("4111111111111111 valid until 12/28 cid 1234", "[card] valid until [card] cid [card]"),
+        ("código 123, cartão 4111111111111111, 250 euros", "código [card], cartão [card], 250 euros"),
         ("the security code is 123", "the security code is [card]"),
         ("my card expires 0429", "my card expires [card]"),
         ("card number 1234567890123456 or 4111 1111 1111 1112", "card number [card] or [card]"),

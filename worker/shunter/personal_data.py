@@ -1,6 +1,7 @@
 """Finds card numbers, e-mail addresses and phone numbers in text. Each search takes time linear in its length."""
 
 import re
+from bisect import bisect
 from collections.abc import Callable, Iterator
 
 Span = tuple[int, int]
@@ -37,20 +38,26 @@ _DOUBLED = str.maketrans("0123456789", "0246813579")
 # A card as it is printed or typed, whatever its digits.
 _CARD_SHAPE = re.compile(r"\d{13,19}|\d{4}(?:\D+\d{4}){3}|\d{4}\D+\d{6}\D+\d{4,5}")
 _SECURITY_CODE = re.compile(
-    r"\b(?:c(?:vv|vc|v|cv|sc|vn)2?|(?:security|card|sec\.?|verification) (?:code|number|value)|on (?:the|its) back)"
-    r"(?![a-z])\D{0,20}(\d{3,4})(?!\d|[ -]\d{4})",
+    r"\b(?:c(?:vv|vc|v2|cv|sc|vn)2?|(?:security|card|sec\.?|verification) (?:code|number|value)|on (?:the|its) back)"
+    r"(?![a-z])[^\d\[]{0,20}(\d{3,4})(?!\d|[ -]\d{4})",
     re.IGNORECASE,
 )
 _MONTH_AND_YEAR = r"(?:0?[1-9]|1[0-2]) ?[/-] ?(?:20)?\d\d"
 _NAMED_EXPIRY = re.compile(
-    r"\b(?:exp(?:ir[a-z]*)?|valid[a-z]*|thru)(?![a-z])\D{0,20}?"
+    r"\b(?:exp(?:ir[a-z]*)?|valid[a-z]*|thru)(?![a-z])[^\d\[]{0,20}?"
     rf"({_MONTH_AND_YEAR}|\d{{1,4}}(?:[ ./-]\d{{2,4}}){{1,2}}|\d{{4,6}}"
     r"|(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}[ ,.'/-]{1,3}\d{2,4})(?!\d)",
     re.IGNORECASE,
 )
 _BARE_EXPIRY = re.compile(rf"(?<![\w/.-])({_MONTH_AND_YEAR})(?!\d|[/-]\d)")
+_NO_CURRENCY = r"(?! ?(?i:[$€£]|dollar|eur|pound|usd|gbp))"
+# Near a card, three or four digits that are no amount may be its code or PIN, whatever the language calls them.
+_SHORT_NUMBER = re.compile(rf"(?<![\w$€£#])(?<!\d[.,/-])\d{{3,4}}(?![\w%]|[.,/-]\d){_NO_CURRENCY}")
+_NEAR_A_CARD = 100
 # Up to three short numbers straight after a card or its expiry date, as in "12 28 123".
-_DETAILS = re.compile(r"[\s,;:|/-]{1,4}((?:\d{2,4}|\d(?=/))(?:[\s,;:|/-]{1,3}\d{2,4}){0,2})(?!\w|[.-]\d)")
+_DETAILS = re.compile(
+    r"[\s,;:|/-]{1,4}((?:\d{2,4}|\d(?=/))(?:[\s,;:|/-]{1,3}\d{2,4}){0,2})(?!\w|[.-]\d)" + _NO_CURRENCY
+)
 
 # How many characters before a number are searched for words that say what it is.
 _CONTEXT = 40
@@ -61,7 +68,7 @@ _REFERENCE = re.compile(
     r"(?:[ _-]?(?:number|no|nr|id|code)(?: is)?[\s.:#=]{0,4}|(?: is)? {0,2}(?:[:#=][\s:#]{0,3})?)\Z",
     re.IGNORECASE,
 )
-_MAY_BE_A_REFERENCE = re.compile(rf"\b(?:{_REFERENCE_WORD}|id|account|transaction|txn)s?\b|[#$€£]", re.IGNORECASE)
+_MAY_BE_A_REFERENCE = re.compile(rf"\b(?:{_REFERENCE_WORD}|id|po|account|transaction|txn)s?\b|[#$€£]", re.IGNORECASE)
 _NAMES_A_CARD = re.compile(r"(?<!\[)\b(?:card|cc|visa|mastercard|amex)\b\D{0,25}\Z", re.IGNORECASE)
 _NAMES_A_PHONE = re.compile(
     r"\b(?:call(?:back)?|(?:tele|cell)?phones?|tel|ph|mobile|mob|cell|landline|fax|whatsapp|sms|my number"
@@ -117,6 +124,8 @@ def find_cards(text: str) -> Iterator[Span]:
     if numbers or codes:
         expiries += [found.span(1) for found in _BARE_EXPIRY.finditer(text)]
     yield from numbers + codes + expiries
+    if numbers:
+        yield from _short_numbers_near(text, [start for start, _ in numbers])
     for _, end in numbers + expiries:
         if details := _DETAILS.match(text, end):
             yield details.span(1)
@@ -171,6 +180,13 @@ def _card_numbers(text: str) -> Iterator[Span]:
             is_valid = _ISSUED.fullmatch(digits) and _passes_luhn(digits)
             if is_valid or (start == run.start() and _is_mistyped_card(text, start, end, digits)):
                 yield start, end
+
+
+def _short_numbers_near(text: str, card_starts: list[int]) -> Iterator[Span]:
+    for found in _SHORT_NUMBER.finditer(text):
+        is_near = bisect(card_starts, found.start() - _NEAR_A_CARD) < bisect(card_starts, found.start() + _NEAR_A_CARD)
+        if is_near and not _REFERENCE.search(_before(text, found.start())):
+            yield found.span()
 
 
 def _is_mistyped_card(text: str, start: int, end: int, digits: str) -> bool:
