@@ -49,7 +49,7 @@ class Release:
 
 def _archive(commit):
     try:
-        command = ["git", "archive", commit, "worker", "tasks", "docs/reference"]
+        command = ["git", "archive", commit, "worker", "tasks", "docs"]
         return subprocess.run(command, cwd=ROOT, capture_output=True, check=True).stdout
     except (OSError, subprocess.CalledProcessError) as error:
         raise ReleaseMissing(f"git history lacks the release, {commit}; try `git fetch --unshallow`") from error
