@@ -17,6 +17,21 @@ from shunter.origin import Origin, joined, origin_of
 from shunter.text import fold
 
 SearchPath = Literal["names", "embeddings", "tree", "reformulations", "llm", "expansion", "centrality"]
+# The kinds of sentence: what a code request asks for, and a clause's stance towards an action.
+Purpose = Literal[
+    "rename",
+    "signature",
+    "move",
+    "trivial",
+    "inside",
+    "bug",
+    "sweep",
+    "users",
+    "dependencies",
+    "question",
+    "investigation",
+]
+Stance = Literal["request", "remark", "correction", "refusal", "keep", "retraction"]
 
 
 class SelectorConfig(Section):
@@ -127,6 +142,7 @@ class Config(Section):
     selector: SelectorConfig = SelectorConfig()
     plans: Presets = Presets()
     lexicon: Lexicon = Lexicon()
+    kinds: dict[Purpose | Stance, tuple[str, ...]] = omitted_when_unset({})
 
     @model_validator(mode="before")
     @classmethod

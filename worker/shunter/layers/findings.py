@@ -102,6 +102,7 @@ class RequestState:
         keyword: The keyword layer's best scene.
         verdict: Where the request goes unless a later layer replaces it. It starts as a fallback.
         steps: The parts of a message that holds several requests. If there are any, they overrule `verdict`.
+        declined: The clauses that were left out because they decline an action or were taken back.
         repo: The repository of a code request.
         topology: The topology of a code request.
         deferred_to: The task that must decide the request, if a slow layer was needed but not allowed to run.
@@ -130,6 +131,7 @@ class RequestState:
     twins: dict[str, str] = field(default_factory=dict)
     rule: str | None = None
     encoder_failed: bool = False
+    declined: tuple[str, ...] = ()
 
     def masked_text(self, redact: Redactor) -> str:
         """Return `text` with personal data masked, also data that only the rest of the request shows to be so."""

@@ -13,6 +13,8 @@ from shunter.llm.reply import Answer, Check, find_answer, find_leading_answer
 from shunter.origin import Origin
 
 Schema = dict[str, Any]
+# Takes a system prompt, a user's message and a JSON schema. Raises LlmFailure.
+AskLlm = Callable[[str, str, Schema], Answer]
 
 # Three tries about a second apart in all ride out a dropped connection. A longer outage is the breaker's job.
 BACKOFF_SECONDS = (0.25, 0.75)
