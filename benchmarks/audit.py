@@ -9,7 +9,7 @@ from functools import cache
 import numpy as np
 
 from shunter.evaluation.bounds import interval
-from shunter.evaluation.confidence_sequence import anytime_interval
+from shunter.learning.confidence_sequence import anytime_interval
 
 # Pairs of a true error rate and a budget.
 CASES = [(0.0, 0.03), (0.01, 0.03), (0.03, 0.03), (0.05, 0.10), (0.10, 0.10), (0.25, 0.03), (0.25, 0.10), (0.5, 0.10)]

@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.data import catalog_of, read_split
-from shunter.evaluation.certification import Certification
 from shunter.evaluation.evaluation_set import EvaluationSet
-from shunter.evaluation.sweep import sweep
+from shunter.evaluation.sweep import step_of, sweep
+from shunter.learning.certify import certify
 from shunter.settings import Settings
 
 MAX_ERROR = 0.05
@@ -41,9 +41,9 @@ def draw_certificates(evaluation: EvaluationSet, rows: int = ROWS) -> Draws:
     random = np.random.default_rng(0)
     coverages, errors = [], []
     for _ in range(DRAWS):
-        attempt = Certification(evaluation, random.choice(len(evaluation.rows), rows, replace=False).tolist(), sweep_of)
-        if attempt.steps:
-            pool, step = attempt.without_llm.tally(), attempt.steps[-1]
+        attempt = certify(evaluation, random.choice(len(evaluation.rows), rows, replace=False).tolist(), sweep_of)
+        if attempt.gate:
+            pool, step = attempt.without_llm.tally(), step_of(attempt.gate.cutoff)
             coverages.append((pool.routed[step] - pool.wrong[step]) / in_scope)
             errors.append(pool.wrong[step] / pool.routed[step])
     return Draws(
@@ -54,7 +54,7 @@ def draw_certificates(evaluation: EvaluationSet, rows: int = ROWS) -> Draws:
     )
 
 
-def certify(data: Path, settings: Settings, name: str = "clinc150", split: str = "test") -> Draws:
+def certify_set(data: Path, settings: Settings, name: str = "clinc150", split: str = "test") -> Draws:
     catalog = catalog_of(read_split(data, name, "train10"), f"{name}-train10", max_error=MAX_ERROR)
     return draw_certificates(EvaluationSet(catalog, read_split(data, name, split), settings))
 
@@ -65,7 +65,7 @@ def main() -> None:
     parser.add_argument("--set", default="clinc150")
     parser.add_argument("--split", default="test")
     arguments = parser.parse_args()
-    draws = certify(arguments.data, Settings(), arguments.set, arguments.split)
+    draws = certify_set(arguments.data, Settings(), arguments.set, arguments.split)
     print(f"{arguments.set} {arguments.split}, {ROWS:,} rows at {MAX_ERROR:.0%}: {draws}")
 
 

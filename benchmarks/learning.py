@@ -16,10 +16,10 @@ from shunter.catalog.model import Row
 from shunter.catalog.writer import add_rows, set_option
 from shunter.cli.learn_output import print_lesson
 from shunter.compile.build import compile_catalog
-from shunter.evaluation.calibration import calibrate
 from shunter.evaluation.evaluation_set import EvaluationSet
 from shunter.evaluation.figures import summarise
 from shunter.labels.store import store_path
+from shunter.learning.calibrate import calibrate
 from shunter.learning.learn import learn_waiting
 from shunter.llm.chat import Schema
 from shunter.llm.reply import Answer, Check
@@ -55,11 +55,11 @@ class Teacher:
 
 def score(folder: Path, rows: Sequence[Row], settings: Settings, teacher: Teacher) -> dict[str, float]:
     evaluation = EvaluationSet(load_catalog(folder), rows, settings, teacher)
-    alone = evaluation.outcomes(evaluation.without_llm(evaluation.gate))
+    alone = evaluation.outcomes(evaluation.gate.without_llm())
     unsure = [state.fuzzy for state, outcome in zip(evaluation.states, alone, strict=True) if not outcome.routed]
     figures = summarise(evaluation)
     return {
-        "Requests that need the LLM": sum(map(evaluation.gate.asks_llm, unsure)) / len(rows),
+        "Requests that need the LLM": sum(bool(match.candidates) for match in unsure) / len(rows),
         "Requests that the cheap layers leave, asked or not": len(unsure) / len(rows),
         "In scope and routed rightly": figures.coverage or 0,
         "The same without the LLM": sum(outcome.right for outcome in alone) / figures.in_scope,

@@ -13,11 +13,11 @@ from shunter.compile.saved_calibration import (
 )
 from shunter.encoders.prepare import prepare_encoder
 from shunter.errors import CatalogError
-from shunter.layers.gate import Gate, LlmPolicy
+from shunter.layers.gate import Gate, shipped_fusion
 from shunter.training.fit import FittedFuzzy
 
 FITTED = FittedFuzzy({}, cutoff=0.8, fallback_rate=0.3)
-CERTIFIED = Gate("certified", 0.03, cutoff=0.7, llm=LlmPolicy("weak", decides=False))
+CERTIFIED = Gate("certified", 0.03, cutoff=0.7, fusion=replace(shipped_fusion(), cutoff=0.9, fingerprint="weak"))
 SCENE = {"name": "mail", "examples": ["send a mail"]}
 
 
@@ -73,7 +73,7 @@ def test_renaming_a_queue_keeps_the_certificate(catalog):
 def test_a_lapsed_calibration_keeps_the_stricter_cutoff_and_the_ban_on_its_llm(catalog):
     for estimate, kept in ((0.8, 0.8), (0.5, 0.7)):
         gate = choose_gate(catalog, replace(FITTED, cutoff=estimate), "another", saved=True)
-        assert (gate.status, gate.cutoff, gate.llm) == ("estimated", kept, CERTIFIED.llm)
+        assert (gate.status, gate.cutoff, gate.fusion) == ("estimated", kept, CERTIFIED.fusion)
 
 
 @pytest.mark.parametrize("damage", [lambda text: text[:40], lambda text: text.replace('"format": 2', '"format": 99')])

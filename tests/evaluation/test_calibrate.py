@@ -1,3 +1,4 @@
+import random
 import re
 import shutil
 
@@ -7,8 +8,9 @@ from shunter.catalog.loader import load_catalog
 from shunter.catalog.model import Row
 from shunter.catalog.writer import add_rows
 from shunter.compile.build import compile_catalog
-from shunter.evaluation.calibration import calibrate
 from shunter.evaluation.traffic import load_traffic
+from shunter.layers.gate import shipped_fusion
+from shunter.learning.calibrate import calibrate
 from shunter.router import Router
 from shunter.settings import Settings
 from tests.scripted_llm import Response, ScriptedLlm, choose, teacher
@@ -86,13 +88,15 @@ def test_keywords_decide_only_where_rows_that_do_not_certify_bear_them_out(shop,
 
 
 def test_a_good_llm_is_certified_and_another_model_is_not(cli, shop, traffic, file_of, evaluate, llm, monkeypatch):
-    rows = traffic + [Row(text=words, scene="repairs") for words in GIBBERISH[:20]]
+    rows = traffic + [Row(text=words, scene="repairs") for words in GIBBERISH[:40]]
     llm.script = teacher({row.text: row.scene for row in rows})
-    assert "it decides unsure requests" in cli("calibrate", file_of(rows), "--catalog", shop).out
+    assert "Without the LLM, coverage would be" in cli("calibrate", file_of(rows), "--catalog", shop).out
     assert len(llm.calls) == len({call.request for call in llm.calls})
     figures = evaluate(file_of(rows[-20:]), shop)
     assert figures["gate"] == "certified"
     assert figures["layers"]["llm"]["rows"] > figures["layers"]["llm"]["wrong"] == 0
+    assert figures["coverage"] > figures["llm"]["coverage_without"]
+    assert figures["llm"]["prompt_tokens"] == 100 * figures["llm"]["calls"] == 100 * figures["llm"]["asked"]
 
     monkeypatch.setenv("SHUNTER_LLM_MODEL", "another")
     figures = evaluate(file_of(rows[:1]), shop)
@@ -100,25 +104,37 @@ def test_a_good_llm_is_certified_and_another_model_is_not(cli, shop, traffic, fi
     assert "did not measure this LLM" in figures["stderr"]
 
 
-@pytest.mark.parametrize("script", [lambda call: choose(call.offered[-1]), lambda call: "I like trains"])
-def test_a_weak_llm_neither_decides_nor_is_called(cli, shop, traffic, file_of, evaluate, llm, script):
-    llm.script = script
-    assert "it does not decide" in cli("calibrate", file_of(traffic), "--catalog", shop).out
-    llm.calls.clear()
-    figures = evaluate(file_of([Row(text=words, scene=None) for words in GIBBERISH[:5]]), shop)
-    assert (figures["gate"], figures["layers"]["llm"]["rows"], llm.calls) == ("certified", 0, [])
+@pytest.mark.parametrize("command", ["calibrate", "learn"])
+def test_a_weak_llm_gets_little_weight(cli, shop, traffic, file_of, evaluate, llm, command):
+    llm.script = lambda call: choose(random.Random(call.request).choice(call.offered))
+    strays = [Row(text=words, scene=None) for words in GIBBERISH]
+    assert cli(command, file_of(traffic + strays[:80]), "--catalog", shop).code == 0
+    fitted, shipped = gate_of(shop).fusion.weights, shipped_fusion().weights
+    assert fitted["pick"] + fitted["pick_is_sure"] < shipped["pick"] + shipped["pick_is_sure"] - 0.2
+    figures = evaluate(file_of(strays[80:]), shop)
+    assert (figures["layers"]["llm"]["rows"], figures["llm"]["asked"]) == (0, 20)
 
 
 def test_an_llm_that_only_garbles_is_not_paid_for_every_row(cli, shop, traffic, file_of, llm):
     llm.script = lambda call: "I like trains"
     rows = traffic + [Row(text=words, scene=None) for words in GIBBERISH]
-    assert "32 of its replies were cut off" in cli("calibrate", file_of(rows), "--catalog", shop).out
-    assert len(llm.calls) == 32
+    assert "it does not decide" in cli("calibrate", file_of(rows), "--catalog", shop).out
+    assert len(llm.calls) < 40
+
+
+def test_learning_keeps_the_llms_weights_while_it_is_down(cli, shop, traffic, file_of, llm):
+    rows = traffic + [Row(text=words, scene=None) for words in GIBBERISH[:10]]
+    llm.script = teacher({row.text: row.scene for row in rows})
+    assert "weights were fitted" in cli("learn", file_of(rows[1:]), "--catalog", shop).out
+    fitted = gate_of(shop).fusion
+    llm.script = lambda call: Response("no such key", status=401)
+    result = cli("learn", file_of([*rows[:1], Row(text="my order, a refund, a repair", scene=None)]), "--catalog", shop)
+    assert (result.code, gate_of(shop).fusion.weights) == (0, fitted.weights)
 
 
 def test_an_llm_that_is_down_saves_nothing(cli, shop, traffic, file_of, llm):
     llm.script = lambda call: Response("no such key", status=401)
-    result = cli("calibrate", file_of(traffic[:20]), "--catalog", shop, "--max-error", 0.2)
+    result = cli("calibrate", file_of(traffic), "--catalog", shop, "--max-error", 0.2)
     assert result.code == 2
     assert "unanswered" in result.err
     assert not (shop / "calibration.json").exists()

@@ -7,8 +7,9 @@ import pytest
 
 from shunter import load_router
 from shunter.catalog.model import Row
-from shunter.evaluation.bounds import CUTOFFS, certified_steps, interval
-from shunter.evaluation.sweep import Sweep
+from shunter.evaluation.bounds import interval
+from shunter.evaluation.sweep import CUTOFFS, Sweep
+from shunter.learning.fixed_sequence import certified_steps
 
 
 def chats(openings, follow_ups=("yes please", "4471 0093", "thanks")):

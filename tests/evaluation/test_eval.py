@@ -5,13 +5,13 @@ from dataclasses import replace
 import pytest
 
 from benchmarks.data import read_split
+from shunter import load_router
 from shunter.catalog.loader import load_catalog
 from shunter.catalog.model import Row
 from shunter.catalog.writer import add_rows
-from shunter.evaluation.bounds import CUTOFFS
 from shunter.evaluation.evaluation_set import EvaluationSet
 from shunter.evaluation.summary import percent
-from shunter.evaluation.sweep import sweep
+from shunter.evaluation.sweep import CUTOFFS, sweep
 from shunter.settings import Settings
 
 TWO_REQUESTS = "where is the desk I ordered? Also, please refund the kettle"
@@ -93,6 +93,31 @@ def test_a_file_with_nothing_to_score_is_refused(cli, shop, file_of, rows, messa
     result = cli("eval", file_of(rows), "--catalog", shop)
     assert result.code == 2
     assert message in result.err
+
+
+def test_one_routed_row_is_not_called_within_the_budget(cli, shop, traffic, file_of):
+    printed = cli("eval", file_of(traffic[:1]), "--catalog", shop).out
+    assert "With 1 routed row, the error rate may be as high as 97.5%" in printed
+    assert "within" not in printed
+
+
+def test_a_scenes_own_budget_raises_what_a_route_to_it_needs_and_is_judged(cli, shop, traffic, file_of):
+    with (shop / "scenes" / "refunds.yaml").open("a") as file:
+        file.write("max_error: 0.01\nkeywords: [voucher]\n")
+    rows = [*traffic, *(Row(text=f"voucher {word}", scene=None) for word in ("law", "art", "day", "tax", "fee"))]
+    assert "The scene refunds is over its own budget of 1%" in cli("eval", file_of(rows), "--catalog", shop).out
+    decisions = load_router(shop).route_many([*(row.text for row in traffic), "money", "a refund, or a repair"])
+    assert min(one.confidence for one in decisions if one.scene == "refunds") >= 0.98
+
+
+def test_a_catalogue_of_descriptions_is_strict_until_labels_set_its_gate(cli, shop, traffic, file_of, evaluate):
+    for scene in ("tracking", "refunds", "repairs"):
+        (shop / "scenes" / f"{scene}.yaml").write_text(f"name: {scene}\ndescription: Handles {scene} of orders.\n")
+    assert evaluate(file_of(traffic), shop)["strict"] == "few_examples"
+    assert cli("calibrate", file_of(traffic[:10]), "--catalog", shop).code == 0
+    assert load_router(shop).gate.strict == "few_examples"
+    assert cli("calibrate", file_of(traffic), "--catalog", shop).code == 0
+    assert load_router(shop).gate.strict is None
 
 
 def test_rounding_never_claims_perfection():

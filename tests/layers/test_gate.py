@@ -1,15 +1,24 @@
+import random
 from dataclasses import replace
 
 import pytest
 
 from shunter.errors import LlmFailure
 from shunter.layers.findings import FuzzyMatch, KeywordScore, LlmChoice, Verdict
-from shunter.layers.gate import Gate, LlmPolicy, PlattScaling
+from shunter.layers.gate import HELD_BACK, Gate, PlattScaling, shipped_fusion
+from shunter.layers.tightening import Tightening, llm_guesses
 from shunter.messages import Analysis, Candidate, from_json, to_json
 
 FIXED = Gate("fixed", 0.03, cutoff=0.55, margin=0.1)
 ESTIMATED = Gate("estimated", 0.03, cutoff=0.8, agreement=0.9)
 CERTIFIED = Gate("certified", 0.03, cutoff=0.8, fallback_rate=0.3)
+MEASURED = replace(shipped_fusion(), cutoff=0.6, fingerprint="m", fallback_rate=0.1)
+STRICT = ESTIMATED.made_strict("unlike_traffic")
+UNDECIDED = Verdict("fallback")
+
+
+def pick(scene, sure=True):
+    return LlmChoice(scene, Analysis(), sure=sure)
 
 
 def match(*scores, confidence=None):
@@ -55,7 +64,7 @@ def test_with_traffic_keywords_decide_only_from_the_score_that_it_chose():
     assert not CERTIFIED.trusts_keywords(match(0.8, confidence=0.79), KeywordScore("a", 2))
 
 
-def test_the_llm_may_choose_only_a_candidate_and_its_none_is_final():
+def test_a_fixed_gate_takes_the_llms_word():
     unsure = match(0.4, 0.3)
     assert FIXED.judge_llm(unsure, LlmChoice("b", Analysis())) == Verdict("llm", "b")
     assert FIXED.judge_llm(unsure, LlmChoice(None, Analysis())).reason == "llm_none"
@@ -76,16 +85,58 @@ def test_a_failed_llm_leaves_its_reason_and_cause(kind, reason):
     assert FIXED.judge_llm_failure(match(0.4), KeywordScore("b", 0.7), failure).layer == "fallback"
 
 
-def test_an_llm_is_not_asked_when_banned_or_below_its_floor_or_with_nothing_to_choose():
-    unsure = match(0.4, confidence=0.3)
-    assert ESTIMATED.asks_llm(unsure)
-    assert not ESTIMATED.asks_llm(match())
-    assert not replace(CERTIFIED, llm=LlmPolicy("m", decides=False)).asks_llm(unsure)
-    assert not replace(CERTIFIED, llm=LlmPolicy("m", decides=True, floor=0.31)).asks_llm(unsure)
+def test_a_pick_is_routed_only_if_the_ranking_and_the_llms_sureness_make_it_likely():
+    unsure = match(0.6, 0.01, confidence=0.6)
+    routed = ESTIMATED.judge_llm(unsure, pick("a"))
+    assert (routed.layer, routed.scene) == ("llm", "a")
+    assert routed.confidence > ESTIMATED.llm_cutoff
+    for choice in (pick("a", sure=False), pick("b"), pick("not ranked")):
+        assert ESTIMATED.judge_llm(unsure, choice).reason == "low_confidence"
+        assert 0 < ESTIMATED.weigh_llm(unsure, choice).confidence < ESTIMATED.llm_cutoff
+
+
+def test_the_llm_is_the_last_resort_unless_the_gate_is_strict():
+    likely, routed = match(0.99, confidence=0.99), Verdict("fuzzy", "a", 0.99)
+    assert ESTIMATED.asks_llm(likely, UNDECIDED)
+    assert not ESTIMATED.asks_llm(likely, routed)
+    assert not ESTIMATED.asks_llm(match(), UNDECIDED)
+    assert not ESTIMATED.without_llm().asks_llm(likely, UNDECIDED)
+    assert STRICT.asks_llm(likely, routed)
+    assert not STRICT.asks_llm(likely, Verdict("exact", "a"))
+
+
+def test_a_strict_gate_holds_back_what_the_usual_one_routes_and_says_so():
+    likely = match(0.9, confidence=0.9)
+    assert STRICT.judge_fuzzy(likely).detail == STRICT.judge_context(likely).detail == HELD_BACK
+    assert STRICT.judge_fuzzy(match(0.3, confidence=0.3)).detail is None
+    assert not STRICT.trusts_keywords(match(0.98, confidence=0.98), KeywordScore("a", 0.7))
+    assert 0.8 < STRICT.judge_fuzzy(match(0.99, confidence=0.99)).confidence < 0.99
+    assert FIXED.made_strict("unlike_traffic") == FIXED
+
+
+@pytest.mark.parametrize("tightening", [Tightening(least_confidence=0.99), Tightening(least_by_scene={"a": 0.99})])
+def test_a_least_confidence_binds_every_layer_that_guesses(tightening):
+    gate, likely = tightening.apply(replace(CERTIFIED, keyword_score=0.5)), match(0.9, confidence=0.9)
+    verdicts = gate.judge_fuzzy(likely), gate.judge_context(likely), gate.judge_llm(likely, pick("a"))
+    assert [verdict.scene for verdict in verdicts] == [None] * 3
+    assert not gate.trusts_keywords(likely, KeywordScore("a", 0.7))
+    assert (gate.judge_fuzzy(match(0.99, confidence=0.995)).scene, gate.status) == ("a", "estimated")
+
+
+@pytest.mark.parametrize("scenes", [4, 12, 77])
+def test_an_llm_that_guesses_is_told_from_one_that_helps_and_then_counts_for_nothing(scenes):
+    draw = random.Random(0)
+    assert llm_guesses([draw.random() < 1 / scenes for _ in range(150)], scenes) is True
+    assert llm_guesses([draw.random() < 0.5 for _ in range(150)], scenes) is False
+    assert llm_guesses([False] * 3, scenes) is None
+    gate, likely = Tightening(llm_guesses=True).apply(STRICT), match(0.97, confidence=0.97)
+    assert STRICT.judge_llm(likely, pick("a")).scene == "a"
+    assert gate.judge_llm(likely, pick("a")).scene is None
+    assert not gate.asks_llm(likely, Verdict("fuzzy", "a"))
 
 
 def test_a_certificate_stands_with_its_own_llm_or_none_but_with_no_other():
-    gate = replace(CERTIFIED, llm=LlmPolicy("m", decides=True, fallback_rate=0.1))
+    gate = replace(CERTIFIED, fusion=MEASURED)
     assert (gate.with_llm("m").status, gate.with_llm("m").fallback_rate) == ("certified", 0.1)
     assert (gate.with_llm(None).status, gate.with_llm(None).fallback_rate) == ("certified", 0.3)
     for lapsed in (gate.with_llm("other"), CERTIFIED.with_llm("m")):
@@ -95,5 +146,5 @@ def test_a_certificate_stands_with_its_own_llm_or_none_but_with_no_other():
 
 
 def test_a_gate_survives_json():
-    gate = replace(CERTIFIED, correction=PlattScaling(1.1, -0.5), llm=LlmPolicy("m", True, 0.05, 0.1))
+    gate = replace(CERTIFIED, correction=PlattScaling(1.1, -0.5), fusion=MEASURED, least_by_scene={"a": 0.9})
     assert from_json(Gate, to_json(gate)) == gate

@@ -2,7 +2,7 @@ from shunter import load_router
 from shunter.catalog.loader import load_catalog
 from shunter.catalog.model import Row
 from shunter.catalog.writer import set_option
-from shunter.evaluation.calibration import calibrate
+from shunter.learning.calibrate import calibrate
 from shunter.learning.learn import learn
 from shunter.settings import Settings
 from tests.learning.live_traffic import TRAFFIC, labelled

@@ -145,7 +145,7 @@ def test_an_answer_needs_only_a_scene_and_is_sure_only_if_it_says_so(ask, said, 
     assert ask({"scene": "payment", "sure": said}) == LlmChoice("payment", BY_KEYWORDS, sure=sure)
 
 
-@pytest.mark.parametrize(("scenes", "offered", "examples"), [(20, 20, 3), (90, 90, 1), (130, 130, 0), (400, 2, 3)])
+@pytest.mark.parametrize(("scenes", "offered", "examples"), [(20, 20, 3), (55, 55, 1), (110, 110, 0), (400, 2, 3)])
 def test_all_scenes_are_offered_with_as_many_examples_as_fit_or_else_the_best(scenes, offered, examples):
     texts = [letter * 50 for letter in "abcd"]
     catalog = Catalog(scenes=[Scene(name=f"s{at}", description="d" * 60, examples=texts) for at in range(scenes)])

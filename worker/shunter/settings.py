@@ -49,7 +49,7 @@ class Settings(BaseSettings):
     sample_size: NonNegativeInt = 10_000
     sample_ttl: PositiveInt = 7 * 24 * 3600
     audit_size: NonNegativeInt = 2000
-    auto_tighten: bool = False
+    auto_tighten: bool = True
     review_token: SecretStr | None = None
     shadow: bool = False
 

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import Field, model_validator
 
@@ -68,6 +68,7 @@ class Scene(Destination, Condition):
     keywords: tuple[str, ...] = ()
     examples: tuple[str, ...] = ()
     generated: tuple[str, ...] = omitted_when_unset(())
+    max_error: Annotated[float, Field(gt=0, lt=1)] | None = omitted_when_unset()
     card: str | None = omitted_when_unset()
     queues: tuple[QueueRule, ...] = omitted_when_unset(())
 
@@ -245,6 +246,11 @@ class Catalog(Section):
     @cached_property
     def by_name(self) -> dict[str, Scene]:
         return {scene.name: scene for scene in self.scenes}
+
+    @property
+    def scene_budgets(self) -> dict[str, float]:
+        """The `max_error` of each scene that has its own."""
+        return {scene.name: scene.max_error for scene in self.scenes if scene.max_error is not None}
 
     @property
     def redactor(self) -> Redactor:

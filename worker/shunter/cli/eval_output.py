@@ -8,12 +8,8 @@ from rich.text import Text
 
 from shunter.cli.console import out
 from shunter.compile.saved_calibration import CALIBRATION_FILE
-from shunter.evaluation.bounds import MOST_ROWS
-from shunter.evaluation.calibration import CalibrationResult
-from shunter.evaluation.certification import Certification
 from shunter.evaluation.evaluation_set import EvaluationSet
 from shunter.evaluation.figures import Figures
-from shunter.evaluation.llm_screening import Screening
 from shunter.evaluation.summary import (
     budget,
     budget_status,
@@ -22,11 +18,15 @@ from shunter.evaluation.summary import (
     heading,
     headlines,
     percent,
+    scene_budget_statuses,
     scene_or,
     shift_sentence,
 )
 from shunter.evaluation.traffic import TRAFFIC_FILE
 from shunter.evaluation.traffic_shift import UnlabelledFigures
+from shunter.learning.calibrate import CalibrationResult
+from shunter.learning.certify import Certification
+from shunter.learning.fixed_sequence import MOST_ROWS
 from shunter.text import counted, printable
 
 _SHOWN = 8
@@ -37,8 +37,8 @@ _COLOURS = {"within": "green", "open": "yellow", "over": "red"}
 def show_figures(evaluation: EvaluationSet, figures: Figures) -> None:
     out.print(heading(figures), style="bold")
     _show_headlines(figures)
-    verdict = budget_status(figures)
-    _say(verdict.text, _COLOURS[verdict.tone])
+    for verdict in (budget_status(figures), *scene_budget_statuses(figures)):
+        _say(verdict.text, _COLOURS[verdict.tone])
     _show_remarks(evaluation, figures)
     _show_details(figures)
     _say("\nFor every scene and row, add --html report.html or --json.", "dim")
@@ -48,6 +48,8 @@ def show_unlabelled(figures: UnlabelledFigures) -> None:
     routed = percent(figures.routed / figures.rows)
     _say(f"Of {counted(figures.rows, 'request')}, {routed} are routed. How many rightly takes labels to tell.", "bold")
     _say(shift_sentence(figures.shift), "yellow" if figures.shift and figures.shift.unlike else None)
+    for sentence in filter(None, [figures.tightened, figures.language_warning]):
+        _say(sentence)
 
 
 def show_calibration(calibration: CalibrationResult, figures: Figures) -> None:
@@ -57,9 +59,9 @@ def show_calibration(calibration: CalibrationResult, figures: Figures) -> None:
         _say(_certificate(calibration.attempt, limit))
     else:
         _say(f"The gate is estimated for {limit} error from these rows, with no certificate.", "bold yellow")
-        _say("\n".join(_shortfall(calibration.attempt, figures.rows, limit)))
-    if calibration.screening and calibration.gate.llm:
-        _say(_llm_summary(calibration.screening, calibration.gate.llm.decides))
+        _say("\n".join(_shortfall(calibration, figures.rows, limit)))
+    if calibration.gate.llm_cutoff >= 1:
+        _say("The LLM adds nothing within the budget, so it does not decide and will not be called.")
     _show_headlines(figures)
     _show_remarks(calibration.evaluation, figures)
     _say(f"\nSaved {CALIBRATION_FILE} and {TRAFFIC_FILE} in the catalogue. `shunter publish` updates running workers.")
@@ -73,32 +75,23 @@ def _certificate(attempt: Certification, limit: str) -> str:
     )
 
 
-def _shortfall(attempt: Certification, rows: int, limit: str) -> Iterator[str]:
+def _shortfall(calibration: CalibrationResult, rows: int, limit: str) -> Iterator[str]:
+    attempt = calibration.attempt
     if len(attempt.certifying) < rows:
         barred = "rows set aside to choose, " * bool(attempt.set_aside) + "repeats and the catalogue's own examples"
         yield f"{len(attempt.certifying):,} of {counted(rows, 'row')} can count for a certificate ({barred} cannot)."
-    if tightest := attempt.tightest_budget():
+    if tightest := calibration.tightest_budget():
         yield f"These rows can certify a max_error of {budget(tightest)} now: add --max-error {tightest:g}."
     elif attempt.certifying:
         yield "These rows can certify no max_error yet."
     else:
         yield "To certify from one file, keep some of it out of the catalogue with `shunter import --holdout`."
-    if lacking := attempt.rows_lacking():
+    if lacking := calibration.rows_lacking():
         more = counted(lacking, "more labelled row")
         yield f"To certify {limit} takes about {more} of real traffic, if those fare as well as these."
     else:
         yield f"To certify {limit} takes over {MOST_ROWS:,} labelled rows, if it can be done at all."
     yield "`shunter learn` on these rows would also improve the router, and sets an estimated gate."
-
-
-def _llm_summary(screening: Screening, decides: bool) -> str:
-    score = f"Of the {screening.asked:,} least sure rows, the LLM routed {screening.right:,} rightly"
-    score += f" and {screening.wrong:,} wrongly."
-    if screening.invalid:
-        score += f" {screening.invalid:,} of its replies were cut off or named no offered scene."
-    if decides:
-        return f"{score} It fits the budget, so it decides unsure requests."
-    return f"{score} It adds nothing within the budget, so it does not decide and will not be called."
 
 
 def _show_headlines(figures: Figures) -> None:

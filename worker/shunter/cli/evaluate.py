@@ -1,6 +1,5 @@
 """`shunter eval` and `calibrate`."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -26,14 +25,13 @@ def evaluate(
     text_column: TextColumn = "text",
     scene_column: SceneColumn = "scene",
 ) -> None:
-    """Score a catalogue against labelled rows, and warn if the requests are unlike its examples."""
+    """Score a catalogue against labelled rows, under the gate that workers would use for such traffic."""
     from shunter.catalog.rows import resolve_labels
     from shunter.cli.eval_output import show_figures, show_unlabelled
     from shunter.evaluation.evaluation_set import EvaluationSet
-    from shunter.evaluation.figures import summarise
     from shunter.evaluation.report import render
     from shunter.evaluation.traffic import check_unknown_labels, read_labelled
-    from shunter.evaluation.traffic_shift import enough_unlabelled, measure_shift, summarise_unlabelled
+    from shunter.evaluation.traffic_shift import enough_unlabelled, summarise_as_served, summarise_unlabelled
     from shunter.llm.http_client import open_chat
 
     catalog, settings = load_catalog(folder), load_settings()
@@ -53,7 +51,7 @@ def evaluate(
     evaluation = EvaluationSet(catalog, rows, settings, open_chat(settings))
     if evaluation.gate.warning:
         warn(evaluation.gate.warning)
-    figures = replace(summarise(evaluation), shift=measure_shift(evaluation))
+    figures = summarise_as_served(evaluation, settings)
     # First, since a pipe into `head` ends the command at the next print.
     if html:
         write_together({html: render(evaluation, figures)})
@@ -84,9 +82,9 @@ def calibrate(
     """Fit the gate to labelled traffic, and certify its error budget if there are enough rows."""
     from shunter.cli.eval_output import show_calibration
     from shunter.cli.learn_output import print_lesson
-    from shunter.evaluation import calibration
     from shunter.evaluation.figures import summarise
     from shunter.evaluation.traffic import read_traffic, saved_traffic
+    from shunter.learning import calibrate as calibration
     from shunter.learning.learn import learn_and_save, rests_on_picked_rows
     from shunter.llm.http_client import open_chat
 

@@ -10,7 +10,9 @@ from shunter.bundle.parts import digest
 from shunter.catalog.model import Catalog, FixedGate
 from shunter.encoders.prepare import prepare_encoder
 from shunter.errors import CatalogError, InvalidMessage
-from shunter.layers.gate import RENEW, Gate
+from shunter.layers.gate import RENEW, Gate, shipped_fusion
+from shunter.layers.llm.fusion import Fusion
+from shunter.layers.tightening import highest
 from shunter.messages import adapter, from_json, to_json
 from shunter.migrations.calibration import upgrade_calibration
 from shunter.settings import Settings
@@ -23,6 +25,11 @@ CALIBRATION_FILE = "calibration.json"
 SCORING_VERSION = 1
 # When keyword analysis names the same scene as the fuzzy layer, the cut-off is multiplied by this.
 AGREEMENT_SHARE = 0.9
+# A route to a scene with its own budget may be this many times as likely to be wrong. Most routes are far surer, so
+# their mean stays within it.
+_SCENE_EDGE_RISK = 2
+# A gate can be estimated if half of the scenes have this many examples that people wrote.
+_FEWEST_EXAMPLES = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,19 +71,37 @@ def choose_gate(catalog: Catalog, fitted: FittedFuzzy, encoder_id: str, saved: b
         agreement=None if fitted.labelled_rows else AGREEMENT_SHARE,
         fallback_rate=fitted.fallback_rate,
         labelled_rows=fitted.labelled_rows,
+        least_by_scene={scene: 1 - _SCENE_EDGE_RISK * budget for scene, budget in catalog.scene_budgets.items()},
     )
+    if not fitted.labelled_rows and _has_few_examples(catalog):
+        estimated = estimated.made_strict("few_examples")
     calibration = _load(catalog.folder) if saved else None
     if calibration is None:
         return estimated
     warning = _lapse(calibration, catalog, encoder_id)
     if warning is None:
         return calibration.gate
-    # A lapsed calibration still shows where caution is needed: keep a stricter cut-off, and a ban on an LLM.
+    # A lapsed calibration still shows where caution is needed: keep a stricter cut-off, and the LLM's weights.
     stricter = calibration.gate.cutoff > estimated.cutoff and calibration.gate.max_error >= config.max_error
     if stricter or _outlasts_edits(calibration, estimated, encoder_id):
-        return replace(calibration.gate, status="estimated", max_error=config.max_error, warning=warning)
-    ban = calibration.gate.llm if calibration.gate.llm and not calibration.gate.llm.decides else None
-    return replace(estimated, llm=ban, warning=warning)
+        estimated = replace(calibration.gate, least_by_scene=estimated.least_by_scene)
+    saved_least = calibration.gate.least_by_scene.items()
+    still_budgeted = {scene: least for scene, least in saved_least if scene in catalog.scene_budgets}
+    return replace(
+        estimated,
+        status="estimated",
+        max_error=config.max_error,
+        fusion=saved_fusion(catalog) or shipped_fusion(),
+        least_by_scene=highest(estimated.least_by_scene, still_budgeted),
+        warning=warning,
+    )
+
+
+def _has_few_examples(catalog: Catalog) -> bool:
+    """Return whether most scenes that the fuzzy layer ranks rest on a description or on generated examples."""
+    ranked = [scene for scene in catalog.scenes if scene.examples or scene.generated or scene.description]
+    ranked = [scene for scene in ranked if scene.matches_text(catalog.config.rules)]
+    return 2 * sum(len(scene.examples) >= _FEWEST_EXAMPLES for scene in ranked) < len(ranked)
 
 
 def _outlasts_edits(calibration: SavedCalibration, estimated: Gate, encoder_id: str) -> bool:
@@ -104,6 +129,14 @@ def saved_context_weights(catalog: Catalog) -> dict[str, float] | None:
     return calibration.gate.context_weights if calibration else None
 
 
+def saved_fusion(catalog: Catalog) -> Fusion | None:
+    """Return the LLM's weights in the catalogue's calibration, if labels fitted them within today's budget."""
+    calibration = _load(catalog.folder)
+    if calibration is None or calibration.gate.max_error > catalog.config.max_error:
+        return None
+    return calibration.gate.fusion if calibration.gate.fusion.fingerprint else None
+
+
 def lapse_warning(catalog: Catalog, settings: Settings) -> str | None:
     """Return why the catalogue's saved calibration is no longer valid, or None if it is valid or there is none."""
     calibration = _load(catalog.folder) if catalog.config.gate == "calibrated" else None
@@ -124,12 +157,14 @@ def _basis(catalog: Catalog, encoder_id: str) -> Basis:
     """Hash the settings that affect which scene is chosen. Queues, budgets and the like do not, and are left out."""
     # A key that is added counts only where it is set, so that earlier calibrations stay valid.
     added = {key for key in ("layers",) if getattr(catalog.config, key)}
+    of_scenes = {"name", "description", "patterns", "keywords", "examples", "generated", "when", "unless", "max_error"}
     deciding = catalog.model_dump(
         mode="json",
         include={
             "config": {"split", "lexicon", "rules", "route_automatic"} | added,
-            "scenes": {"__all__": {"name", "description", "patterns", "keywords", "examples", "when", "unless"}},
+            "scenes": {"__all__": of_scenes},
             "rejects": True,
+            "generated_rejects": True,
             "learned": True,
         },
     )

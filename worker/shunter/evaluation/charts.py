@@ -28,7 +28,7 @@ class Point:
 def coverage_curve(evaluation: EvaluationSet) -> list[Point]:
     """Return coverage and error at each cut-off. The LLM is left out, as it would have to be asked about every row."""
     in_scope = sum(row.scene is not None for row in evaluation.rows)
-    tally = sweep(evaluation, evaluation.without_llm(evaluation.gate)).tally()
+    tally = sweep(evaluation, evaluation.gate.without_llm()).tally()
     right = tally.routed - tally.wrong
     # The loosest cut-offs split more rows and so lose coverage. Nobody would choose them, and the curve would loop.
     useful = right == np.maximum.accumulate(right)

@@ -7,15 +7,13 @@ from collections.abc import Sequence
 
 from shunter.bundle.parts import Bundle
 from shunter.catalog.model import Catalog
-from shunter.errors import LlmFailure
 from shunter.layers.context.evidence import Evidence
 from shunter.layers.context.layer import ContextLayer
 from shunter.layers.findings import RequestState, Verdict
 from shunter.layers.gate import Gate
 from shunter.layers.llm.layer import LlmLayer
 from shunter.layers.protocol import RunOptions, continue_layers, run_layers
-from shunter.llm.chat import Chat, Schema
-from shunter.llm.reply import Answer, Check
+from shunter.llm.chat import Chat
 from shunter.messages import Decision, Request
 from shunter.router.cascade import build_layers, load_gate
 from shunter.router.decision import build_decision
@@ -23,7 +21,7 @@ from shunter.router.turns import split_at_context
 
 
 class EvaluationRouter:
-    """Encodes each text and asks the LLM each question only once.
+    """Encodes each text only once.
 
     Topologies and plans come after the choice of a scene and may cost calls to the LLM, so no scene gets one here.
     """
@@ -31,7 +29,7 @@ class EvaluationRouter:
     def __init__(self, bundle: Bundle, catalog: Catalog, chat: Chat | None = None) -> None:
         scenes = tuple(scene.model_copy(update={"kind": "chat", "reports": False}) for scene in catalog.scenes)
         self._catalog = Catalog(config=catalog.config, scenes=scenes, rejects=catalog.rejects)
-        self.layers = build_layers(bundle, self._catalog, chat and _CachingChat(chat), cache_size=sys.maxsize)
+        self.layers = build_layers(bundle, self._catalog, chat, cache_size=sys.maxsize)
         self._reading, self._deciding = split_at_context(self.layers)
         self.version = bundle.version
         self.gate = load_gate(bundle, chat)
@@ -67,22 +65,3 @@ class EvaluationRouter:
 def _options(gate: Gate) -> RunOptions:
     """Nobody waits for these decisions, so only SHUNTER_LLM_TIMEOUT limits a slow model."""
     return RunOptions(gate, math.inf, require_encoder=True)
-
-
-class _CachingChat:
-    """Remembers every answer and every failure."""
-
-    def __init__(self, chat: Chat) -> None:
-        self.model = chat.model
-        self._chat = chat
-        self._answers: dict[str, Answer | LlmFailure] = {}
-
-    def ask(self, system: str, user: str, schema: Schema, deadline: float, usable: Check | None = None) -> Answer:
-        if user not in self._answers:
-            try:
-                self._answers[user] = self._chat.ask(system, user, schema, deadline, usable)
-            except LlmFailure as failure:
-                self._answers[user] = failure
-        if isinstance(answer := self._answers[user], LlmFailure):
-            raise answer
-        return answer

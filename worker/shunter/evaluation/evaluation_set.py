@@ -9,11 +9,12 @@ from shunter.catalog.model import Catalog, Row
 from shunter.compile.build import compile_catalog, compile_trial
 from shunter.evaluation.evaluation_router import EvaluationRouter
 from shunter.evaluation.folds import fold_routers
+from shunter.evaluation.remembering_chat import RememberingChat
 from shunter.evaluation.traffic import wording
 from shunter.evaluation.units import independent_units, turns_by_conversation
 from shunter.layers.context.evidence import Evidence
 from shunter.layers.findings import RequestState
-from shunter.layers.gate import Gate, LlmPolicy
+from shunter.layers.gate import Gate
 from shunter.layers.llm.scene_choice import llm_fingerprint
 from shunter.llm.chat import Chat
 from shunter.messages import Decision, Request
@@ -53,6 +54,7 @@ class EvaluationSet:
     A label that names no scene becomes out of scope. Without `saved`, the folder's calibration is ignored.
 
     Attributes:
+        chat: The LLM, if there is one.
         router: The router that was fitted on the whole catalogue.
         conversations: The indices of each conversation's turns.
         units: For each row, what it shares with the rows that it is not independent of.
@@ -66,15 +68,23 @@ class EvaluationSet:
         self.rows = [row if row.scene in catalog.by_name else row.model_copy(update={"scene": None}) for row in rows]
         self.wordings = [wording(row.full_text) for row in rows]
         bundle = (compile_catalog if saved else compile_trial)(catalog, settings)
-        self.router = whole = EvaluationRouter(bundle, catalog, chat)
-        self.gate, self.version, self.llm_fingerprint = whole.gate, whole.version, llm_fingerprint(chat)
-        routers = fold_routers(catalog, bundle, self.rows, settings, chat)
-        self._routers = [router or whole for router in routers]
+        self.chat = RememberingChat(chat) if chat else None
+        self.llm_fingerprint = llm_fingerprint(chat)
+        self.router = EvaluationRouter(bundle, catalog, self.chat)
+        self.gate = self.router.gate
+        self.version = self.router.version
+        routers = fold_routers(catalog, bundle, self.rows, settings, self.chat)
+        self._routers = [router or self.router for router in routers]
         self.cross_validated = {index for index, router in enumerate(routers) if router}
         self.conversations = turns_by_conversation(self.rows)
         self.units = independent_units(self.rows)
         self._held_out_weights: Mapping[str, dict[str, float]] = {}
         self._examine(f"Reading {len(rows):,} rows")
+
+    def use_gate(self, gate: Gate) -> None:
+        """Put another gate in force."""
+        self.gate = gate
+        self._examine("Reading the rows again")
 
     def use_context_weights(
         self, weights: dict[str, float], held_out: Mapping[str, dict[str, float]] | None = None
@@ -94,12 +104,12 @@ class EvaluationSet:
         """Route the rows at these indices under `gate`, each after the earlier turns of its conversation."""
         return self._outcomes(self._route(gate, indices, with_llm=True), indices)
 
-    def ask_llm(self, gate: Gate, indices: Sequence[int]) -> list[Outcome]:
-        """Let the LLM decide the rows at these indices, however sure the other layers are."""
+    def ask_llm(self, gate: Gate, indices: Sequence[int]) -> dict[int, RequestState]:
+        """Ask the LLM about the rows at these indices, however sure the other layers are, and return their states."""
         states = self._route(gate, indices, with_llm=False)
         for router, batch in self._batches(indices):
             router.ask_llm([states[index] for index in batch], gate)
-        return self._outcomes(states, indices)
+        return {index: states[index] for index in indices}
 
     def context_evidence(self) -> dict[int, tuple[RequestState, Evidence]]:
         """Return, for each turn by its index, what the layers before the context layer found and what that sees."""
@@ -155,10 +165,6 @@ class EvaluationSet:
 
     def _requests(self, indices: Sequence[int]) -> list[Request]:
         return [self.rows[index].request(str(index)) for index in indices]
-
-    def without_llm(self, gate: Gate) -> Gate:
-        """Return the gate with the LLM switched off."""
-        return replace(gate, llm=LlmPolicy(self.llm_fingerprint, decides=False) if self.llm_fingerprint else None)
 
     def best_guesses(self) -> list[str | None]:
         """Return the scene that each row would get if there were no gate."""

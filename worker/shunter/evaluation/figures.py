@@ -2,14 +2,15 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from shunter.evaluation.bounds import interval
 from shunter.evaluation.evaluation_set import EvaluationSet, Outcome
 from shunter.evaluation.units import row_worth
 from shunter.layers.fuzzy.shift import TrafficShift
-from shunter.layers.gate import Gate
+from shunter.layers.gate import HELD_BACK, Gate, StrictCause
+from shunter.layers.tightening import describe
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +30,30 @@ class SceneFigures:
     coverage: float | None
     received: int
     precision: float | None
+
+
+@dataclass(frozen=True, slots=True)
+class SceneBudget:
+    """The routes to a scene that has a budget of its own. It is `open` while that lies inside `error_interval`."""
+
+    scene: str
+    max_error: float
+    routed: int
+    wrong: int
+    error_interval: tuple[float, float]
+    status: Literal["within", "open", "over"]
+
+
+@dataclass(frozen=True, slots=True)
+class LlmFigures:
+    """The rows that the LLM was `asked` about, what its answers cost, and the figures of the router without it."""
+
+    asked: int
+    calls: int
+    prompt_tokens: int
+    completion_tokens: int
+    coverage_without: float | None
+    error_rate_without: float | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,6 +116,11 @@ class Figures:
     missed: list[Miss]
     labelled_rows: int = 0
     shift: TrafficShift | None = None
+    strict: StrictCause | None = None
+    tightened: str | None = None
+    language_warning: str | None = None
+    scene_budgets: tuple[SceneBudget, ...] = ()
+    llm: LlmFigures | None = None
 
 
 def summarise(evaluation: EvaluationSet, gate: Gate | None = None) -> Figures:
@@ -123,6 +153,42 @@ def summarise(evaluation: EvaluationSet, gate: Gate | None = None) -> Figures:
         bad_rules=_bad_rules(outcomes, gate.max_error),
         missed=_missed(evaluation, gate, outcomes),
         labelled_rows=gate.labelled_rows,
+        strict=gate.strict,
+        tightened=describe_gate(gate, outcomes),
+        scene_budgets=tuple(_scene_budget(outcomes, *own) for own in evaluation.catalog.scene_budgets.items()),
+        llm=_llm_figures(evaluation, gate, outcomes),
+    )
+
+
+def describe_gate(gate: Gate, outcomes: Sequence[Outcome]) -> str | None:
+    """Say how the gate is tightened and how many of the rows that holds back, or return None if it is not."""
+    return describe(gate, _share([outcome.decision.detail == HELD_BACK for outcome in outcomes]))
+
+
+def _scene_budget(outcomes: list[Outcome], scene: str, max_error: float) -> SceneBudget:
+    errors = [outcome.wrong for outcome in outcomes if outcome.decision.scene == scene]
+    low, high = interval(sum(errors), len(errors))
+    budget = SceneBudget(scene, max_error, len(errors), sum(errors), (low, high), "open")
+    if low > max_error:
+        return replace(budget, status="over")
+    if high <= max_error:
+        return replace(budget, status="within")
+    return budget
+
+
+def _llm_figures(evaluation: EvaluationSet, gate: Gate, outcomes: list[Outcome]) -> LlmFigures | None:
+    if evaluation.chat is None:
+        return None
+    without = evaluation.outcomes(gate.without_llm())
+    decisions = [outcome.decision for outcome in outcomes]
+    completions = evaluation.chat.completions
+    return LlmFigures(
+        asked=sum(one.llm is not None or one.reason in ("llm_invalid", "llm_unavailable") for one in decisions),
+        calls=len(completions),
+        prompt_tokens=sum(one.prompt_tokens for one in completions),
+        completion_tokens=sum(one.completion_tokens for one in completions),
+        coverage_without=_share([outcome.right for outcome in without if outcome.row.scene]),
+        error_rate_without=_share([outcome.wrong for outcome in without if outcome.routed]),
     )
 
 

@@ -34,7 +34,7 @@ def render(evaluation: EvaluationSet, figures: Figures) -> str:
         figures=figures,
         heading=summary.heading(figures),
         headlines=summary.headlines(figures),
-        budget_status=summary.budget_status(figures),
+        budget_statuses=[summary.budget_status(figures), *summary.scene_budget_statuses(figures)],
         error_sources=summary.error_sources(figures),
         caveats=[*filter(None, [evaluation.gate.warning]), *summary.caveats(evaluation, figures)],
         curve=curve,

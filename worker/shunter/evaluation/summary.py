@@ -39,13 +39,16 @@ def budget(max_error: float) -> str:
 
 
 def heading(figures: Figures) -> str:
+    rows = f"{counted(figures.rows, 'row')}, {figures.rows - figures.in_scope:,} out of scope"
+    if figures.strict:
+        return f"{rows}, against a strict gate for {budget(figures.max_error)} error"
     basis = " on labelled traffic" if figures.gate == "estimated" and figures.labelled_rows else ""
     gate = (
         "a fixed gate"
         if figures.gate == "fixed"
         else f"a gate {figures.gate}{basis} for {budget(figures.max_error)} error"
     )
-    return f"{counted(figures.rows, 'row')}, {figures.rows - figures.in_scope:,} out of scope, against {gate}"
+    return f"{rows}, against {gate}"
 
 
 def headlines(figures: Figures) -> list[Headline]:
@@ -68,12 +71,40 @@ def budget_status(figures: Figures) -> BudgetStatus:
     if high <= figures.max_error:
         return BudgetStatus("within", f"The error rate is within {limit}, and so is its whole interval.")
     if figures.error_rate <= figures.max_error:
-        return BudgetStatus("within", f"The error rate is within {limit}, though its interval reaches past it.")
+        rows = counted(figures.routed, "routed row")
+        return BudgetStatus("open", f"With {rows}, the error rate may be as high as {percent(high)}, against {limit}.")
     fix = "Set `gate: calibrated` and run" if figures.gate == "fixed" else "Run"
     advice = f"{fix} `shunter learn` or `shunter calibrate` on traffic like this."
     if low <= figures.max_error:
         return BudgetStatus("open", f"The error rate is over {limit}, by no more than chance could explain. {advice}")
     return BudgetStatus("over", f"The error rate is over {limit}. {advice}")
+
+
+def scene_budget_statuses(figures: Figures) -> list[BudgetStatus]:
+    """Return the status of each scene that has a budget of its own."""
+    found = []
+    for scene in figures.scene_budgets:
+        name = f"The scene {printable(scene.scene)}"
+        limit = f"its own budget of {budget(scene.max_error)}"
+        wrong = f"{scene.wrong:,} of {counted(scene.routed, 'request')} routed to it went wrong"
+        if scene.status == "open":
+            found.append(BudgetStatus("open", f"{name} has too few rows to hold against {limit}: {wrong}."))
+        else:
+            found.append(BudgetStatus(scene.status, f"{name} is {scene.status} {limit}: {wrong}."))
+    return found
+
+
+def llm_sentence(figures: Figures) -> str | None:
+    """Say what the LLM adds and what it costs, if there is one."""
+    llm = figures.llm
+    if llm is None:
+        return None
+    return (
+        f"Without the LLM, coverage would be {percent(llm.coverage_without)} and the error rate "
+        f"{percent(llm.error_rate_without)}. It was asked about {percent(llm.asked / figures.rows)} of the rows, which "
+        f"took {counted(llm.calls, 'call')}, {llm.prompt_tokens:,} prompt tokens and {llm.completion_tokens:,} "
+        "completion tokens."
+    )
 
 
 def error_sources(figures: Figures) -> list[str]:
@@ -95,6 +126,7 @@ def error_sources(figures: Figures) -> list[str]:
 def caveats(evaluation: EvaluationSet, figures: Figures) -> list[str]:
     """Return a sentence for each limit on how far the figures can be trusted."""
     found = [shift_sentence(figures.shift)] if figures.shift and figures.shift.unlike else []
+    found += filter(None, [figures.tightened, figures.language_warning, llm_sentence(figures)])
     if figures.cross_validated:
         untuned = ", and with the encoder as it was before `tune`" if tuned_folder(evaluation.catalog) else ""
         found.append(

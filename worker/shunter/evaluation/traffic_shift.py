@@ -1,16 +1,19 @@
-"""What `shunter eval` can say of requests without reading their labels: how many are routed, and their shift."""
+"""What can be said of requests without their labels: how workers would tighten the gate, and how many are routed."""
 
 import random
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from shunter.catalog.model import Catalog, Row
 from shunter.catalog.rows import read_unlabelled
 from shunter.errors import CatalogError
 from shunter.evaluation.evaluation_set import EvaluationSet
+from shunter.evaluation.figures import Figures, describe_gate, summarise
 from shunter.evaluation.units import without_follow_ups
-from shunter.layers.fuzzy.shift import FEWEST_REQUESTS, ShiftDetector, TrafficShift
+from shunter.layers.fuzzy.shift import FEWEST_REQUESTS, FOREIGN_WARNING, ShiftDetector, TrafficShift
+from shunter.layers.gate import StrictCause
+from shunter.layers.tightening import Tightening, llm_agrees, llm_guesses
 from shunter.settings import Settings
 from shunter.text import is_blank
 
@@ -26,14 +29,41 @@ class UnlabelledFigures:
     rows: int
     routed: int
     shift: TrafficShift | None
+    strict: StrictCause | None
+    tightened: str | None
+    language_warning: str | None
 
 
-def measure_shift(evaluation: EvaluationSet) -> TrafficShift | None:
-    """Compare a random sample of the rows with the catalogue's own. Follow-ups in conversations do not count."""
+@dataclass(frozen=True, slots=True)
+class TrafficCheck:
+    """How unlike the rows are to the catalogue's own, and a warning if the encoder cannot read their language."""
+
+    shift: TrafficShift | None
+    language_warning: str | None
+
+
+def check_traffic(evaluation: EvaluationSet, settings: Settings) -> TrafficCheck:
+    """Check the rows as workers check their traffic, and tighten the evaluation's gate as they would."""
     texts = sorted(row.full_text for row in without_follow_ups(evaluation.rows))
-    return ShiftDetector.of(evaluation.router.layers, evaluation.gate).measure(
-        random.Random(0).sample(texts, len(texts))
-    )
+    random.Random(0).shuffle(texts)
+    gate = evaluation.gate
+    detector = ShiftDetector.of(evaluation.router.layers, gate)
+    shift = detector.measure(texts)
+    if settings.auto_tighten:
+        tightening = Tightening(unlike_traffic=bool(shift and shift.unlike))
+        if evaluation.llm_fingerprint:
+            picks = (llm_agrees(outcome.decision) for outcome in evaluation.outcomes(tightening.apply(gate)))
+            guesses = llm_guesses([agrees for agrees in picks if agrees is not None], len(evaluation.catalog.scenes))
+            tightening = replace(tightening, llm_guesses=bool(guesses))
+        if tightening.apply(gate) != gate:
+            evaluation.use_gate(tightening.apply(gate))
+    return TrafficCheck(shift, FOREIGN_WARNING if detector.is_foreign(texts) else None)
+
+
+def summarise_as_served(evaluation: EvaluationSet, settings: Settings) -> Figures:
+    """Return the figures under the gate that workers would use for traffic like the rows."""
+    check = check_traffic(evaluation, settings)
+    return replace(summarise(evaluation), shift=check.shift, language_warning=check.language_warning)
 
 
 def enough_unlabelled(path: Path, text_column: str) -> list[Row]:
@@ -48,11 +78,16 @@ def enough_unlabelled(path: Path, text_column: str) -> list[Row]:
 def summarise_unlabelled(catalog: Catalog, rows: Sequence[Row], settings: Settings) -> UnlabelledFigures:
     """Route the rows without the LLM, and return what can be said of them."""
     evaluation = EvaluationSet(catalog, rows, settings)
+    check = check_traffic(evaluation, settings)
+    outcomes = evaluation.outcomes()
     return UnlabelledFigures(
         catalog=evaluation.version,
         gate=evaluation.gate.status,
         max_error=evaluation.gate.max_error,
         rows=len(rows),
-        routed=sum(outcome.routed for outcome in evaluation.outcomes()),
-        shift=measure_shift(evaluation),
+        routed=sum(outcome.routed for outcome in outcomes),
+        shift=check.shift,
+        strict=evaluation.gate.strict,
+        tightened=describe_gate(evaluation.gate, outcomes),
+        language_warning=check.language_warning,
     )

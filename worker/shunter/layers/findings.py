@@ -5,7 +5,7 @@ from typing import Literal
 
 from shunter.catalog.redaction import Redactor
 from shunter.layers.context.conversation import Belief, Conversation
-from shunter.messages import Analysis, Candidate, LayerName, Reason, Request, Step, Topology
+from shunter.messages import Analysis, Candidate, LayerName, LlmAnswer, Reason, Request, Step, Topology
 from shunter.reading.message import Message, whole_text
 
 # The Celery tasks in which a worker runs slow layers: `analysis` for calls to other services, `topology` for search.
@@ -100,6 +100,7 @@ class RequestState:
         held: Whether an agent holds the conversation. No later layer may then choose another scene.
         analysis: The keyword analysis, or the LLM's if it was asked.
         keyword: The keyword layer's best scene.
+        llm: The LLM's answer, if it was asked.
         verdict: Where the request goes unless a later layer replaces it. It starts as a fallback.
         steps: The parts of a message that holds several requests. If there are any, they overrule `verdict`.
         declined: The clauses that were left out because they decline an action or were taken back.
@@ -132,6 +133,7 @@ class RequestState:
     rule: str | None = None
     encoder_failed: bool = False
     declined: tuple[str, ...] = ()
+    llm: LlmAnswer | None = None
 
     def masked_text(self, redact: Redactor) -> str:
         """Return `text` with personal data masked, also data that only the rest of the request shows to be so."""

@@ -2,61 +2,96 @@
 
 import math
 from dataclasses import dataclass, field, replace
+from functools import cache
+from pathlib import Path
 from typing import Literal
 
 from shunter.errors import LlmFailure
 from shunter.layers.findings import FuzzyMatch, KeywordScore, LlmChoice, Verdict
-from shunter.messages import Reason
+from shunter.layers.llm.fusion import Fusion
+from shunter.messages import LlmAnswer, Reason, from_json
 
+# Why a gate is strict: the catalogue has too few examples by people, or the traffic is unlike them.
+StrictCause = Literal["few_examples", "unlike_traffic"]
+
+WEIGHTS_FILE = Path(__file__).with_name("gate_weights.json")
 RENEW = "Run `shunter calibrate` on the catalogue to renew it from the saved traffic."
+# The detail of a fallback that the gate would have routed if it had not been tightened.
+HELD_BACK = "the gate is tightened"
 _FAILURE_REASONS: dict[str, Reason] = {"invalid": "llm_invalid", "deadline": "deadline"}
 # Where no conversation was measured, a turn may be this many times as likely to be wrong as `max_error`. On sgd val,
-# with and without replies, the error of all routed turns is then just within the budget.
-_CONTEXT_EDGE_RISK = 6
-
-
-@dataclass(frozen=True, slots=True)
-class LlmPolicy:
-    """How the LLM may be used, as `shunter calibrate` measured it for one model and prompt.
-
-    `decides` is false if its answers broke the error budget. It is not asked about a request whose fuzzy confidence is
-    under `floor`. `fallback_rate` is the share of requests that fell back with it.
-    """
-
-    fingerprint: str
-    decides: bool
-    floor: float = 0.0
-    fallback_rate: float | None = None
+# with and without replies, the error of all routed turns is then just within the budget. The same goes for the LLM.
+_EDGE_RISK = 6
+# Until labels have measured the LLM, a pick that is less likely than this is not routed under any budget.
+_LOWEST_LLM_CUTOFF = 0.7
+# Under a strict gate, the fuzzy layer's own chance of being wrong may be this share of `max_error`. On live chat that
+# is unlike the examples, the real chance is several times its own.
+_STRICT_RISK = 0.55
+# Under a strict gate, a pick's chance of being wrong may be this many times `max_error`, plus the second figure. Most
+# picks that are routed are far surer.
+_STRICT_LLM_RISK, _STRICT_LLM_SLACK = 1.25, 0.03
 
 
 @dataclass(frozen=True, slots=True)
 class PlattScaling:
-    """Corrects a probability that was fitted on examples to hold on labelled traffic, by a line in log-odds."""
+    """Corrects a probability that was fitted on examples to hold on traffic, by a line in log-odds."""
 
     slope: float
     shift: float
 
     def __call__(self, probability: float) -> float:
-        right, wrong = math.pow(probability, self.slope) * math.exp(self.shift), math.pow(1 - probability, self.slope)
+        right = math.pow(probability, self.slope) * math.exp(self.shift)
+        wrong = math.pow(1 - probability, self.slope)
         return round(right / (right + wrong), 6)
+
+    def inverse(self) -> "PlattScaling":
+        """Return the scaling that undoes this one."""
+        return PlattScaling(1 / self.slope, -self.shift / self.slope)
+
+
+@dataclass(frozen=True, slots=True)
+class ShippedWeights:
+    """What needs no labels: the fusion's weights, and the correction for traffic that is unlike the examples."""
+
+    format: Literal[1]
+    fusion: dict[str, float]
+    unlike_traffic: PlattScaling
+
+
+@cache
+def shipped_weights() -> ShippedWeights:
+    """Return the weights in WEIGHTS_FILE. `python -m benchmarks.budget --refit` fits them."""
+    return from_json(ShippedWeights, WEIGHTS_FILE.read_bytes(), WEIGHTS_FILE.name)
+
+
+def shipped_fusion() -> Fusion:
+    """Return the fusion for an LLM that no labels have measured."""
+    return Fusion(shipped_weights().fusion)
 
 
 @dataclass(frozen=True, slots=True)
 class Gate:
     """The cut-offs that keep wrong routings within `max_error`.
 
-    The fuzzy layer decides when its score reaches `cutoff`. That is a similarity under a fixed gate, where the best
-    scene must also lead by `margin`, and otherwise a probability.
-
-    The keyword layer decides when its score reaches `keyword_score`, which is chosen on labelled traffic. Without such
-    traffic it must name the fuzzy layer's best candidate, whose probability must reach `agreement` times `cutoff`.
-
-    `context_weights` are the context layer's weights if the gate was set on conversations, which then share `cutoff`.
-
-    `labelled_rows` is the number of rows of labelled traffic that the fuzzy layer learned and the gate was set on.
-
-    `fallback_rate` is the expected share of requests that fall back. `warning` says why a saved certificate no longer
-    applies.
+    Args:
+        status: How the gate was set.
+        max_error: The budget.
+        cutoff: The score from which the fuzzy layer decides. That is a similarity under a fixed gate, and otherwise
+            its probability before any `correction`.
+        margin: Under a fixed gate, the least lead of the best scene.
+        keyword_score: The score from which the keyword layer decides, if labelled traffic chose one.
+        agreement: Otherwise the keyword layer must name the fuzzy layer's best candidate, whose probability must reach
+            this share of `cutoff`.
+        correction: Turns the fuzzy layer's probability into the confidence that decisions state.
+        fallback_rate: The expected share of requests that fall back.
+        warning: Why a saved certificate no longer applies.
+        context_weights: The context layer's weights, if the gate was set on conversations. They then share `cutoff`.
+        labelled_rows: How many rows of labelled traffic the fuzzy layer learned and the gate was set on.
+        fusion: How much the LLM's answers count.
+        least_confidence: The confidence that every route needs, if the audit found the budget broken.
+        least_by_scene: The confidence that a route needs to a scene that has a budget of its own.
+        strict: Why the gate is strict, if it is. The LLM then checks the fuzzy layer's routes too.
+        usual_cutoff: What `cutoff` was before the gate became strict.
     """
 
     status: Literal["fixed", "estimated", "certified"]
@@ -67,45 +102,67 @@ class Gate:
     agreement: float | None = None
     correction: PlattScaling | None = None
     fallback_rate: float | None = None
-    llm: LlmPolicy | None = None
     warning: str | None = None
     context_weights: dict[str, float] | None = field(default=None, hash=False)
     labelled_rows: int = 0
+    fusion: Fusion = field(default_factory=shipped_fusion)
+    least_confidence: float = 0.0
+    least_by_scene: dict[str, float] = field(default_factory=dict, hash=False)
+    strict: StrictCause | None = None
+    usual_cutoff: float | None = None
 
     @property
     def lacks_conversations(self) -> bool:
         """Whether the gate is certified, but on rows that had no conversations."""
         return self.status == "certified" and self.context_weights is None
 
+    @property
+    def llm_cutoff(self) -> float:
+        """The confidence from which the LLM's pick is routed. At 1 the LLM is not asked."""
+        strict = 1 - _STRICT_LLM_RISK * self.max_error - _STRICT_LLM_SLACK
+        if self.fusion.cutoff is not None:
+            return max(self.fusion.cutoff, strict) if self.strict else self.fusion.cutoff
+        # Labels that did not measure the LLM may have spent the whole budget without it.
+        if self.strict or self.labelled_rows or self.correction:
+            return max(strict, _LOWEST_LLM_CUTOFF)
+        return max(1 - _EDGE_RISK * self.max_error, _LOWEST_LLM_CUTOFF)
+
     def judge_fuzzy(self, match: FuzzyMatch) -> Verdict:
         """Route to the best candidate if it reaches the cut-off, and otherwise fall back with the reason."""
-        if reason := self._why_unsure(match):
-            return Verdict("fallback", reason=reason)
-        return Verdict("fuzzy", match.candidates[0].scene, self.confidence(match))
+        if not match.candidates:
+            return Verdict("fallback", reason="low_confidence")
+        if self.status == "fixed":
+            return self._judge_similarity(match)
+        return self._judge_ranking("fuzzy", match, self.cutoff, self.confidence(match) or 0.0)
 
     def judge_context(self, match: FuzzyMatch) -> Verdict:
         """Route a turn to the scene that its conversation is most likely about, or fall back with the reason.
 
         A gate that was set without conversations cannot vouch for a loose cut-off or a raised confidence here.
         """
-        belief, cutoff, confidence = match.confidence or 0.0, self.cutoff, self.confidence(match) or 0.0
+        if not match.candidates:
+            return Verdict("fallback", reason="low_confidence")
+        cutoff = self.cutoff
+        confidence = self.confidence(match) or 0.0
         if self.context_weights is None:
-            estimated = max(1 - _CONTEXT_EDGE_RISK * self.max_error, 0.5)
+            estimated = max(1 - _EDGE_RISK * self.max_error, 0.5)
             # A fixed cut-off is a similarity, and a catalogue without examples has the cut-off 1.
             cutoff = estimated if self.status == "fixed" or cutoff >= 1 else max(cutoff, estimated)
-            confidence = min(belief, confidence)
-        if match.candidates and belief >= cutoff:
-            return Verdict("context", match.candidates[0].scene, confidence)
-        return Verdict("fallback", reason=_reason_for_doubt(match))
+            confidence = min(match.confidence or 0.0, confidence)
+        return self._judge_ranking("context", match, cutoff, confidence)
 
     def confidence(self, match: FuzzyMatch) -> float | None:
-        """Return the probability that the best candidate is right, corrected on labelled traffic if there was any."""
-        fitted = match.confidence
-        return self.correction(fitted) if self.correction and fitted is not None else fitted
+        """Return the probability that the best candidate is right, after any correction."""
+        if self.correction is None or match.confidence is None:
+            return match.confidence
+        return self.correction(match.confidence)
 
     def trusts_keywords(self, match: FuzzyMatch, keyword: KeywordScore) -> bool:
-        """Return whether the keyword layer may decide a request that the fuzzy layer could not."""
-        if keyword.scene is None:
+        """Return whether the keyword layer may decide a request that the fuzzy layer could not.
+
+        It states no confidence, so it may not where a route needs one.
+        """
+        if keyword.scene is None or self._least_for(keyword.scene):
             return False
         if self.keyword_score is not None:
             return keyword.score >= self.keyword_score
@@ -113,19 +170,35 @@ class Gate:
             return False
         return _layers_agree(match, keyword) and (match.confidence or 0.0) >= self.agreement * self.cutoff
 
-    def asks_llm(self, match: FuzzyMatch) -> bool:
-        """Return whether the LLM may be asked about an undecided request."""
-        if not match.candidates:
+    def asks_llm(self, match: FuzzyMatch, verdict: Verdict) -> bool:
+        """Return whether to ask the LLM: about an undecided request, and under a strict gate about a likely one too."""
+        if not match.candidates or self.llm_cutoff >= 1:
             return False
-        return self.llm is None or (self.llm.decides and (match.confidence or 0.0) >= self.llm.floor)
+        if verdict.scene is None:
+            return True
+        return bool(self.strict) and verdict.layer in ("fuzzy", "context") and not self.fusion.is_ignored
+
+    def weigh_llm(self, match: FuzzyMatch, choice: LlmChoice) -> LlmAnswer:
+        """Return the LLM's answer with the probability that it is right. A fixed gate has no probabilities."""
+        answer = LlmAnswer(choice.scene, choice.sure)
+        if self.status == "fixed":
+            return answer
+        return replace(answer, confidence=self.fusion.probability(match, answer))
 
     def judge_llm(self, match: FuzzyMatch, choice: LlmChoice) -> Verdict:
-        """Route to the LLM's choice if it made one, and otherwise fall back."""
-        if choice.scene:
-            return Verdict("llm", choice.scene)
-        if choice.tied:
+        """Route to the LLM's pick if it reaches the cut-off, and otherwise fall back with the reason."""
+        if choice.scene is None and choice.tied:
             return Verdict("fallback", reason="ambiguous", detail="the LLM found several candidates equally good")
-        return Verdict("fallback", reason="llm_none", detail="the LLM chose none of the candidates")
+        if choice.scene is None:
+            return Verdict("fallback", reason="llm_none", detail="the LLM chose none of the candidates")
+        confidence = self.weigh_llm(match, choice).confidence
+        least = self._least_for(choice.scene)
+        if confidence is None and not least:
+            return Verdict("llm", choice.scene)
+        if confidence is not None and confidence >= max(self.llm_cutoff, least) and not self.fusion.is_ignored:
+            return Verdict("llm", choice.scene, confidence)
+        detail = HELD_BACK if self._holds_back(match) else f"the LLM chose {choice.scene}, which is not likely enough"
+        return Verdict("fallback", reason=_reason_for_doubt(match), detail=detail)
 
     def judge_llm_failure(self, match: FuzzyMatch, keyword: KeywordScore, failure: LlmFailure) -> Verdict:
         """Fall back with the cause. Under a fixed gate, route by keywords if they name the best candidate.
@@ -142,23 +215,61 @@ class Gate:
         """Return the gate as it applies with this LLM. A certificate holds with the LLM that it measured, or none."""
         if llm_fingerprint is None:
             return self
-        if self.llm and self.llm.fingerprint == llm_fingerprint:
-            return replace(self, fallback_rate=self.llm.fallback_rate)
-        if self.llm is None and self.status != "certified":
+        if self.fusion.fingerprint == llm_fingerprint:
+            return replace(self, fallback_rate=self.fusion.fallback_rate)
+        if self.fusion.fingerprint is None and self.status != "certified":
             return self
         warning = f"the calibration did not measure this LLM and prompt, so the gate is only estimated. {RENEW}"
-        return replace(self, status="estimated", llm=None, warning=warning)
+        return replace(self, status="estimated", fusion=shipped_fusion(), warning=warning)
 
-    def _why_unsure(self, match: FuzzyMatch) -> Reason | None:
-        """Return why the fuzzy layer may not decide, or None if it may."""
-        if not match.candidates:
-            return "low_confidence"
-        if self.status != "fixed":
-            return None if (match.confidence or 0.0) >= self.cutoff else _reason_for_doubt(match)
+    def without_llm(self) -> "Gate":
+        """Return the gate that asks no LLM."""
+        return replace(self, fusion=replace(self.fusion, cutoff=1.0))
+
+    def made_strict(self, cause: StrictCause) -> "Gate":
+        """Return the gate for traffic that it was not estimated on. A fixed gate stays as its owner set it."""
+        if self.strict or self.status == "fixed":
+            return self
+        return replace(
+            self,
+            status="estimated",
+            strict=cause,
+            cutoff=max(self.cutoff, 1 - _STRICT_RISK * self.max_error),
+            usual_cutoff=self.cutoff,
+            correction=shipped_weights().unlike_traffic,
+            keyword_score=None,
+            agreement=None,
+            fallback_rate=None,
+        )
+
+    def made_usual(self) -> "Gate":
+        """Return a strict gate with its usual cut-off, for labelled traffic to set anew."""
+        return replace(self, strict=None, cutoff=self.usual_cutoff or self.cutoff, usual_cutoff=None, correction=None)
+
+    def _judge_ranking(self, layer: str, match: FuzzyMatch, cutoff: float, confidence: float) -> Verdict:
+        scene = match.candidates[0].scene
+        if (match.confidence or 0.0) >= cutoff and confidence >= self._least_for(scene):
+            return Verdict(layer, scene, confidence)
+        detail = HELD_BACK if self._holds_back(match) else None
+        return Verdict("fallback", reason=_reason_for_doubt(match), detail=detail)
+
+    def _judge_similarity(self, match: FuzzyMatch) -> Verdict:
+        scene = match.candidates[0].scene
         best, runner_up, *_ = [*(candidate.confidence for candidate in match.candidates), 0.0]
-        if best < self.cutoff:
-            return "low_confidence"
-        return "ambiguous" if best - runner_up < self.margin else None
+        if best < max(self.cutoff, self._least_for(scene)):
+            return Verdict("fallback", reason="low_confidence")
+        if best - runner_up < self.margin:
+            return Verdict("fallback", reason="ambiguous")
+        return Verdict("fuzzy", scene)
+
+    def _least_for(self, scene: str) -> float:
+        """Return the confidence that a route to this scene needs, whichever layer finds it."""
+        return max(self.least_confidence, self.least_by_scene.get(scene, 0.0))
+
+    def _holds_back(self, match: FuzzyMatch) -> bool:
+        """Return whether the gate is tightened, and would otherwise have let the fuzzy layer decide."""
+        is_tightened = bool(self.strict or self.least_confidence)
+        return is_tightened and (match.confidence or 0.0) >= (self.usual_cutoff or self.cutoff)
 
 
 def _reason_for_doubt(match: FuzzyMatch) -> Reason:

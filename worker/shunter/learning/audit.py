@@ -46,7 +46,8 @@ class Audit:
         live = self._registry.current()
         done = ["labelled"] if skipped_too else ["labelled", "skipped"]
         for bundle in sorted(self.sample.bundles(), key=lambda bundle: bundle != live):
-            if scenes is not None and not self._scenes_of(bundle).issubset(scenes):
+            catalog = self._catalog_of(bundle)
+            if scenes is not None and catalog and not set(catalog.by_name).issubset(scenes):
                 continue
             units = {record.unit for record in self._labels.records(bundle) if record.state in done}
             for decision in self.sample.read(bundle):
@@ -65,7 +66,9 @@ class Audit:
         for record in records:
             by_bundle[record.bundle].append(record)
         for bundle, own in by_bundle.items():
-            self._labels.save(bundle, own, summarise)
+            catalog = self._catalog_of(bundle)
+            budgets = catalog.scene_budgets if catalog else {}
+            self._labels.save(bundle, [_with_scene_budgets(record, budgets) for record in own], summarise)
 
     def send(self, store: LabelStore) -> None:
         """Save the page's answers that have not reached Redis yet."""
@@ -85,11 +88,15 @@ class Audit:
         units = {AuditRecord.of(decision).unit for decision in self.sample.read(bundle or live)}
         return audit_report(records, bundle or live, sampled=len(units))
 
-    def _scenes_of(self, bundle: str) -> set[str]:
-        """Return the names of a bundle's scenes, or none if Redis no longer keeps the bundle."""
+    def _catalog_of(self, bundle: str) -> Catalog | None:
+        """Return a bundle's catalogue, or None if Redis no longer keeps the bundle."""
         if bundle not in (self._registry.current(), *self._registry.earlier()):
-            return set()
-        return set(self._registry.catalog(bundle).by_name)
+            return None
+        return self._registry.catalog(bundle)
+
+
+def _with_scene_budgets(record: AuditRecord, budgets: dict[str, float]) -> AuditRecord:
+    return replace(record, scene_budgets={scene: budgets[scene] for scene in record.scenes if scene in budgets})
 
 
 def answered(record: AuditRecord, label: Iterable[str] | None) -> AuditRecord:

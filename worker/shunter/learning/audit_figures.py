@@ -6,11 +6,13 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from itertools import groupby
 
-from shunter.evaluation.bounds import CUTOFFS
-from shunter.evaluation.confidence_sequence import RARE, UNIFORM, anytime_interval
+import numpy as np
+
 from shunter.evaluation.summary import budget, percent
+from shunter.learning.confidence_sequence import RARE, UNIFORM, anytime_interval
 from shunter.text import counted
-from shunter.transport.audit_labels import AuditRecord, AuditStatus, BundleAudit, Proportion, Tightening
+from shunter.training.cutoff import Routes, ScoredRows, choose_cutoff
+from shunter.transport.audit_labels import AuditRecord, AuditStatus, BundleAudit, Proportion, SceneAudit
 
 # Label counts at which the advice looks for a verdict. Past the last, labelling is not the way to get one.
 _LABEL_STEPS = (25, 50, 100, 150, 200, 300, 400, 500, 750, 1000, 1500, 2000)
@@ -61,6 +63,7 @@ def summarise(records: Sequence[AuditRecord]) -> BundleAudit:
     counting, max_error = _independent(records), records[0].max_error
     figures = _figures("", counting)
     status = _status(figures.error, max_error) if figures.labelled else "unmeasured"
+    budgets = {scene: own for record in counting for scene, own in record.scene_budgets.items()}
     return BundleAudit(
         bundle=records[0].bundle,
         status=status,
@@ -69,7 +72,8 @@ def summarise(records: Sequence[AuditRecord]) -> BundleAudit:
         skipped=len(counting) - figures.labelled,
         error=figures.error,
         coverage=figures.coverage,
-        tightening=_tightening(counting, max_error) if status == "over_budget" else None,
+        least_confidence=_least_confidence(counting, max_error) if status == "over_budget" else 0.0,
+        scene_budgets={scene: _scene_audit(counting, scene, own) for scene, own in sorted(budgets.items())},
     )
 
 
@@ -87,10 +91,11 @@ def audit_report(records: Sequence[AuditRecord], bundle: str | None, sampled: in
             by_scene[scene].append(record)
     scenes = [_figures(scene, own, scene) for scene, own in by_scene.items()]
     confusions = Counter((r.label, r.scenes) for r in counting if r.state == "labelled" and r.wrong)
+    verdict = _verdict(live, sampled) if bundle else "Not measured: no bundle is published."
     return AuditReport(
         bundle=bundle,
         status=live.status if live else "unmeasured",
-        verdict=_verdict(live, sampled) if bundle else "Not measured: no bundle is published.",
+        verdict=" ".join([verdict, *_scene_verdicts(live)]),
         sampled=sampled,
         live=live,
         overall=_figures("overall", counting),
@@ -135,24 +140,40 @@ def _status(error: Proportion, max_error: float) -> AuditStatus:
     return "over_budget" if error.low > max_error else "certified" if error.high <= max_error else "undecided"
 
 
-def _tightening(records: Sequence[AuditRecord], max_error: float) -> Tightening:
-    """Return the lowest score from which the routed records fit the budget with one more error to spare.
+def _scene_audit(records: Sequence[AuditRecord], scene: str, max_error: float) -> SceneAudit:
+    received = [record for record in records if scene in record.scenes]
+    error = _figures(scene, received, scene).error
+    status = _status(error, max_error) if error.total else "unmeasured"
+    least = _least_confidence(received, max_error) if status == "over_budget" else 0.0
+    return SceneAudit(status, max_error, error, least)
 
-    If no score does, return one just above every wrong record's.
+
+def _least_confidence(records: Sequence[AuditRecord], max_error: float) -> float:
+    """Return the confidence from which the routed records keep the budget.
+
+    The stated confidences have proved too high, so only the errors seen count.
     """
     routed = [record for record in records if record.state == "labelled" and record.scenes]
-    by_llm = [record.wrong for record in routed if record.layer == "llm"]
-    keep_llm = sum(by_llm) <= max_error * len(by_llm)
-    ungated = [record.wrong for record in routed if record.layer == "exact"] + by_llm * keep_llm
-    scored = sorted(((record.score, record.wrong) for record in routed if record.score is not None), reverse=True)
-    min_score = min(max((score for score, wrong in scored if wrong), default=0) + 1e-4, float(CUTOFFS[0]))
-    count, errors = len(ungated) + 1, sum(ungated) + 1
-    for score, tied in groupby(scored, lambda pair: pair[0]):
-        outcomes = [wrong for _, wrong in tied]
-        count, errors = count + len(outcomes), errors + sum(outcomes)
-        if errors <= max_error * count:
-            min_score = score
-    return Tightening(min_score, keep_llm)
+    scored = [record for record in routed if record.score is not None]
+    by_rule = [record.wrong for record in routed if record.layer == "exact"]
+    rows = ScoredRows(
+        np.array([record.score for record in scored], float),
+        np.array([not record.wrong for record in scored], bool),
+        prediction_rows=0,
+        routed_anyway=Routes(len(by_rule), sum(by_rule)),
+    )
+    return choose_cutoff(rows, max_error)
+
+
+def _scene_verdicts(live: BundleAudit | None) -> list[str]:
+    """Return a sentence for each scene that has a budget of its own and labelled routes."""
+    words = {"certified": "is within", "over_budget": "is over", "undecided": "may or may not be within"}
+    return [
+        f"The scene {name} {words[scene.status]} its own budget of {budget(scene.max_error)}: its error is between "
+        f"{percent(scene.error.low)} and {percent(scene.error.high)}."
+        for name, scene in (live.scene_budgets if live else {}).items()
+        if scene.status in words
+    ]
 
 
 def _verdict(live: BundleAudit | None, sampled: int) -> str:

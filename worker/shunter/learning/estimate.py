@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from shunter.evaluation.bounds import interval
 from shunter.evaluation.figures import Figures
-from shunter.evaluation.forecast import Forecast
+from shunter.learning.forecast import Forecast
 from shunter.training.catalog_rows import FEWEST_TRAFFIC_ROWS
 
 # Doubling the labels routed about this share of the in-scope requests that were still missed, from 30 to 200 labels on

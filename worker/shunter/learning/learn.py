@@ -8,25 +8,25 @@ from pathlib import Path
 from redis import Redis
 
 from shunter.catalog.model import Catalog, Row
-from shunter.compile.build import compile_catalog
-from shunter.compile.saved_calibration import calibration_json, saved_traffic_confidences
+from shunter.compile.saved_calibration import calibration_json, saved_fusion, saved_traffic_confidences
 from shunter.encoders.prepare import prepare_encoder
-from shunter.evaluation.calibration import calibrate
 from shunter.evaluation.evaluation_set import EvaluationSet
 from shunter.evaluation.figures import Figures, summarise
-from shunter.evaluation.learned_gate import LearnedGate, fit_learned_gate
-from shunter.evaluation.summary import error_sources
+from shunter.evaluation.remembering_chat import RememberingChat, open_remembering_chat
+from shunter.evaluation.summary import error_sources, percent
 from shunter.evaluation.traffic import labelled_traffic, load_traffic, wording
+from shunter.evaluation.traffic_shift import summarise_as_served
 from shunter.labels.label import Label
 from shunter.labels.provenance import PICKED, UNPICKED
 from shunter.labels.store import open_store
-from shunter.layers.gate import Gate
 from shunter.learning.audit import Audit
+from shunter.learning.calibrate import calibrate
 from shunter.learning.estimate import Estimate, on_all_traffic, on_labelled_rows
 from shunter.learning.picking import POOL_ROWS
 from shunter.learning.revision import ChangedMeanwhile, Revision, revise
+from shunter.learning.set_gate import LearnedGate, set_gate
 from shunter.learning.trial import Trial, try_labels
-from shunter.router.cascade import load_gate
+from shunter.llm.chat import Chat
 from shunter.settings import Settings
 from shunter.text import counted
 from shunter.training.catalog_rows import traffic_rows
@@ -75,15 +75,17 @@ def learn(
     settings: Settings,
     unlabelled: Sequence[Row] = (),
     max_error: float | None = None,
+    chat: RememberingChat | None = None,
 ) -> Lesson:
     """Learn labels on top of those that the catalogue has, and return the result without saving it.
 
     Args:
         folder: The catalogue's folder.
         labels: Labels of any provenance. With none, the gate is set again.
-        settings: The settings.
+        settings: The settings. If they name an LLM, it is asked about the labelled traffic to fit its weights.
         unlabelled: A uniform sample of the traffic that rows were picked from. By default, the last `review --pick`'s.
         max_error: A new budget for the catalogue.
+        chat: That LLM, with what it answered when the caller last learned.
     """
     unlabelled = unlabelled or open_store(folder, settings).with_source(UNPICKED)
     revision, trial = try_labels(
@@ -96,9 +98,15 @@ def learn(
     rows = labelled_traffic(catalog)
     if not rows or (trial and revision.changes_nothing):
         return Lesson(revision, trial, revision.notes)
-    before = summarise(EvaluationSet(revision.original, rows, settings))
-    evaluation, fitted = _set_gate(revision, rows, unlabelled, settings)
-    after = summarise(evaluation, fitted.gate if fitted else None)
+    chat = chat or open_remembering_chat(settings)
+    if chat:
+        chat.forget_failures()
+    before = summarise_as_served(EvaluationSet(revision.original, rows, settings, chat), settings)
+    evaluation, fitted = _gate_for(revision, rows, unlabelled, settings, chat)
+    if fitted:
+        after = summarise(evaluation, fitted.gate.with_llm(evaluation.llm_fingerprint))
+    else:
+        after = summarise_as_served(evaluation, settings)
     lesson = Lesson(revision, trial, revision.notes, before=on_labelled_rows(before), after=on_labelled_rows(after))
     expected = on_all_traffic(after, fitted.forecast) if fitted and fitted.forecast else lesson.after
     calibration = None
@@ -156,40 +164,33 @@ def _learn_waiting(folder: Path, settings: Settings, redis: Redis) -> Lesson | N
     return lesson
 
 
-def _set_gate(
-    revision: Revision, rows: Sequence[Row], unlabelled: Sequence[Row], settings: Settings
+def _gate_for(
+    revision: Revision, rows: Sequence[Row], unlabelled: Sequence[Row], settings: Settings, chat: Chat | None
 ) -> tuple[EvaluationSet, LearnedGate | None]:
     """Return the revised catalogue's evaluation on the labelled rows, and its gate unless those set none."""
     catalog = revision.catalog
     is_fitted = catalog.config.gate == "calibrated"
     if is_fitted and traffic_rows(catalog):
-        evaluation = EvaluationSet(catalog, rows, settings, saved=False)
-        fitted = _fit_gate(evaluation, unlabelled, settings)
-        return evaluation, replace(fitted, gate=_with_saved_llm_policy(fitted.gate, revision.original, settings))
+        evaluation = EvaluationSet(catalog, rows, settings, chat, saved=False)
+        return evaluation, _fit_gate(evaluation, unlabelled, settings)
     if is_fitted and load_traffic(catalog.folder) and not revision.changes_nothing:
         calibration = calibrate(catalog, rows, settings)
-        gate = _with_saved_llm_policy(calibration.gate, revision.original, settings)
+        gate = replace(calibration.gate, fusion=saved_fusion(catalog) or calibration.gate.fusion)
         return calibration.evaluation, LearnedGate(replace(gate, status="estimated", warning=_UNCERTIFIED), None, ())
-    return EvaluationSet(catalog, rows, settings), None
+    return EvaluationSet(catalog, rows, settings, chat), None
 
 
 def _fit_gate(evaluation: EvaluationSet, unlabelled: Sequence[Row], settings: Settings) -> LearnedGate:
     """Return the gate that learned traffic sets. If rows were picked, it is for the traffic that they came from."""
     catalog = evaluation.catalog
     if not _has_picked_rows(catalog):
-        return fit_learned_gate(evaluation, (), ())
+        return set_gate(evaluation, (), ())
     labelled = set(evaluation.wordings)
     others = [row for row in unlabelled if wording(row.full_text) not in labelled]
     if len(others) >= _FEWEST_UNLABELLED:
-        return fit_learned_gate(evaluation, others, ())
+        return set_gate(evaluation, others, ())
     earlier = () if unlabelled else saved_traffic_confidences(catalog, prepare_encoder(catalog, settings).id)
-    return fit_learned_gate(evaluation, (), earlier)
-
-
-def _with_saved_llm_policy(gate: Gate, original: Catalog, settings: Settings) -> Gate:
-    """Return the gate with the original's policy on whether and when to ask the LLM. Measuring it again costs calls."""
-    llm = load_gate(compile_catalog(original, settings), None).llm
-    return replace(gate, llm=llm if not llm or llm.decides else replace(llm, fallback_rate=gate.fallback_rate))
+    return set_gate(evaluation, (), earlier)
 
 
 def _has_picked_rows(catalog: Catalog) -> bool:
@@ -202,6 +203,8 @@ def _on_figures(before: Figures, after: Figures, fitted: LearnedGate | None) -> 
     yield from error_sources(after)
     if fitted and fitted.gate.context_weights and after.conversations:
         yield f"The context layer was fitted to {counted(after.conversations, 'conversation')}."
+    if fitted and fitted.gate.fusion.fingerprint and after.llm:
+        yield f"The LLM's weights were fitted. Without it, coverage would be {percent(after.llm.coverage_without)}."
     if after.in_scope == after.rows:
         yield 'No row is labelled "none", so the gate assumes that every request belongs to a scene.'
     elif fitted and not after.in_scope:

@@ -16,6 +16,7 @@ from shunter.catalog.model import Row
 from shunter.compile.build import compile_catalog
 from shunter.compile.publishing import Published, publish_catalog
 from shunter.errors import InvalidMessage, ShunterError
+from shunter.evaluation.remembering_chat import open_remembering_chat
 from shunter.evaluation.traffic import labelled_traffic
 from shunter.labels.label import Label
 from shunter.labels.store import ProgressPoint, open_store
@@ -85,6 +86,7 @@ class Workspace:
         self.folder = folder
         self.audit = Audit(redis, settings)
         self._settings = settings
+        self._chat = open_remembering_chat(settings)
         self._redis = redis
         self._store = open_store(folder, settings)
         self._pool = RequestPool(rows, self._store, redis, settings)
@@ -221,7 +223,7 @@ class Workspace:
             answered, lesson = self._last_lesson
             if answered == answers and lesson.revision.original == self._queue.catalog():
                 return lesson
-        lesson = learn(self.folder, answers, self._settings, self.run(self._pool.typical))
+        lesson = learn(self.folder, answers, self._settings, self.run(self._pool.typical), chat=self._chat)
         self._last_lesson = answers, lesson
         expected = lesson.expected
         self._estimate = expected if expected and expected.rows >= FEWEST_TRAFFIC_ROWS else None

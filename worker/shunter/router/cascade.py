@@ -83,6 +83,8 @@ class Router:
         version: The bundle's version, which decisions give as `catalog`.
         catalog: The catalogue that the bundle was compiled from.
         gate: The gate in force, with its `status`, `max_error` and any `warning`.
+        published_gate: The bundle's own gate. Workers may put a tighter one in force.
+        llm_fingerprint: A hash of the LLM's model and prompt, or None without an LLM.
         layers: The layers in the order in which they run.
         turns: Decides turns for a worker, which keeps conversations in Redis.
     """
@@ -98,11 +100,12 @@ class Router:
         bundle = Bundle(bundle.digests, upgrade_bundle(bundle.parts))
         self.version = bundle.version
         self.catalog = from_json(Catalog, bundle.parts[CATALOG], "catalogue")
-        self.gate = load_gate(bundle, chat)
+        self.published_gate = load_gate(bundle, chat)
+        self.llm_fingerprint = llm_fingerprint(chat)
         self.layers = build_layers(bundle, self.catalog, chat)
-        self.turns = TurnRouter(self.layers, self.gate, self.catalog, self.version, stopwatch)
         self._stopwatch = stopwatch
         self._conversations = LocalConversations(conversation_ttl)
+        self.use_gate(self.published_gate)
 
     def route(
         self,
@@ -245,6 +248,15 @@ class Router:
         options = RunOptions(self.gate, defer_slow_layers=True, stopwatch=self._stopwatch)
         states = run_layers(self.layers, requests, options)
         return [state.deferred_to or build_decision(state, self.catalog, self.version, started) for state in states]
+
+    def use_gate(self, gate: Gate) -> None:
+        """Put a gate in force for the requests that are decided from now on.
+
+        Args:
+            gate: The gate, such as `published_gate.made_strict("unlike_traffic")`.
+        """
+        self.gate = gate
+        self.turns = TurnRouter(self.layers, gate, self.catalog, self.version, self._stopwatch)
 
     def warm_up(self) -> None:
         """Run every layer but the LLM once, so that a broken bundle raises here and not on a user's request."""

@@ -51,6 +51,7 @@ def build_decision(state: RequestState, catalog: Catalog, version: str, started:
         detail=verdict.detail,
         candidates=state.fuzzy.candidates[:CANDIDATES_SHOWN],
         analysis=state.analysis,
+        llm=state.llm,
         repo=state.repo,
         topology=topology,
         plan=plan,

@@ -11,14 +11,13 @@ from shunter.bundle.parts import Bundle
 from shunter.catalog.model import CODE_SCENE
 from shunter.deliveries.protocol import RedisQueue
 from shunter.errors import BundleError
-from shunter.layers.llm.scene_choice import llm_fingerprint
+from shunter.layers.fuzzy.shift import FOREIGN_WARNING
 from shunter.router import Router
 from shunter.serving import metrics
+from shunter.serving.gate_watcher import GateWatcher
 from shunter.serving.index_watcher import IndexWatcher
-from shunter.serving.live_audit import LiveAudit
 from shunter.serving.logs import log
 from shunter.serving.shared_llm import open_shared_chat
-from shunter.serving.shift_watcher import ShiftWatcher
 from shunter.settings import Settings
 from shunter.transport.agent_queues import ANNOUNCED_SECONDS, announce_queues, redis_queues, shared_queue_warnings
 from shunter.transport.bundle_registry import BundleRegistry
@@ -40,8 +39,7 @@ class BundleWatcher:
         router: The router in service, or None until a bundle has loaded.
         queues: The queues in Redis that its catalogue delivers to.
         refused: The version of the published bundle, if it failed to load.
-        audit: What the audit says about the bundle in service.
-        shift: Compares the catalogue's recent requests with its examples.
+        gate: Checks the gate in service against the traffic and the audit, and tightens it.
     """
 
     def __init__(self, redis: Redis, settings: Settings) -> None:
@@ -52,26 +50,26 @@ class BundleWatcher:
         self._cache = BundleCache(settings.home / "bundles", settings.cache_mb)
         self._bundle: Bundle | None = None
         self._indexes: IndexWatcher | None = None
-        self._llm_fingerprint: str | None = None
         self._retry_at = self._touch_at = self._announce_at = 0.0
         self.router: Router | None = None
         self.queues: dict[str, RedisQueue] = {}
         self.refused: str | None = None
-        self.audit = LiveAudit(redis, settings)
-        self.shift = ShiftWatcher(redis, settings)
+        self.gate = GateWatcher(redis, settings)
 
     def state(self) -> CatalogState:
         """Return what the worker's heartbeat says of this catalogue."""
         router, recent = self.router, metrics.recent_fallbacks[self.name].copy()
-        shift = self.shift.shift(router)
+        shift = self.gate.shift.shift(router)
         return CatalogState(
             bundle=router.version if router else None,
-            gate=self.audit.gate_status(router.version, router.gate) if router else None,
+            gate=self.gate.gate_status(router) if router else None,
             recent=len(recent),
             fallbacks=sum(recent),
             refused=self.refused,
             shift=shift.auc if shift else None,
             shift_warning=shift.warning if shift and shift.unlike else None,
+            tightened=self.gate.description(router) if router else None,
+            language_warning=FOREIGN_WARNING if self.gate.shift.is_foreign(router) else None,
         )
 
     def poll(self) -> None:
@@ -87,8 +85,8 @@ class BundleWatcher:
             self._switch_to(version)
         if self._indexes:
             self._indexes.poll()
-        if self._bundle:
-            self.audit.poll(self._bundle, self._llm_fingerprint)
+        if self.router:
+            self.gate.poll(self.router)
         if self._bundle and time.monotonic() >= self._touch_at:
             self._touch_at = time.monotonic() + _TOUCH_SECONDS
             if self._cache.get(self._bundle.version) is None:
@@ -119,6 +117,7 @@ class BundleWatcher:
             chat = open_shared_chat(self._redis, self._settings, version)
             router = Router(bundle, chat, stopwatch=metrics.time_layer)
             router.warm_up()
+            self.gate.poll(router)
             indexes = IndexWatcher(self._redis, self._keys, bundle, router)
             indexes.poll()
             queues = redis_queues(router.catalog)
@@ -137,7 +136,7 @@ class BundleWatcher:
         outgoing = self.router.catalog.by_name if self.router else {}
         metrics.keep_scenes(self.name, {*outgoing, *router.catalog.by_name, CODE_SCENE})
         self._bundle, self._indexes, self.router, self.queues = bundle, indexes, router, queues
-        self._llm_fingerprint, self._announce_at = llm_fingerprint(chat), 0.0
+        self._announce_at = 0.0
         metrics.BUNDLE_LOADS.of(self.name, "loaded").inc()
         log(
             logging.INFO,

@@ -11,6 +11,7 @@ from shunter.router import Router
 from shunter.serving import metrics
 from shunter.serving.bundle_watcher import BundleWatcher
 from shunter.serving.logs import log
+from shunter.serving.recent_traffic import recent_traffic
 from shunter.settings import Settings
 from shunter.transport.bundle_registry import catalog_names
 from shunter.transport.keys import Keys
@@ -56,14 +57,14 @@ class CatalogWatcher:
         for name in dict.fromkeys([*self.watchers, *catalog_names(self._redis, Keys(self._settings.prefix))]):
             watcher = self._poll(name)
             if watcher.router:
-                watcher.shift.poll(watcher.router)
+                watcher.gate.shift.poll(watcher.router)
 
     def join(self) -> None:
         """Wait for the measurements that run in the background. They take turns, so all are hurried first."""
         for watcher in self.watchers.values():
-            watcher.shift.hurry()
+            watcher.gate.shift.hurry()
         for watcher in self.watchers.values():
-            watcher.shift.join()
+            watcher.gate.shift.join()
 
     def _poll(self, name: str | None) -> BundleWatcher:
         with self._loading:
@@ -71,6 +72,7 @@ class CatalogWatcher:
             if name and watcher.registry.was_removed():
                 self.watchers = {other: each for other, each in self.watchers.items() if other != name}
                 metrics.forget_catalog(name)
+                recent_traffic.pop(name, None)
                 log(logging.INFO, "catalog_removed", catalog=name)
             else:
                 self.watchers = {**self.watchers, name: watcher}

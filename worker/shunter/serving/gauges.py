@@ -72,10 +72,12 @@ def _by_catalog(watchers: Iterable[BundleWatcher]) -> Iterable[Gauge]:
 
 def _catalog_gauges(watcher: BundleWatcher) -> Iterator[Gauge]:
     if router := watcher.router:
-        status = watcher.audit.gate_status(router.version, router.gate)
+        status = watcher.gate.gate_status(router)
         yield from _router_gauges(router, status, metrics.recent_fallbacks[watcher.name].copy())
-        yield from _audit_gauges(watcher.audit.summary(router.version))
-        yield from _shift_gauges(watcher.shift.shift(router))
+        yield from _audit_gauges(watcher.gate.audit(router))
+        yield from _shift_gauges(watcher.gate.shift.shift(router))
+        is_foreign = watcher.gate.shift.is_foreign(router)
+        yield Gauge("shunter_traffic_unreadable", "1 if the encoder cannot read many requests' language", is_foreign)
 
 
 def _history_gauges(history: History) -> Iterator[Gauge]:
@@ -105,6 +107,13 @@ def _router_gauges(router: Router, gate_status: str, recent: Sequence[bool]) -> 
     statuses = {status: int(status == gate_status) for status in ("fixed", "estimated", "certified")}
     yield _labelled("shunter_gate_status", "1 for how the gate in service was set", "status", statuses)
     yield Gauge("shunter_gate_max_error", "The error budget", gate.max_error)
+    causes = {
+        "few_examples": gate.strict == "few_examples",
+        "unlike_traffic": gate.strict == "unlike_traffic",
+        "over_budget": gate.least_confidence > 0 or gate.least_by_scene != router.published_gate.least_by_scene,
+        "llm_guesses": gate.fusion.is_ignored,
+    }
+    yield _labelled("shunter_gate_tightened", "1 for each cause that has tightened the gate", "cause", causes)
     if gate.fallback_rate is not None:
         yield Gauge("shunter_expected_fallback_rate", "The fallback rate when the gate was set", gate.fallback_rate)
         if len(recent) >= _DRIFT_SAMPLE:

@@ -15,6 +15,7 @@ from shunter.messages import Decision, Request
 from shunter.plans.run import Transition, begin
 from shunter.serving import metrics
 from shunter.serving.logs import log
+from shunter.serving.recent_traffic import recent_traffic
 from shunter.settings import Settings
 from shunter.transport.audit_sample import AuditSample
 from shunter.transport.conversation_store import TurnUpdate
@@ -98,6 +99,7 @@ class Publisher:
         # Without its conversation, a follow-up would teach the wrong thing.
         sample.record([item.decision for item in published if not item.history], catalog)
         decisions, histories = [item.decision for item in published], [item.history for item in published]
+        recent_traffic[name].record(decisions, histories)
         audit_sample.record(decisions, catalog.config.max_error, histories, catalog.redactor)
 
     def dead_letter(self, message: Entry | Request, cause: str, error: str) -> None:

@@ -1,49 +1,87 @@
-"""Compares the workers' sample of recent requests with the bundle in service, in the background."""
+"""Compares recent requests with the bundle in service, in the background."""
 
 import logging
 import threading
 import time
 from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
 
 from redis import Redis, RedisError
 
 from shunter.errors import ShunterError
-from shunter.layers.fuzzy.shift import MOST_REQUESTS, ShiftDetector, TrafficShift
+from shunter.layers.fuzzy.shift import FEWEST_REQUESTS, MOST_REQUESTS, ShiftDetector, TrafficShift
 from shunter.router import Router
 from shunter.serving.logs import log
+from shunter.serving.recent_traffic import recent_traffic
 from shunter.settings import Settings
 from shunter.transport.audit_sample import AuditSample
 
-# Seconds between two measurements: while the sample is still small, and once it is large enough.
-_FILLING_SECONDS, _FULL_SECONDS = 5, 60
+# Seconds between two measurements: until there are enough requests for one, and from then on.
+_FILLING_SECONDS, _FULL_SECONDS = 2, 20
 # One thread measures all catalogues in turn. With a thread for each, the allocator would keep each one's peak memory.
 _measurements = ThreadPoolExecutor(1, thread_name_prefix="shift")
 # After each step, a measurement rests for this many times the processor time that it used, up to this many seconds.
 # At full speed it would take half of a busy worker's core for over a second.
 _REST, _LONGEST_REST_SECONDS = 15, 0.5
+# The first measurement of a bundle rests less, since the gate may be far too loose until it is done.
+_FIRST_REST = 2
+
+
+@dataclass(frozen=True, slots=True)
+class _Measurement:
+    """What was found under a bundle. `is_recent` if this worker's own latest requests were enough to find it."""
+
+    bundle: str = ""
+    shift: TrafficShift | None = None
+    is_recent: bool = False
+    is_foreign: bool = False
 
 
 class ShiftWatcher:
     """Measures the traffic shift on a background thread, since encoding the sample must not delay a heartbeat."""
 
     def __init__(self, redis: Redis, settings: Settings) -> None:
+        self._name = settings.catalog_name
         self._sample = AuditSample(redis, settings)
         self._measuring: Future[None] | None = None
         self._due = 0.0
+        self._decided = 0
         self._hurry = threading.Event()
+        self._rest_factor = _FIRST_REST
         self._rested = 0.0
         self._detector: tuple[str, ShiftDetector] | None = None
-        self._measured: tuple[str, TrafficShift | None] = ("", None)
+        self._measured = _Measurement()
 
     def shift(self, router: Router | None) -> TrafficShift | None:
         """Return the last measurement for this router's bundle, if there were enough requests for one."""
-        version, shift = self._measured
-        return shift if router and router.version == version else None
+        measured = self._measured
+        return measured.shift if router and router.version == measured.bundle else None
+
+    def is_unlike(self, router: Router) -> bool | None:
+        """Return whether the traffic is unlike the bundle's rows, or None if the last measurement does not tell."""
+        shift = self.shift(router)
+        if shift and shift.unlike:
+            return True
+        # The shared sample may be mostly older than the traffic that tightened the gate.
+        if shift and shift.alike and self._measured.is_recent:
+            return False
+        return None
+
+    def is_foreign(self, router: Router | None) -> bool:
+        """Return whether many of the requests are in a language that the router's encoder cannot read."""
+        measured = self._measured
+        return measured.is_foreign and router is not None and router.version == measured.bundle
+
+    def forget(self) -> None:
+        """Drop the last measurement."""
+        self._measured = _Measurement()
+        self._due = 0.0
 
     def poll(self, router: Router) -> None:
-        """Start a measurement if one is due, or if the bundle has changed."""
+        """Start a measurement if the bundle has changed, or if one is due and there are new requests."""
         changed = self._detector is None or self._detector[0] != router.version
-        if (changed or time.monotonic() >= self._due) and (self._measuring is None or self._measuring.done()):
+        due = time.monotonic() >= self._due and recent_traffic[self._name].decided != self._decided
+        if (changed or due) and (self._measuring is None or self._measuring.done()):
             self._measuring = _measurements.submit(self._measure_or_log, router)
 
     def hurry(self) -> None:
@@ -63,23 +101,34 @@ class ShiftWatcher:
             log(logging.ERROR, "shift_failed", exc_info=True)
 
     def measure(self, router: Router) -> None:
-        """Measure now, on the newest sampled requests that stand alone or open a conversation."""
+        """Measure now, on this worker's latest requests. If they are few, the workers' shared sample adds to them."""
         if self._detector is None or self._detector[0] != router.version:
-            self._detector = router.version, ShiftDetector.of(router.layers, router.gate)
-        self._due, self._rested = time.monotonic() + _FULL_SECONDS, time.thread_time()
+            self._detector = router.version, ShiftDetector.of(router.layers, router.published_gate)
+        detector = self._detector[1]
+        before = self.shift(router)
+        recent = recent_traffic[self._name]
+        self._decided = recent.decided
+        self._due = time.monotonic() + _FULL_SECONDS
+        self._rest_factor = _REST if before else _FIRST_REST
+        self._rested = time.thread_time()
+        own = list(reversed(recent.texts.copy()))
         try:
-            sampled = sorted(self._sample.read(), key=lambda one: -one.time)
-            texts = (one.row().full_text for one in sampled if not one.follows_up)
-            shift = self._detector[1].measure(texts, self._rest)
+            texts = own if len(set(own)) == MOST_REQUESTS else [*own, *self._sampled_texts()]
+            shift = detector.measure(texts, self._rest)
+            is_foreign = detector.is_foreign(texts)
         except (RedisError, ShunterError):
             return  # An outage of Redis or of a hosted encoder is reported where it holds up requests.
-        if len(sampled) < MOST_REQUESTS:
+        if shift is None:
             self._due = time.monotonic() + _FILLING_SECONDS
-        before = self.shift(router)
-        if shift and shift.unlike and not (before and before.unlike):
+        elif shift.unlike and not (before and before.unlike):
             log(logging.WARNING, "traffic_unlike_examples", bundle=router.version, auc=shift.auc)
-        self._measured = router.version, shift
+        self._measured = _Measurement(router.version, shift, len(own) >= FEWEST_REQUESTS, is_foreign)
+
+    def _sampled_texts(self) -> list[str]:
+        """Return the sampled requests that stand alone or open a conversation, newest first."""
+        sampled = sorted(self._sample.read(), key=lambda one: -one.time)
+        return [one.row().full_text for one in sampled if not one.follows_up]
 
     def _rest(self) -> None:
-        self._hurry.wait(min((time.thread_time() - self._rested) * _REST, _LONGEST_REST_SECONDS))
+        self._hurry.wait(min((time.thread_time() - self._rested) * self._rest_factor, _LONGEST_REST_SECONDS))
         self._rested = time.thread_time()

@@ -29,12 +29,14 @@ class CatalogStatus:
         workers: The number of workers that serve that bundle.
         fallback_rate: The share of each running worker's last thousand decisions that fell back.
         audit: What the audit says about the bundle, if any of its decisions were labelled.
+        tightened: How and why workers have tightened its gate, if they have.
     """
 
     bundle: str | None
     workers: int
     fallback_rate: float | None
     audit: BundleAudit | None
+    tightened: str | None
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,7 @@ class DeploymentStatus:
         levels: The numbers of waiting requests, dead letters and running plans.
         fallback_rate: The share of each running worker's last thousand decisions that fell back.
         audit: What the audit says about the published bundle, if any of its decisions were labelled.
+        tightened: How and why workers have tightened its gate, if they have.
         catalogs: The catalogues that have a name.
         workers: The running workers.
         queues: The number of messages on each agent's queue that has any, longest first.
@@ -60,6 +63,7 @@ class DeploymentStatus:
     levels: QueueStats
     fallback_rate: float | None
     audit: BundleAudit | None
+    tightened: str | None
     catalogs: dict[str, CatalogStatus]
     workers: list[Heartbeat]
     queues: dict[str, int]
@@ -110,6 +114,7 @@ def read_status(redis: Redis, keys: Keys) -> DeploymentStatus:
         levels=read_queue_stats(redis, keys),
         fallback_rate=catalogs[keys.catalog].fallback_rate,
         audit=catalogs[keys.catalog].audit,
+        tightened=catalogs[keys.catalog].tightened,
         catalogs={name: status for name, status in catalogs.items() if name and not keys.catalog},
         workers=workers,
         queues=dict(sorted(depths.items(), key=lambda pair: -pair[1])),
@@ -129,6 +134,7 @@ def _catalog_status(redis: Redis, keys: Keys, states: list[CatalogState]) -> Cat
         workers=sum(state.bundle == bundle for state in states),
         fallback_rate=sum(state.fallbacks for state in states) / recent if recent else None,
         audit=audit if audit and audit.labelled else None,
+        tightened=next((state.tightened for state in states if state.tightened), None),
     )
 
 
@@ -137,6 +143,9 @@ def _catalog_warnings(status: CatalogStatus, workers: dict[str, CatalogState]) -
     audit = status.audit
     if audit and audit.status == "over_budget":
         warnings.append(f"the live error is over the budget of {audit.max_error * 100:g}%; see `shunter audit`")
+    for name, scene in audit.scenes_over_budget.items() if audit else ():
+        warnings.append(f"the scene {name} is over its budget of {scene.max_error * 100:g}%; see `shunter audit`")
+    warnings += [worker.language_warning for worker in workers.values() if worker.language_warning][:1]
     # Once the audit has measured the error and found it within the budget, a guess about it is of no use.
     if not (audit and audit.status == "certified"):
         warnings += [worker.shift_warning for worker in workers.values() if worker.shift_warning][:1]

@@ -35,6 +35,8 @@ def catalog_facts(catalog: CatalogStatus | DeploymentStatus) -> Iterator[Fact]:
     yield Fact("Fallback rate", _fallback_rate(catalog.fallback_rate))
     measured = catalog.audit is not None and catalog.audit.error.rate is not None
     yield Fact("Live error", _live_error(catalog.audit), None if measured else "see `shunter audit`")
+    if catalog.tightened:
+        yield Fact("Gate", catalog.tightened)
 
 
 def deployment_facts(status: DeploymentStatus) -> Iterator[Fact]:

@@ -1,5 +1,6 @@
 """Estimates from held-out examples: the confidence model, the gate's cut-off, and the cheaper heads' ranges."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +10,7 @@ from scipy.special import expit
 from shunter.layers.fuzzy.features import Indices
 from shunter.layers.fuzzy.head import Numbers, probability
 from shunter.training.cross_validation import IN_SCOPE, HeldOutScores
+from shunter.training.cutoff import LOWEST_CUTOFF, ScoredRows, Traffic, choose_cutoff
 from shunter.training.training_set import Mask
 
 # The traffic that the estimate assumes: in scope, near misses, unrelated. With it, the real error of 16 catalogues
@@ -18,11 +20,12 @@ _TRAFFIC = np.array([0.86, 0.02, 0.12])
 # barely move them; thousands replace them. The last is set so that a close reject outweighs a close example.
 _PRIOR = np.array([-3.1, 11.0, -9.1, 0.9, 3.4, -20.0])
 _PRIOR_STRENGTH = 0.2
-# A request that is more likely wrong than right is never routed, however much budget is left.
-LOWEST_CUTOFF = 0.5
 # In those catalogues the last request routed was about 9 times as likely to be wrong as the average one. That gives
 # a usual cut-off, which counts for as much as this many rows: from a few dozen rows alone it swings from 0.5 to 0.97.
 _MARGINAL_RISK, _USUAL_ROWS = 9, 100
+# With more rows than that, they choose the cut-off alone, for this share of the budget. The rest is left for the errors
+# of splitting and keywords.
+_FUZZY_SHARE = 0.85
 # The top-1 and coverage that the quick head may lose at each end of its range: under half a point in all.
 _TOP1_LOSS, _COVERAGE_LOSS = 0.0015, 0.001
 # A gate that is certified later is seldom looser than this, so the quick head is judged at this or stricter.
@@ -50,11 +53,14 @@ def estimate_gate(held_out: HeldOutScores, max_error: float) -> Estimate:
     weights = _weights(held_out)
     coefficients = fit_coefficients(held_out.confidence_inputs, held_out.right, weights)
     confidence = probability(held_out.confidence_inputs, coefficients)
-    order = np.argsort(-confidence)
-    within = np.cumsum((weights * (1 - confidence - max_error))[order]) <= 0
-    found, usual = confidence[order][within].min(initial=1 - max_error), 1 - _MARGINAL_RISK * max_error
-    cutoffs = np.maximum([found, usual], LOWEST_CUTOFF)
-    cutoff = np.average(cutoffs, weights=[np.sum(held_out.kinds == IN_SCOPE), _USUAL_ROWS])
+    # The confidence model was fitted on these rows, so counting their errors again would add nothing.
+    rows = ScoredRows(confidence, held_out.right, prediction_rows=math.inf, traffic=Traffic(confidence, weights))
+    in_scope = np.sum(held_out.kinds == IN_SCOPE)
+    if in_scope > _USUAL_ROWS:
+        cutoff = choose_cutoff(rows, _FUZZY_SHARE * max_error, caution=0)
+    else:
+        usual = max(1 - _MARGINAL_RISK * max_error, LOWEST_CUTOFF)
+        cutoff = np.average([choose_cutoff(rows, max_error, caution=0), usual], weights=[in_scope, _USUAL_ROWS])
     return Estimate(coefficients, float(cutoff), float(weights[confidence < cutoff].sum() / max(weights.sum(), 1e-9)))
 
 
@@ -133,7 +139,7 @@ def fit_coefficients(
     right: Mask,
     weights: Numbers,
     prior: Numbers = _PRIOR,
-    strength: float = _PRIOR_STRENGTH,
+    strength: float | Numbers = _PRIOR_STRENGTH,
 ) -> Numbers:
     """Return the coefficients of a logistic regression that is regularised towards the prior."""
 

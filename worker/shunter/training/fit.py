@@ -16,10 +16,10 @@ from shunter.layers.fuzzy.long_text import LongTextFeatures
 from shunter.layers.fuzzy.matcher import EXAMPLES, EXITS, FEATURE_KEYS, FEATURES, FULL, LABELLED, NAMES, QUICK, TOKENS
 from shunter.training.catalog_rows import matched_text, read_text, traffic_rows
 from shunter.training.cross_validation import cross_validate, has_quick_head
+from shunter.training.cutoff import ScoredRows, choose_cutoff
 from shunter.training.estimate import estimate_exit, estimate_gate, estimate_quick, estimate_quick_on_traffic
 from shunter.training.fit_heads import choose_letters_share, fit_exit, fit_full, fit_posterior, fit_quick
 from shunter.training.fit_traffic import TrafficFit, fit_traffic, group_rows
-from shunter.training.traffic_gate import traffic_cutoff
 from shunter.training.training_set import LEARNED, Embed, Encoded, TrainingSet, build_training_set, generated_in_use
 from shunter.training.tuned_model import load_held_out
 
@@ -113,7 +113,7 @@ def _fit_with_traffic(
     letters_share = letters_share_for(catalog, training)
     encoded, prior = training.encode(rows, encoder, embed, letters_share), fit_posterior(training, letters_share)
     fit = fit_traffic(training, prior, rows, encoded)
-    cutoff = traffic_cutoff(fit.confidence, fit.right, catalog.config.max_error, fit.independent_share)
+    cutoff = choose_cutoff(ScoredRows(fit.confidence, fit.right, fit.independent_share), catalog.config.max_error)
     parts = _shared_parts(training) | _traffic_parts(fit, encoded, letters_share)
     if has_quick_head(training):
         every_row = np.arange(len(training.texts))

@@ -1,7 +1,7 @@
 """People's labels for the audit sample, and the figures that follow from them, in Redis. No request's text is here."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from hashlib import sha256
 from typing import Any, Literal
 
@@ -22,6 +22,7 @@ class AuditRecord:
     """A sampled decision without its text, and its `label`: the scenes that own the request, or none of them.
 
     A `waiting` record was handed out and has no answer yet. `unit` is equal for the turns of one conversation.
+    `scene_budgets` has the `max_error` of each of its `scenes` that has one.
     """
 
     id: str
@@ -34,6 +35,7 @@ class AuditRecord:
     score: float | None
     state: Literal["waiting", "skipped", "labelled"] = "waiting"
     label: tuple[str, ...] = ()
+    scene_budgets: dict[str, float] = field(default_factory=dict, hash=False)
 
     @classmethod
     def of(cls, decision: SampledDecision) -> "AuditRecord":
@@ -60,11 +62,13 @@ class Proportion:
 
 
 @dataclass(frozen=True, slots=True)
-class Tightening:
-    """A gate that would have kept the audited decisions within the budget: its lowest score, and the LLM's part."""
+class SceneAudit:
+    """What the labels say about the routes to a scene that has a budget of its own."""
 
-    min_score: float
-    keep_llm: bool
+    status: AuditStatus
+    max_error: float
+    error: Proportion
+    least_confidence: float
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -72,7 +76,8 @@ class BundleAudit:
     """What the labels say about one bundle.
 
     `error` is the share of routed requests that went wrong, and `coverage` the share of in-scope requests that were
-    routed rightly. `tightening` is set when the bundle is over its budget.
+    routed rightly. If the bundle is over its budget, `least_confidence` is the confidence from which its routes kept
+    it. `scene_budgets` judges each scene that has a budget of its own.
     """
 
     bundle: str
@@ -82,7 +87,12 @@ class BundleAudit:
     skipped: int
     error: Proportion
     coverage: Proportion
-    tightening: Tightening | None = None
+    least_confidence: float = 0.0
+    scene_budgets: dict[str, SceneAudit] = field(default_factory=dict, hash=False)
+
+    @property
+    def scenes_over_budget(self) -> dict[str, SceneAudit]:
+        return {name: scene for name, scene in self.scene_budgets.items() if scene.status == "over_budget"}
 
 
 class AuditLabels:
@@ -120,12 +130,6 @@ class AuditLabels:
     def summary(self, bundle: str) -> BundleAudit | None:
         stored = self._redis.get(self._key("summary", bundle))
         return from_json(BundleAudit, stored, "audit summary") if stored else None
-
-    def was_tightened(self, bundle: str) -> bool:
-        return bool(self._redis.exists(self._key("tightened", bundle)))
-
-    def mark_tightened(self, bundle: str) -> None:
-        self._redis.set(self._key("tightened", bundle), 1, ex=_KEEP_SECONDS)
 
     def _key(self, kind: str, bundle: str) -> str:
         return f"{self._prefix}:{kind}:{bundle}"

@@ -215,6 +215,6 @@ def _score(decision: Decision, steps: Sequence[Step]) -> float | None:
     scores = [
         part.candidates[0].confidence if part.confidence is None and part.candidates else part.confidence
         for part in parts
-        if part.layer in ("fuzzy", "context")
+        if part.layer in ("fuzzy", "context", "llm")
     ]
     return min((score for score in scores if score is not None), default=None)

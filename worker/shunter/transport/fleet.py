@@ -31,6 +31,8 @@ class CatalogState:
         refused: The version of a published bundle that it could not load.
         shift: How unlike the recent requests are to the bundle's examples, as an AUC, once it has been measured.
         shift_warning: What to tell the operator if they are too unlike.
+        tightened: How and why the gate in service is tightened, if it is.
+        language_warning: What to tell the operator if the encoder cannot read the requests' language.
     """
 
     bundle: str | None = None
@@ -40,6 +42,8 @@ class CatalogState:
     refused: str | None = None
     shift: float | None = None
     shift_warning: str | None = None
+    tightened: str | None = None
+    language_warning: str | None = None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

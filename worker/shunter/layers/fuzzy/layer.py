@@ -22,13 +22,13 @@ class FuzzyLayer(Layer):
 
     def __init__(self, matcher: FuzzyMatcher, encoder: Encoder, cache_size: int = CACHE_SIZE) -> None:
         self.matcher = matcher
-        self._encoder = encoder
+        self.encoder = encoder
         self._cache_size = cache_size
         self._recent: dict[str, FuzzyMatch] = {}
         self._older: dict[str, FuzzyMatch] = {}
 
     def run(self, states: Sequence[RequestState], options: RunOptions) -> None:
-        texts = [readable_part(clean(state.text), self._encoder) for state in states]
+        texts = [readable_part(clean(state.text), self.encoder) for state in states]
         matches = self._match([text for text in texts if text])
         for state, text in zip(states, texts, strict=True):
             if text:

@@ -7,8 +7,10 @@ import orjson
 from shunter.catalog.model import Catalog, Scene
 from shunter.layers.findings import RequestState
 
-# The most JSON that the candidates may take: about 3,500 tokens.
-MAX_BYTES = 16_000
+# The most JSON that the candidates may take: about 3,200 tokens, so that a question fits Ollama's context of 4,096.
+MAX_BYTES = 13_000
+# Examples that a scene can do without are shown only within this.
+_BYTES_WITH_EXAMPLES = 10_000
 EXAMPLES_SHOWN = 3
 EXAMPLE_CHARACTERS = 300
 
@@ -43,9 +45,10 @@ class Candidates:
 
     def _describe_all(self) -> list[OfferedScene]:
         """Return every scene with as many examples as fit, or nothing if they do not fit even without examples."""
+        routable = [scene for scene in self._catalog.scenes if scene.matches_text(self._catalog.config.rules)]
         for examples in range(EXAMPLES_SHOWN, -1, -1):
-            scenes = [self._describe(scene, examples) for scene in self._catalog.scenes]
-            if len(orjson.dumps(scenes)) <= MAX_BYTES:
+            scenes = [self._describe(scene, examples) for scene in routable]
+            if len(orjson.dumps(scenes)) <= (_BYTES_WITH_EXAMPLES if examples else MAX_BYTES):
                 return scenes
         return []
 
@@ -53,6 +56,9 @@ class Candidates:
         """Return the scene with `count` examples, `nearest` first. One without a description gets at least one."""
         if not scene.description:
             count = max(count, 1)
-        examples = list(dict.fromkeys(filter(None, (nearest, *scene.examples[:count]))))
+        elif not scene.examples:
+            # Generated examples only repeat the description.
+            count = 0
+        examples = list(dict.fromkeys(filter(None, (nearest, *(scene.examples or scene.generated)[:count]))))
         shown = (self._catalog.redactor(example)[:EXAMPLE_CHARACTERS] for example in examples[:count])
         return OfferedScene(scene.name, scene.description, tuple(shown))

@@ -1,4 +1,4 @@
-"""The LLM layer: asks a model to choose among the candidates of a request that no earlier layer could decide."""
+"""The LLM layer: asks a model for the scene of a request that the earlier layers may not decide alone."""
 
 import time
 from collections.abc import Sequence
@@ -17,7 +17,7 @@ _THREADS = 4
 
 
 class LlmLayer(Layer):
-    """Asks about several requests at once. If the LLM fails, the gate decides from the keyword analysis."""
+    """Asks about several requests at once. The gate weighs each answer. If the LLM fails, an earlier route stands."""
 
     name = "llm"
     slow_task = "analysis"
@@ -26,7 +26,7 @@ class LlmLayer(Layer):
         self._chooser = SceneChooser(catalog, chat)
 
     def accepts(self, state: RequestState, gate: Gate) -> bool:
-        return state.verdict.scene is None and not state.steps and gate.asks_llm(state.fuzzy)
+        return not state.steps and gate.asks_llm(state.fuzzy, state.verdict)
 
     def run(self, states: Sequence[RequestState], options: RunOptions) -> None:
         with ThreadPoolExecutor(_THREADS) as pool:
@@ -39,6 +39,9 @@ class LlmLayer(Layer):
                 raise LlmFailure("deadline", "no time was left to ask the LLM")
             choice = self._chooser.ask(state, deadline)
         except LlmFailure as failure:
-            state.verdict = options.gate.judge_llm_failure(state.fuzzy, state.keyword, failure)
+            if state.verdict.scene is None:
+                state.verdict = options.gate.judge_llm_failure(state.fuzzy, state.keyword, failure)
         else:
-            state.verdict, state.analysis = options.gate.judge_llm(state.fuzzy, choice), choice.analysis
+            state.analysis = choice.analysis
+            state.llm = options.gate.weigh_llm(state.fuzzy, choice)
+            state.verdict = options.gate.judge_llm(state.fuzzy, choice)

@@ -2,15 +2,9 @@ import numpy as np
 import pytest
 from scipy.special import expit, logit
 
-from shunter.evaluation.bounds import (
-    CUTOFFS,
-    Tally,
-    certified_steps,
-    flawless_rows,
-    interval,
-    rows_to_certify,
-    tightest_budget,
-)
+from shunter.evaluation.bounds import interval
+from shunter.evaluation.sweep import CUTOFFS, Tally
+from shunter.learning.fixed_sequence import certified_steps, flawless_rows, rows_to_certify, smoothed, tightest_budget
 
 
 def tally(confidences, wrong):
@@ -75,7 +69,7 @@ def test_one_changed_label_hardly_changes_how_many_rows_a_certificate_needs():
 
     def needed(flipped):
         wrong = right == (np.arange(200) == flipped)
-        return rows_to_certify(Tally(200, passes.sum(axis=1), passes @ wrong.astype(int)).smoothed(float), 0.05)
+        return rows_to_certify(smoothed(Tally(200, passes.sum(axis=1), passes @ wrong.astype(int)), float), 0.05)
 
     counts = [needed(row) for row in np.flatnonzero(confidence < CUTOFFS[0])[:30]]
     assert max(counts) < 1.5 * min(counts)

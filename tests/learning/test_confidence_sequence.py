@@ -2,7 +2,7 @@ import pytest
 
 from benchmarks.audit import share_ever_wrong, simulate
 from shunter.evaluation.bounds import interval
-from shunter.evaluation.confidence_sequence import anytime_interval
+from shunter.learning.confidence_sequence import anytime_interval
 
 
 @pytest.mark.parametrize("error", [0.03, 0.25])

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from shunter.evaluation.forecast import Forecast, forecast_traffic
+from shunter.learning.forecast import Forecast, forecast_traffic
 
 
 def test_the_forecast_from_hard_picks_matches_the_whole_traffic_and_not_the_picks():

@@ -1,0 +1,1 @@
+"""Whether the error budget holds on default settings."""

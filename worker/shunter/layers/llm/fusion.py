@@ -1,0 +1,61 @@
+"""The probability that the LLM's answer is right, from that answer and the ranking of the scenes.
+
+The fuzzy layer and the LLM err in different places, so a logistic model of both is surer than either. In a
+conversation the ranking is the context layer's, so the earlier turns count too.
+"""
+
+import math
+from dataclasses import dataclass, field
+
+from shunter.layers.findings import FuzzyMatch
+from shunter.messages import LlmAnswer
+
+# The first four describe the pick of a scene, and the others the answer "none".
+FEATURES = ("pick", "pick_share", "pick_is_best", "pick_is_sure", "none", "none_best_share", "none_is_sure")
+# Under these weights, a pick is as likely to be right as the ranking alone says.
+NO_WEIGHT = dict.fromkeys(FEATURES, 0.0) | {"pick_share": 1.0}
+# The log-odds of a share level off at this, which bounds them.
+_SMALLEST_SHARE = 0.001
+
+
+@dataclass(frozen=True, slots=True)
+class Fusion:
+    """How much the LLM's answers count.
+
+    Args:
+        weights: A weight for each of FEATURES.
+        cutoff: The probability from which a pick is routed. It is None unless labels have chosen one.
+        fingerprint: The model and prompt that the weights were fitted to. It is None for the shipped weights.
+        fallback_rate: The share of the labelled requests that fell back with that LLM.
+    """
+
+    weights: dict[str, float] = field(hash=False)
+    cutoff: float | None = None
+    fingerprint: str | None = None
+    fallback_rate: float | None = None
+
+    @property
+    def is_ignored(self) -> bool:
+        """Whether the LLM's answers count for nothing."""
+        return self.weights == NO_WEIGHT
+
+    def probability(self, match: FuzzyMatch, answer: LlmAnswer) -> float:
+        """Return the probability that the LLM's answer, a scene or none, is right."""
+        values = zip(FEATURES, features(match, answer), strict=True)
+        log_odds = sum(self.weights[name] * value for name, value in values)
+        return round(1 / (1 + math.exp(-log_odds)), 6)
+
+
+def features(match: FuzzyMatch, answer: LlmAnswer) -> tuple[float, ...]:
+    """Return the values of FEATURES. `match` must have a candidate."""
+    best = match.candidates[0]
+    if answer.scene is None:
+        return 0, 0, 0, 0, 1, _log_odds(best.confidence), answer.sure
+    shares = {candidate.scene: candidate.confidence for candidate in match.candidates}
+    # A scene that was not ranked has a smaller share than the last that was.
+    share = shares.get(answer.scene, min(match.candidates[-1].confidence / 2, 1 - sum(shares.values())))
+    return 1, _log_odds(share), answer.scene == best.scene, answer.sure, 0, 0, 0
+
+
+def _log_odds(share: float) -> float:
+    return math.log(max(share, _SMALLEST_SHARE) / max(1 - share, _SMALLEST_SHARE))
