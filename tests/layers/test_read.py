@@ -52,6 +52,31 @@ def test_an_automatic_message_is_flagged_and_falls_back(router, subject, meta, k
     assert (decision.reason, decision.flags) == (kind, (kind,))
 
 
+@pytest.mark.parametrize(
+    "ending",
+    [
+        "I look forward to a quote for air freight.\n\nRegards,\nBo",
+        f"\nRegards,\nBo Berg\nFlight Desk\n\n{FREIGHT}\n\nWe make the best pancakes in town.",
+    ],
+)
+def test_what_sounds_like_a_courtesy_or_a_signature_is_read_if_it_can_be_routed(router, ending):
+    decision = router.route(f"Hello,\n\nI hope you are well.\nWe spoke on Monday.\n{ending}", subject="Question")
+    assert decision.scene == "quoting"
+    assert not any(words in decision.read for words in ("well", "Flight Desk", "pancakes"))
+
+
+def test_what_was_set_aside_is_read_after_all_if_nothing_gets_a_scene(router):
+    decision = router.route("We spoke on Monday.\n\nRegards,\nBo Berg\n\nAlso send me a recipe for pancakes.")
+    assert (decision.scene, decision.read) == (None, "We spoke on Monday.\n\nAlso send me a recipe for pancakes.")
+
+
+def test_the_phrases_of_an_automatic_reply_do_not_stop_a_request_that_can_be_routed(router):
+    away = "Thank you for your message. I will be out of the office next week."
+    assert router.route(away).reason == "auto_reply"
+    decision = router.route(f"{away} Tell me {FREIGHT}.")
+    assert (decision.scene, decision.flags) == ("quoting", ())
+
+
 def test_a_catalogue_may_have_automatic_messages_routed(router):
     request = Request("1", FREIGHT, subject="Automatic reply: prices")
     [state] = run_layers([ReadLayer(bool, route_automatic=True)], [request], RunOptions(router.gate))
