@@ -189,9 +189,12 @@ def test_traffic_counts_requests_and_leads_to_history_which_can_be_searched(visi
         client.wait(client.submit("revenue in May", id="moved", meta={"customer": 42}))
         client.feedback("moved", "legal")
         client.cancel("parts")
+        for turn in ("some damage", "more damage"):
+            client.wait(client.submit(turn, conversation="chat"))
         settled(redis)
     page = visit(url, "#traffic")
-    expect(page.locator(".traffic")).to_contain_text("About 2 requests")
+    expect(page.locator(".traffic")).to_contain_text("About 4 requests")
+    expect(page.locator("main")).to_contain_text("3 sampled decisions")
     page.get_by_role("link", name="email").click()
     expect(page.locator(".record summary")).to_contain_text("Its plan ended as cancelled")
     page.get_by_label("Scene").fill("")

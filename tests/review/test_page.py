@@ -175,7 +175,12 @@ def test_a_phone_shows_earlier_turns_and_right_to_left_text_as_text_but_not_the_
         page.reload()
     assert reply.value.json().keys() == {"id", "text", "subject", "earlier", "likely", "meta"}
     assert "secret-choice" not in reply.value.text()
-    page.get_by_role("button", name="No scene").tap()
+    redis.config_set("maxmemory", 1)
+    try:
+        page.get_by_role("button", name="No scene").tap()
+        expect(page.locator("aside")).to_contain_text("1 answer will count for the audit")
+    finally:
+        redis.config_set("maxmemory", 0)
     page.get_by_role("link", name="Live traffic").tap()
     expect(page.get_by_role("row").filter(has_text="secret-choice")).to_contain_text("100% of 1")
 

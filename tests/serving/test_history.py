@@ -96,7 +96,7 @@ def test_a_request_is_found_with_its_reroutes_and_the_end_of_its_plan(client, re
 
     whole = history("--scene", "finance")
     assert [(one["event"], one["scene"]) for one in whole] == [("decided", "finance"), ("rerouted", "legal")]
-    decided, rerouted, ended = history("parts")
+    decided, rerouted, ended = history("--queue", "agents.email")
     assert [step["scene"] for step in decided["steps"]] == ["quoting", "email"]
     assert (rerouted["step"], rerouted["rerouted_from"]) == (decided["steps"][0]["id"], ["quoting"])
     assert (rerouted["scene"], ended["status"], ended["cause"]) == ("customs", "cancelled", "cancelled on request")

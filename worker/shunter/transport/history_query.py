@@ -26,7 +26,7 @@ class HistoryQuery:
         conversation: Its conversation.
         meta: The hashes of values in its `meta`, from `meta_hashes`.
         scene: The scene that got the request or one of its steps.
-        queue: The queue that got it.
+        queue: The queue that got it or one of its steps.
         layer: The layer that decided it.
         reason: Why it or one of its parts fell back.
         status: How its plan ended.
@@ -69,7 +69,7 @@ class HistoryQuery:
         return (
             self.id in (None, record.id)
             and self.conversation in (None, record.conversation)
-            and self.queue in (None, record.queue)
+            and self.queue in (None, record.queue, *(step.queue for step in record.steps))
             and self.layer in (None, record.layer)
             and self.status in (None, record.status)
             and self.scene in (None, record.scene, *(step.scene for step in record.steps))

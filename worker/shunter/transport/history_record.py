@@ -1,5 +1,6 @@
 """The compact, masked record that history keeps of a decision, a reroute or the end of a plan."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from hashlib import blake2b
 from typing import Any, Literal
@@ -8,9 +9,9 @@ import orjson
 import pydantic_core
 
 from shunter.catalog.redaction import Redactor
-from shunter.messages import Candidate, Decision, Step, TopologyName, from_json
+from shunter.messages import Candidate, Decision, TopologyName, from_json
 from shunter.origin import Origin, origin_of
-from shunter.plans.state import PlanRun, PlanStatus
+from shunter.plans.state import PlanRun, PlanStatus, StepRun
 
 Event = Literal["decided", "rerouted", "plan_ended"]
 
@@ -23,10 +24,11 @@ MAX_META = 500
 
 @dataclass(frozen=True, slots=True)
 class StepRecord:
-    """One step of a plan. The fields are those of `Step`."""
+    """One step of a plan. The fields are those of `Step`, and the `queue` of its agent."""
 
     id: str
     scene: str | None = None
+    queue: str | None = None
     after: tuple[str, ...] = ()
     layer: str | None = None
     confidence: float | None = None
@@ -98,13 +100,18 @@ def parse_record(position: bytes, stored: bytes) -> HistoryRecord:
     return from_json(HistoryRecord, start + stored[1:], "history")
 
 
-def decision_record(decision: Decision, redact: Redactor | None, step: str | None = None) -> str:
-    """Return the stored form of a decision or a reroute. Without a redactor, it has none of the sender's text."""
-    fields = _routing_fields(decision)
+def decision_record(
+    decision: Decision, redact: Redactor | None, steps: Sequence[StepRun] = (), part: str | None = None
+) -> str:
+    """Return the stored form of a decision or a reroute. Without a redactor, it has none of the sender's text.
+
+    `steps` are those of the plan that it starts, and `part` is the id of the step if only that was rerouted.
+    """
+    fields = _routing_fields(decision, steps)
     fields["candidates"] = [{"scene": one.scene, "confidence": round(one.confidence, 3)} for one in decision.candidates]
     if decision.rerouted_from:
         fields["event"] = "rerouted"
-        fields["step"] = step
+        fields["step"] = part
     if redact is not None:
         fields |= _text_fields(decision, redact)
     return _compact_json(fields)
@@ -112,8 +119,8 @@ def decision_record(decision: Decision, redact: Redactor | None, step: str | Non
 
 def ending_record(run: PlanRun, redact: Redactor | None) -> str:
     """Return the stored form of a plan's end. Without a redactor it has no cause, which may quote an agent."""
-    fields = _routing_fields(run.decision) | {"event": "plan_ended", "status": run.status, "tokens": run.spent.tokens}
-    fields["steps"] = [_step_fields(state.step) for state in run.steps]
+    fields = _routing_fields(run.decision, run.steps)
+    fields |= {"event": "plan_ended", "status": run.status, "tokens": run.spent.tokens}
     if run.cause and redact is not None:
         fields["cause"] = _shortened(redact(run.cause), MAX_TEXT)
     return _compact_json(fields)
@@ -137,7 +144,7 @@ def text_digest(text: str) -> str:
     return blake2b(words.encode(errors="replace"), digest_size=6).hexdigest()
 
 
-def _routing_fields(decision: Decision) -> dict[str, Any]:
+def _routing_fields(decision: Decision, steps: Sequence[StepRun]) -> dict[str, Any]:
     return {
         "v": 1,
         "id": decision.id,
@@ -152,14 +159,15 @@ def _routing_fields(decision: Decision) -> dict[str, Any]:
         "rule": decision.rule,
         "flags": decision.flags,
         "topology": decision.topology and decision.topology.name,
-        "steps": decision.plan and [_step_fields(step) for step in decision.plan.steps],
+        "steps": list(map(_step_fields, steps)),
         "rerouted_from": decision.rerouted_from,
         "origin": origin_of(meta=decision.meta) if decision.meta else (),
     }
 
 
-def _step_fields(step: Step) -> dict[str, Any]:
-    return {name: getattr(step, name) for name in ("id", "scene", "after", "layer", "confidence", "reason")}
+def _step_fields(state: StepRun) -> dict[str, Any]:
+    fields = {name: getattr(state.step, name) for name in ("id", "scene", "after", "layer", "confidence", "reason")}
+    return fields | {"queue": state.destination.queue}
 
 
 def _text_fields(decision: Decision, redact: Redactor) -> dict[str, Any]:

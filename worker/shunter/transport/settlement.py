@@ -211,8 +211,7 @@ class Settler:
         """
         settlement = _finishing(entry)
         self.keep_decision(settlement, decision)
-        if self._settings.history_mb:
-            settlement.history = [decision_record(decision, redact if self._settings.sample_size else None)]
+        self._record(settlement, decision, target, redact)
         if self._settings.shadow:
             log = self._keys.shadow
             command = ("XADD", log, "MAXLEN", str(SHADOW_LENGTH), "*", "decision", None)
@@ -245,8 +244,7 @@ class Settler:
         settlement = self._once_for(entry, wrong, "rerouted")
         self.add_to_answer(settlement, decision, decision_entry(decision))
         self.keep_decision(settlement, decision)
-        if self._settings.history_mb:
-            settlement.history = [decision_record(decision, self._redactor(decision))]
+        self._record(settlement, decision, target, self._redactor(decision))
         if isinstance(target, Transition):
             return self._with_plan(settlement, target, None)
         settlement.pushes = [self._push(target, decision, settlement.decision)]
@@ -298,12 +296,20 @@ class Settler:
             settlement.history = [*settlement.history, *self._plan_records(transition)]
         return settlement
 
+    def _record(
+        self, settlement: Settlement, decision: Decision, target: Destination | Transition, redact: Redactor | None
+    ) -> None:
+        """Make the settlement add a decision to the history."""
+        if self._settings.history_mb:
+            steps = target.run.steps if isinstance(target, Transition) else ()
+            settlement.history = [decision_record(decision, redact if self._settings.sample_size else None, steps)]
+
     def _plan_records(self, transition: Transition) -> Iterator[str]:
         """Yield the history's records of the reroute and the end that a transition brings."""
         run = transition.run
         if transition.previous:
             for decision, part in reroutes_between(transition.previous, run):
-                yield decision_record(decision, self._redactor(decision), part)
+                yield decision_record(decision, self._redactor(decision), part=part)
         if transition.ends:
             yield ending_record(run, self._redactor(run.decision) if run.cause else None)
 

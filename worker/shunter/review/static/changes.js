@@ -64,7 +64,7 @@ function drawPublishing(found, confirm) {
   const content = [
     el("p", "The catalogue will go live as it is now."),
     cautions,
-    labels[0] !== labels[1] && el("p", `It has learned ${counted(labels[1], "label")}${live ? `, and the live one ${labels[0]}` : ""}.`),
+    labels[0] !== labels[1] && el("p", `It has learned ${counted(labels[1], "label")}.${live ? ` The live version has ${labels[0]}.` : ""}`),
     scenes.length > 0 && el("dl", scenes),
     gate[0] !== gate[1] && el("p", GATES[gate[1]]),
     warning && el("p.remark.open", prose(sentence(warning))),

@@ -14,7 +14,7 @@ export function progressPanel(signal) {
 function draw(panel) {
   const { labelled, unlearned, unsent, estimate, max_error: maxError } = overview;
   const count = el("p.count", el("b", labelled.toLocaleString("en")), " labelled");
-  const waiting = unsent > 0 && el("p.remark.open", `Redis does not answer. ${counted(unsent, "answer")} will count for the audit when it is back.`);
+  const waiting = unsent > 0 && el("p.remark.open", `Redis cannot be used. ${counted(unsent, "answer")} will count for the audit when it is back.`);
   if (estimate?.coverage == null) {
     return fill(panel, count, waiting, el("p.soft", "After a few dozen labels, this shows how much the router will get right once it has learned them."));
   }

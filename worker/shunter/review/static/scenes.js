@@ -67,7 +67,7 @@ export function createScene(typed, ticked, answer) {
   const name = el("input", { value: typed, required: true, maxlength: 100, dir: "auto", autofocus: true });
   const description = el("input", { maxlength: 500, dir: "auto" });
   const note = "The scene is made when you press Learn. Its requests become its examples, which other people may see, so edit out personal data first.";
-  const others = ticked.length > 0 && el("p", `The request is also saved as ${ticked.join(" + ")}.`);
+  const others = ticked.length > 0 && el("p", `The request is also saved as ${ticked.join(" + ")}. Before it can be made, the new scene needs a request of its own.`);
   let doubted;
   dialog("New scene", (close) =>
     form([el("label", "Name", name), el("label", "What belongs in it", description), others, el("p.soft", note)], "Create", async () => {
