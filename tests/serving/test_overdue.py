@@ -32,15 +32,17 @@ def held_by_another(redis, *requests):
 
 @pytest.mark.parametrize("fields", [{}, {"conversation": "c"}])
 def test_a_long_request_falls_back_whole_without_being_parsed_again(redis, settings, router, monkeypatch, fields):
+    # Each case has its own text, since a mail that was just parsed is remembered.
+    mail = f"{LONG_MAIL}{len(fields)}"
     parsed, parse = [], message.parse_mail
     monkeypatch.setattr(message, "parse_mail", lambda text: parsed.append(text) or parse(text))
-    held_by_another(redis, {"text": LONG_MAIL, **fields}, {"text": QUOTE, **fields})
+    held_by_another(redis, {"text": mail, **fields}, {"text": QUOTE, **fields})
     reclaim(redis, settings, router)
     [fallback] = delivered(redis, router.catalog.destination(None).queue)
-    assert (fallback["text"], fallback["reason"]) == (LONG_MAIL, "deadline")
+    assert (fallback["text"], fallback["reason"]) == (mail, "deadline")
     assert parsed == []
     assert (len(delivered(redis, "agents.quoting")), redis.xlen(STREAM)) == (1, 0)
-    router.route(LONG_MAIL)
+    router.route(mail)
     assert parsed
 
 
@@ -74,3 +76,14 @@ def test_turns_go_on_when_the_one_before_them_was_deleted_by_hand(redis, setting
     time.sleep(0.002)
     reclaim(redis, settings, router)
     assert [one["id"] for one in delivered(redis, "agents.quoting")] == ["1", "2"]
+
+
+def test_waiting_turns_that_made_a_layer_raise_are_all_overdue_at_once(redis, settings, router, monkeypatch):
+    turns = held_by_another(redis, *({"text": QUOTE, "conversation": "c"} for _ in range(4)))
+    dispatcher = Dispatcher(redis, settings, "first", lambda name: router)
+    dispatcher.handle(turns[1:], overdue=False)
+    redis.xdel(STREAM, turns[0].id)
+    TurnQueues(redis, settings, "first").withdraw(turns[0])
+    monkeypatch.setattr(router.turns, "decide", lambda *_: 1 / 0)
+    dispatcher.tick()
+    assert StreamReader(redis, STREAM, "heir").claim(0, 10)[0] == turns[1:]

@@ -63,7 +63,10 @@ class Dispatcher:
     def _handle_with(self, router: Router, entries: Sequence[Entry], overdue: bool, now: float) -> None:
         valid = self._validate(entries, router)
         if overdue:
-            valid = [pair for pair in valid if not self._fall_back_unread(router, *pair)]
+            for entry, request in valid.copy():
+                if self._may_stall(entry):
+                    valid.remove((entry, request))
+                    self._fall_back_unread(router, entry, request)
         turns = [(entry, request) for entry, request in valid if request.conversation]
         valid = [(entry, request) for entry, request in valid if not request.conversation]
         requests = [request for _, request in valid]
@@ -79,13 +82,16 @@ class Dispatcher:
         if turns:
             self._turns.handle(router, turns, now if overdue else None, now)
 
-    def _fall_back_unread(self, router: Router, entry: Entry, request: Request) -> bool:
-        """Send an overdue request to the fallback queue if reading it could stall this worker too. Return whether."""
+    def _may_stall(self, entry: Entry) -> bool:
+        """Return whether an overdue entry is long, or another worker is stuck on it."""
+        if entry.size > _RETRIED_BYTES:
+            return True
+        # Such a worker took the entry a whole deadline ago, and has reported well after that.
         others = self._crashes.others(entry.stream, entry.id)
-        # A worker that took it a whole deadline ago, and still reports, is stuck on it.
-        stuck = any(self._fleet.reported_within(worker, self._working_seconds * 0.75) for worker in others)
-        if entry.size <= _RETRIED_BYTES and not stuck:
-            return False
+        return any(self._fleet.reported_within(worker, self._working_seconds * 0.75) for worker in others)
+
+    def _fall_back_unread(self, router: Router, entry: Entry, request: Request) -> None:
+        """Send a request to the fallback queue without running any layer on it."""
         state = RequestState(request, "", verdict=_OUTLASTED, final=True)
         started = time.perf_counter()
         if request.conversation:
@@ -94,7 +100,6 @@ class Dispatcher:
         else:
             decision = build_decision(state, router.catalog, router.version, started)
             self._publisher.publish([Decided(entry, request, decision)], router.catalog)
-        return True
 
     def tick(self) -> None:
         self._crashes.clear()

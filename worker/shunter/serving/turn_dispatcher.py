@@ -86,13 +86,15 @@ class TurnDispatcher:
                 self._resume(catalog, own, taken)
 
     def _resume(self, catalog: str | None, due: Sequence[DueTurns], taken: float) -> None:
+        entries = [entry for some in due for entry in some.entries]
         try:
-            if router := self._find_router(catalog, [entry for some in due for entry in some.entries]):
+            if router := self._find_router(catalog, entries):
                 self._defer(self._decide(router, due, {}, None, time.perf_counter()), taken)
         except RedisError:
             raise
         except Exception:  # These turns stay pending. They are reclaimed one at a time, which finds the culprit.
             log(logging.ERROR, "handler_failed", exc_info=True)
+            self._queues.abandon(entries)
 
     def decide_alone(self, router: Router, request: Request, deadline: float) -> Decided:
         """Decide a turn that came as a Celery task. Publishing it is `stale` if another turn is published first."""

@@ -59,9 +59,16 @@ class TurnQueues:
         """Take a turn that was deleted from the stream off its queue, and let the turns behind it go on."""
         with suppress(UnicodeDecodeError):  # Such a turn is invalid, so nothing waits behind it.
             conversation = self._conversation(entry)
-            member = "-".join(part.zfill(20) for part in entry.id.split("-"))
+            member = _padded(entry.id)
             if self._redis.zrem(self._keys.conversation("turns", "") + conversation, member, f"{member}+"):
                 self._redis.sadd(self._keys.ready_conversations, conversation)
+
+    def abandon(self, entries: Sequence[Entry]) -> None:
+        """Stop counting these turns as waiting, so that each is reclaimed once the deadline has passed."""
+        pipeline = self._redis.pipeline(transaction=False)
+        for entry in entries:
+            pipeline.zrem(self._keys.conversation("turns", "") + self._conversation(entry), f"{_padded(entry.id)}+")
+        pipeline.execute()
 
     def keep_readings(self, version: str, readings: Mapping[str, bytes]) -> None:
         """Store, by entry id, what a bundle's first layers found in waiting turns, so that none is encoded twice."""
@@ -98,3 +105,8 @@ class TurnQueues:
 
     def _entry(self, entry_id: bytes, fields: list[bytes]) -> Entry:
         return Entry(self._keys.requests, entry_id.decode(), dict(zip(fields[::2], fields[1::2], strict=True)))
+
+
+def _padded(entry_id: str) -> str:
+    """Return an id as turn_ids.lua pads it."""
+    return "-".join(part.zfill(20) for part in entry_id.split("-"))
