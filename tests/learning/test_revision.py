@@ -121,3 +121,9 @@ def test_learning_keeps_no_text_in_the_store(save, folder):
     save(label(scene="email", source="traffic", meta={"from": "Ann"}, reply="dented?", **TICKET))
     [kept] = open_store(folder, Settings()).all()
     assert (kept.learned, kept.full_text, kept.meta, kept.reply) == (True, "", None, None)
+
+
+def test_an_answer_with_several_scenes_makes_the_new_one_and_teaches_nothing(save, folder):
+    fields = {"other_scenes": ("customs",), "new_scenes": {"customs": "Duties"}}
+    assert save(label("mail it and clear it", "email", "picked", **fields)) == []
+    assert load_catalog(folder).by_name["customs"].description == "Duties"

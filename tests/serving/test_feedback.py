@@ -3,6 +3,8 @@
 import pytest
 
 from shunter import Client, InvalidMessage, NotMine, UnknownRequest
+from shunter.catalog.model import Row
+from shunter.labels.key import request_key
 from shunter.serving.feedback import FeedbackHandler
 from shunter.transport.traffic_sample import TrafficSample
 from tests.agents.running import running
@@ -47,6 +49,15 @@ def test_a_correction_is_kept_even_if_the_worker_gets_no_further_than_rerouting(
     client.feedback(client.submit(text), "legal")
     assert take(redis, "agents.legal").text == text
     assert kept() == [(text, "legal", "correction")]
+
+
+def test_the_correction_of_a_long_ticket_has_the_key_of_the_whole_ticket(client, redis, settings):
+    ticket = {"subject": "Quarterly figures", "text": "show our revenue " + "and then some more " * 200}
+    request = client.submit(**ticket)
+    client.wait(request)
+    client.feedback(request, "legal")
+    [kept] = eventually(lambda: [one for one in TrafficSample(redis, settings).read() if one.source == "correction"])
+    assert (kept.subject, kept.key) == (ticket["subject"], request_key(Row(scene=None, **ticket)))
 
 
 def test_feedback_with_an_unknown_id_or_scene_is_refused(client):

@@ -69,20 +69,18 @@ def _apply_sheet(folder: Path, sheet: Path, new_scenes: list[str], settings: Set
     from shunter.cli.learn_output import print_lesson
     from shunter.cli.review_prompt import print_accepted
     from shunter.labels.names import check_labels
-    from shunter.labels.provenance import AUDIT, FOLLOW_UP, PICKED
     from shunter.learning.clusters import accept_as_examples
     from shunter.learning.label_files import for_catalog, read_sheet
     from shunter.learning.learn import learn_and_save
 
     catalog = load_catalog(folder)
     labels = read_sheet(sheet)
-    sources = {label.source for label in labels}
-    if sources & {AUDIT, FOLLOW_UP}:
+    if any(label.uses.certifies for label in labels):
         raise ShunterError(
             f"{sheet} is an audit sheet, whose requests should not become examples; "
             "give it to `shunter audit --apply` to measure, or to `shunter learn` to train"
         )
-    if PICKED in sources:
+    if any(label.uses.sets_gate for label in labels):
         print_lesson(learn_and_save(folder, for_catalog(labels, catalog, new_scenes), settings))
         return
     check_labels((label.scene for label in labels), catalog.by_name, new_scenes)

@@ -8,11 +8,13 @@ from shunter.catalog.example_origins import example_hash, read_origins
 from shunter.catalog.files import locked
 from shunter.catalog.holdout import HOLDOUT
 from shunter.catalog.loader import LEARNED
+from shunter.catalog.model import Row
 from shunter.catalog.rows import json_lines, read_rows
 from shunter.catalog.writer import CatalogDraft
 from shunter.encoders.vector_store import VectorStore
 from shunter.evaluation.traffic import TRAFFIC_FILE
 from shunter.forgetting.selection import Selection, text_key
+from shunter.labels.key import request_key
 from shunter.labels.store import all_stores
 from shunter.settings import Settings
 
@@ -98,8 +100,10 @@ class DiskSweep:
 
     def _waiting_labels(self) -> None:
         """Sweep the stores of this catalogue alone, since another's conversations and `meta` may look alike."""
+        # A label that is learned or edited has only the key of its request's text.
+        keys = {request_key(Row(text=text, scene=None)) for text in self._selection.found_texts}
         for store in all_stores(self._settings):
             with store.transaction():
-                labels = [label for label in store.all() if self._selection.has_row(label)]
+                labels = [label for label in store.all() if self._selection.has_row(label) or label.key in keys]
                 store.delete(labels if self._delete else ())
             self.found["review files"] += len(labels)

@@ -10,6 +10,8 @@ from dataclasses import dataclass
 EXAMPLE = "example"
 # A person labelled a decision from the workers' uniform sample.
 AUDIT = "audit"
+# The same, for a turn that means nothing without its conversation, which the sample does not have whole.
+AUDITED_FOLLOW_UP = "audited_follow_up"
 # A person labelled ordinary traffic. An audited request is learned as this, since a learned row cannot certify.
 TRAFFIC = "traffic"
 # A person labelled a request that was picked as useful.
@@ -53,12 +55,13 @@ class Uses:
 
     @property
     def is_answer(self) -> bool:
-        return self.teaches or self.sets_gate
+        return self.teaches or self.sets_gate or self.certifies
 
 
 _USES = {
     EXAMPLE: Uses(teaches=True, quoted=True, by_person=True),
     AUDIT: Uses(teaches=True, sets_gate=True, certifies=True, by_person=True),
+    AUDITED_FOLLOW_UP: Uses(certifies=True, by_person=True),
     TRAFFIC: Uses(teaches=True, sets_gate=True, by_person=True),
     PICKED: Uses(teaches=True, sets_gate=True, by_person=True),
     FOLLOW_UP: Uses(sets_gate=True, by_person=True),

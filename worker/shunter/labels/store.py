@@ -149,6 +149,10 @@ class LabelStore:
         found = self._select(f"{known} AND key = ?", key) if key else self._select(known)
         return {label.key: label for label in found}
 
+    def learned_times(self) -> dict[str, float]:
+        """Return, by key, when the latest of a request's learned labels was given."""
+        return dict(self._run("SELECT key, max(time) FROM labels WHERE learned GROUP BY key"))
+
     def audit(self, label: Label, records: Iterable[AuditRecord]) -> None:
         """Store what a label says of sampled decisions, to be sent to Redis."""
         with self.transaction():

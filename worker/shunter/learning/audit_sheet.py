@@ -30,7 +30,7 @@ def export_audit(audit: Audit, path: Path, count: int) -> int:
         "earlier": ["\n".join(f"{who}: {printable(said)}" for who, said in one.earlier) for one in decisions],
         "subject": [printable(decision.subject or "") for decision in decisions],
         "scene": [""] * len(decisions),
-        "text": [printable(decision.text) for decision in decisions],
+        "text": ["\n".join(map(printable, decision.text.splitlines())) for decision in decisions],
     }
     # The sample may have moved on by the time that the sheet comes back.
     known = {record.id for record in audit.records()}

@@ -13,7 +13,17 @@ from shunter.errors import CatalogError
 from shunter.evaluation.traffic import check_unknown_labels
 from shunter.labels.label import Label, given_now
 from shunter.labels.names import check_labels
-from shunter.labels.provenance import AUDIT, CORRECTION, FALLBACK, FOLLOW_UP, LLM, PICKED, REVIEWED, TRAFFIC
+from shunter.labels.provenance import (
+    AUDIT,
+    AUDITED_FOLLOW_UP,
+    CORRECTION,
+    FALLBACK,
+    FOLLOW_UP,
+    LLM,
+    PICKED,
+    REVIEWED,
+    TRAFFIC,
+)
 from shunter.learning.audit import label_choices
 from shunter.learning.sheets import SCENE_SEPARATOR, unmarked
 from shunter.text import counted
@@ -24,8 +34,8 @@ _DECISION_ID = re.compile(r".+-[0-9a-f]{12}")
 # A sheet of clusters shows what was said of each request so far. A person's answer to it is none of those.
 _HINTS = (FALLBACK, LLM, CORRECTION)
 _OWN_COLUMNS = ("suggested", "cluster")
-# The sources in the other sheets, which are the provenance of their answers.
-_KEPT_SOURCES = (AUDIT, FOLLOW_UP, PICKED)
+# The provenance of an answer in the other sheets, by its `source` there.
+_PROVENANCE = {AUDIT: AUDIT, FOLLOW_UP: AUDITED_FOLLOW_UP, PICKED: PICKED}
 
 
 def read_labels(paths: Sequence[Path], text_column: str = "text", scene_column: str = "scene") -> list[Label]:
@@ -83,7 +93,14 @@ def _with_provenance(rows: Sequence[Row], path: Path) -> list[Label]:
 def _sheet_answers(rows: Sequence[Row], path: Path) -> list[Label]:
     if path.suffix.lower() == ".csv":
         rows = [unmarked(row) for row in rows]
-    return [Label.of(row, row.source if row.source in _KEPT_SOURCES else REVIEWED) for row in rows]
+    labels = []
+    for row in rows:
+        label = Label.of(row, _PROVENANCE.get(row.source or "", REVIEWED))
+        if label.source == AUDITED_FOLLOW_UP:
+            # It says nothing about another request with the same words.
+            label = label.model_copy(update={"key": label.id})
+        labels.append(label)
+    return labels
 
 
 def _is_sheet(path: Path) -> bool:
@@ -104,7 +121,7 @@ def _column(path: Path, name: str) -> list[str]:
 
 def _split(label: Label, catalog: Catalog) -> Label:
     """Return an audited label such as `billing + support` with each of its scenes apart."""
-    if label.source not in (AUDIT, FOLLOW_UP) or label.scene is None or label.scene in catalog.by_name:
+    if not label.uses.certifies or label.scene is None or label.scene in catalog.by_name:
         return label
     parts = [Row(text="", scene=part.strip()) for part in label.scene.split(SCENE_SEPARATOR)]
     first, *others = (row.scene for row in resolve_labels(parts, catalog))

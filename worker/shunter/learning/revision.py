@@ -15,7 +15,7 @@ from shunter.errors import CatalogError
 from shunter.evaluation.traffic import load_traffic
 from shunter.labels.key import example_scenes, key_of, request_key
 from shunter.labels.label import Label
-from shunter.labels.provenance import FOLLOW_UP, OFFERED, PICKED, TRAFFIC, UNPICKED
+from shunter.labels.provenance import OFFERED, PICKED, TRAFFIC, UNPICKED
 from shunter.labels.store import LabelStore, open_store
 from shunter.learning.learned_rows import with_labels, without_rivals
 from shunter.origin import joined
@@ -95,7 +95,7 @@ def revise(folder: Path, labels: Sequence[Label], settings: Settings, max_error:
     repeated = [label for label in current if request_key(label) in known]
     fresh = [label for label in current if request_key(label) not in known]
     examples = [label for label in fresh if _becomes_example(label, original)]
-    draft = _draft(original, examples, max_error)
+    draft = _draft(original, examples, _described_scenes(current, original), max_error)
     edited = draft.catalog() if draft else original
     homeless = [label for label in current if not _has_scenes(label, edited)]
     unusable = [label for label in fresh if _has_scenes(label, edited) and _only_measures(label, edited)]
@@ -119,16 +119,22 @@ def revise(folder: Path, labels: Sequence[Label], settings: Settings, max_error:
     )
 
 
-def _draft(catalog: Catalog, examples: Sequence[Label], max_error: float | None) -> CatalogDraft | None:
+def _described_scenes(labels: Sequence[Label], catalog: Catalog) -> dict[str, str]:
+    """Return the description of each scene that the labels make, if they give one."""
+    described = (pair for label in labels for pair in label.new_scenes.items())
+    return {name: description for name, description in described if description and name not in catalog.by_name}
+
+
+def _draft(
+    catalog: Catalog, examples: Sequence[Label], descriptions: dict[str, str], max_error: float | None
+) -> CatalogDraft | None:
     """Return the edits to the catalogue's YAML files, or None if they stay as they are."""
-    if not examples and max_error is None:
+    if not examples and not descriptions and max_error is None:
         return None
     draft = CatalogDraft(catalog.folder)
-    draft.add(examples)
-    descriptions = {label.scene: label.new_scenes.get(label.scene) for label in examples if label.scene}
     for name, description in descriptions.items():
-        if description and name not in catalog.by_name:
-            draft.set_scene(name, description=description)
+        draft.set_scene(name, description=description)
+    draft.add(examples)
     if max_error is not None:
         draft.set_option("max_error", max_error)
     return draft
@@ -171,7 +177,7 @@ def _current(labels: Sequence[Label], store: LabelStore) -> list[Label]:
     """
     answers = [label for label in labels if label.uses.is_answer]
     best = {key_of(label): label for label in sorted(answers, key=_authority)}
-    learned = {key: label.time for key, label in store.latest().items() if label.learned}
+    learned = store.learned_times()
     current = []
     for label in answers:
         key = key_of(label)
@@ -198,7 +204,7 @@ def _has_scenes(label: Label, catalog: Catalog) -> bool:
 def _only_measures(label: Label, catalog: Catalog) -> bool:
     """Return whether an answer cannot train: it has several scenes, is about code, or lacks its conversation."""
     about_code = label.scene is not None and label.scene not in catalog.by_name
-    return about_code or bool(label.other_scenes) or (label.source == FOLLOW_UP and not label.conversation)
+    return about_code or bool(label.other_scenes) or not (label.uses.teaches or label.uses.sets_gate)
 
 
 def _settled(given: Sequence[Label], waiting: Sequence[Label], homeless: Sequence[Label]) -> list[Label]:

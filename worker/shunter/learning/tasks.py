@@ -12,7 +12,7 @@ from shunter.catalog.model import Catalog, Row
 from shunter.catalog.rules import tested_values
 from shunter.labels.key import request_key
 from shunter.labels.label import Label
-from shunter.labels.provenance import AUDIT, FALLBACK, FOLLOW_UP, LLM, PICKED
+from shunter.labels.provenance import AUDIT, AUDITED_FOLLOW_UP, FALLBACK, LLM, PICKED
 from shunter.labels.store import LabelStore
 from shunter.layers.split.greetings import may_follow_up
 from shunter.learning.audit import Audit, label_choices
@@ -100,7 +100,7 @@ def _audit_task(decision: SampledDecision, catalog: Catalog) -> Task:
     row = decision.row().masked(catalog.redactor).model_copy(update={"conversation": None})
     if decision.follows_up:
         # A follow-up such as "yes" means something else in each conversation, so it has no repeats.
-        request = Label.of(row, FOLLOW_UP, id=decision.id, key=decision.id)
+        request = Label.of(row, AUDITED_FOLLOW_UP, id=decision.id, key=decision.id)
     else:
         request = Label.of(row, AUDIT, id=decision.id, key=request_key(row))
     return Task(request, AuditRecord.of(decision), decision.earlier, decision.follows_up)

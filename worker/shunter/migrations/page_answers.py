@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
-from shunter.labels.provenance import AUDIT, FOLLOW_UP, PICKED, SKIPPED
+from shunter.labels.provenance import AUDIT, AUDITED_FOLLOW_UP, PICKED, SKIPPED
 
 FORMAT = 1
 QUERY = "SELECT reviewer, answer, learned, audited FROM answers ORDER BY rowid"
@@ -54,4 +54,4 @@ def _source(answer: Fields) -> str:
         return SKIPPED
     if answer["item"]["record"] is None:
         return PICKED
-    return FOLLOW_UP if answer["item"]["follows_up"] else AUDIT
+    return AUDITED_FOLLOW_UP if answer["item"]["follows_up"] else AUDIT
