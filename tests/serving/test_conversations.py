@@ -84,17 +84,16 @@ def test_any_schedule_of_three_workers_gives_the_decisions_of_one_process(worker
     requests = [Request(str(n), draw.choice(texts), conversation=draw.choice("wxyz")) for n in range(120)]
     for request in requests:
         say(redis, request.text, conversation=request.conversation, id=request.id)
-    with redis.pubsub(ignore_subscribe_messages=True) as published:
-        published.subscribe("shunter:decisions")
-        while batch := (reader := draw.choice(workers)).read(draw.randint(1, 12)):
-            batches.append((reader, batch))
-        # Some batches are handled twice, as after a lost connection.
-        for reader, batch in draw.sample(batches + batches[::4], len(batches + batches[::4])):
-            reader.handle(batch)
-        found = [json.loads(eventually(published.get_message)["data"]) for _ in requests]
+    while batch := (reader := draw.choice(workers)).read(draw.randint(1, 12)):
+        batches.append((reader, batch))
+    # Some batches are handled twice, as after a lost connection.
+    for reader, batch in draw.sample(batches + batches[::4], len(batches + batches[::4])):
+        reader.handle(batch)
+    records = [json.loads(fields[b"record"]) for _, fields in redis.xrange("shunter:history:1")]
+    found = [Client().decision(record["id"]) for record in records if "event" not in record]
     expected = Router(bundle).decide(requests)
     for name in "wxyz":
-        assert [(one["id"], one["scene"], one["confidence"]) for one in found if one["conversation"] == name] == [
+        assert [(one.id, one.scene, one.confidence) for one in found if one.conversation == name] == [
             (one.id, one.scene, one.confidence) for one in expected if one.conversation == name
         ]
     assert redis.xlen(STREAM) == 0

@@ -180,16 +180,15 @@ def test_short_requests_are_published_before_their_long_batch_mates_unless_those
 
 
 @pytest.mark.parametrize("text", [QUOTE, "sing me a song", f"{QUOTE} Also, {FLIGHT}"])
-def test_a_kept_decision_is_smaller_than_the_one_announced_and_reads_the_same(router, settings, redis, text):
+def test_a_kept_decision_is_smaller_than_the_one_delivered_and_reads_the_same(router, settings, redis, text):
     redis.xadd(STREAM, {"id": "r", "text": text, "meta": '{"v":null}'})
-    with redis.pubsub(ignore_subscribe_messages=True) as watching:
-        watching.subscribe("shunter:decisions")
-        watching.get_message(timeout=5)
-        drain(router, settings)
-        announced, kept = watching.get_message(timeout=5)["data"], redis.get("shunter:outcome:r")
-    assert from_json(Decision, kept) == from_json(Decision, announced)
+    # The shadow stream gets the whole decision, even of a request that is split.
+    drain(router, settings, shadow=True)
+    [(_, fields)] = redis.xrange("shunter:shadow")
+    kept = redis.get("shunter:outcome:r")
+    assert from_json(Decision, kept) == from_json(Decision, fields[b"decision"])
     assert json.loads(kept)["v"] == 1
-    assert len(kept) < 0.85 * len(announced)
+    assert len(kept) < 0.85 * len(fields[b"decision"])
 
 
 def test_slow_work_that_cannot_be_queued_is_done_at_the_deadline(bundle, settings, redis):

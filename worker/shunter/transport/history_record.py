@@ -9,7 +9,7 @@ import orjson
 import pydantic_core
 
 from shunter.catalog.redaction import Redactor
-from shunter.messages import Candidate, Decision, TopologyName, from_json
+from shunter.messages import Candidate, Decision, LlmAnswer, TopologyName, from_json
 from shunter.origin import Origin, origin_of
 from shunter.plans.state import PlanRun, PlanStatus, StepRun
 
@@ -75,6 +75,7 @@ class HistoryRecord:
     rule: str | None = None
     flags: tuple[str, ...] = ()
     candidates: tuple[Candidate, ...] = ()
+    llm: LlmAnswer | None = None
     topology: TopologyName | None = None
     steps: tuple[StepRecord, ...] = ()
     step: str | None = None
@@ -88,7 +89,7 @@ class HistoryRecord:
     def as_decision(self) -> Decision:
         """Return as much of the decision as the record has."""
         names = ("id", "text", "scene", "queue", "layer", "confidence", "reason", "detail", "rule", "flags")
-        more = ("candidates", "catalog", "catalog_name", "conversation", "rerouted_from", "time")
+        more = ("candidates", "llm", "catalog", "catalog_name", "conversation", "rerouted_from", "time")
         shared = {name: getattr(self, name) for name in (*names, *more)}
         return Decision(delivery_id=self.id, meta=self.meta or {}, **shared)
 
@@ -109,6 +110,7 @@ def decision_record(
     """
     fields = _routing_fields(decision, steps)
     fields["candidates"] = [{"scene": one.scene, "confidence": round(one.confidence, 3)} for one in decision.candidates]
+    fields["llm"] = decision.llm
     if decision.rerouted_from:
         fields["event"] = "rerouted"
         fields["step"] = part

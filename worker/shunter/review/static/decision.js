@@ -51,11 +51,12 @@ export function explain(decision, needed) {
   ];
 }
 
-function facts({ read, declined, rule, flags, topology }) {
+function facts({ read, declined, rule, llm, flags, topology }) {
   const named = [
     ["What was read", read && el("p.text", read)],
     ["Declined", declined?.length > 0 && declined.map((clause) => el("p.text", clause))],
     ["Rule", rule],
+    ["The LLM", llm && ["chose ", el("bdi", llm.scene ?? "no scene"), llm.sure === false && ", but was not sure"]],
     ["Flags", flags.join(", ")],
     ["Topology", topology && [el("b", topology.name), topology.why && ` ${topology.why}`]],
     [topology?.settled ? "Files" : "Likely files", topology?.files?.join(", ")],
