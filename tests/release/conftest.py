@@ -63,8 +63,10 @@ def released_bundles():
 
 
 @pytest.fixture
-def store(settings, redis_server):
+def store(settings, redis_server, monkeypatch):
     """A plain client of an empty Redis, which commands and workers use too."""
+    # These tests send hundreds of numbered texts, which are unlike the examples.
+    monkeypatch.setenv("SHUNTER_AUTO_TIGHTEN", "false")
     with Redis.from_url(redis_server.url, decode_responses=True) as redis:
         yield redis
 

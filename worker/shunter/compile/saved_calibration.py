@@ -22,7 +22,7 @@ from shunter.training.fit import FittedFuzzy
 CALIBRATION_FILE = "calibration.json"
 # Raise it with any change that can send a request to another scene: it voids the certificates of earlier releases.
 # tests/compile/pinned_verdicts.py notices such a change, and raises it.
-SCORING_VERSION = 1
+SCORING_VERSION = 2
 # When keyword analysis names the same scene as the fuzzy layer, the cut-off is multiplied by this.
 AGREEMENT_SHARE = 0.9
 # A route to a scene with its own budget may be this many times as likely to be wrong. Most routes are far surer, so

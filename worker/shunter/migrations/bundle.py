@@ -12,23 +12,19 @@ _GATE, _NAMES = "gate.json", "fuzzy/names.json"
 
 
 def upgrade_bundle(parts: Mapping[str, bytes]) -> Mapping[str, bytes]:
-    """Return the parts as today's code serves them. Only those of release 0.1, which has no encoder id, change."""
-    if "encoder/id.txt" in parts or "encoder/spec.json" not in parts:
+    """Return the parts as today's code serves them. Those of releases 0.1 and 0.2 have `llm` in their gate."""
+    gate = orjson.loads(parts[_GATE])
+    if "llm" not in gate:
         return parts
-    changed = {_GATE: _without_certificate(parts[_GATE]), _NAMES: _without_learned_texts(parts)}
+    if gate["status"] == "certified":
+        gate["status"] = "estimated"
+        gate["warning"] = "an earlier release certified this bundle, so it is only estimated; calibrate and publish"
+    changed = {_GATE: orjson.dumps(gate), _NAMES: _without_learned_texts(parts)}
     return ChainMap(changed, parts)  # type: ignore[arg-type]
 
 
-def _without_certificate(stored: bytes) -> bytes:
-    gate = orjson.loads(stored)
-    if gate["status"] == "certified":
-        gate["status"] = "estimated"
-        gate["warning"] = "release 0.1 certified this bundle, so the gate is only estimated. Calibrate and publish it."
-    return orjson.dumps(gate)
-
-
 def _without_learned_texts(parts: Mapping[str, bytes]) -> bytes:
-    """Replace the texts of learned rows with null. They are other people's requests, and must not be quoted."""
+    """Replace the texts of learned rows with null. Release 0.1 stored them, but they must not be quoted."""
     catalog: Any = orjson.loads(parts["catalog.json"])
     learned = {clean(row["text"]) for row in catalog["learned"]}
     learned -= {clean(text) for scene in catalog["scenes"] for text in scene["examples"]}
