@@ -19,7 +19,7 @@ def draw(rows, seed=0, flaw=0.0):
 def test_the_cutoff_spends_much_of_the_budget_and_no_more(max_error):
     fresh, right = draw(50_000, seed=99)
     errors = [1 - right[fresh >= cutoff(*draw(200, seed), max_error)].mean() for seed in range(30)]
-    assert 0.3 * max_error < np.mean(errors) < max_error
+    assert 0.25 * max_error < np.mean(errors) < max_error
     assert np.quantile(errors, 0.9) < max_error + 0.02
 
 

@@ -33,7 +33,7 @@ _QUANTILES = (np.arange(100) + 0.5) / 100
 # their out-of-fold scores understate how well the rest is routed.
 _PICKED_CAUTION = 0.2
 # The LLM's cut-off leaves this share of it. Its routes are added to those of a cut-off that has the whole margin.
-_LLM_CAUTION = 0.35
+_LLM_CAUTION = 0.28
 # The confidences were not fitted to any one scene, so the errors seen there soon count for more.
 _SCENE_PREDICTION_ROWS = 30
 
