@@ -47,6 +47,7 @@ CASES = {
     "chat-200": Case("sofmattress", "train", "test", 200),
     "chat-100": Case("sofmattress", "train", "test", 100),
     "chat-100-picked": Case("sofmattress", "train", "test", 100, picked=True),
+    "sports-200": Case("powerplay11", "train", "test", 200),
     "tickets": Case("tickets", "train10", "train", 0, scored="test"),
     "tickets-200": Case("tickets", "train10", "train", 200, scored="test"),
 }
@@ -90,7 +91,8 @@ def main():
     home = Settings().home / "benchmarks" / "labels"
     home.mkdir(parents=True, exist_ok=True)
     settings = Settings(home=home)
-    print("| Set | Labels | Coverage | Wrong | Wrong, lowest and highest draw |\n|---|---|---|---|---|")
+    print("| Set | Labels | Coverage | Wrong | Wrong, lowest and highest draw | Within 2 points |")
+    print("|---|---|---|---|---|---|")
     for case in map(CASES.get, arguments.cases):
         folder = home / case.name
         shutil.rmtree(folder, ignore_errors=True)
@@ -103,7 +105,10 @@ def main():
             coverage, error = np.array([draw(case, arguments.data, folder, settings, seed) for seed in seeds]).T
         labels = f"{case.labels} {'picked' if case.picked else 'random'}" if case.labels else "none"
         spread = f"{error.min():.1%} to {error.max():.1%}"
-        print(f"| {case.name} | {labels} | {coverage.mean():.1%} | {error.mean():.1%} | {spread} |", flush=True)
+        held = f"{np.sum(error <= MAX_ERROR + 0.02)} of {len(error)}"
+        print(
+            f"| {case.name} | {labels} | {coverage.mean():.1%} | {error.mean():.1%} | {spread} | {held} |", flush=True
+        )
 
 
 if __name__ == "__main__":

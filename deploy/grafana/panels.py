@@ -132,6 +132,15 @@ ROUTING_WELL = (
         },
     ),
     Chart(
+        "Tightened gate",
+        "1 for each cause that has tightened the gate, and for a language that the encoder cannot read.",
+        "short",
+        {
+            "{{cause}} {{catalog}}": "max by (cause, catalog) (shunter_gate_tightened)",
+            "unreadable language {{catalog}}": "max by (catalog) (shunter_traffic_unreadable)",
+        },
+    ),
+    Chart(
         "Live error",
         "The share of routed requests that go wrong, with its 95% bounds, from `shunter audit`'s labels.",
         "percentunit",

@@ -56,7 +56,7 @@ MAY_BE_ZERO = {
 def llm_script(call):
     if call.request.endswith("garbled"):
         return "not JSON"
-    return choose(None if call.request.endswith("unowned") else call.offered[0])
+    return choose(None if call.request.endswith("unowned") else "payment_follow_up")
 
 
 def fix(job):
@@ -94,7 +94,7 @@ class Fleet:
         """One round of every kind of request. The sure ones are enough for a worker to report drift."""
         unsure = f"{UNSURE} {next(self._rounds)}"
         self.redis.xadd("shunter:requests", {"txet": "a misspelt field"})
-        texts = [*SURE * 100, COMPOSITE, unsure, unsure, f"{unsure} unowned", f"{unsure} garbled"]
+        texts = [*SURE * 100, COMPOSITE, "the money is wrong", unsure, unsure, f"{unsure} unowned", f"{unsure} garbled"]
         texts.insert(1, "call the hook")
         ids = self.client.submit_many([*texts, Request("", "fix the typo", topology="FASTPATH")])
         for request_id in ids:

@@ -158,7 +158,7 @@ def _outcome(turns, published, dead, expected, crew, leftovers):
     return Outcome(
         turns=len(turns),
         dead=len(dead),
-        asked_llm=sum(decision["layer"] == "llm" or decision["reason"] == "llm_none" for decision in published),
+        asked_llm=sum("llm" in decision for decision in published),
         kills=crew.kills,
         lost=sum(turn.id not in endings for turn in turns) + len(expected.keys() & dead),
         doubled=sum(times > 1 for times in endings.values()),

@@ -44,6 +44,8 @@ def rig(seed, rate):
 
         llm, stop = stack.enter_context(ScriptedLlm()), threading.Event()
         env = {"SHUNTER_REDIS_URL": settings.redis_url, "SHUNTER_DEADLINE": DEADLINE}
+        # The drills compare decisions with those of one process, whose gate does not tighten.
+        env["SHUNTER_AUTO_TIGHTEN"] = "false"
         env |= {
             "SHUNTER_LLM_CONCURRENCY": TASK_THREADS,
             "SHUNTER_LLM_CACHE_TTL": 1,

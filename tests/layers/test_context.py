@@ -174,8 +174,10 @@ def test_follow_ups_stay_in_a_catalogue_that_has_keywords_and_no_examples():
 
 
 def test_the_llm_sees_the_last_turns_and_its_choice_becomes_the_topic(bundle):
-    with ScriptedLlm(lambda call: choose(call.offered[-1])) as llm:
+    with ScriptedLlm(lambda call: choose("payment_follow_up")) as llm:
         router = Router(bundle, open_chat(Settings(llm_url=llm.url, llm_model="scripted")))
+        # Under the shipped weights the LLM could not overrule the conversation's topic.
+        router.use_gate(replace(router.gate, fusion=replace(router.gate.fusion, cutoff=0.1)))
         talk(router, QUOTE, name="c")
         router.reply("c", "By sea or by air?")
         asked, follow_up = talk(router, "give me a good recipe for pancakes", "yes", name="c")

@@ -62,15 +62,16 @@ def test_a_poor_llm_does_not_hold_corrections_back(learn, see, sample, folder, l
     assert {row.source for row in load_catalog(folder).learned} == {"correction"}
 
 
-def test_learning_ends_a_certificate_and_keeps_a_ban_on_the_llm(learn, see, folder, labelled, cli):
+def test_learning_ends_a_certificate_and_keeps_the_llms_weights(learn, see, folder, labelled, cli):
     assert cli("calibrate", folder / TRAFFIC_FILE, "--catalog", folder).code == 0
     saved = json.loads((folder / "calibration.json").read_text())
-    saved["gate"] |= {"status": "certified", "llm": {"fingerprint": "weak", "decides": False}}
+    saved["gate"]["status"] = "certified"
+    saved["gate"]["fusion"] |= {"fingerprint": "weak", "cutoff": 0.99}
     (folder / "calibration.json").write_text(json.dumps(saved))
     see(SLANG, "finance")
     assert "certificate has lapsed" in learn().out
     gate = json.loads((folder / "calibration.json").read_text())["gate"]
-    assert (gate["status"], gate["llm"]["decides"]) == ("estimated", False)
+    assert (gate["status"], gate["fusion"]["cutoff"]) == ("estimated", 0.99)
 
 
 def test_without_labelled_traffic_the_examples_judge_what_a_review_left(learn, see, folder, cli):

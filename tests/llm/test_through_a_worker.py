@@ -17,6 +17,8 @@ from tests.scripted_llm import HANG, Response, ScriptedLlm, choose, in_turn, ref
 from tests.workers import Worker, eventually
 
 UNSURE = "my neighbour's parrot has a bug"
+# The fuzzy layer leans to this scene, but not enough to decide alone.
+NEAR_MISS, ITS_SCENE = "the money is wrong", "payment_follow_up"
 SURE = "has the cargo flight landed yet"
 KEY = "made-up-key"
 
@@ -53,8 +55,8 @@ def decide(fleet, script, text=UNSURE):
     return decision
 
 
-def second_pick(call):
-    return json.dumps(choose(call.offered[1], entities=["user's cart"]))
+def pick(call):
+    return json.dumps(choose(ITS_SCENE, entities=["user's cart"]))
 
 
 @pytest.mark.parametrize(
@@ -68,15 +70,22 @@ def second_pick(call):
     ],
 )
 def test_a_wrapped_answer_routes_the_request(fleet, wrapping):
-    decision = decide(fleet, lambda call: wrapping.replace("@", second_pick(call)))
-    assert (decision.layer, decision.scene) == ("llm", fleet.llm.calls[0].offered[1])
+    decision = decide(fleet, lambda call: wrapping.replace("@", pick(call)), NEAR_MISS)
+    assert (decision.layer, decision.scene) == ("llm", ITS_SCENE)
     assert decision.analysis.entities == ("user's cart",)
+    assert 0.7 < decision.confidence == decision.llm.confidence < 1
+
+
+def test_a_pick_that_the_examples_do_not_bear_out_falls_back_and_is_shown(fleet):
+    decision = decide(fleet, pick)
+    assert (decision.scene, decision.reason) == (None, "low_confidence")
+    assert (decision.llm.scene, decision.llm.sure) == (ITS_SCENE, True)
 
 
 @pytest.mark.parametrize(
     ("script", "reason", "kind", "calls"),
     [
-        pytest.param(lambda call: second_pick(call)[:-10], "llm_invalid", "invalid", 1, id="cut off"),
+        pytest.param(lambda call: pick(call)[:-10], "llm_invalid", "invalid", 1, id="cut off"),
         pytest.param(in_turn(""), "llm_invalid", "invalid", 1, id="empty"),
         pytest.param(in_turn(choose("no_such_scene")), "llm_invalid", "invalid", 1, id="unknown scene"),
         pytest.param(in_turn(Response(status=400)), "llm_unavailable", "rejected", 1, id="400"),
@@ -98,7 +107,7 @@ def test_a_failure_leaves_the_keyword_analysis_and_says_why(fleet, router, scrip
 
 def test_a_short_retry_after_is_waited_out(fleet):
     busy = Response(status=429, headers={"Retry-After": 0.3})
-    assert decide(fleet, lambda call: busy if len(fleet.llm.calls) == 1 else second_pick(call)).layer == "llm"
+    assert decide(fleet, lambda call: busy if len(fleet.llm.calls) == 1 else pick(call), NEAR_MISS).layer == "llm"
 
 
 def test_an_instruction_in_the_request_cannot_reach_a_scene_that_was_not_offered(fleet):
@@ -113,8 +122,8 @@ def test_none_is_final_and_several_domains_need_coordination(fleet):
 
 
 def test_repeats_cost_one_call_and_their_verdict_is_sampled(fleet):
-    fleet.llm.script = lambda call: Response(second_pick(call), delay=0.2)
-    ids = fleet.client.submit_many([UNSURE] * 12)
+    fleet.llm.script = lambda call: Response(pick(call), delay=0.2)
+    ids = fleet.client.submit_many([NEAR_MISS] * 12)
     assert {fleet.client.wait(id).layer for id in ids} == {"llm"}
     assert len(fleet.llm.calls) == 1
     sample = TrafficSample(fleet.redis, fleet.settings)
@@ -157,7 +166,7 @@ def test_a_refused_connection_gives_one_fallback(client, redis, start_worker):
 
 def test_an_answer_after_the_deadline_makes_no_second_decision(client, redis, start_worker):
     decided = threading.Event()
-    with ScriptedLlm(lambda call: decided.wait(60) and second_pick(call)) as llm:
+    with ScriptedLlm(lambda call: decided.wait(60) and pick(call)) as llm:
         worker = start_worker(SHUNTER_DEADLINE=2, SHUNTER_LLM_TIMEOUT=60, **llm.env)
         decision = client.wait(client.submit(UNSURE))
         decided.set()

@@ -4,6 +4,7 @@ import json
 import random
 import time
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import pytest
 
@@ -101,7 +102,9 @@ def test_any_schedule_of_three_workers_gives_the_decisions_of_one_process(worker
 
 def test_turns_wait_for_the_llm_and_follow_its_choice_while_other_conversations_go_on(worker, bundle, redis):
     with ScriptedLlm(lambda call: choose("finance")) as llm:
-        one = worker(router=Router(bundle, open_chat(Settings(llm_url=llm.url, llm_model="scripted"))))
+        trusting = Router(bundle, open_chat(Settings(llm_url=llm.url, llm_model="scripted")))
+        trusting.use_gate(replace(trusting.gate, fusion=replace(trusting.gate.fusion, cutoff=0.1)))
+        one = worker(router=trusting)
         _, unsure, _ = say(redis, QUOTE, UNSURE, "yes")
         one.handle()
         say(redis, "thanks")

@@ -41,7 +41,7 @@ def evaluate(
         if html or scene_column != "scene" or not (rows := enough_unlabelled(file, text_column)):
             raise
         warn(f"reading the requests without labels, because: {error}")
-        unlabelled = summarise_unlabelled(catalog, rows, settings)
+        unlabelled = summarise_unlabelled(EvaluationSet(catalog, rows, settings), settings)
         if as_json:
             typer.echo(to_json(unlabelled))
         else:

@@ -5,9 +5,10 @@ from typing import Annotated
 
 import typer
 
-from shunter.cli.console import out
+from shunter.cli.console import out, warn
 from shunter.cli.inputs import published_settings
 from shunter.cli.options import CatalogFolder, CatalogName, RedisUrl, SceneColumn, TextColumn
+from shunter.errors import CatalogError
 from shunter.settings import load_settings
 
 commands = typer.Typer()
@@ -34,8 +35,17 @@ def learn(
 
     loaded = load_catalog(catalog)
     if files:
-        labels = for_catalog(read_labels(files, text_column, scene_column), loaded)
-        print_lesson(learn_and_save(catalog, labels, load_settings(catalog_name=name)))
+        try:
+            labels = read_labels(files, text_column, scene_column)
+        except CatalogError as error:
+            if (
+                len(files) > 1
+                or scene_column != "scene"
+                or not _learn_unlabelled(catalog, files[0], text_column, error)
+            ):
+                raise
+        else:
+            print_lesson(learn_and_save(catalog, for_catalog(labels, loaded), load_settings(catalog_name=name)))
         return
     settings = published_settings(name, redis_url)
     lesson = learn_waiting(catalog, settings, connect(settings))
@@ -43,3 +53,19 @@ def learn(
         print_lesson(lesson)
     else:
         out.print("Nothing new to learn: no answer, correction or LLM verdict is waiting.")
+
+
+def _learn_unlabelled(folder: Path, file: Path, text_column: str, why: CatalogError) -> bool:
+    """Learn what a file without labels can teach. Return False if it has too few requests for that."""
+    from shunter.cli.eval_output import show_unlabelled
+    from shunter.evaluation.traffic_shift import enough_unlabelled
+    from shunter.learning.unlabelled import learn_unlabelled
+
+    rows = enough_unlabelled(file, text_column)
+    if not rows:
+        return False
+    warn(f"reading the requests without labels, because: {why}")
+    figures, saved = learn_unlabelled(folder, rows, load_settings())
+    show_unlabelled(figures)
+    out.print("Saved the strict gate. `shunter publish` serves it." if saved else "Nothing was changed.")
+    return True

@@ -81,6 +81,11 @@ def choose_gate(catalog: Catalog, fitted: FittedFuzzy, encoder_id: str, saved: b
     warning = _lapse(calibration, catalog, encoder_id)
     if warning is None:
         return calibration.gate
+    # A strict gate rests on no labels, so nothing in it has lapsed. Only the finding about the traffic is kept.
+    if calibration.gate.strict == "unlike_traffic":
+        return estimated.made_strict("unlike_traffic")
+    if calibration.gate.strict:
+        return estimated
     # A lapsed calibration still shows where caution is needed: keep a stricter cut-off, and the LLM's weights.
     stricter = calibration.gate.cutoff > estimated.cutoff and calibration.gate.max_error >= config.max_error
     if stricter or _outlasts_edits(calibration, estimated, encoder_id):
@@ -140,7 +145,7 @@ def saved_fusion(catalog: Catalog) -> Fusion | None:
 def lapse_warning(catalog: Catalog, settings: Settings) -> str | None:
     """Return why the catalogue's saved calibration is no longer valid, or None if it is valid or there is none."""
     calibration = _load(catalog.folder) if catalog.config.gate == "calibrated" else None
-    if calibration is None:
+    if calibration is None or calibration.gate.strict:
         return None
     return _lapse(calibration, catalog, prepare_encoder(catalog, settings).id)
 

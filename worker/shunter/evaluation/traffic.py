@@ -21,7 +21,9 @@ _WORD = re.compile(r"\w+")
 def load_traffic(folder: Path) -> list[Row]:
     """Return the rows that `calibrate` last saved, if any."""
     path = folder / TRAFFIC_FILE
-    return list(read_rows(path).rows) if path.exists() else []
+    rows = read_rows(path).rows if path.exists() else ()
+    # The rows come from users' own files, where a column named `source` is no provenance.
+    return [row.model_copy(update={"source": None}) for row in rows]
 
 
 def labelled_traffic(catalog: Catalog) -> list[Row]:

@@ -1,11 +1,10 @@
 """What can be said of requests without their labels: how workers would tighten the gate, and how many are routed."""
 
 import random
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from shunter.catalog.model import Catalog, Row
+from shunter.catalog.model import Row
 from shunter.catalog.rows import read_unlabelled
 from shunter.errors import CatalogError
 from shunter.evaluation.evaluation_set import EvaluationSet
@@ -75,16 +74,15 @@ def enough_unlabelled(path: Path, text_column: str) -> list[Row]:
     return rows if len(rows) >= FEWEST_REQUESTS else []
 
 
-def summarise_unlabelled(catalog: Catalog, rows: Sequence[Row], settings: Settings) -> UnlabelledFigures:
-    """Route the rows without the LLM, and return what can be said of them."""
-    evaluation = EvaluationSet(catalog, rows, settings)
+def summarise_unlabelled(evaluation: EvaluationSet, settings: Settings) -> UnlabelledFigures:
+    """Tighten the evaluation's gate as workers would, and return what can be said of its rows without their labels."""
     check = check_traffic(evaluation, settings)
     outcomes = evaluation.outcomes()
     return UnlabelledFigures(
         catalog=evaluation.version,
         gate=evaluation.gate.status,
         max_error=evaluation.gate.max_error,
-        rows=len(rows),
+        rows=len(outcomes),
         routed=sum(outcome.routed for outcome in outcomes),
         shift=check.shift,
         strict=evaluation.gate.strict,

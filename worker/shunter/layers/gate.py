@@ -26,10 +26,10 @@ _EDGE_RISK = 6
 _LOWEST_LLM_CUTOFF = 0.7
 # Under a strict gate, the fuzzy layer's own chance of being wrong may be this share of `max_error`. On live chat that
 # is unlike the examples, the real chance is several times its own.
-_STRICT_RISK = 0.55
+_STRICT_RISK = 0.58
 # Under a strict gate, a pick's chance of being wrong may be this many times `max_error`, plus the second figure. Most
 # picks that are routed are far surer.
-_STRICT_LLM_RISK, _STRICT_LLM_SLACK = 1.25, 0.03
+_STRICT_LLM_RISK, _STRICT_LLM_SLACK = 1.1, 0.031
 
 
 @dataclass(frozen=True, slots=True)
@@ -125,7 +125,7 @@ class Gate:
         # Labels that did not measure the LLM may have spent the whole budget without it.
         if self.strict or self.labelled_rows or self.correction:
             return max(strict, _LOWEST_LLM_CUTOFF)
-        return max(1 - _EDGE_RISK * self.max_error, _LOWEST_LLM_CUTOFF)
+        return max(min(self.cutoff, 1 - _EDGE_RISK * self.max_error), _LOWEST_LLM_CUTOFF)
 
     def judge_fuzzy(self, match: FuzzyMatch) -> Verdict:
         """Route to the best candidate if it reaches the cut-off, and otherwise fall back with the reason."""

@@ -16,6 +16,9 @@ FEATURES = ("pick", "pick_share", "pick_is_best", "pick_is_sure", "none", "none_
 NO_WEIGHT = dict.fromkeys(FEATURES, 0.0) | {"pick_share": 1.0}
 # The log-odds of a share level off at this, which bounds them.
 _SMALLEST_SHARE = 0.001
+# The best scene's share is seldom this much lower, in log-odds, than its probability. In a small catalogue it can be
+# far lower, since "no scene" has most of the rows, and the probability then stands in for it.
+_SHARE_GAP = 2.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,7 +57,11 @@ def features(match: FuzzyMatch, answer: LlmAnswer) -> tuple[float, ...]:
     shares = {candidate.scene: candidate.confidence for candidate in match.candidates}
     # A scene that was not ranked has a smaller share than the last that was.
     share = shares.get(answer.scene, min(match.candidates[-1].confidence / 2, 1 - sum(shares.values())))
-    return 1, _log_odds(share), answer.scene == best.scene, answer.sure, 0, 0, 0
+    support = _log_odds(share)
+    is_best = answer.scene == best.scene
+    if is_best:
+        support = max(support, _log_odds(match.confidence or 0.0) - _SHARE_GAP)
+    return 1, support, is_best, answer.sure, 0, 0, 0
 
 
 def _log_odds(share: float) -> float:
