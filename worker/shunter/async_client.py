@@ -87,7 +87,7 @@ class AsyncClient:
     async def submit_many(self, requests: Iterable[str | Request]) -> list[str]:
         return await self._submit(request_list(requests))
 
-    @_like(Client.ask)
+    @_like(Client.ask)  # type: ignore[arg-type]  # mypy fears that `fields` holds "self".
     async def ask(self, text: str, *, timeout: float = ANSWER_SECONDS, **fields: Any) -> Answer:
         return await self.stream(text, timeout=timeout, **fields).answer()
 

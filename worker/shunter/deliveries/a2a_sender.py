@@ -27,6 +27,8 @@ if TYPE_CHECKING:
     from shunter.catalog.section import Destination
 
 _BINDINGS = ["JSONRPC", "HTTP+JSON"]
+# These say that the agent is away. Any other refusal means that there is no card at that address.
+_AWAY = (502, 503, 504)
 # An agent's card is read again after this long, or after a failure.
 _CARD_SECONDS = 300
 # How often to ask about a task that goes on after the call that began it has returned.
@@ -133,7 +135,7 @@ async def _find_card(http: httpx.AsyncClient, url: httpx.URL) -> AgentCard:
 
 async def _read_card(http: httpx.AsyncClient, url: httpx.URL) -> AgentCard | None:
     response = await http.get(url)
-    if response.is_server_error:
+    if response.status_code in _AWAY:
         response.raise_for_status()
     if response.is_success:
         with suppress(ValueError, ParseError):

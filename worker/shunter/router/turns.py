@@ -72,7 +72,7 @@ class TurnRouter:
         if not request.conversation or conversations.get(request.conversation, _NEW).turns:
             return
         turns = [turn for turn in request.earlier_turns if turn.text.strip()][-TURNS_KEPT:]
-        states = self.read([replace(request, text=turn.text, subject=None) for turn in turns])
+        states = self.read([replace(request, text=turn.text, subject=None, repo=None) for turn in turns])
         run = partial(continue_layers, self._deciding, options=RunOptions(self._gate, deadline=time.time()))
         run_in_order(states, conversations, run, [turn.reply for turn in turns], self._catalog.redactor)
 
