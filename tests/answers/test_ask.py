@@ -51,7 +51,7 @@ def test_a_reply_comes_back_with_or_without_reports_and_from_the_fallback(client
         assert 0 < redis.ttl(KEYS.answer(text)) <= 3600
     with pytest.raises(DeadLettered, match="id_conflict"):
         client.ask("another contract", id=LEGAL)
-    with pytest.raises(UnknownRequest, match="name the catalogue"):
+    with pytest.raises(DeadLettered, match="id_conflict"):
         client.follow(QUOTE, catalog="acme").answer()
 
 
