@@ -153,7 +153,7 @@ def _destination_problems(key_path: KeyPath, destination: Destination, deliverie
     delivery = find_delivery(deliver)
     for key in DELIVERY_KEYS:
         if key not in delivery.keys and getattr(destination, key) is not None:
-            users = " or ".join(f"'deliver: {name}'" for name in names if key in find_delivery(name).keys)
+            users = " or ".join(f"'deliver: {name}'" for name in delivery_names() if key in find_delivery(name).keys)
             yield (*key_path, key), f"{key!r} has no effect without {users}"
     for path, problem in delivery.problems(destination):
         yield (*key_path, *path), problem
