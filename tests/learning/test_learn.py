@@ -9,7 +9,10 @@ from shunter.catalog.model import Row
 from shunter.catalog.rows import write_rows
 from shunter.catalog.writer import add_rows, set_option
 from shunter.errors import CatalogError
+from shunter.labels.store import open_store
 from shunter.learning import learn as learning
+from shunter.learning.clusters import collect_requests
+from shunter.learning.revision import revise
 from shunter.learning.trial import Judge
 from shunter.messages import Decision, LlmAnswer
 from shunter.settings import Settings
@@ -99,18 +102,41 @@ def test_a_preview_saves_nothing_and_does_not_overwrite_later_learning(learn, fo
         preview.save()
 
 
-def test_labels_that_are_saved_while_a_command_learns_are_kept(sample, learn, folder, cli, monkeypatch):
-    score = Judge.score
+@pytest.fixture
+def while_learning(folder, monkeypatch):
+    """Do something once, after `learn` has read its labels and before it saves. A fixed gate keeps the fits quick."""
+    with (folder / "catalog.yaml").open("a") as config:
+        config.write("gate: {threshold: 0.5}\n")
+    pending, score = [], Judge.score
 
-    def score_while_another_learns(judge, catalog):
-        if not load_catalog(folder).learned:
-            learning.learn_and_save(folder, labelled(TRAFFIC[:5]), Settings())
+    def interrupted(judge, catalog):
+        while pending:
+            pending.pop()()
         return score(judge, catalog)
 
-    monkeypatch.setattr(Judge, "score", score_while_another_learns)
+    monkeypatch.setattr(Judge, "score", interrupted)
+    revise(folder, labelled(TRAFFIC[:1]), Settings()).save()
+    return pending.append
+
+
+def test_labels_that_are_saved_while_a_command_learns_are_kept(sample, folder, cli, while_learning):
+    while_learning(lambda: revise(folder, labelled(TRAFFIC[1:5]), Settings()).save())
     sample.correct("water the office plants", None)
     assert cli("learn", "--catalog", folder).code == 0
     assert [row.source for row in load_catalog(folder).learned] == ["traffic"] * 5 + ["correction"]
+
+
+@pytest.mark.parametrize("under_review", [False, True])
+def test_a_correction_that_is_forgotten_while_a_command_learns_is_not_saved(
+    sample, folder, cli, settings, while_learning, under_review
+):
+    sample.correct("water the office plants", None)
+    store, correction = open_store(folder, settings), sample.read()
+    if under_review:
+        collect_requests(load_catalog(folder), sample, settings)
+    while_learning(lambda: (sample.forget(correction), store.delete(correction)))
+    assert "Nothing new" in cli("learn", "--catalog", folder).out
+    assert len(load_catalog(folder).learned) == 1
 
 
 @pytest.mark.parametrize("source", ["feedback", "llm", "picked", "audit", "follow_up"])

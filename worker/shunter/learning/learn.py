@@ -1,9 +1,10 @@
 """Learning labels: revise the catalogue, try what needs a trial, set the gate, and estimate the result."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TypeVar
 
 from redis import Redis
 
@@ -31,6 +32,8 @@ from shunter.settings import Settings
 from shunter.text import counted
 from shunter.training.catalog_rows import traffic_rows
 from shunter.transport.traffic_sample import TrafficSample
+
+T = TypeVar("T")
 
 # Fewer unlabelled requests than this say less about the traffic than the picked ones do.
 _FEWEST_UNLABELLED = 50
@@ -118,10 +121,13 @@ def learn(
 
 def learn_and_save(folder: Path, labels: Sequence[Label], settings: Settings, max_error: float | None = None) -> Lesson:
     """Learn labels and save the result. If someone else changes the catalogue meanwhile, learn on top of that."""
-    for _ in range(_RETRIES):
-        with suppress(ChangedMeanwhile):
-            return _saved(learn(folder, labels, settings, max_error=max_error))
-    return _saved(learn(folder, labels, settings, max_error=max_error))
+
+    def learn_once() -> Lesson:
+        lesson = learn(folder, labels, settings, max_error=max_error)
+        lesson.save()
+        return lesson
+
+    return _retrying(learn_once)
 
 
 def learn_waiting(folder: Path, settings: Settings, redis: Redis) -> Lesson | None:
@@ -129,10 +135,7 @@ def learn_waiting(folder: Path, settings: Settings, redis: Redis) -> Lesson | No
 
     What is not learned keeps waiting where it is.
     """
-    for _ in range(_RETRIES):
-        with suppress(ChangedMeanwhile):
-            return _learn_waiting(folder, settings, redis)
-    return _learn_waiting(folder, settings, redis)
+    return _retrying(lambda: _learn_waiting(folder, settings, redis))
 
 
 def rests_on_picked_rows(catalog: Catalog) -> bool:
@@ -140,9 +143,11 @@ def rests_on_picked_rows(catalog: Catalog) -> bool:
     return _has_picked_rows(catalog) and not load_traffic(catalog.folder)
 
 
-def _saved(lesson: Lesson) -> Lesson:
-    lesson.save()
-    return lesson
+def _retrying(work: Callable[[], T]) -> T:
+    for _ in range(_RETRIES):
+        with suppress(ChangedMeanwhile):
+            return work()
+    return work()
 
 
 def _learn_waiting(folder: Path, settings: Settings, redis: Redis) -> Lesson | None:
@@ -150,7 +155,8 @@ def _learn_waiting(folder: Path, settings: Settings, redis: Redis) -> Lesson | N
     inbox = TrafficSample(redis, settings)
     audit = Audit(redis, settings)
     audit.send(store)
-    waiting = [*store.waiting(), *inbox.read()]
+    arrived = inbox.read()
+    waiting = [*store.waiting(), *arrived]
     if not any(label.uses.is_answer for label in waiting):
         return None
     revision = revise(folder, waiting, settings)
@@ -159,6 +165,8 @@ def _learn_waiting(folder: Path, settings: Settings, redis: Redis) -> Lesson | N
     else:
         unlabelled = store.with_source(UNPICKED) or audit.sample.openings()[:POOL_ROWS]
         lesson = learn(folder, waiting, settings, unlabelled)
+    if inbox.any_deleted(label for label in arrived if label.uses.is_answer):
+        raise ChangedMeanwhile
     lesson.save()
     inbox.forget(lesson.revision.settled)
     return lesson

@@ -28,6 +28,9 @@ _NAMES_SHOWN = 5
 class ChangedMeanwhile(CatalogError):
     """The catalogue or its waiting labels changed after a revision was worked out, so it was not saved."""
 
+    def __init__(self) -> None:
+        super().__init__("the catalogue or its labels changed meanwhile, so nothing was saved; try again")
+
 
 @dataclass(frozen=True, slots=True)
 class Revision:
@@ -52,6 +55,7 @@ class Revision:
     _rows_before: Sequence[Row]
     _rows_after: Sequence[Row]
     _store: LabelStore
+    _stored_answers: set[str]
 
     @property
     def changes_nothing(self) -> bool:
@@ -61,7 +65,7 @@ class Revision:
         """Write the examples, the learned rows and any text for calibration.json, all or none.
 
         Raises:
-            ChangedMeanwhile: Someone has since edited the catalogue, learned, or taken back one of the answers.
+            ChangedMeanwhile: Someone has since edited the catalogue, learned, or undone or forgotten an answer.
         """
         folder = self.original.folder
         files: dict[Path, str] = {}
@@ -70,10 +74,9 @@ class Revision:
         if calibration:
             files[folder / CALIBRATION_FILE] = calibration
         with locked(folder), self._store.transaction():
-            answered = {label.id for label in self.settled if label.reviewer}
-            undone = answered - {label.id for label in self._store.answers()}
-            if undone or _read_learned(folder) != self._rows_before or load_catalog(folder) != self.original:
-                raise ChangedMeanwhile("the catalogue or its labels changed meanwhile, so nothing was saved; try again")
+            gone = self._stored_answers - {label.id for label in self._store.waiting()}
+            if gone or _read_learned(folder) != self._rows_before or load_catalog(folder) != self.original:
+                raise ChangedMeanwhile
             if self._draft:
                 self._draft.save(files)
             else:
@@ -105,17 +108,20 @@ def revise(folder: Path, labels: Sequence[Label], settings: Settings, max_error:
     rows = with_labels(rows_before, teaching, original.redactor)
     rows = without_rivals(rows, examples, load_traffic(folder))
     usable = tuple(row for row in rows if row.scene is None or row.scene in edited.by_name)
+    settled = _settled(given, waiting, homeless)
+    stored = {label.id for label in waiting} | {label.id for label in given if label.reviewer}
     return Revision(
         original=original,
         catalog=edited.model_copy(update={"learned": usable}),
         added=_added(rows_before, rows),
         examples=examples,
-        settled=_settled(given, waiting, homeless),
+        settled=settled,
         notes=[*_on_examples(repeated, known), *_on_left_out(homeless, unusable, edited)],
         _draft=draft,
         _rows_before=rows_before,
         _rows_after=rows,
         _store=store,
+        _stored_answers={label.id for label in settled if label.uses.is_answer and label.id in stored},
     )
 
 

@@ -25,6 +25,8 @@ FORMAT = "1"
 MAX_TEXT = 2000
 # Corrections are people's work, so they never expire or push each other out. Past this many, more are refused.
 MAX_CORRECTIONS = 100_000
+# The ids of deleted labels are kept for longer than any `learn` takes.
+_DELETED_SECONDS = 24 * 3600
 # Reasons for falling back that no label would change.
 _CERTAIN_FALLBACKS = ("over_budget", "auto_reply", "bounce", "held")
 
@@ -46,6 +48,7 @@ class TrafficSample:
         self._keys = Keys(settings.prefix, settings.catalog_name)
         self._traffic = self._keys.catalog_key("sample", FORMAT, "traffic")
         self._corrections = self._keys.catalog_key("sample", FORMAT, "corrections")
+        self._deleted = self._keys.catalog_key("sample", FORMAT, "deleted")
 
     def record(self, decisions: Iterable[Decision], catalog: Catalog | None = None) -> None:
         """Add the decisions of `catalog` that fell back or that the LLM made. A gap does no harm, so errors pass."""
@@ -91,9 +94,19 @@ class TrafficSample:
         """Delete these labels from the sample and the corrections."""
         ids = {label.id for label in labels}
         for stream in (self._traffic, self._corrections):
-            entries = [entry for entry, label in self._entries(stream) if label.id in ids]
+            entries = {entry: label.id for entry, label in self._entries(stream) if label.id in ids}
             if entries:
-                self._redis.xdel(stream, *entries)
+                now = time.time()
+                write = self._redis.pipeline().xdel(stream, *entries)
+                write.zadd(self._deleted, dict.fromkeys(entries.values(), now))
+                write.zremrangebyscore(self._deleted, 0, now - _DELETED_SECONDS)
+                write.expire(self._deleted, _DELETED_SECONDS).execute()
+
+    def any_deleted(self, labels: Iterable[Label]) -> bool:
+        """Return whether `forget` has lately deleted one of the labels. Those that only aged out do not count."""
+        ids = [label.id for label in labels]
+        scores: Any = self._redis.zmscore(self._deleted, ids) if ids else []
+        return any(scores)
 
     def _entries(self, stream: str) -> list[tuple[bytes, Label]]:
         entries: Any = self._redis.xrange(stream)
