@@ -166,7 +166,7 @@ def test_a_marked_text_is_masked_where_it_should_be_and_then_forgotten_by_every_
         *("waiting requests", "results", "plans", "artifacts", "outbox", "dead letters", "shadow stream", "decisions"),
         *("agents' queues", "conversations", "LLM cache", "traffic sample", "corrections", "audit sample", "outcomes"),
         *("ended plans", "records of ids", "learned rows", "saved traffic", "examples", "review files", "Chroma"),
-        *("cached fits", "earlier bundles", "history"),
+        *("cached fits", "earlier bundles", "cached bundles", "history"),
     }
     assert {place for place in others if not Path(place).is_relative_to(own_home / "chroma")} <= places(
         OTHER, redis, folder, own_home
