@@ -70,7 +70,7 @@ def test_renaming_a_queue_keeps_the_certificate(catalog):
     assert choose_gate(catalog.model_copy(update=moved), FITTED, "encoder", saved=True) == CERTIFIED
 
 
-def test_a_lapsed_calibration_keeps_the_stricter_cutoff_and_the_ban_on_its_llm(catalog):
+def test_a_lapsed_calibration_keeps_the_stricter_cutoff_and_the_weights_of_its_llm(catalog):
     for estimate, kept in ((0.8, 0.8), (0.5, 0.7)):
         gate = choose_gate(catalog, replace(FITTED, cutoff=estimate), "another", saved=True)
         assert (gate.status, gate.cutoff, gate.fusion) == ("estimated", kept, CERTIFIED.fusion)

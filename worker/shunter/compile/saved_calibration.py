@@ -17,6 +17,7 @@ from shunter.messages import adapter, from_json, to_json
 from shunter.migrations.calibration import upgrade_calibration
 from shunter.settings import Settings
 from shunter.training.catalog_rows import fitting_methods
+from shunter.training.estimate import USUAL_ROWS
 from shunter.training.fit import FittedFuzzy
 
 CALIBRATION_FILE = "calibration.json"
@@ -28,7 +29,7 @@ AGREEMENT_SHARE = 0.9
 # A route to a scene with its own budget may be this many times as likely to be wrong. Most routes are far surer, so
 # their mean stays within it.
 _SCENE_EDGE_RISK = 2
-# A gate can be estimated if half of the scenes have this many examples that people wrote.
+# A scene with generated examples rests on those, unless it has this many that people wrote.
 _FEWEST_EXAMPLES = 3
 
 
@@ -63,12 +64,13 @@ def choose_gate(catalog: Catalog, fitted: FittedFuzzy, encoder_id: str, saved: b
     config = catalog.config
     if isinstance(config.gate, FixedGate):
         return Gate("fixed", config.max_error, config.gate.threshold, config.gate.margin)
+    examples = sum(len(scene.examples) for scene in catalog.scenes)
     estimated = Gate(
         "estimated",
         config.max_error,
         fitted.cutoff,
-        # A cut-off that was set on labelled traffic leaves no room for the keyword layer's errors.
-        agreement=None if fitted.labelled_rows else AGREEMENT_SHARE,
+        # A cut-off that labels or many examples chose leaves no room for the keyword layer's errors.
+        agreement=None if fitted.labelled_rows or examples > USUAL_ROWS else AGREEMENT_SHARE,
         fallback_rate=fitted.fallback_rate,
         labelled_rows=fitted.labelled_rows,
         least_by_scene={scene: 1 - _SCENE_EDGE_RISK * budget for scene, budget in catalog.scene_budgets.items()},
@@ -106,7 +108,8 @@ def _has_few_examples(catalog: Catalog) -> bool:
     """Return whether most scenes that the fuzzy layer ranks rest on a description or on generated examples."""
     ranked = [scene for scene in catalog.scenes if scene.examples or scene.generated or scene.description]
     ranked = [scene for scene in ranked if scene.matches_text(catalog.config.rules)]
-    return 2 * sum(len(scene.examples) >= _FEWEST_EXAMPLES for scene in ranked) < len(ranked)
+    written = [scene for scene in ranked if len(scene.examples) >= (_FEWEST_EXAMPLES if scene.generated else 1)]
+    return 2 * len(written) < len(ranked)
 
 
 def _outlasts_edits(calibration: SavedCalibration, estimated: Gate, encoder_id: str) -> bool:

@@ -22,9 +22,9 @@ _PRIOR = np.array([-3.1, 11.0, -9.1, 0.9, 3.4, -20.0])
 _PRIOR_STRENGTH = 0.2
 # In those catalogues the last request routed was about 9 times as likely to be wrong as the average one. That gives
 # a usual cut-off, which counts for as much as this many rows: from a few dozen rows alone it swings from 0.5 to 0.97.
-_MARGINAL_RISK, _USUAL_ROWS = 9, 100
+_MARGINAL_RISK, USUAL_ROWS = 9, 100
 # With more rows than that, they choose the cut-off alone, for this share of the budget. The rest is left for the errors
-# of splitting and keywords.
+# of splitting.
 _FUZZY_SHARE = 0.85
 # The top-1 and coverage that the quick head may lose at each end of its range: under half a point in all.
 _TOP1_LOSS, _COVERAGE_LOSS = 0.0015, 0.001
@@ -56,11 +56,11 @@ def estimate_gate(held_out: HeldOutScores, max_error: float) -> Estimate:
     # The confidence model was fitted on these rows, so counting their errors again would add nothing.
     rows = ScoredRows(confidence, held_out.right, prediction_rows=math.inf, traffic=Traffic(confidence, weights))
     in_scope = np.sum(held_out.kinds == IN_SCOPE)
-    if in_scope > _USUAL_ROWS:
+    if in_scope > USUAL_ROWS:
         cutoff = choose_cutoff(rows, _FUZZY_SHARE * max_error, caution=0)
     else:
         usual = max(1 - _MARGINAL_RISK * max_error, LOWEST_CUTOFF)
-        cutoff = np.average([choose_cutoff(rows, max_error, caution=0), usual], weights=[in_scope, _USUAL_ROWS])
+        cutoff = np.average([choose_cutoff(rows, max_error, caution=0), usual], weights=[in_scope, USUAL_ROWS])
     return Estimate(coefficients, float(cutoff), float(weights[confidence < cutoff].sum() / max(weights.sum(), 1e-9)))
 
 
