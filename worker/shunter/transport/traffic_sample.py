@@ -97,10 +97,12 @@ class TrafficSample:
             entries = {entry: label.id for entry, label in self._entries(stream) if label.id in ids}
             if entries:
                 now = time.time()
-                write = self._redis.pipeline().xdel(stream, *entries)
+                write = self._redis.pipeline()
+                write.xdel(stream, *entries)
                 write.zadd(self._deleted, dict.fromkeys(entries.values(), now))
                 write.zremrangebyscore(self._deleted, 0, now - _DELETED_SECONDS)
-                write.expire(self._deleted, _DELETED_SECONDS).execute()
+                write.expire(self._deleted, _DELETED_SECONDS)
+                write.execute()
 
     def any_deleted(self, labels: Iterable[Label]) -> bool:
         """Return whether `forget` has lately deleted one of the labels. Those that only aged out do not count."""
