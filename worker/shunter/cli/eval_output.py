@@ -8,12 +8,14 @@ from rich.text import Text
 
 from shunter.cli.console import out
 from shunter.compile.saved_calibration import CALIBRATION_FILE
+from shunter.evaluation.comparison import Comparison, Route
 from shunter.evaluation.evaluation_set import EvaluationSet
 from shunter.evaluation.figures import Figures
 from shunter.evaluation.summary import (
     budget,
     budget_status,
     caveats,
+    comparison_sentence,
     error_sources,
     heading,
     headlines,
@@ -30,6 +32,7 @@ from shunter.learning.fixed_sequence import MOST_ROWS
 from shunter.text import counted, printable
 
 _SHOWN = 8
+_MOVES_SHOWN = 100
 _NUMBERS = {"Rows", "Share", "Wrong", "Top-1", "Coverage", "Precision"}
 _COLOURS = {"within": "green", "open": "yellow", "over": "red"}
 
@@ -40,7 +43,10 @@ def show_figures(evaluation: EvaluationSet, figures: Figures) -> None:
     for verdict in (budget_status(figures), *scene_budget_statuses(figures)):
         _say(verdict.text, _COLOURS[verdict.tone])
     _show_remarks(evaluation, figures)
-    _show_details(figures)
+    if figures.baseline:
+        _show_comparison(figures.baseline)
+    else:
+        _show_details(figures)
     _say("\nFor every scene and row, add --html report.html or --json.", "dim")
 
 
@@ -132,15 +138,28 @@ def _show_details(figures: Figures) -> None:
     _show_table("Missed rows", ("Request", "Label", "Routed to"), missed)
 
 
-def _show_table(title: str, headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+def _show_comparison(comparison: Comparison) -> None:
+    moves = (
+        (printable(one.text, 60), scene_or(one.expected, "none"), _route(one.before), _route(one.after))
+        for one in comparison.moved
+    )
+    _show_table("Requests that moved", ("Request", "Label", "Before", "After"), moves, _MOVES_SHOWN)
+    _say("\n" + comparison_sentence(comparison), "bold red" if comparison.worse else "bold green")
+
+
+def _route(route: Route) -> str:
+    return f"{route.result}: {scene_or(route.scene, route.layer)}"
+
+
+def _show_table(title: str, headings: Sequence[str], rows: Iterable[Sequence[str]], most: int = _SHOWN) -> None:
     lines = list(rows)
     if not lines:
         return
     columns = [Column(heading, justify="right" if heading in _NUMBERS else "left") for heading in headings]
     table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False)
-    for line in lines[:_SHOWN]:
+    for line in lines[:most]:
         table.add_row(*map(Text, line))
-    _say(f"\n{title}" + (f" ({_SHOWN} of {len(lines):,})" if len(lines) > _SHOWN else ""), "bold")
+    _say(f"\n{title}" + (f" ({most} of {len(lines):,})" if len(lines) > most else ""), "bold")
     out.print(table)
 
 

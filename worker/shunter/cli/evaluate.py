@@ -22,6 +22,13 @@ def evaluate(
     folder: CatalogFolder,
     as_json: AsJson = False,
     html: Annotated[Path | None, typer.Option(help="Also write a report with charts to this file.")] = None,
+    baseline: Annotated[
+        Path | None,
+        typer.Option(help="An earlier catalogue. List the requests that moved, and exit 1 if worse beyond chance."),
+    ] = None,
+    strict: Annotated[
+        bool, typer.Option("--strict", help="Exit 1 if the error rate is over a budget beyond chance.")
+    ] = False,
     text_column: TextColumn = "text",
     scene_column: SceneColumn = "scene",
 ) -> None:
@@ -30,15 +37,21 @@ def evaluate(
     from shunter.cli.eval_output import show_figures, show_unlabelled
     from shunter.evaluation.evaluation_set import EvaluationSet
     from shunter.evaluation.report import render
+    from shunter.evaluation.summary import breaks_budget
     from shunter.evaluation.traffic import check_unknown_labels, read_labelled
     from shunter.evaluation.traffic_shift import enough_unlabelled, summarise_as_served, summarise_unlabelled
     from shunter.llm.http_client import open_chat
 
-    catalog, settings = load_catalog(folder), load_settings()
+    catalog = load_catalog(folder)
+    old_catalog = load_catalog(baseline) if baseline else None
+    settings = load_settings()
     try:
-        rows = resolve_labels(read_labelled([file], text_column, scene_column), catalog)
+        written = read_labelled([file], text_column, scene_column)
+        rows = resolve_labels(written, catalog)
     except CatalogError as error:
-        if html or scene_column != "scene" or not (rows := enough_unlabelled(file, text_column)):
+        needs_labels = html or baseline or strict or scene_column != "scene"
+        rows = [] if needs_labels else enough_unlabelled(file, text_column)
+        if not rows:
             raise
         warn(f"reading the requests without labels, because: {error}")
         unlabelled = summarise_unlabelled(EvaluationSet(catalog, rows, settings), settings)
@@ -48,10 +61,14 @@ def evaluate(
             show_unlabelled(unlabelled)
         return
     check_unknown_labels(rows, catalog)
-    evaluation = EvaluationSet(catalog, rows, settings, open_chat(settings))
+    chat = open_chat(settings)
+    evaluation = EvaluationSet(catalog, rows, settings, chat)
     if evaluation.gate.warning:
         warn(evaluation.gate.warning)
-    figures = summarise_as_served(evaluation, settings)
+    old_evaluation = None
+    if old_catalog:
+        old_evaluation = EvaluationSet(old_catalog, resolve_labels(written, old_catalog), settings, chat)
+    figures = summarise_as_served(evaluation, settings, old_evaluation)
     # First, since a pipe into `head` ends the command at the next print.
     if html:
         write_together({html: render(evaluation, figures)})
@@ -60,6 +77,8 @@ def evaluate(
         typer.echo(to_json(figures))
     else:
         show_figures(evaluation, figures)
+    if (figures.baseline and figures.baseline.worse) or (strict and breaks_budget(figures)):
+        raise typer.Exit(1)
 
 
 @commands.command()

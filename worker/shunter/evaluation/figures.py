@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from shunter.evaluation.bounds import interval
+from shunter.evaluation.comparison import Comparison
 from shunter.evaluation.evaluation_set import EvaluationSet, Outcome
 from shunter.evaluation.units import row_worth
 from shunter.layers.fuzzy.shift import TrafficShift
@@ -121,6 +122,7 @@ class Figures:
     language_warning: str | None = None
     scene_budgets: tuple[SceneBudget, ...] = ()
     llm: LlmFigures | None = None
+    baseline: Comparison | None = None
 
 
 def summarise(evaluation: EvaluationSet, gate: Gate | None = None) -> Figures:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from shunter.encoders.tuned import tuned_folder
+from shunter.evaluation.comparison import COSTS, Comparison
 from shunter.evaluation.evaluation_set import EvaluationSet
 from shunter.evaluation.figures import Figures
 from shunter.evaluation.traffic import load_traffic
@@ -92,6 +93,23 @@ def scene_budget_statuses(figures: Figures) -> list[BudgetStatus]:
         else:
             found.append(BudgetStatus(scene.status, f"{name} is {scene.status} {limit}: {wrong}."))
     return found
+
+
+def breaks_budget(figures: Figures) -> bool:
+    """Return whether the error rate is over the budget beyond chance, in all or for a scene that has its own."""
+    return any(status.tone == "over" for status in (budget_status(figures), *scene_budget_statuses(figures)))
+
+
+def comparison_sentence(comparison: Comparison) -> str:
+    """Say how a catalogue differs from its baseline, and whether it is worse."""
+    if not comparison.moved:
+        return "No request moved: every row goes where the baseline sends it."
+    changes = ", ".join(f"{name} {comparison.before[name]:,} to {count:,}" for name, count in comparison.after.items())
+    verdict = "worse than the baseline beyond chance" if comparison.worse else "not shown to be worse than the baseline"
+    return (
+        f"{counted(len(comparison.moved), 'request')} moved: {changes}. "
+        f"Counting a wrong route as {COSTS['wrong']} misses, the catalogue is {verdict} (p = {comparison.p_value:.3f})."
+    )
 
 
 def llm_sentence(figures: Figures) -> str | None:

@@ -7,6 +7,7 @@ from pathlib import Path
 from shunter.catalog.model import Row
 from shunter.catalog.rows import read_unlabelled
 from shunter.errors import CatalogError
+from shunter.evaluation.comparison import compare
 from shunter.evaluation.evaluation_set import EvaluationSet
 from shunter.evaluation.figures import Figures, describe_gate, summarise
 from shunter.evaluation.units import without_follow_ups
@@ -59,10 +60,16 @@ def check_traffic(evaluation: EvaluationSet, settings: Settings) -> TrafficCheck
     return TrafficCheck(shift, FOREIGN_WARNING if detector.is_foreign(texts) else None)
 
 
-def summarise_as_served(evaluation: EvaluationSet, settings: Settings) -> Figures:
-    """Return the figures under the gate that workers would use for traffic like the rows."""
+def summarise_as_served(
+    evaluation: EvaluationSet, settings: Settings, baseline: EvaluationSet | None = None
+) -> Figures:
+    """Return the figures under the gate that workers would use for traffic like the rows, against any baseline."""
     check = check_traffic(evaluation, settings)
-    return replace(summarise(evaluation), shift=check.shift, language_warning=check.language_warning)
+    figures = replace(summarise(evaluation), shift=check.shift, language_warning=check.language_warning)
+    if baseline is None:
+        return figures
+    check_traffic(baseline, settings)
+    return replace(figures, baseline=compare(evaluation, baseline))
 
 
 def enough_unlabelled(path: Path, text_column: str) -> list[Row]:
