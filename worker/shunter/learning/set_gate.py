@@ -163,9 +163,9 @@ def with_fusion(evaluation: EvaluationSet, gate: Gate, evidence: ScoredRows, cau
             right.append(state.llm.scene == evaluation.rows[index].scene)
     alone = evidence.routes_from(gate.correction(gate.cutoff) if gate.correction else gate.cutoff)
     picks = ScoredRows(np.array(confidence), np.array(right, bool), evidence.independent_share, routed_anyway=alone)
-    fusion = replace(fusion, cutoff=choose_cutoff(picks, gate.max_error, _LLM_CAUTION * caution))
-    routed = sum(outcome.routed for outcome in outcomes) + int(np.sum(picks.confidence >= fusion.cutoff))
-    return replace(gate, fusion=replace(fusion, fallback_rate=round(1 - routed / len(outcomes), 4)))
+    cutoff = choose_cutoff(picks, gate.max_error, _LLM_CAUTION * caution)
+    routed = sum(outcome.routed for outcome in outcomes) + int(np.sum(picks.confidence >= cutoff))
+    return replace(gate, fusion=replace(fusion, cutoff=cutoff, fallback_rate=round(1 - routed / len(outcomes), 4)))
 
 
 def fallback_rate(evaluation: EvaluationSet, gate: Gate) -> float:

@@ -2,6 +2,7 @@
 
 import logging
 from dataclasses import replace
+from typing import Any
 
 from redis import Redis, ResponseError
 
@@ -116,7 +117,7 @@ class GateWatcher:
             return
         router.use_gate(gate)
         recent_traffic[self._name].held_back.clear()
-        about = {"catalog": self._name, "bundle": router.version, "cutoff": gate.cutoff}
+        about: dict[str, Any] = {"catalog": self._name, "bundle": router.version, "cutoff": gate.cutoff}
         if gate == router.published_gate:
             log(logging.INFO, "gate_loosened", **about)
         else:
