@@ -23,3 +23,18 @@ def test_the_location_of_a_request_never_leads_to_another_catalogues_decision(ht
     drain(router, settings)
     assert http.get(first).json()["catalog_name"] == "acme"
     assert "id_conflict" in http.get(second).json()["detail"]
+
+
+def test_the_unnamed_catalogue_neither_finds_nor_changes_a_named_ones_request(http, redis, router, settings):
+    redis.sadd(Keys("shunter").catalog_names, "acme")
+    http.post("/v1/requests", json={"id": "1", "text": QUOTE, "catalog": "acme"})
+    location = http.post("/v1/requests", json={"id": "1", "text": QUOTE}).headers["location"]
+    drain(router, settings)
+    refused = [
+        http.get(location),
+        http.post("/v1/plans/1/cancel?catalog="),
+        http.post("/v1/plans/1/approve?catalog="),
+        http.post("/v1/feedback", json={"id": "1", "catalog": ""}),
+        http.post("/v1/outcomes", json={"id": "1", "files": ["a.py"], "catalog": ""}),
+    ]
+    assert all("id_conflict" in response.json()["detail"] for response in refused)

@@ -2,6 +2,7 @@
 
 import threading
 from contextlib import contextmanager
+from dataclasses import replace
 
 import pytest
 from prometheus_client import REGISTRY
@@ -19,6 +20,7 @@ from shunter.transport.bundle_registry import KEPT, BundleRegistry, catalog_name
 from shunter.transport.conversation_store import ConversationStore
 from shunter.transport.dead_letters import DeadLetters
 from shunter.transport.keys import Keys
+from shunter.transport.reply_writer import AnswerStore, ReplyWriter
 from shunter.transport.stream_reader import StreamReader
 from shunter.transport.traffic_sample import TrafficSample
 from tests.deliveries.catalogs import with_destinations
@@ -275,3 +277,40 @@ def test_one_catalogues_id_finds_neither_the_decision_nor_the_plan_of_another(ca
                 look("1", catalog="")
         assert reader.wait("1", catalog="acme").catalog_name == "acme"
         assert reader.plan("1", catalog="acme").status == "running"
+
+
+def test_one_catalogues_id_changes_nothing_of_anothers_request(client, redis):
+    client.wait(client.submit(FLIGHT, id="1", catalog="acme"))
+    kept = client.wait(client.submit(QUOTE, id="2", catalog="acme"))
+    with Client() as other:
+        changes = [
+            lambda: other.cancel("1", catalog=""),
+            lambda: other.approve("1", catalog=""),
+            lambda: other.feedback("1", "email", catalog=""),
+            lambda: other.feedback("2", "email", catalog=""),
+            lambda: other.feedback(replace(kept, catalog_name=None), "email"),
+            lambda: other.outcome("2", ["a.py"], catalog=""),
+        ]
+        for change in changes:
+            with pytest.raises(DeadLettered, match="id_conflict"):
+                change()
+        assert other.cancel("1", catalog="acme").status == "cancelled"
+        other.feedback("2", "finance", catalog="acme")
+    settled(redis)
+    assert (redis.llen("acme.finance"), redis.llen("acme.email")) == (1, 0)
+
+
+def test_a_client_that_sent_one_id_to_two_catalogues_still_finds_the_first_request(client):
+    client.wait(client.submit(QUOTE, id="1", catalog="acme"))
+    client.submit(QUOTE, id="1")
+    assert client.wait("1", catalog="acme").catalog_name == "acme"
+
+
+def test_a_late_reply_to_another_catalogues_request_is_no_part_of_the_answer(client, redis):
+    stream = client.stream(QUOTE, id="1", catalog="acme")
+    decision = client.wait("1")
+    for message, text in ((replace(decision, catalog_name=None), "not for acme"), (decision, "USD 9")):
+        writer = ReplyWriter(message, answers=AnswerStore(redis, Keys("shunter")))
+        writer.replace(text)
+        writer.end("done")
+    assert list(stream) == ["USD 9"]

@@ -152,6 +152,12 @@ def test_a_named_reader_resumes_repeats_a_page_that_it_did_not_finish_and_is_tol
     assert ids(history("--as", "another")) == ["2"]
 
 
+def test_reading_one_catalogue_under_a_name_does_not_skip_the_records_of_another(redis, history):
+    fill(redis, 2)
+    assert history("--as", "warehouse", "--name", "acme") == []
+    assert ids(history("--as", "warehouse")) == ["0", "1"]
+
+
 @pytest.mark.parametrize(("megabytes", "maxmemory"), [(1, 0), (200, 10_000_000)])
 def test_trimming_keeps_the_newest_records_that_fit(megabytes, maxmemory):
     settings = Settings(history_mb=megabytes)

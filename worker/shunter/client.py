@@ -23,6 +23,7 @@ from shunter.messages import (
     from_json,
     to_json,
 )
+from shunter.plans.attempts import request_id
 from shunter.plans.state import PlanRun
 from shunter.settings import check_catalog_name, load_settings
 from shunter.transport.answer_reader import AnswerReader
@@ -41,7 +42,7 @@ from shunter.transport.traffic_sample import TrafficSample
 
 T = TypeVar("T")
 
-# The digests of this many submitted requests are kept, to notice when another request has taken the same id.
+# The catalogues and digests of this many submitted requests are kept, to notice when another has taken the same id.
 _REMEMBERED = 10_000
 # How long a command waits for the decision of a request that was submitted just before it.
 _DECISION_SECONDS = 5
@@ -85,7 +86,7 @@ class Client:
         self._control = PlanControl(self._redis, settings)
         self._feedback = FeedbackSender(self._redis, self._keys)
         self._waits = BlockingWaits(settings)
-        self._digests: OrderedDict[str, str] = OrderedDict()
+        self._submitted: OrderedDict[str, tuple[str, str]] = OrderedDict()
 
     def __enter__(self) -> Self:
         return self
@@ -160,9 +161,10 @@ class Client:
             BacklogFull: The backlog has no room for them.
         """
         batch = request_list(requests)
-        self._digests.update(self._submitter.submit(batch))
-        while len(self._digests) > _REMEMBERED:
-            self._digests.popitem(last=False)
+        digests = self._submitter.submit(batch)
+        self._submitted.update({request.id: (request.catalog or "", digests[request.id]) for request in batch})
+        while len(self._submitted) > _REMEMBERED:
+            self._submitted.popitem(last=False)
         return [request.id for request in batch]
 
     def ask(self, text: str, *, timeout: float = ANSWER_SECONDS, **fields: Any) -> Answer:
@@ -273,7 +275,7 @@ class Client:
             ShunterError: The decision is older than `SHUNTER_DECISION_TTL`.
         """
         decision, death, claim = self._redis.mget(self._keys.outcome(id), self._keys.death(id), self._keys.claim(id))
-        self._check_claim(id, claim)
+        self._check_claim(id, catalog, claim)
         if decision:
             found = from_json(Decision, decision, "decision")
             _check_catalog(found, catalog)
@@ -308,11 +310,12 @@ class Client:
         """
         return unfinished_plans(self._redis, self._keys, limit) if limit > 0 else []
 
-    def cancel(self, id: str) -> PlanRun:
+    def cancel(self, id: str, *, catalog: str | None = None) -> PlanRun:
         """Stop a plan. Queued steps are skipped, and a running agent learns of it at its next `progress` or `spend`.
 
         Args:
             id: The request's id. If this client has just submitted it, the call waits briefly for its plan.
+            catalog: The name of the catalogue that it was sent to, or `""` for the unnamed one. Default: any.
 
         Returns:
             The plan, with the status `cancelled`. Cancelling it again is harmless.
@@ -321,16 +324,19 @@ class Client:
             UnknownRequest: The request has no plan.
             ShunterError: The plan has already ended in another way.
         """
-        self._await_own_request(id)
+        self._await_own_request(id, catalog)
         return self._control.cancel(id)
 
-    def approve(self, id: str, budget: Budget | Limits | Mapping[str, float] | None = None) -> PlanRun:
+    def approve(
+        self, id: str, budget: Budget | Limits | Mapping[str, float] | None = None, *, catalog: str | None = None
+    ) -> PlanRun:
         """Let a plan, or its escalation, that is above the catalogue's `approve_above` go ahead.
 
         Args:
             id: The request's id. If this client has just submitted it, the call waits briefly for its plan.
             budget: The most that you approve, such as `{"tokens": 100000}` or the `committed` of the plan that you
                 looked at. Only a plan's first approval may leave it out.
+            catalog: The name of the catalogue that it was sent to, or `""` for the unnamed one. Default: any.
 
         Returns:
             The plan. A worker sends its first steps within a second.
@@ -341,10 +347,10 @@ class Client:
         """
         amounts = dict(budget) if isinstance(budget, Mapping) else budget
         limits = None if budget is None else from_json(Limits, to_json(amounts), "budget")
-        self._await_own_request(id)
+        self._await_own_request(id, catalog)
         return self._control.approve(id, limits)
 
-    def feedback(self, id: str | Decision, scene: str | None = None) -> None:
+    def feedback(self, id: str | Decision, scene: str | None = None, *, catalog: str | None = None) -> None:
         """Say that a request went to the wrong scene. A worker delivers it again, and keeps it for `shunter learn`.
 
         A request is rerouted at most twice, and then goes to the fallback queue. Naming the scene that has the request
@@ -355,15 +361,18 @@ class Client:
                 `Decision` that you kept works too, and also after `SHUNTER_DECISION_TTL`.
             scene: The right scene, or `"none"` if no scene is right. With None, the request is routed again without
                 the scenes that have had it.
+            catalog: The name of the catalogue that it was sent to, or `""` for the unnamed one. Default: any.
 
         Raises:
             UnknownRequest: The request is not decided yet, or neither its decision nor its plan is still stored.
             InvalidMessage: The catalogue has no such scene, or `id` is that of a whole composite request.
         """
         if isinstance(id, Decision):
+            _check_catalog(id, catalog)
+            self._require_catalog(id.id, id.catalog_name or "")
             self._feedback.send(id.delivery_id, scene, kept=id)
         else:
-            self._await_own_request(id)
+            self._await_own_request(request_id(id), catalog)
             self._feedback.send(id, scene)
 
     def correct(self, text: str, scene: str | None, *, catalog: str | None = None) -> None:
@@ -425,13 +434,16 @@ class Client:
         """
         self._conversations(catalog).release(conversation)
 
-    def outcome(self, id: str | Decision, files: Sequence[str], lines: int | None = None) -> None:
+    def outcome(
+        self, id: str | Decision, files: Sequence[str], lines: int | None = None, *, catalog: str | None = None
+    ) -> None:
         """Report the change that a code request led to, for `shunter calibrate --repo`. A later report replaces it.
 
         Args:
             id: The request's id while its decision or plan is stored, or at any time the `Decision` that you kept.
             files: The paths of the files that were changed, relative to the repository.
             lines: How many lines were added and removed. Without it, a change to one file cannot be sized.
+            catalog: The name of the catalogue that it was sent to, or `""` for the unnamed one. Default: any.
 
         Raises:
             InvalidMessage: The request is not about a repository, or `files` or `lines` is not valid.
@@ -440,10 +452,11 @@ class Client:
         if isinstance(id, Decision):
             decision: Decision | None = replace(id, text=id.original_text or id.text)
         else:
-            stored = load_plan(self._redis, self._keys, id)
-            decision = stored[0].decision if stored else latest_decision(self._redis, self._keys, id)
+            run = self._own_plan(id, catalog)
+            decision = run.decision if run else latest_decision(self._redis, self._keys, id)
         if decision is None:
             raise UnknownRequest(f"no decision or plan is stored for {id!r}; give the whole decision instead of its id")
+        _check_catalog(decision, catalog)
         record_outcome(self._redis, self._keys, decision, files, lines)
 
     def watch(self) -> Iterator[Decision]:
@@ -505,14 +518,15 @@ class Client:
         stored = load_plan(self._redis, self._keys, id)
         if stored is None:
             return None
-        if id in self._digests:
-            self._check_claim(id, self._redis.get(self._keys.claim(id)))
+        if id in self._submitted:
+            self._check_claim(id, catalog, self._redis.get(self._keys.claim(id)))
         _check_catalog(stored[0].decision, catalog)
         return stored[0]
 
-    def _check_claim(self, id: str, claim: bytes | None) -> None:
-        """Raise DeadLettered if this client submitted the id, but another request was decided under it."""
-        if claim and claim.decode() != self._digests.get(id, claim.decode()):
+    def _check_claim(self, id: str, catalog: str | None, claim: bytes | None) -> None:
+        """Raise DeadLettered if this client sent the id to the catalogue, but another request was decided under it."""
+        sent_to, digest = self._submitted.get(id, (None, None))
+        if claim and digest and catalog in (None, sent_to) and claim.decode() != digest:
             raise _id_conflict(id)
 
     def _why_no_plan(self, id: str, decision: Decision | None) -> ShunterError:
@@ -524,10 +538,22 @@ class Client:
             return UnknownRequest(f"the plan of {id!r} ended as {how}, and has expired; see SHUNTER_PLAN_TTL")
         return UnknownRequest(f"request {id!r} was decided, but any plan that it had has expired; see SHUNTER_PLAN_TTL")
 
-    def _await_own_request(self, id: str) -> None:
-        if id in self._digests and not self._own_plan(id, None):
+    def _await_own_request(self, id: str, catalog: str | None) -> None:
+        """Wait briefly for a request that this client submitted. Raises DeadLettered if the id is another's."""
+        if id in self._submitted and not self._own_plan(id, catalog):
             with suppress(WaitTimeout, UnknownRequest):
-                self.wait(id, _DECISION_SECONDS)
+                self.wait(id, _DECISION_SECONDS, catalog=catalog)
+        if catalog is not None:
+            self._require_catalog(id, catalog)
+
+    def _require_catalog(self, id: str, catalog: str) -> None:
+        """Raise DeadLettered if the decision or the plan that is stored under an id is another catalogue's."""
+        decision = latest_decision(self._redis, self._keys, id)
+        if decision:
+            _check_catalog(decision, catalog)
+        stored = load_plan(self._redis, self._keys, id)
+        if stored:
+            _check_catalog(stored[0].decision, catalog)
 
 
 def _check_catalog(decision: Decision, catalog: str | None) -> None:

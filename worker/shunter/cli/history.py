@@ -70,7 +70,7 @@ def history(
         catalogs=(settings.catalog_name,) if settings.catalog_name else None,
     )
     with connect(settings) as redis:
-        store = History(redis, Keys(settings.prefix))
+        store = History(redis, Keys(settings.prefix, settings.catalog_name))
         if follow or reader:
             _read_on(store, query, reader, follow, as_json)
         else:

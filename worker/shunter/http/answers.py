@@ -35,6 +35,7 @@ class AgentReply:
     """An agent's reply to one message, or with the status `progress` its next piece.
 
     An agent that may get a message twice gives each run its own `attempt`, so that their pieces are not joined.
+    With `catalog`, the reply never joins the answer to another catalogue's request.
     """
 
     delivery_id: str
@@ -42,6 +43,7 @@ class AgentReply:
     status: Literal["done", "failed", "progress"] = "done"
     detail: str = ""
     attempt: str = ""
+    catalog: str | None = None
 
 
 @router.post("/answers", **describe(Request, _ANSWER, [WAIT, IDEMPOTENCY_KEY]))
@@ -76,6 +78,8 @@ async def take_reply(http: HttpRequest) -> Response:
         "status": reply.status,
         "detail": reply.detail[:MAX_DETAIL],
     }
+    if reply.catalog is not None:
+        entry["catalog"] = reply.catalog
     async with time_limit():
         if not await intake_of(http).add_reply(entry):
             raise UnknownRequest(f"no answer is kept for {reply.delivery_id[:300]!r}: none was wanted, or it expired")

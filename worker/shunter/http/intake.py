@@ -33,9 +33,13 @@ class Intake:
         self._answers = AnswerStore(self._redis, self._keys)
         self._store = Batcher(self._store_all)
 
-    async def submit(self, submission: Submission) -> None:
-        """Store all of the requests or none. Raises BacklogFull, or IdConflict if a decided request has the id."""
-        await self._store([submission])
+    async def submit(self, submission: Submission) -> bool:
+        """Store all of the requests or none, and return whether a named catalogue may be sent one of their ids too.
+
+        Raises BacklogFull, or IdConflict if a decided request has the id.
+        """
+        [shares_ids] = await self._store([submission])
+        return shares_ids
 
     async def check_ids(self, submission: Submission) -> None:
         """Raise IdConflict if another request was decided under an id that the caller chose."""
@@ -70,10 +74,12 @@ class Intake:
         """Raise one of redis-py's errors unless Redis answers."""
         await asyncio.to_thread(self._redis.ping)
 
-    def _store_all(self, submissions: list[Submission]) -> list[None]:
-        self._check_ids([request for submission in submissions for request in submission.named])
+    def _store_all(self, submissions: list[Submission]) -> list[bool]:
+        named = [request for submission in submissions for request in submission.named]
+        self._check_ids(named)
+        has_named_catalogs = bool(named and self._redis.exists(self._keys.catalog_names))
         self._submitter.submit([request for submission in submissions for request in submission.requests])
-        return [None] * len(submissions)
+        return [has_named_catalogs and bool(submission.named) for submission in submissions]
 
     def _check_ids(self, requests: Sequence[Request]) -> None:
         claims = self._redis.mget([self._keys.claim(request.id) for request in requests]) if requests else []

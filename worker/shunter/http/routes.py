@@ -63,6 +63,7 @@ class Feedback:
     id: str
     scene: str | None = None
     decision: Decision | None = None
+    catalog: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,6 +83,7 @@ class Outcome:
     files: tuple[str, ...]
     lines: int | None = None
     decision: Decision | None = None
+    catalog: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -127,7 +129,7 @@ async def submit_requests(http: HttpRequest) -> Response:
     """Store a request, or a list of them. An `Idempotency-Key` header sets the id."""
     wait, submission = wait_seconds(http), read_submission(await http.body(), idempotency_key(http))
     async with time_limit():
-        await intake_of(http).submit(submission)
+        shares_ids = await intake_of(http).submit(submission)
     if wait:
         # The requests are stored, so whatever keeps the decisions from coming, the answer is still 202.
         # uvicorn cancels a call only when it shuts down.
@@ -139,8 +141,8 @@ async def submit_requests(http: HttpRequest) -> Response:
         return json_response(accepted, 202)
     [request] = submission.requests
     location = f"/v1/decisions/{quote(request.id, safe='')}"
-    if request.catalog:
-        location += f"?catalog={quote(request.catalog)}"
+    if request.catalog or shares_ids:
+        location += f"?catalog={request.catalog or ''}"
     return json_response(accepted[0], 202, {"Location": location})
 
 
@@ -181,18 +183,18 @@ async def get_plan(http: HttpRequest, id: str, catalog: str | None = None) -> Re
 
 
 @router.post("/plans/{id:path}/cancel", **describe(answers=_PLAN))
-async def cancel_plan(http: HttpRequest, id: str) -> Response:
+async def cancel_plan(http: HttpRequest, id: str, catalog: str | None = None) -> Response:
     """Stop a plan."""
     async with time_limit():
-        return _plan_answer(await client_of(http).cancel(id))
+        return _plan_answer(await client_of(http).cancel(id, catalog=catalog))
 
 
 @router.post("/plans/{id:path}/approve", **describe(Approval | None, _PLAN))
-async def approve_plan(http: HttpRequest, id: str) -> Response:
+async def approve_plan(http: HttpRequest, id: str, catalog: str | None = None) -> Response:
     """Let a plan that awaits approval go on, unless it asks for more than `budget`."""
     approval = read_body(Approval, await http.body())
     async with time_limit():
-        return _plan_answer(await client_of(http).approve(id, approval.budget))
+        return _plan_answer(await client_of(http).approve(id, approval.budget, catalog=catalog))
 
 
 @router.post("/results", **describe(Result, {202: ("It is stored.", Accepted | ProgressAccepted)}))
@@ -213,7 +215,7 @@ async def give_feedback(http: HttpRequest) -> Response:
     """Say that a request went to the wrong scene, so that it is delivered again."""
     feedback = read_body(Feedback, await http.body())
     async with time_limit():
-        await client_of(http).feedback(_id_or_decision(feedback), feedback.scene)
+        await client_of(http).feedback(_id_or_decision(feedback), feedback.scene, catalog=feedback.catalog)
     return json_response(Accepted(feedback.id), 202)
 
 
@@ -231,7 +233,7 @@ async def report_outcome(http: HttpRequest) -> Response:
     """Store the change that a code request led to, for `shunter calibrate --repo`."""
     outcome = read_body(Outcome, await http.body())
     async with time_limit():
-        await client_of(http).outcome(_id_or_decision(outcome), outcome.files, outcome.lines)
+        await client_of(http).outcome(_id_or_decision(outcome), outcome.files, outcome.lines, catalog=outcome.catalog)
     return json_response(Accepted(outcome.id), 202)
 
 

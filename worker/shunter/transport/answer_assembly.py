@@ -90,7 +90,7 @@ class AnswerAssembly:
 
     def add(self, entry: Mapping[str, str]) -> tuple[bool, str]:
         """Apply an entry. Return whether the reader must discard its text, and the text that it must then add."""
-        if "delivery_id" in entry:
+        if "delivery_id" in entry and not self._is_for_another_catalog(entry):
             attempts = self._drafts.setdefault(entry["delivery_id"], {})
             attempts.setdefault(entry.get("attempt", ""), _Draft()).add(entry)
         if "decision" in entry:
@@ -101,6 +101,12 @@ class AnswerAssembly:
         if "error" in entry:
             self._error = AnswerFailed(entry["error"], entry.get("detail"))
         return self._show([draft for _, draft in self._reached() if draft.pieces])
+
+    def _is_for_another_catalog(self, entry: Mapping[str, str]) -> bool:
+        """Return whether an entry is a late reply to another catalogue's request, which had the id before."""
+        if self.decision is None or "catalog" not in entry:
+            return False
+        return entry["catalog"] != (self.decision.catalog_name or "")
 
     @property
     def text(self) -> str:

@@ -84,7 +84,9 @@ class History:
         A page counts as read when the next is asked for, so one that was interrupted comes again. A warning is
         logged if history no longer reaches back to where the reader stopped.
         """
-        saved = self._redis.hget(self._keys.history_readers, reader)
+        # A reader of one catalogue passes over the others' records, so it must not move their readers.
+        field = self._keys.catalog_key(reader)
+        saved = self._redis.hget(self._keys.history_readers, field)
         last_read = saved.decode() if saved else None
         for page in filter(None, self.pages_after(last_read or start, endless)):
             if last_read and not self._redis.xrange(self._stream, "-", last_read, 1):
@@ -95,7 +97,7 @@ class History:
             last_read = page[-1].position
             # The next page's position covers this one too.
             with suppress(RedisError):
-                self._redis.hset(self._keys.history_readers, reader, last_read)
+                self._redis.hset(self._keys.history_readers, field, last_read)
 
     def new_decisions(self) -> Iterator[list[Decision]]:
         """Yield the decisions made from now on, a page at a time. Each is whole if it is still kept for `wait`."""
@@ -161,7 +163,8 @@ def _whole_decision(record: HistoryRecord, kept: bytes | None) -> Decision:
     """Return the decision that is kept for `wait`, unless it has expired or a later one has replaced it."""
     if kept:
         decision = from_json(Decision, kept, "decision")
-        if (decision.catalog, decision.rerouted_from) == (record.catalog, record.rerouted_from):
+        same_catalog = (decision.catalog_name, decision.catalog) == (record.catalog_name, record.catalog)
+        if same_catalog and decision.rerouted_from == record.rerouted_from:
             return decision
     return record.as_decision()
 

@@ -143,6 +143,7 @@ class ReplyWriter:
             return
         entry = {
             "delivery_id": self._decision.delivery_id,
+            "catalog": self._decision.catalog_name or "",
             "attempt": self._attempt,
             "at": str(self._sent_length),
             "text": "".join(self._pieces[self._sent_pieces :]),
