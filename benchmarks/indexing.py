@@ -19,8 +19,11 @@ from typing import Any
 from benchmarks.data import catalog_of, read_split
 from benchmarks.topology import table
 from benchmarks.topology_data import KINDS, RELEASES, fetch_release, read_changes
-from shunter.catalog.model import SelectorConfig
+from shunter.catalog.model import Catalog, SelectorConfig
 from shunter.compile.build import compile_catalog
+from shunter.encoders.prepare import prepare_encoder
+from shunter.kinds.classifier import PURPOSES, Classifier
+from shunter.kinds.compiled import kind_parts
 from shunter.router import Router
 from shunter.settings import Settings
 from shunter.topology.chooser import measure_retrieval
@@ -74,7 +77,10 @@ def measure_size(size: int, cache: Path, texts: list[str]) -> list[str]:
         files[0].write_text(files[0].read_text() + "\n\n")
         one_file = seconds(refresh_structure, WorkingTree(root), home)
         packed = refresh_structure(WorkingTree(root), home).packed
-    search = Search(CodeIndex.unpack(packed), SelectorConfig(), None)
+    catalog = Catalog()
+    encoder = prepare_encoder(catalog, Settings())
+    purposes = Classifier(PURPOSES, kind_parts(catalog.config, encoder, Settings()), catalog.config, encoder)
+    search = Search(CodeIndex.unpack(packed), SelectorConfig(), purposes)
 
     def retrieve(text: str) -> Retrieval:
         return search.rank(search.match(text), default_weights().ranking)

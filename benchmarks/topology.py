@@ -14,6 +14,8 @@ import numpy as np
 from benchmarks.topology_data import KINDS, RELEASES, catalog_of_releases, read_changes
 from shunter.catalog.model import SelectorConfig
 from shunter.encoders.prepare import prepare_encoder
+from shunter.kinds.classifier import PURPOSES, Classifier
+from shunter.kinds.compiled import kind_parts
 from shunter.messages import adapter
 from shunter.settings import Settings
 from shunter.topology.chooser import open_search
@@ -35,9 +37,10 @@ class Trial:
         settings, catalog = Settings(), catalog_of_releases(cache, SelectorConfig(search=search))
         encoder = prepare_encoder(catalog, settings)
         parts = index_parts(catalog, encoder, settings)
+        purposes = Classifier(PURPOSES, kind_parts(catalog.config, encoder, settings), catalog.config, encoder)
         self.config = catalog.config
         self.examples = {
-            project: examples_of(open_search(parts, project, catalog, encoder), read_changes(data, project))
+            project: examples_of(open_search(parts, project, catalog, encoder, purposes), read_changes(data, project))
             for project in RELEASES
         }
         self.without = {project: self.fit(project) for project in RELEASES}

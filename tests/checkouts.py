@@ -1,9 +1,16 @@
 """Small repositories for tests of the index and the selector."""
 
 import subprocess
+from functools import cache
 
 from shunter.catalog.model import Catalog, Config, SelectorConfig
+from shunter.encoders.prepare import prepare_encoder
+from shunter.kinds.classifier import PURPOSES, Classifier
+from shunter.kinds.compiled import kind_parts
+from shunter.settings import Settings
+from shunter.topology.chooser import TopologyChooser
 from shunter.topology.code_index import CodeIndex
+from shunter.topology.indexing.repos import index_parts
 from shunter.topology.indexing.sources import WorkingTree
 from shunter.topology.indexing.structure import refresh_structure
 from shunter.topology.search import Search
@@ -45,9 +52,22 @@ def catalog_with(root, **selector):
     return Catalog(folder=root.parent, config=Config(repos={"shop": root.name}, selector=SelectorConfig(**selector)))
 
 
+@cache
+def purposes():
+    encoder = prepare_encoder(Catalog(), Settings())
+    return Classifier(PURPOSES, kind_parts(Config(), encoder, Settings()), Config(), encoder)
+
+
+def chooser_for(catalog, parts=None):
+    """A chooser over `parts`, or over a fresh index of the catalogue's repositories."""
+    encoder = prepare_encoder(catalog, Settings())
+    parts = parts or index_parts(catalog, encoder, Settings())
+    return TopologyChooser({**parts, **kind_parts(catalog.config, encoder, Settings())}, catalog, encoder)
+
+
 def retrieve(index, text, ask_llm=None, **selector):
     """Search with the default weights, and return the result and its paths."""
-    search = Search(index, SelectorConfig(**selector), None)
+    search = Search(index, SelectorConfig(**selector), purposes())
     found = search.rank(search.match(text, ask_llm), default_weights().ranking)
     return found, [index.paths[file] for file in found.ranked]
 

@@ -12,14 +12,11 @@ from shunter.encoders.prepare import prepare_encoder
 from shunter.encoders.vector_store import VectorStore
 from shunter.errors import InvalidMessage
 from shunter.settings import Settings
-from shunter.topology.chooser import TopologyChooser
-from shunter.topology.indexing.repos import index_parts
-from tests.checkouts import SHOP, catalog_with, write_files
+from tests.checkouts import SHOP, catalog_with, chooser_for, write_files
 
 
-def chooser_of(root, encoder=None, **selector):
-    catalog = catalog_with(root, **selector)
-    return TopologyChooser(index_parts(catalog, encoder, Settings()), catalog, encoder)
+def chooser_of(root, **selector):
+    return chooser_for(catalog_with(root, **selector))
 
 
 @pytest.fixture(scope="module")
@@ -51,29 +48,36 @@ def test_requests_about_celery_get_their_topologies(real, text, name):
 @pytest.mark.parametrize(
     ("text", "name", "why"),
     [
-        ("correct the typo in Cart.total", "FASTPATH", "cosmetic"),
-        ("Hi team,\nadd a docstring to check_password", "FASTPATH", "costs least"),
+        ("correct the typo in Cart.total", "FASTPATH", "trivial"),
+        ("Hi team,\nadd a docstring to check_password", "FASTPATH", "trivial"),
         ("rename check_password", "FASTPATH", "1 file"),
         ("rename Cart to Basket", "SUBAGENT", "2 files"),
         ("rename round_price", "MULTIAGENT", "4 files"),
         ("change the signature of round_price", "MULTIAGENT", "4 files"),
         ("log from cart.py, money.py, login.py and refund.py", "MULTIAGENT", "names 4 files"),
-        ("log from the cart, the money, the login and the refund", "MULTIAGENT", "names 4 files"),
+        ("round_price would be clearer as to_cents", "MULTIAGENT", "4 files"),
+        ("round_price has to be given the currency as well", "MULTIAGENT", "4 files"),
+        ("let round_price hand back a Decimal rather than a float", "MULTIAGENT", "4 files"),
+        ("round_price really belongs in shop/billing/", "MULTIAGENT", "4 files"),
+        ("round_price deve passar a devolver um inteiro em vez de float", "MULTIAGENT", "4 files"),
+        ("Bitte round_price in ein anderes Modul verschieben", "MULTIAGENT", "4 files"),
+        ("make round_price quicker on long lists", "FASTPATH", "costs least"),
+        ("round_price returns 0 for half a cent, which is wrong", "FASTPATH", "costs least"),
         ("remove round_price", "MULTIAGENT", "4 files"),
         ("delete the function check_password", "SUBAGENT", "1 file"),
-        ("remove the unused import in invoice.py", "FASTPATH", "costs least"),
-        ("fix the typo in the comment about renaming in round_price", "FASTPATH", "costs least"),
+        ("remove the unused import in invoice.py", "FASTPATH", "trivial"),
+        ("fix the typo in the comment about renaming in round_price", "FASTPATH", "trivial"),
         ("who calls round_price?", "SUBAGENT", "4 files"),
         ("where is the newsletter rendered?", "SUBAGENT", "changes nothing"),
         ("rename floor_price everywhere", "DEEPRESEARCH", "`floor_price` is not in the code"),
         ("the cart is slow", "DEEPRESEARCH", "symptom"),
-        ("why does Cart.total sometimes round down?", "DEEPRESEARCH", "comes and goes"),
+        ("why does Cart.total sometimes round down?", "DEEPRESEARCH", "cause is not known"),
         ("round every price up across the shop", "MULTIAGENT", "throughout"),
         ("why does Cart.total round down?", "SUBAGENT", "question"),
         ("add support for coupons to Cart.total", "FASTPATH", "costs least"),
         ("add type hints to every file in shop/", "MULTIAGENT", "names 8 files"),
         ("latency spikes every now and then", "DEEPRESEARCH", "symptom"),
-        ("how are prices rounded?", "DEEPRESEARCH", "open question"),
+        ("is our rounding sound? take a broad look", "DEEPRESEARCH", "open question"),
         ("the invoice is sometimes empty", "DEEPRESEARCH", "symptom"),
         ("make it better", "DEEPRESEARCH", "does not say"),
         ("book a flight to Lisbon", "DEEPRESEARCH", "nothing firm"),
@@ -154,20 +158,17 @@ def test_any_text_gets_a_whole_and_repeatable_answer(shop, pieces, glue):
     assert topology == shop.choose(glue.join(pieces), "shop")
     assert 0 < topology.confidence <= 1
     assert sorted(file for group in topology.groups for file in group) == sorted(topology.files)
-    assert topology.files or topology.name == "DEEPRESEARCH"
+    assert topology.files or topology.name == "DEEPRESEARCH" or "throughout" in topology.why
 
 
 def test_embeddings_find_code_by_meaning_and_the_store_keeps_only_current_symbols(tmp_path):
     root = write_files(tmp_path / "repo", SHOP)
     encoder = prepare_encoder(catalog_with(root), Settings())
     assert not chooser_of(root).choose("verify credentials", "shop").files
-    assert (
-        chooser_of(root, encoder, search=["embeddings"]).choose("verify credentials", "shop").files[0]
-        == "shop/login.py"
-    )
+    assert chooser_of(root, search=["embeddings"]).choose("verify credentials", "shop").files[0] == "shop/login.py"
 
     (root / "shop/login.py").unlink()
-    chooser_of(root, encoder, search=["embeddings"])
+    chooser_of(root, search=["embeddings"])
     stored = VectorStore(Settings()).collection("symbols", str(root), encoder).texts()
     assert stored
     assert not any("check_password" in text for text in stored)

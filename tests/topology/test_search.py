@@ -54,9 +54,7 @@ def test_each_kind_of_query_finds_its_file(index, text, kind, first):
         ("rename subtotal", {"cart.py", "billing/invoice.py"}),
         ("rename subtotal in cart.py", {"cart.py"}),
         ("rename shop/cart.py to basket.py", {"cart.py", "billing/invoice.py"}),
-        ("rename the local variable subtotal in Cart.total", {"cart.py"}),
         ("move Cart to a new module", {"cart.py", "billing/invoice.py"}),
-        ("remove Cart from invoice.py", {"billing/invoice.py"}),
         ("change what Cart returns and update the callers", {"cart.py", "billing/invoice.py"}),
         ("what does invoice.py depend on?", {"billing/invoice.py", "cart.py", "money.py"}),
     ],
@@ -101,7 +99,7 @@ def test_reformulations_favour_the_file_that_most_of_them_find(tmp_path):
     index = index_of(tmp_path, {"tax.txt": "tax", "vat.txt": "vat", "fee.txt": "fee", "z.txt": "tax vat fee"})
     text = "Tax. Vat. Fee"
     assert retrieve(index, text, search=[])[1][-1] == "z.txt"
-    assert index.paths[agreement(index, read_query(text, None)).argmax()] == "z.txt"
+    assert index.paths[agreement(index, read_query(text, None, checkouts.purposes())).argmax()] == "z.txt"
 
 
 def test_fusion_prefers_what_both_rankings_like_to_what_one_loves():

@@ -2,9 +2,8 @@ import pytest
 
 from shunter.catalog.model import Catalog, Config
 from shunter.settings import Settings
-from shunter.topology.chooser import TopologyChooser
 from shunter.topology.indexing.repos import index_parts
-from tests.checkouts import SHOP, catalog_with, write_files
+from tests.checkouts import SHOP, catalog_with, chooser_for, write_files
 
 FIX = "fix the rounding in Cart.total"
 USERS = {f"shop/pages/page{n}.py": "from shop.login import check_password" for n in range(29)}
@@ -16,7 +15,7 @@ def choose(tmp_path_factory):
 
     def choose(text, wanted=None, ceiling=None, **config):
         catalog = Catalog(config=Config(repos={"shop": "."}, **config))
-        return TopologyChooser(parts, catalog, None).choose(text, "shop", None, wanted, ceiling)
+        return chooser_for(catalog, parts).choose(text, "shop", None, wanted, ceiling)
 
     return choose
 

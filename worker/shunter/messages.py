@@ -46,6 +46,7 @@ UNSET_FIELDS: dict[str, Any] = {
     **dict.fromkeys(("conversation", "subject", "priority", "budget", "read", "rule", "catalog_name", "mail")),
     "llm": None,
     "rerouted_from": (),
+    "declined": (),
     "wants_answer": False,
 }
 
@@ -398,6 +399,7 @@ class Decision:
         time: When it was decided, in seconds since the epoch. It plays no part in comparing decisions.
         wants_answer: Whether the producer waits for the agent's reply.
         llm: What the LLM answered, if it was asked.
+        declined: The clauses that were left out because they decline an action or were taken back.
     """
 
     v: int = 1
@@ -433,6 +435,7 @@ class Decision:
     time: float | None = field(default=None, compare=False)
     wants_answer: bool = False
     llm: LlmAnswer | None = None
+    declined: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,10 +2,9 @@ import json
 
 import pytest
 
-from shunter.catalog.model import Catalog, Scene
+from shunter.catalog.model import Catalog, Config, Scene
 from shunter.compile.build import compile_trial
 from shunter.layers.protocol import RunOptions, run_layers
-from shunter.layers.refusal.declined_clauses import find_clauses
 from shunter.llm.http_client import open_chat
 from shunter.messages import Request
 from shunter.router import Router
@@ -94,6 +93,10 @@ def test_the_rest_of_a_message_is_routed_without_the_declined_action(shop, text,
         "I was going to cancel my order but changed my mind",
         "cancel my order don't cancel my order",
         "cancel my order don't do that yet",
+        "Scrap the refund",
+        "A refund won't be necessary",
+        "I'd like a refund… actually, ignore that",
+        "não quero o refund",
         "cancel my order; on second thought, leave it as it is",
     ],
 )
@@ -112,6 +115,8 @@ def test_a_message_that_only_declines_falls_back(shop, text):
         ("I don't need the order any more, please cancel it", "cancel_order"),
         ("I don't want to receive these emails", "unsubscribe"),
         ("don't send me any more newsletters", "unsubscribe"),
+        ("scrap my order", "cancel_order"),
+        ("I never got my refund", "refund"),
         ("cancel my order, I changed my mind", "cancel_order"),
         ("the site won't let me cancel my order", "cancel_order"),
         ("my login details don't let me in", "login"),
@@ -146,21 +151,12 @@ def test_the_llm_is_not_offered_a_declined_scene(shop_bundle):
     assert "cancel_order" not in [candidate.scene for candidate in decision.candidates]
 
 
-@pytest.mark.parametrize(
-    ("text", "actions"),
-    [
-        ("Não cancele o pedido, só mude o endereço", ["cancele o pedido", None]),
-        ("não quero cancelar", ["quero cancelar"]),
-        ("o pedido não chegou", [None]),
-        ("não consigo entrar", [None]),
-        ("سفارشم را لغو نکنید", ["سفارشم را لغو کنید"]),
-        ("never received my card", [None]),
-        ("no, don't", [None, None]),
-        ("why don't you cancel it", [None]),
-        ("the cards don't open the door", [None]),
-        ("I shouldn't be charged a fee", [None]),
-        ("I won't be able to pay", [None]),
-    ],
-)
-def test_a_declined_clause_is_reworded_as_a_plain_request(text, actions):
-    assert [clause.action for clause in find_clauses(text)] == actions
+def test_the_decision_names_the_declined_clause(shop):
+    assert shop.route("don't cancel my order, just change the address").declined == ("don't cancel my order,",)
+
+
+def test_a_catalogue_can_add_examples_of_a_stance(shop):
+    text = "eighty-six the refund"
+    config = Config(kinds={"refusal": ["eighty-six the foo", "eighty-six my foo", "please eighty-six that foo"]})
+    taught = Router(compile_trial(shop.catalog.model_copy(update={"config": config}), Settings()))
+    assert (shop.route(text).scene, taught.route(text).reason) == ("refund", "declined")

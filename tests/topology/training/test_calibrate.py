@@ -6,17 +6,15 @@ import pytest
 from shunter.errors import ShunterError
 from shunter.messages import Outcome
 from shunter.settings import Settings
-from shunter.topology.chooser import TopologyChooser
-from shunter.topology.indexing.repos import index_parts
 from shunter.topology.training.calibrate import MIN_CHANGES, calibrate_selector
 from shunter.topology.training.fit_selector import SELECTOR_FILE
-from tests.checkouts import SHOP, catalog_with, clone_with, write_files
+from tests.checkouts import SHOP, catalog_with, chooser_for, clone_with, write_files
 
 WIDE = ["shop/cart.py", "shop/money.py", "shop/login.py", "shop/billing/refund.py"]
 
 
 def choose(catalog, text):
-    return TopologyChooser(index_parts(catalog, None, Settings()), catalog, None).choose(text, "shop")
+    return chooser_for(catalog).choose(text, "shop")
 
 
 def test_a_project_where_fixes_are_wide_gets_its_own_selector(tmp_path):

@@ -15,6 +15,7 @@ from shunter.encoders.prepare import prepare_encoder
 from shunter.encoders.protocol import Encoder, Vectors
 from shunter.encoders.readable import readable_catalog
 from shunter.encoders.vector_store import Collection, example_vectors, half_vectors
+from shunter.kinds.compiled import kind_parts
 from shunter.layers.gate import Gate
 from shunter.llm.http_client import open_chat
 from shunter.messages import from_json, to_json
@@ -59,7 +60,7 @@ def compile_catalog(catalog: Catalog, settings: Settings) -> Bundle:
     encoder = prepare_encoder(catalog, settings)
     fitted = _fit_once(catalog, encoder, settings)
     parts = {**fitted.parts, **index_parts(catalog, encoder, settings)}
-    return _assemble(catalog, encoder, parts, choose_gate(catalog, fitted, encoder.id, saved=True))
+    return _assemble(catalog, encoder, settings, parts, choose_gate(catalog, fitted, encoder.id, saved=True))
 
 
 def compile_trial(catalog: Catalog, settings: Settings) -> Bundle:
@@ -67,7 +68,7 @@ def compile_trial(catalog: Catalog, settings: Settings) -> Bundle:
     encoder = prepare_encoder(catalog, settings)
     embedders = [collection.embed for collection in _collections(catalog, encoder, settings)]
     fitted = fit_fuzzy(_to_fit(catalog, encoder), encoder, *embedders)
-    return _assemble(catalog, encoder, fitted.parts, choose_gate(catalog, fitted, encoder.id, saved=False))
+    return _assemble(catalog, encoder, settings, fitted.parts, choose_gate(catalog, fitted, encoder.id, saved=False))
 
 
 def compile_traffic_folds(catalog: Catalog, bundle: Bundle, settings: Settings) -> Iterator[tuple[list[Row], Bundle]]:
@@ -79,10 +80,11 @@ def compile_traffic_folds(catalog: Catalog, bundle: Bundle, settings: Settings) 
         yield rows, Bundle(bundle.digests, {**shared, **parts})
 
 
-def _assemble(catalog: Catalog, encoder: Encoder, parts: Parts, gate: Gate) -> Bundle:
+def _assemble(catalog: Catalog, encoder: Encoder, settings: Settings, parts: Parts, gate: Gate) -> Bundle:
     # Learned rows are people's requests, which a bundle must not hold.
     served = catalog.model_copy(update={"learned": ()})
-    return Bundle.of({**encoder.parts, **parts, CATALOG: to_json(served), GATE: to_json(gate)})
+    classifiers = kind_parts(catalog.config, encoder, settings)
+    return Bundle.of({**encoder.parts, **classifiers, **parts, CATALOG: to_json(served), GATE: to_json(gate)})
 
 
 def _to_fit(catalog: Catalog, encoder: Encoder) -> Catalog:

@@ -1,19 +1,13 @@
 """The topology layer: gives a code request its repository and its topology."""
 
-import time
 from collections.abc import Sequence
-from functools import partial
-
-import orjson
 
 from shunter.catalog.model import CODE_SCENE, Catalog
 from shunter.layers.findings import RequestState, Verdict
 from shunter.layers.gate import Gate
 from shunter.layers.protocol import Layer, RunOptions
-from shunter.llm.chat import Chat, Schema, asking_about, deadline_or_default
-from shunter.llm.reply import Answer
-from shunter.messages import Request
-from shunter.origin import origin_of
+from shunter.layers.questions import asker
+from shunter.llm.chat import Chat
 from shunter.topology.chooser import TopologyChooser
 from shunter.topology.query import request_text
 
@@ -40,23 +34,13 @@ class TopologyLayer(Layer):
 
     def run(self, states: Sequence[RequestState], options: RunOptions) -> None:
         for state in states:
-            deadline = deadline_or_default(options.deadline)
             request = state.request
-            ask_llm = partial(self._ask, request, deadline) if self._chat and deadline > time.time() else None
+            ask_llm = asker(self._chat, request, self._catalog.redactor, options.deadline)
             text = request_text(request.text, request.subject)
             state.repo = self._repo_of(state)
             state.topology = self.chooser.choose(text, state.repo, ask_llm, request.topology, request.max_topology)
             if state.verdict.scene is None:
                 state.verdict = _NAMES_A_REPO if request.repo else _NAMES_A_TOPOLOGY
-
-    def _ask(self, request: Request, deadline: float, system: str, user: str, schema: Schema) -> Answer:
-        """Ask the LLM one of the search's questions, with personal data masked. The search itself reads all of it."""
-        assert self._chat
-        question = orjson.loads(user)
-        whole = request_text(request.text, request.subject)
-        question["request"] = self._catalog.redactor.excerpt(question["request"], whole)
-        with asking_about(origin_of(request.id, request.conversation, request.meta)):
-            return self._chat.ask(system, orjson.dumps(question).decode(), schema, deadline)
 
     def _repo_of(self, state: RequestState) -> str | None:
         """Return the request's repository, else its scene's, else the catalogue's only one."""

@@ -21,6 +21,7 @@ from shunter.layers.llm.scene_choice import llm_fingerprint
 from shunter.layers.protocol import Layer, RunOptions, Stopwatch, continue_layers, run_layers
 from shunter.layers.read import ReadLayer
 from shunter.layers.refusal.layer import RefusalLayer
+from shunter.layers.refusal.stances import Stances
 from shunter.layers.reread import RereadLayer
 from shunter.layers.rules import RulesLayer
 from shunter.layers.split.layer import SplitLayer
@@ -61,7 +62,8 @@ def build_layers(bundle: Bundle, catalog: Catalog, chat: Chat | None, cache_size
     add("context", ContextLayer(catalog.by_name, fuzzy))
     add("keyword", KeywordLayer(catalog))
     add("split", SplitLayer(earlier_layers=tuple(layers)) if catalog.config.split else None)
-    add("refusal", RefusalLayer(tuple(layers), matcher.nearest_example))
+    stances = Stances(bundle.parts, catalog, encoder)
+    add("refusal", RefusalLayer(tuple(layers), matcher.nearest_example, stances, chat, catalog.redactor))
     add("llm", LlmLayer(catalog, chat) if chat else None)
     add("topology", TopologyLayer(TopologyChooser(bundle.parts, catalog, encoder), catalog, chat))
     return layers

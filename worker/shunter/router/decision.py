@@ -52,6 +52,7 @@ def build_decision(state: RequestState, catalog: Catalog, version: str, started:
         candidates=state.fuzzy.candidates[:CANDIDATES_SHOWN],
         analysis=state.analysis,
         llm=state.llm,
+        declined=state.declined,
         repo=state.repo,
         topology=topology,
         plan=plan,

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -9,18 +10,17 @@ from shunter.bundle.parts import Parts, unpack_arrays
 from shunter.catalog.model import Catalog, Config
 from shunter.encoders.protocol import Encoder
 from shunter.errors import InvalidMessage
+from shunter.kinds.classifier import PURPOSES, Classifier
+from shunter.llm.chat import AskLlm
 from shunter.messages import ComplexityVector, Topology, TopologyName
 from shunter.text import printable
 from shunter.topology.code_index import CodeIndex
 from shunter.topology.inverted_index import Scores
-from shunter.topology.llm_search import AskLlm
 from shunter.topology.query import read_query
 from shunter.topology.search import Retrieval, Search
 from shunter.topology.size_choice import Selector
-from shunter.topology.size_features import size_features, wording_features
 from shunter.topology.vector import divide, measure
-from shunter.topology.weights import Weights, default_weights
-from shunter.topology.weights_v1 import read_weights
+from shunter.topology.weights import Weights, default_weights, read_weights
 
 # The names of a repository's parts in a bundle. VECTORS needs embeddings to be on, and COMMIT a git clone.
 INDEX, VECTORS, WEIGHTS = "repos/{}/index.npz", "repos/{}/vectors.npz", "repos/{}/weights.json"
@@ -40,12 +40,20 @@ class TopologyChooser:
     """Chooses topologies from the repository indexes in a bundle."""
 
     def __init__(self, parts: Parts, catalog: Catalog, encoder: Encoder) -> None:
-        self._catalog, self._encoder = catalog, encoder
+        self._catalog = catalog
+        self._encoder = encoder
+        # Only this part is kept, so that the rest of a bundle can be freed.
+        self._parts = {PURPOSES: parts[PURPOSES]} if PURPOSES in parts else {}
         self._repos = {
             repo: self._open(parts, repo, read_weights(parts[WEIGHTS.format(repo)]))
             for repo in catalog.config.repos
             if INDEX.format(repo) in parts
         }
+
+    @cached_property
+    def _classifier(self) -> Classifier:
+        """Opened on first use, since most catalogues get no code request."""
+        return Classifier(PURPOSES, self._parts, self._catalog.config, self._encoder)
 
     def replace_index(self, repo: str, parts: Parts) -> str | None:
         """Search the index in `parts` from now on, with the bundle's weights, and return its commit."""
@@ -66,10 +74,8 @@ class TopologyChooser:
         """
         config = self._catalog.config
         if repo is None:
-            found = Retrieval(read_query(text, None))
-            choice = Selector(found, wording_features(found.query), 0, default_weights(), config).choose(
-                wanted, ceiling
-            )
+            found = Retrieval(read_query(text, None, self._classifier, ask_llm))
+            choice = Selector(found, 0, default_weights(), config).choose(wanted, ceiling)
             why = f"{choice.why} No repository was named, so only the wording counts."
             return Topology(choice.name, _reported(choice.confidence), ComplexityVector(), (), why, ceiling=ceiling)
         if repo not in self._repos:
@@ -82,7 +88,7 @@ class TopologyChooser:
 
     def _open(self, parts: Parts, repo: str, weights: Weights) -> _Repository:
         commit = parts.get(COMMIT.format(repo), b"").decode() or None
-        return _Repository(open_search(parts, repo, self._catalog, self._encoder), weights, commit)
+        return _Repository(open_search(parts, repo, self._catalog, self._encoder, self._classifier), weights, commit)
 
 
 def topology_of(
@@ -96,7 +102,7 @@ def topology_of(
     """Return the topology for the result of a search."""
     vector = measure_retrieval(index, found)
     groups, shape = divide(index, found.ranked)
-    choice = Selector(found, size_features(found, vector), len(groups), weights, config).choose(wanted, ceiling)
+    choice = Selector(found, len(groups), weights, config).choose(wanted, ceiling)
     return Topology(
         name=choice.name,
         confidence=_reported(choice.confidence),
@@ -110,11 +116,11 @@ def topology_of(
     )
 
 
-def open_search(parts: Parts, repo: str, catalog: Catalog, encoder: Encoder) -> Search:
+def open_search(parts: Parts, repo: str, catalog: Catalog, encoder: Encoder, classifier: Classifier) -> Search:
     """Return a search over the index of `repo` in the bundle's parts."""
     packed = parts.get(VECTORS.format(repo))
     similarity = _similarity(packed, encoder) if packed else None
-    return Search(CodeIndex.unpack(parts[INDEX.format(repo)]), catalog.config.selector, similarity)
+    return Search(CodeIndex.unpack(parts[INDEX.format(repo)]), catalog.config.selector, classifier, similarity)
 
 
 def measure_retrieval(index: CodeIndex, found: Retrieval) -> ComplexityVector:

@@ -1,24 +1,27 @@
 """The features by which a repository's files are ranked for a request."""
 
+import re
 from collections.abc import Callable
 
 import numpy as np
 
 from shunter.catalog.model import SelectorConfig
-from shunter.topology import reach, request_patterns
+from shunter.llm.chat import AskLlm
+from shunter.topology import reach
 from shunter.topology.code_index import CodeIndex
 from shunter.topology.inverted_index import Ints, Scores
-from shunter.topology.llm_search import AskLlm, search_with_llm
+from shunter.topology.llm_search import search_with_llm
 from shunter.topology.paths import is_test_or_doc
 from shunter.topology.query import Query, search_terms, weighted_terms
 from shunter.topology.ranking import agreement, best, fuse, scaled
-from shunter.topology.search_keys import WORD
+from shunter.topology.search_keys import STOP_WORDS, WORD
 from shunter.topology.tree import Tree
 
 FileFeatures = dict[str, Scores]
 
 # Tests and documents repeat the words of the code that they describe. On whole source releases, 0.25 to 0.6 do alike.
 TEST_OR_DOC_WEIGHT = 0.5
+_TEST_OR_DOC = re.compile(r"\b(?:tests?|specs?|docs|documentation|readme|changelog|examples?)\b", re.IGNORECASE)
 # Only this many of the best matches are ranked, which bounds the time of a search and the memory of a fit.
 MAX_MATCHES = 300
 
@@ -38,7 +41,7 @@ class FileMatcher:
 
     def match(self, query: Query, ask_llm: AskLlm | None = None) -> tuple[Ints, FileFeatures]:
         """Return the files that match the request best, and each feature's values for them."""
-        share = 1 if request_patterns.TEST_OR_DOC.search(query.headline) else self._file_weights
+        share = 1 if _TEST_OR_DOC.search(query.sections.title) else self._file_weights
         features = {name: scaled(share * scores) for name, scores in self._match_words(query, ask_llm).items()}
         features |= {name: share * values for name, values in self._match_mentions(query).items()}
         if "expansion" in self._enabled:
@@ -83,7 +86,7 @@ class FileMatcher:
         for depth, files in enumerate(frames, 1):
             features["frame"][list(files)] += 1 / depth**0.5
         for word in dict.fromkeys(WORD.findall(query.sections.code)):
-            if word.lower() not in request_patterns.STOP_WORDS and (symbols := self._index.symbols_named.get(word)):
+            if word.lower() not in STOP_WORDS and (symbols := self._index.symbols_named.get(word)):
                 definers = np.unique(self._index.symbol_file[symbols])
                 features["sample_names"][definers] += 1 / len(definers)
         for mention in query.mentions:
@@ -91,9 +94,9 @@ class FileMatcher:
                 np.maximum.at(features["named_file"], list(mention.files), 1 / len(mention.files))
             if mention.kind != "frame":
                 name = "uses" if mention.kind in ("use", "import", "folder") else "defines"
-                name = name if query.in_headline(mention) else f"body_{name}"
+                name = name if query.in_title(mention) else f"body_{name}"
                 features[name][list(mention.files)] += 1 / len(mention.files) ** 0.5
-            if mention.symbols and query.in_headline(mention):
+            if mention.symbols and query.in_title(mention):
                 users = list(reach.users(self._index, mention))
                 features["uses"][users] += 1 / len(users) ** 0.5
         # A long report repeats the names of one file, and the tenth says less than the first.

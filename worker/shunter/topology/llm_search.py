@@ -1,20 +1,16 @@
 """A beam search down the tree, in which an LLM chooses the branches (after PageIndex)."""
 
-from collections.abc import Callable
 from contextlib import suppress
 from importlib import resources
-from typing import Any
 
 import numpy as np
 import orjson
 
 from shunter.errors import LlmFailure
+from shunter.llm.chat import AskLlm
 from shunter.topology.code_index import CodeIndex
 from shunter.topology.inverted_index import Scores
 from shunter.topology.tree import Tree
-
-# Takes a system prompt, a user's message and a JSON schema. Raises LlmFailure.
-AskLlm = Callable[[str, str, dict[str, Any]], dict[str, Any]]
 
 # These bound a request's cost at three calls of about 2,000 tokens.
 MAX_CALLS, MAX_ENTRIES, BEAM, NAMES_SHOWN = 3, 40, 5, 8

@@ -2,19 +2,22 @@
 
 import re
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
-from shunter.topology import request_patterns
 from shunter.topology.code_index import CodeIndex
 from shunter.topology.paths import PathIndex
-from shunter.topology.search_keys import WORD, import_key, phrase_keys, spelling_key
+from shunter.topology.search_keys import STOP_WORDS, import_key, phrase_keys, spelling_key
 from shunter.topology.sections import Sections
 
 # The most mentions of each kind that are resolved, which bounds the time of a decision.
 MAX_MENTIONS = 24
 
-_NEVER_CUED = request_patterns.STOP_WORDS | request_patterns.DESCRIPTIONS
+# A plain word that the examples of code requests have more often than this, such as "function", is taken for no name.
+MAX_NAME_FREQUENCY = 8
+
+_PLAIN_WORD = re.compile(r"\b[A-Za-z]{3,}\b", re.ASCII)
 # What follows the file in `cart.py#L12` and `test_cart.py::test_total`.
 _ANCHOR = re.compile(r"(?:#|::)[^/]*$")
 _SEPARATOR = re.compile(r"[./\\#]|::")
@@ -56,32 +59,50 @@ class Resolver:
         quotes = [*sections.errors, *("".join(groups) for groups in _QUOTE.findall(text))]
         found = [self._quote(quote) for quote in quotes[:MAX_MENTIONS]]
         found += map(self._name, self._written_as_code(text)[:MAX_MENTIONS])
-        found += map(self._folder, _folder_words(sections.title)[:MAX_MENTIONS])
         found += map(self._frame, list(dict.fromkeys(sections.frames))[:MAX_MENTIONS])
         return tuple(dict.fromkeys(mention for mention in found if mention))
+
+    def plain_name(self, order: str, frequencies: Mapping[str, int]) -> Mention | None:
+        """Return the plain word that is likeliest to be a name, as `uuid` is in "rename uuid".
+
+        Top-level definitions and imports come first, and then the word that is rarest in `frequencies`.
+        """
+        words = _plain_words(order, frequencies)
+        found = [mention for mention in map(self._name, words) if mention and mention.kind != "folder"]
+
+        def doubt(mention: Mention) -> tuple[bool, bool, int]:
+            return not self._is_shared(mention), mention.kind == "use", frequencies.get(mention.text.lower(), 0)
+
+        return min(found, key=doubt, default=None)
+
+    def plain_folder(self, order: str, frequencies: Mapping[str, int]) -> Mention | None:
+        """Return the directory that a plain word names in the plural, as backends/ is by "every backend"."""
+        for word in _plain_words(order, frequencies):
+            if files := self._paths.folder(word.removesuffix("s") + "s"):
+                return Mention(word, "folder", tuple(files))
+        return None
+
+    def is_clear_name(self, mention: Mention, frequencies: Mapping[str, int]) -> bool:
+        """Return whether it is surely meant as a definition: it looks like code, or is exported and no common word."""
+        frequency = frequencies.get(mention.text.lower(), 0)
+        if not mention.symbols:
+            return mention.kind == "import" and not frequency
+        return is_code_shaped(mention.text) or (self._is_shared(mention) and not frequency)
+
+    def _is_shared(self, mention: Mention) -> bool:
+        """Return whether other files can import what is mentioned."""
+        return mention.kind == "import" or any(self._index.symbol_parent[symbol] < 0 for symbol in mention.symbols)
 
     def _frame(self, path: str) -> Mention | None:
         files = self._paths.file(path, by_name=False)
         return Mention(path, "frame", tuple(files)) if files else None
 
     def _written_as_code(self, text: str) -> list[str]:
-        """Return the tokens that look like code or that their sentence marks as names."""
+        """Return the tokens that look like code, are quoted as code, or are capitalised as a symbol is."""
         marked = {name for groups in _MARKED.findall(text) for name in groups}
-        cued = {name for groups in request_patterns.NAME_CUE.findall(text) for name in groups}
-        cued.update(request_patterns.RENAMED.findall(text))
-        cued.update(word for word in request_patterns.MOVED_OR_REMOVED.findall(text) if self._is_shared(word))
-        cued.update(word for word in _CAPITALISED.findall(text) if word in self._index.symbols_named)
-        cued.update(word for word in _listed_words(text) if len(self._paths.ending_in(word)) == 1)
-        marked.update(word for word in cued if word.lower() not in _NEVER_CUED)
+        capitalised = (word for word in _CAPITALISED.findall(text) if word.lower() not in STOP_WORDS)
+        marked.update(word for word in capitalised if word in self._index.symbols_named)
         return [token for token in dict.fromkeys(self._paths.tokens(text)) if token in marked or is_code_shaped(token)]
-
-    def _is_shared(self, word: str) -> bool:
-        return bool(self._index.files_with(import_key(word)))
-
-    def _folder(self, word: str) -> Mention | None:
-        files = self._paths.folder(word)
-        # The request may have the word in the singular.
-        return Mention(word.removesuffix("s"), "folder", tuple(files)) if files else None
 
     def _name(self, token: str) -> Mention | None:
         parts = [part for part in _SEPARATOR.split(token) if part]
@@ -136,17 +157,9 @@ def is_code_shaped(token: str) -> bool:
     return bool(_CODE_SHAPED.search(token))
 
 
-def _listed_words(text: str) -> list[str]:
-    """Return the words of the first sentence if it lists three things or more, which are often modules."""
-    sentence = re.split(r"[.?!] |\n", text, maxsplit=1)[0]
-    return WORD.findall(sentence) if len(request_patterns.LIST.findall(sentence)) > 1 else []
-
-
-def _folder_words(line: str) -> list[str]:
-    """Return the words that may name a directory. After "all" or "every", only a plural name counts."""
-    members = [word for words in request_patterns.FAMILY_CUE.findall(line) for word in words.split()]
-    named = ["".join(groups) for groups in request_patterns.FOLDER_CUE.findall(line)]
-    return [*named, *(word.removesuffix("s") + "s" for word in members)]
+def _plain_words(order: str, frequencies: Mapping[str, int]) -> list[str]:
+    words = (word for word in dict.fromkeys(_PLAIN_WORD.findall(order)) if word.lower() not in STOP_WORDS)
+    return [word for word in words if frequencies.get(word.lower(), 0) <= MAX_NAME_FREQUENCY][:MAX_MENTIONS]
 
 
 def _looks_like_path(token: str) -> bool:

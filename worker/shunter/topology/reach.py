@@ -1,11 +1,9 @@
 """Follow the code graph from what a request mentions to the other files that it affects."""
 
-import re
 from dataclasses import replace
 
 import numpy as np
 
-from shunter.topology import request_patterns
 from shunter.topology.code_index import CodeIndex
 from shunter.topology.inverted_index import Scores
 from shunter.topology.mentions import Mention
@@ -16,10 +14,6 @@ from shunter.topology.search_keys import import_key, spelling_key
 
 # Expansion starts from this many of the best files.
 SEEDS = 3
-# The words before a location, and the quote or root with which its path may start.
-_LOCATION = re.compile(
-    r"\b(?:in|inside|within|from|under|see) (?:the )?(?:file |folder |directory )?\W{0,3}(?:https?://)?$"
-)
 
 
 def users(index: CodeIndex, mention: Mention) -> set[int]:
@@ -48,25 +42,19 @@ def _importers_through_reexports(index: CodeIndex, importers: set[int]) -> set[i
     return found
 
 
-def reached(index: CodeIndex, query: Query) -> set[int]:
-    """Return the files that a dependency query is about."""
-    subject = query.target
-    others = [mention for mention in query.mentions if mention != subject and query.in_headline(mention)]
-    if request_patterns.DEPENDENCIES.search(query.headline):
-        return {target for file in subject.files for target in index.imports[file]}.union(subject.files)
-    within = {file for other in others if _is_location(other, query) for file in other.files}
-    if not within or request_patterns.EVERYWHERE.search(query.headline):
-        return users(index, subject)
+def reached(index: CodeIndex, query: Query, target: Mention) -> set[int]:
+    """Return the files that a dependency query about `target` concerns."""
+    if query.purpose == "dependencies":
+        return {imported for file in target.files for imported in index.imports[file]}.union(target.files)
+    within = {file for place in query.places if place != target for file in place.files}
     # "Rename total in cart.py" means the `total` that cart.py defines or, if it defines none, a local one.
-    own = tuple(symbol for symbol in subject.symbols if index.symbol_file[symbol] in within)
+    own = tuple(symbol for symbol in target.symbols if index.symbol_file[symbol] in within)
     if own:
-        return users(index, replace(subject, files=tuple(within.intersection(subject.files)), symbols=own))
-    return within & users(index, subject) or within
-
-
-def _is_location(mention: Mention, query: Query) -> bool:
-    before = query.headline.partition(mention.text.lower())[0]
-    return mention.kind in ("file", "symbol", "folder") and bool(_LOCATION.search(before))
+        return users(index, replace(target, files=tuple(within.intersection(target.files)), symbols=own))
+    found = users(index, target)
+    if query.purpose == "rename" and within and not within.issuperset(target.files):
+        return within & found or within
+    return found
 
 
 def neighbours(index: CodeIndex, scores: Scores) -> Scores:

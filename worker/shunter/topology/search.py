@@ -6,12 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from shunter.catalog.model import SelectorConfig
-from shunter.topology import reach, request_patterns
+from shunter.kinds.classifier import Classifier
+from shunter.llm.chat import AskLlm
+from shunter.topology import reach
 from shunter.topology.code_index import CodeIndex
 from shunter.topology.file_features import FileFeatures, FileMatcher
 from shunter.topology.inverted_index import Ints, Scores
-from shunter.topology.llm_search import AskLlm
 from shunter.topology.mentions import Resolver
+from shunter.topology.purpose import INTERFACE, QUESTIONS
 from shunter.topology.query import Query, read_query
 from shunter.topology.ranking import best
 from shunter.topology.search_keys import word_keys
@@ -41,7 +43,6 @@ class Retrieval:
         ranked: The files, best first.
         relevant: How many of the first files make up the retrieved subgraph.
         settled: Whether the request says that exactly these files need the change.
-        focus: The share of probability that the best three matches hold.
         known: The share of the request's words that occur in the code.
         placed: The probability that the best match is a right one.
     """
@@ -51,7 +52,6 @@ class Retrieval:
     ranked: tuple[int, ...] = ()
     relevant: int = 0
     settled: bool = False
-    focus: float = 0.0
     known: float = 0.0
     placed: float = 0.0
 
@@ -59,14 +59,22 @@ class Retrieval:
 class Search:
     """Searches one repository's index."""
 
-    def __init__(self, index: CodeIndex, config: SelectorConfig, similarity: Callable[[str], Scores] | None) -> None:
-        self.index, self.config = index, config
+    def __init__(
+        self,
+        index: CodeIndex,
+        config: SelectorConfig,
+        classifier: Classifier,
+        similarity: Callable[[str], Scores] | None = None,
+    ) -> None:
+        self.index = index
+        self.config = config
+        self._classifier = classifier
         self._matcher = FileMatcher(index, config, similarity)
         self._resolver = Resolver(index) if "names" in config.search else None
 
     def match(self, text: str, ask_llm: AskLlm | None = None) -> Matches:
         """Do the part of a search that needs no fitted weights."""
-        query = read_query(text, self._resolver)
+        query = read_query(text, self._resolver, self._classifier, ask_llm)
         return Matches(query, *self._matcher.match(query, ask_llm))
 
     def with_history(self, matches: Matches, changed: Mapping[str, int]) -> Matches:
@@ -82,38 +90,35 @@ class Search:
         odds = np.zeros(len(self.index.paths))
         odds[matches.files] = np.exp(scores - scores.max(initial=-np.inf))
         likeliest = odds[best(odds, MAX_CANDIDATES)]
-        focus = float(likeliest[:3].sum() / likeliest.sum()) if len(likeliest) else 0.0
         known = self._known(query)
         placed = known / float(likeliest.sum()) if len(likeliest) else 0.0
         # Odds are at most 1, so these additions outrank any match. A report's title often names only the symptom.
-        if not query.is_report and sum(map(query.in_headline, query.mentions)) == 1:
+        if not query.is_report and sum(map(query.in_title, query.mentions)) == 1:
             odds[query.definitions] += 1
         scope, settled = self._scope(query)
         if scope:
             odds[scope] += 3
             odds[list(set(query.definitions).intersection(scope))] += 1
             ranked = best(odds, min(len(scope), MAX_FILES))
-            return Retrieval(query, True, tuple(ranked), len(ranked), settled, focus, known, placed)
+            return Retrieval(query, True, tuple(ranked), len(ranked), settled, known, placed)
         ranked = best(odds, MAX_CANDIDATES)
-        bar = 0 if request_patterns.EVERYWHERE.search(query.headline) else self.config.relevance
+        bar = 0 if query.purpose == "sweep" else self.config.relevance
         relevant = int((odds[ranked] >= bar).sum())
         listed = tuple(ranked[: max(relevant, MIN_LISTED)])
-        return Retrieval(query, True, listed, relevant, False, focus, known, placed)
+        return Retrieval(query, True, listed, relevant, False, known, placed)
 
     def _scope(self, query: Query) -> tuple[list[int], bool]:
         """Return the files to which the request limits itself, if any, and whether all of them need the change."""
-        if query.kind == "dependency":
-            return sorted(reach.reached(self.index, query)), not query.asks_for_users
-        is_change = not request_patterns.INQUIRY.search(query.headline) and not request_patterns.LOOKUP.search(
-            query.headline
-        )
+        if query.target:
+            return sorted(reach.reached(self.index, query, query.target)), query.purpose in INTERFACE
         if query.kind == "structural":
-            files = {file for mention in query.mentions if query.in_headline(mention) for file in mention.files}
-            return sorted(files), is_change and query.covers_directory
+            return sorted({file for place in query.places for file in place.files}), query.purpose == "sweep"
         named = query.definitions
         if len(named) > self.config.subagent_files and not query.is_report:
-            return named, is_change
-        return (named, True) if len(named) == 1 and query.is_trivial else ([], False)
+            return named, query.purpose not in (*QUESTIONS, "investigation")
+        if len(named) == 1 and query.purpose == "trivial" and not query.is_report:
+            return named, True
+        return [], False
 
     def _known(self, query: Query) -> float:
         """Return the share of the query's words that occur in the code, whole or in part, in any inflection."""

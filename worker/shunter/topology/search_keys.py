@@ -16,6 +16,23 @@ _PART = re.compile(r"[A-Z]+(?![^\W\dA-Z_])|[A-Z]?[^\W\dA-Z_]+")
 _INFLECTION = re.compile(r"(?<=...)(?:ies|ied|ings?|ations?|ions?|ers?|ors?|ed|es|(?<!s)s|ly|e|y)$")
 _DOUBLED = re.compile(r"(?<=..(.))\1$")
 
+_GRAMMAR = """
+a about after again all also always an and any are as at be because been before being both but by can could did do does
+doesn don each etc even ever every for from had has have here how i if in instead into is isn it its just let ll may me
+might more most much must my need needs no not now of off often on once one only or other our out over please same
+should since so some still such than that the their them then there these they this those to too under until up us via
+want was we were what when where whether which while who why will with without would you your
+"""
+# Words that say what to do, or how things feel, and nothing about where.
+_GENERIC = """
+add added adds adding better bit broken bug bugs change changed changes chore clean cleanup cleanups code codebase
+everything everywhere faster feat few fix fixed fixes fixing improve improved improvement improvements issue issues
+little look make makes minor new nicer occasionally performance problem problems properly quality refactor refactored
+refactoring remove removed removes seems slow small something sometimes stuff thing things typo typos update updated
+updates use used uses using various weird work working works wrong
+"""
+STOP_WORDS = frozenset((_GRAMMAR + _GENERIC).split())
+
 
 def key(term: str) -> int:
     return zlib.crc32(term.encode("utf-8", "replace"))

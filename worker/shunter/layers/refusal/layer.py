@@ -1,111 +1,186 @@
 """The refusal layer: finds the scenes whose action a message declines, and routes the rest of the message."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
+from shunter.catalog.redaction import Redactor
+from shunter.kinds.classifier import likeliest, share_of
+from shunter.kinds.llm_evidence import with_llm_evidence
+from shunter.kinds.screen import DECLINING
 from shunter.layers.exclusion import without_scenes
 from shunter.layers.findings import RequestState, Verdict
 from shunter.layers.gate import Gate
 from shunter.layers.protocol import Layer, RunOptions, run_layers
-from shunter.layers.refusal.declined_clauses import Clause, find_clauses, is_negative_of, may_refuse
+from shunter.layers.questions import asker
+from shunter.layers.refusal.stances import Stances, split_clauses
+from shunter.llm.chat import Chat
 from shunter.messages import Request
 
 # Takes a text and a scene, and gives the scene's nearest example and its similarity, or None if it has no example.
 NearestExample = Callable[[str, str], tuple[str, float] | None]
 
-# A clause that is this much nearer to a scene with its negation than without it is what that scene is for, as "I do
-# not want any more mail" is for unsubscribing. Chosen on the train and val rows of banking77 and clinc150.
-_NEGATION_GAIN = 0.05
-# If the rest of a message has this many words and goes to the scene by itself, the refusal is only a detail.
+# A clause declines from this probability on, and the LLM is asked about one that is within _UNSURE of it.
+_DECLINES, _UNSURE = 0.5, 0.2
+# The rest of a message outweighs a refusal if it is this much nearer to the scene's examples: for a request, and for
+# remarks such as "they have paid the invoice". Chosen on development wordings.
+_REQUEST_LEAD, _REMARKS_LEAD = 0.1, 0.3
+# If the rest of a message has this many words, it counts as a request however it is worded.
 _LONG_REST = 30
-# Each declined clause costs up to five embeddings, so only this many are looked at.
+# Each clause that is read costs up to three embeddings, so only this many are.
 _MAX_CLAUSES = 8
+# A retraction takes back at most this many clauses. After more, it is taken as a refusal of its own.
+_MAX_TAKEN_BACK = 16
+
+
+@dataclass(frozen=True, slots=True)
+class Clause:
+    """A clause, its place in the message, and its stance."""
+
+    position: int
+    text: str
+    stance: str
 
 
 class RefusalLayer(Layer):
-    """Routes each declined clause, reworded as a plain request, through `earlier_layers` to see whose action it is."""
+    """Takes each clause that declines through `earlier_layers`, to see whose action it is."""
 
     name = "refusal"
 
-    def __init__(self, earlier_layers: Sequence[Layer], nearest_example: NearestExample) -> None:
-        self._earlier_layers, self._nearest_example = earlier_layers, nearest_example
+    def __init__(
+        self,
+        earlier_layers: Sequence[Layer],
+        nearest_example: NearestExample,
+        stances: Stances,
+        chat: Chat | None,
+        redact: Redactor,
+    ) -> None:
+        self._earlier_layers = earlier_layers
+        self._nearest_example = nearest_example
+        self._stances = stances
+        self._chat = chat
+        self._redact = redact
 
     def accepts(self, state: RequestState, gate: Gate) -> bool:
         """An example goes to its own scene, however it is worded."""
-        return state.request.repo is None and not (state.is_settled or state.held) and may_refuse(state.text)
+        if state.request.repo is not None or state.is_settled or state.held:
+            return False
+        return bool(self._stances.suspects(state.text) and _likely_scenes(state))
 
     def run(self, states: Sequence[RequestState], options: RunOptions) -> None:
         for state in states:
-            clauses = find_clauses(state.text)
-            declined = [clause for clause in clauses if clause.action][-_MAX_CLAUSES:]
-            refused = {clause: scene for clause in declined if (scene := self._refused_scene(clause, state, options))}
+            clauses = self._read_clauses(state, options)
+            if state.deferred_to or not any(clause.stance in DECLINING for clause in clauses):
+                continue
+            refused = self._refused_scenes(clauses, state, options)
             if state.conversation and state.conversation.turns:
                 # "No, don't book it" is an answer to the agent that has the conversation, which must hear it.
                 talking_to = state.conversation.turns[-1].scene
                 refused = {clause: scene for clause, scene in refused.items() if scene != talking_to}
             chosen = {step.scene for step in state.steps} or {state.verdict.scene}
             if refused and not chosen.isdisjoint({None, *refused.values()}):
-                rest = " ".join(clause.text for clause in clauses if clause not in refused)
-                self._route_rest(state, rest, refused, options)
+                self._route_rest(state, clauses, refused, options)
 
-    def _refused_scene(self, clause: Clause, state: RequestState, options: RunOptions) -> str | None:
-        """Return the scene that performs what the clause declines, if there is one."""
-        assert clause.action
-        asked, written = self._route(state, [clause.action, clause.text], options)
-        likeliest = next((best.scene for best in asked.fuzzy.candidates), None)
-        # An action that the gate is unsure of still counts if the message would otherwise go to its scene.
-        scene = asked.verdict.scene or (
-            likeliest if likeliest in (written.verdict.scene, state.verdict.scene) else None
-        )
-        if scene is None or clause.retracted:
-            return scene
-        if written.exact and written.exact.scene == scene and not asked.exact:
-            return None
-        if clause.command and self._route(state, [clause.command], options)[0].verdict.scene == scene:
-            return None
-        return None if self._handles_refusals_like(clause, scene) else scene
+    def _read_clauses(self, state: RequestState, options: RunOptions) -> list[Clause]:
+        """Return the clauses. The encoder reads only those that may decline, and the others count as remarks."""
+        texts = split_clauses(state.text)
+        suspects = self._stances.suspects(state.text)[-_MAX_CLAUSES:]
+        return [
+            Clause(position, text, self._stance_of(text, state, options) if text in suspects else "remark")
+            for position, text in enumerate(texts)
+        ]
 
-    def _handles_refusals_like(self, clause: Clause, scene: str) -> bool:
-        """Return whether the scene's examples are more like the clause as it is than without its negation."""
-        written, asked = (self._nearest_example(text, scene) for text in (clause.text, clause.action or ""))
-        if written is None or asked is None:
-            return False
-        return written[1] - asked[1] >= _NEGATION_GAIN or is_negative_of(asked[0], clause.action or "")
+    def _stance_of(self, text: str, state: RequestState, options: RunOptions) -> str:
+        stances = self._stances.read(text, _likely_scenes(state))
+        ask_llm = asker(self._chat, state.request, self._redact, options.deadline)
+        if ask_llm and abs(share_of(DECLINING, stances) - _DECLINES) < _UNSURE:
+            if options.defer_slow_layers:
+                state.deferred_to = "analysis"
+            else:
+                stances = with_llm_evidence(stances, ask_llm, state.text, text)
+        return likeliest(DECLINING, stances) if share_of(DECLINING, stances) >= _DECLINES else "remark"
 
-    def _route_rest(self, state: RequestState, rest: str, refused: dict[Clause, str], options: RunOptions) -> None:
+    def _refused_scenes(self, clauses: list[Clause], state: RequestState, options: RunOptions) -> dict[Clause, str]:
+        """Return the clauses that decline an action, or that are taken back, each with that action's scene."""
+        taken_back = self._taken_back(clauses, state)
+        declining = [clause for clause in clauses[len(taken_back) :] if clause.stance in DECLINING]
+        refused = {}
+        for clause in taken_back + [_as_refusal(one) for one in declining]:
+            alone = state if len(clauses) == 1 else self._route(state, clause.text, options)
+            # A clause that says too little to be routed, such as "leave them alone", is about what the message is.
+            scene = alone.verdict.scene or _likely_scenes(state)[0]
+            if not self._stances.asks_for(clause.text, clause.stance, scene):
+                refused[clause] = scene
+        return refused
+
+    def _taken_back(self, clauses: list[Clause], state: RequestState) -> list[Clause]:
+        """Return the clauses up to the last retraction, if it follows a request and no correction follows it."""
+        end = max((clause.position for clause in clauses if clause.stance == "retraction"), default=0)
+        if not end:
+            return []
+        before = self._likeliest_stances(clauses[:end], state)
+        after = self._likeliest_stances(clauses[end + 1 :], state)
+        if before == {"remark"} or "correction" in after or end > _MAX_TAKEN_BACK:
+            return []
+        return [replace(clause, stance="retraction") for clause in clauses[: end + 1]]
+
+    def _route_rest(
+        self, state: RequestState, clauses: list[Clause], refused: dict[Clause, str], options: RunOptions
+    ) -> None:
         """Replace the findings with those for the rest of the message, and keep it from the refused scenes."""
-        [found] = self._route(state, [rest], options) if rest else [replace(state, steps=())]
-        scenes = set(refused.values())
-        if (
-            (scene := found.verdict.scene)
-            and scene in scenes
-            and not found.steps
-            and self._asks_anyway(rest, scene, refused)
-        ):
-            scenes.remove(scene)
+        left_out = {clause.position for clause in refused}
+        rest = [clause for clause in clauses if clause.position not in left_out]
+        found = self._route(state, _joined(rest), options) if rest else replace(state, steps=())
+        scenes = {scene for clause, scene in refused.items() if not self._asks_anyway(rest, found, clause, scene)}
+        if not scenes:
+            return
         # Excluded scenes are not offered to the LLM.
         state.excluded = state.excluded | {scene: f"the request declines what {scene} does" for scene in scenes}
-        state.exact, state.fuzzy = found.exact, without_scenes(found.fuzzy, scenes)
-        state.verdict, state.steps = found.verdict, found.steps
+        state.exact = found.exact
+        state.fuzzy = without_scenes(found.fuzzy, scenes)
+        state.verdict = found.verdict
+        state.steps = found.steps
         state.flags += ("refusal",)
+        state.declined = tuple(clause.text for clause in refused)
         if not rest or scenes & {found.verdict.scene, *(step.scene for step in found.steps)}:
             detail = f"the request declines what {' and '.join(sorted(scenes))} does"
-            state.verdict, state.steps = Verdict("fallback", reason="declined", detail=detail), ()
+            state.verdict = Verdict("fallback", reason="declined", detail=detail)
+            state.steps = ()
 
-    def _asks_anyway(self, rest: str, scene: str, refused: dict[Clause, str]) -> bool:
-        """Return whether the rest asks for the scene more clearly than any clause declines it.
+    def _asks_anyway(self, rest: list[Clause], found: RequestState, refusal: Clause, scene: str) -> bool:
+        """Return whether the rest of a message asks for the scene more clearly than a clause declines it.
 
-        It does in "I don't need the order, cancel it", and not in "don't cancel the order, I still need it".
+        It does in "I don't need the item, refund it", and not in "don't cancel the order, I still need it".
         """
-        if len(rest.split()) >= _LONG_REST:
-            return True
-        clauses = [clause for clause in refused if refused[clause] == scene]
-        if not rest or any(clause.forbids for clause in clauses):
+        if not rest or scene not in _likely_scenes(found)[: len(found.steps) or 1]:
             return False
-        asked = self._nearest_example(rest, scene)
-        declined = (self._nearest_example(clause.action or "", scene) for clause in clauses)
-        return asked is not None and all(other and asked[1] > other[1] for other in declined)
+        text = _joined(rest)
+        is_request = len(text.split()) >= _LONG_REST or bool(self._likeliest_stances(rest, found) - {"remark", "keep"})
+        if refusal.stance == "retraction":
+            return is_request and found.verdict.scene == scene
+        asked = self._nearest_example(text, scene)
+        declined = self._nearest_example(refusal.text, scene)
+        if asked is None or declined is None:
+            return is_request and found.exact is not None
+        return asked[1] - declined[1] > (_REQUEST_LEAD if is_request else _REMARKS_LEAD)
 
-    def _route(self, state: RequestState, texts: Sequence[str], options: RunOptions) -> list[RequestState]:
-        requests = [Request(state.request.id, text, meta=state.request.meta) for text in texts]
-        return run_layers(self._earlier_layers, requests, options)
+    def _likeliest_stances(self, clauses: list[Clause], state: RequestState) -> set[str]:
+        read = (self._stances.read(clause.text, _likely_scenes(state)) for clause in clauses[-_MAX_CLAUSES:])
+        return {likeliest(list(stances), stances) for stances in read}
+
+    def _route(self, state: RequestState, text: str, options: RunOptions) -> RequestState:
+        return run_layers(self._earlier_layers, [Request(state.request.id, text, meta=state.request.meta)], options)[0]
+
+
+def _likely_scenes(state: RequestState) -> list[str]:
+    """Return the scenes that a request would go to, and then its first candidates."""
+    chosen = [step.scene for step in state.steps] or [state.verdict.scene]
+    return [*filter(None, chosen), *(candidate.scene for candidate in state.fuzzy.candidates[:2])]
+
+
+def _as_refusal(clause: Clause) -> Clause:
+    """A retraction with nothing before it to take back is an answer, or a refusal such as "cancel that"."""
+    return replace(clause, stance="refusal") if clause.stance == "retraction" else clause
+
+
+def _joined(clauses: list[Clause]) -> str:
+    return " ".join(clause.text for clause in clauses)

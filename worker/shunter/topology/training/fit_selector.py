@@ -5,82 +5,52 @@ from dataclasses import dataclass
 from math import log, sqrt
 from pathlib import Path
 from statistics import fmean
-from typing import Literal, cast
-
-import numpy as np
+from typing import Literal, get_args
 
 from shunter.catalog.files import write_together
 from shunter.errors import CatalogError, InvalidMessage
 from shunter.messages import TopologyName, adapter, from_json
-from shunter.topology.chooser import measure_retrieval
-from shunter.topology.inverted_index import Scores
-from shunter.topology.size_features import DESCRIPTIONS, SizeFeatures, size_features
 from shunter.topology.training.changes import Example
 from shunter.topology.training.fit_ranking import fit_ranking
-from shunter.topology.weights import SIZES, Column, Triple, Weights
-from shunter.topology.weights_v1 import StoredWeights
+from shunter.topology.weights import SIZES, Form, Shares, StoredWeights, Weights
 
 SELECTOR_FILE = "selector.json"
-# How hard weights are held to their starting point. Chosen on the benchmark's projects, where 3 to 8 did alike.
-PENALTY = 5.0
-# How common each size is differs most between projects, so those weights are held less.
-BASE_RATE_PENALTY = 1.0
+# The starting shares of the sizes, and the starting error of the code graph, count as this many changes.
+PRIOR_CHANGES = 5
 # The code graph is never taken as exact, since it finds uses by spelling and imports and not by types.
 MIN_REACH_ERROR = 0.1
+_EVEN = (1 / 3, 1 / 3, 1 / 3)
 
 
 @dataclass(frozen=True, slots=True)
 class _Saved:
-    format: Literal[1, 2]
+    format: Literal[1, 2, 3]
     repos: dict[str, StoredWeights]
 
 
 def fit_weights(examples: Sequence[Example], fitted_on: str, start: Weights | None = None) -> Weights:
-    """Fit the ranking, then the size model on what that ranking finds.
+    """Fit the ranking, and count the sizes of the changes that the code graph does not settle.
 
-    Weights are regularised towards `start`, so a short history moves them little.
+    Everything is regularised towards `start`, so a short history moves it little.
     """
     ranking = fit_ranking(examples, start.ranking if start else {})
-    cases, sizes = [], []
-    # The starting error counts as PENALTY changes.
-    errors = [start.reach_error] * int(PENALTY) if start else []
+    errors = [start.reach_error] * PRIOR_CHANGES if start else []
+    sizes: dict[Form, list[TopologyName]] = {form: [] for form in get_args(Form)}
     for example in examples:
         found = example.search.rank(example.matches, ranking)
-        cases.append(size_features(found, measure_retrieval(example.search.index, found)))
-        sizes.append(example.change.size)
         if found.settled:
             errors.append(log(len(example.change.files) / found.relevant))
+        else:
+            sizes[found.query.form].append(example.change.size)
     reach_error = max(round(sqrt(fmean(error**2 for error in errors or [0])), 3), MIN_REACH_ERROR)
-    return Weights(fitted_on, ranking, *_fit_sizes(cases, sizes, start), reach_error)
+    shares = {form: _shares(found, start.sizes[form] if start else _EVEN) for form, found in sizes.items()}
+    return Weights(fitted_on, ranking, shares, reach_error)
 
 
-def _fit_sizes(
-    cases: Sequence[SizeFeatures], sizes: Sequence[TopologyName], start: Weights | None
-) -> tuple[Triple, dict[str, Column]]:
-    from scipy.optimize import minimize
-    from scipy.special import log_softmax
-
-    names = list(DESCRIPTIONS)
-    values = np.array([[case.get(name, np.nan) for name in names] for case in cases])
-    means = np.array([start.sizes[name].mean for name in names]) if start else np.nanmean(values, axis=0)
-    inputs = np.column_stack([np.ones(len(cases)), np.nan_to_num(values - means)])
-    truth = np.eye(len(SIZES))[[SIZES.index(size) for size in sizes]]
-    rows = [start.bias, *(start.sizes[name].weights for name in names)] if start else [(0, 0, 0)] * (len(names) + 1)
-    origin = np.array(rows, float)
-    penalties = np.array([[BASE_RATE_PENALTY if name in ("bias", "report") else PENALTY] for name in ("bias", *names)])
-
-    def loss(flat: Scores) -> tuple[float, Scores]:
-        shift = flat.reshape(origin.shape)
-        logs = log_softmax(inputs @ (origin + shift), axis=1)
-        gradient = inputs.T @ (np.exp(logs) - truth) + penalties * shift
-        return (penalties * shift**2).sum() / 2 - (truth * logs).sum(), gradient.ravel()
-
-    fitted = origin + minimize(loss, np.zeros(origin.size), jac=True, method="L-BFGS-B").x.reshape(origin.shape)
-    columns = {
-        name: Column(round(float(mean), 3), _triple(row))
-        for name, mean, row in zip(names, means, fitted[1:], strict=True)
-    }
-    return _triple(fitted[0]), columns
+def _shares(sizes: list[TopologyName], prior: Shares) -> Shares:
+    counts = [sizes.count(size) + PRIOR_CHANGES * share for size, share in zip(SIZES, prior, strict=True)]
+    small, medium, large = (round(count / sum(counts), 3) for count in counts)
+    return small, medium, large
 
 
 def saved_weights(folder: Path) -> dict[str, Weights]:
@@ -89,14 +59,9 @@ def saved_weights(folder: Path) -> dict[str, Weights]:
         repos = from_json(_Saved, file.read_bytes(), str(file)).repos if file.exists() else {}
     except InvalidMessage as error:
         raise CatalogError(f"{error}; delete the file and run `shunter calibrate --repo NAME` again") from None
-    return cast(dict[str, Weights], repos)
+    return repos
 
 
 def save_weights(folder: Path, repo: str, weights: Weights) -> None:
-    saved = _Saved(2, {**saved_weights(folder), repo: weights})
+    saved = _Saved(3, {**saved_weights(folder), repo: weights})
     write_together({folder / SELECTOR_FILE: adapter(_Saved).dump_json(saved, indent=1).decode() + "\n"})
-
-
-def _triple(row: Scores) -> Triple:
-    small, medium, large = row.round(3).tolist()
-    return small, medium, large

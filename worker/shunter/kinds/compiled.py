@@ -1,0 +1,34 @@
+"""Fitting the classifiers of sentences for a bundle, once for each encoder and set of examples."""
+
+from functools import cache
+from importlib import resources
+from pathlib import Path
+
+from shunter.bundle.cache import BundleCache
+from shunter.bundle.parts import Parts, digest
+from shunter.catalog.model import Config
+from shunter.encoders.protocol import Encoder
+from shunter.kinds.classifier import KINDS
+from shunter.kinds.fit import fit_classifier
+from shunter.kinds.screen import SCREEN, fit_screen
+from shunter.messages import to_json
+from shunter.settings import Settings
+
+
+def kind_parts(config: Config, encoder: Encoder, settings: Settings) -> Parts:
+    """Return the classifiers' parts. They are cached beside the encoder, since catalogues mostly share them."""
+    label = digest(to_json(config.kinds) + encoder.id.encode() + _source_digest())
+
+    def fit() -> Parts:
+        parts = {part: fit_classifier(kinds, config.kinds, encoder) for part, kinds in KINDS.items()}
+        return parts | {SCREEN: fit_screen(config.kinds)}
+
+    return BundleCache(settings.home / "encoders", settings.cache_mb).once(f"kinds-{label}", fit).parts
+
+
+@cache
+def _source_digest() -> bytes:
+    """Return a hash of the shipped examples and of the code that fits them."""
+    package = Path(str(resources.files("shunter.kinds")))
+    files = sorted([*package.glob("*.py"), *package.glob("examples/*.txt")])
+    return digest(b"".join(path.read_bytes() for path in files)).encode()
