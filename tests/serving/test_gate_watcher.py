@@ -127,3 +127,22 @@ def test_unlike_traffic_makes_the_gate_strict_in_every_worker_and_under_an_edite
     edited = logistics.model_copy(update={"rejects": (*logistics.rejects, "sing me a song")})
     BundleRegistry(redis, KEYS).publish(compile_catalog(edited, settings))
     assert watching(redis, settings).router.gate.strict == "unlike_traffic"
+
+
+def test_like_traffic_loosens_the_gate_again(redis, settings, registry, logistics):
+    watcher = watching(redis, settings)
+
+    def strict_after(texts):
+        with Client() as client:
+            client.submit_many(texts)
+        drain(watcher.router, settings)
+        watcher.gate.shift.hurry()
+        watcher.gate.shift.measure(watcher.router)
+        watcher.poll()
+        return watcher.router.gate.strict
+
+    assert strict_after(CHAT) == "unlike_traffic"
+    examples = [text.split() for scene in logistics.scenes for text in scene.examples]
+    shortened = [" ".join(words[:at] + words[at + 1 :]) for at in range(8) for words in examples if at < len(words)]
+    assert strict_after(shortened) is None
+    assert watching(redis, settings).router.gate.strict is None
