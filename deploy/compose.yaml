@@ -33,7 +33,7 @@ services:
     command: worker
     deploy:
       replicas: ${WORKERS:-2}
-    environment:
+    environment: &worker-environment
       SHUNTER_REDIS_URL: redis://redis:6379/0
       SHUNTER_LLM_URL: ${SHUNTER_LLM_URL:-}
       SHUNTER_LLM_MODEL: ${SHUNTER_LLM_MODEL:-}
@@ -57,6 +57,19 @@ services:
       start_period: 5m
     # Longer than SHUNTER_DEADLINE and SHUNTER_DELIVERY_TIMEOUT, by which the work in hand has ended.
     stop_grace_period: 45s
+    restart: unless-stopped
+
+  # Started by `--profile learn`. It writes to the catalogue's folder, so user 10001 must be allowed to.
+  learner:
+    <<: *shunter
+    profiles: [learn]
+    command: learn --follow --catalog /catalog --every 3600
+    # With labelled traffic, it asks the workers' LLM about those rows to fit its weights.
+    environment: *worker-environment
+    extra_hosts: ["host.docker.internal:host-gateway"]
+    volumes:
+      - ${CATALOG:-../prototypes/logistics}:/catalog
+      - learner:/var/lib/shunter
     restart: unless-stopped
 
   # Started by `--profile http`. It listens on every interface of its container, so it needs the token.
@@ -95,4 +108,5 @@ services:
 volumes:
   redis:
   publisher:
+  learner:
   prometheus:

@@ -163,6 +163,33 @@ ROUTING_WELL = (
     ),
 )
 
+LEARNING = (
+    Chart(
+        "The LLM's share",
+        "The share of sampled decisions for which the LLM was asked, at each round of `shunter learn --follow`.",
+        "percentunit",
+        {"share {{catalog}}": "max by (catalog) (shunter_learning_llm_share)"},
+    ),
+    Chart(
+        "Rounds of learning",
+        "The rounds so far, by outcome. `shunter status` says why one was held or rolled back.",
+        "short",
+        {"{{outcome}} {{catalog}}": "max by (outcome, catalog) (shunter_learning_rounds)"},
+    ),
+    Chart(
+        "Rows learned",
+        "People's labels and the LLM's verdicts that the last round learned.",
+        "short",
+        {"{{kind}} {{catalog}}": "max by (kind, catalog) (shunter_learning_rows)"},
+    ),
+    Chart(
+        "Time since the last round",
+        "If it keeps rising, the learner has stopped.",
+        "s",
+        {"age {{catalog}}": "max by (catalog) (shunter_learning_age_seconds)"},
+    ),
+)
+
 COST = (
     counted("LLM calls", "Calls to the server, retries included.", "shunter_llm_calls_total", "outcome"),
     counted("LLM tokens", "As the server reports them.", "shunter_llm_tokens_total", "direction"),
@@ -234,6 +261,7 @@ GATEWAY = (
 ROWS = {
     "Is it keeping up?": KEEPING_UP,
     "Is it routing well?": ROUTING_WELL,
+    "Is it learning?": LEARNING,
     "What does it cost?": COST,
     "Topologies and plans": PLANS,
     "Agents outside Redis": OUTBOX,

@@ -1,7 +1,7 @@
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: shunter
-resources: [redis.yaml, publisher.yaml, workers.yaml, scaler.yaml, gateway.yaml]
+resources: [redis.yaml, publisher.yaml, learner.yaml, workers.yaml, scaler.yaml, gateway.yaml]
 images:
   # Add `newName` with your registry's name for the image.
   - {name: shunter, newTag: 0.2.0}

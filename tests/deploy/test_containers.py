@@ -56,7 +56,7 @@ def test_compose_publishes_ports_on_loopback_only():
 def test_everything_that_compose_mounts_or_the_image_copies_exists():
     mounts = re.findall(r"(\.\.?/[\w/]+)\}?:/", (DEPLOY / "compose.yaml").read_text())
     admitted = re.findall(r"^!(.+)", (ROOT / ".dockerignore").read_text(), re.MULTILINE)
-    assert len(mounts) == 4
+    assert len(mounts) == 5
     assert [path for path in [*map(DEPLOY.joinpath, mounts), *map(ROOT.joinpath, admitted)] if not path.exists()] == []
     assert set(re.findall(r"^COPY (\w\S*)", DOCKERFILE, re.MULTILINE)) <= set(admitted)
 
@@ -75,8 +75,9 @@ def test_every_variable_that_deploy_names_is_a_setting():
 @pytest.mark.parametrize(
     "command",
     [
-        *(shlex.split(SERVICES[name]["command"]) for name in ("publisher", "worker", "gateway")),
+        *(shlex.split(SERVICES[name]["command"]) for name in ("publisher", "worker", "learner", "gateway")),
         arguments("Job", "publisher"),
+        arguments("StatefulSet", "learner"),
         arguments("Deployment", "worker"),
         arguments("Deployment", "gateway"),
     ],

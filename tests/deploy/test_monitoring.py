@@ -27,6 +27,7 @@ from shunter.transport.audit_labels import AuditRecord
 from shunter.transport.bundle_registry import BundleRegistry
 from shunter.transport.connection import connect
 from shunter.transport.keys import Keys
+from shunter.transport.learning_record import LearningRecord, LearningStatus, LearningStore, Round
 from tests.deliveries.endpoint import SECRET, Endpoint
 from tests.deploy.programs import DEPLOY, ROOT, program
 from tests.scripted_llm import ScriptedLlm, choose
@@ -87,6 +88,8 @@ class Fleet:
         for server in (*self.workers, self.gateway):
             server.ready()
         self.audit = Audit(self.redis, settings)
+        learned = Round(time=time.time(), outcome="unchanged", summary="Learned nothing new.", llm_share=0.2)
+        LearningStore(self.redis, Keys("shunter")).write(LearningRecord(status=LearningStatus(rounds=(learned,))))
         self.decided = 0
         self._rounds = count()
 

@@ -1,6 +1,5 @@
 import csv
 import gc
-import io
 import json
 import resource
 import time
@@ -24,12 +23,8 @@ AWKWARD = ["=1+1", "+49 rates", "@team look", "007", "12:30", "'quoted", "[bold]
 
 
 @pytest.fixture
-def review(cli, folder, monkeypatch):
-    def run(*arguments, answers=""):
-        monkeypatch.setattr("sys.stdin", io.StringIO(answers))
-        return cli("review", "--catalog", folder, *arguments)
-
-    return run
+def review(cli, folder):
+    return lambda *arguments: cli("review", "--catalog", folder, *arguments)
 
 
 @pytest.fixture
@@ -52,30 +47,6 @@ def test_clusters_come_largest_first_with_their_size_and_nearest_scene(review, t
     assert review("--list").out == listed
 
 
-def test_a_cluster_becomes_a_new_scene_examples_or_rejects(review, traffic, folder):
-    result = review(answers="n portal/password\na\nr\n")
-    catalog = load_catalog(folder)
-    assert sorted(map(str.lower, catalog.by_name["portal/password"].examples)) == sorted(map(str.lower, PASSWORDS))
-    assert set(FLIGHTS) < set(catalog.by_name["flight_status"].examples)
-    assert JOKE in catalog.rejects
-    assert "Added 6 examples" in result.out
-    assert "Nothing waits" in review().out
-
-
-def test_a_slip_of_the_keyboard_asks_again_and_makes_no_scene(review, traffic, folder, logistics):
-    result = review(answers="a emial\nwhat\nn\na Email\nq\n")
-    assert "did you mean 'email'" in result.err
-    catalog = load_catalog(folder)
-    assert catalog.by_name.keys() == logistics.by_name.keys()
-    assert PASSWORDS[1] in catalog.by_name["email"].examples
-
-
-def test_a_review_that_breaks_off_keeps_its_choices_and_the_rest(review, traffic, folder, settings):
-    assert review(answers="r\n\n").code == 0
-    assert PASSWORDS[1] in load_catalog(folder).rejects
-    assert waiting(folder, settings) == {*FLIGHTS, JOKE}
-
-
 def test_a_crash_before_redis_forgets_loses_and_doubles_nothing(folder, settings, sample, traffic, monkeypatch):
     catalog, sampled = load_catalog(folder), sample.read()
     with monkeypatch.context() as patch:
@@ -93,10 +64,11 @@ def test_traffic_under_review_still_expires_and_corrections_do_not(folder, setti
     assert waiting(folder, settings) == {"keep me"}
 
 
-def test_a_choice_replaces_what_was_learned_of_the_same_request(review, see, folder):
+def test_a_choice_replaces_what_was_learned_of_the_same_request(review, see, folder, tmp_path):
     write_rows(folder / "learned.jsonl", [Row(text=JOKE, scene="email", source="llm")])
     see([JOKE])
-    review(answers="r\n")
+    (sheet := tmp_path / "r.csv").write_text(f"text,scene\n{JOKE},none\n")
+    review("--apply", sheet)
     assert load_catalog(folder).learned == ()
 
 

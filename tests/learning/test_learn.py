@@ -12,8 +12,8 @@ from shunter.errors import CatalogError
 from shunter.labels.store import open_store
 from shunter.learning import learn as learning
 from shunter.learning.clusters import collect_requests
+from shunter.learning.judge import Judge
 from shunter.learning.revision import revise
-from shunter.learning.trial import Judge
 from shunter.messages import Decision, LlmAnswer
 from shunter.settings import Settings
 from tests.learning.live_traffic import TRAFFIC, UNSEEN, labelled
@@ -158,9 +158,10 @@ def test_a_label_keeps_what_the_llm_answered_about_its_request(sample, learn, fo
 def test_learned_traffic_judges_corrections_and_forgives_one_row(folder):
     lesson = learning.learn(folder, labelled(TRAFFIC), Settings())
     catalog = lesson.revision.catalog
-    judge = Judge(catalog, catalog.learned, Settings(), lambda evaluation: evaluation.gate)
+    judge = Judge(catalog, catalog.learned, (), Settings(), lambda evaluation: evaluation.gate)
     scores = judge.score(catalog)
-    assert [judge.is_worse(replace(scores, first=scores.first - lost), scores) for lost in (1, 4)] == [False, True]
+    losses = [judge.loss(replace(scores, first=scores.first - lost), scores) for lost in (1, 4)]
+    assert losses == [None, "it is worse on people's labels"]
 
 
 def test_corrections_that_are_learned_later_keep_the_labelled_traffic_and_its_gate(sample, learn, folder, cli):

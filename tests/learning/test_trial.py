@@ -8,6 +8,8 @@ from shunter.catalog.loader import load_catalog
 from shunter.catalog.model import Row
 from shunter.catalog.rows import write_rows
 from shunter.evaluation.traffic import TRAFFIC_FILE
+from shunter.messages import Decision
+from shunter.transport.audit_sample import AuditSample
 
 # House slang, which nothing in the catalogue explains.
 SLANG = [f"{verb} the blue folder {when}" for verb in ("run", "close", "check") for when in ("today", "now", "again")]
@@ -80,3 +82,13 @@ def test_without_labelled_traffic_the_examples_judge_what_a_review_left(learn, s
     assert "cross-validated examples" in learn().out
     assert len(load_catalog(folder).learned) == len(SLANG)
     assert "Nothing waits" in cli("review", "--catalog", folder).out
+
+
+def test_verdicts_may_not_move_clear_routes_that_have_no_label(learn, see, folder, redis, settings):
+    cities = ("Rome", "Cairo", "Delhi", "Quito", "Perth", "Accra")
+    fields = {"id": "1", "delivery_id": "1", "queue": "q", "catalog": "v", "layer": "fuzzy", "scene": "flight_status"}
+    routed = [Decision(text=f"has flight LH 8 landed in {city}", **fields) for city in cities]
+    AuditSample(redis, settings).record(routed, 0.03)
+    see(FLIGHTS, "email")
+    assert "clear routes without evidence" in learn().out
+    assert load_catalog(folder).learned == ()

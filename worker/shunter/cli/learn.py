@@ -1,17 +1,22 @@
 """`shunter learn`."""
 
+import signal
+import time
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from shunter.cli.console import out, warn
+from shunter.cli.console import note, out, warn
 from shunter.cli.inputs import published_settings
 from shunter.cli.options import CatalogFolder, CatalogName, RedisUrl, SceneColumn, TextColumn
-from shunter.errors import CatalogError
-from shunter.settings import load_settings
+from shunter.errors import CatalogError, ShunterError
+from shunter.settings import Settings, load_settings
 
 commands = typer.Typer()
+
+EVERY = 3600
 
 
 @commands.command()
@@ -20,6 +25,12 @@ def learn(
     files: Annotated[
         list[Path] | None,
         typer.Argument(help="Labelled real requests. Default: the answers, corrections and verdicts that wait."),
+    ] = None,
+    follow: Annotated[
+        bool, typer.Option("--follow", help="Keep learning what waits, and publish it whenever that is safe.")
+    ] = False,
+    every: Annotated[
+        float | None, typer.Option(min=0.1, max=604_800, help=f"Seconds between rounds of --follow. Default: {EVERY}.")
     ] = None,
     text_column: TextColumn = "text",
     scene_column: SceneColumn = "scene",
@@ -33,6 +44,13 @@ def learn(
     from shunter.learning.learn import learn_and_save, learn_waiting
     from shunter.transport.connection import connect
 
+    if follow and files:
+        raise ShunterError("--follow learns from the live traffic; learn the files first, without it")
+    if every and not follow:
+        raise ShunterError("--every goes with --follow")
+    if follow:
+        _follow(catalog, load_settings(catalog_name=name, redis_url=redis_url), every or EVERY)
+        return
     loaded = load_catalog(catalog)
     if files:
         try:
@@ -69,3 +87,17 @@ def _learn_unlabelled(folder: Path, file: Path, text_column: str, why: CatalogEr
     show_unlabelled(figures)
     out.print("Saved the strict gate. `shunter publish` serves it." if saved else "Nothing was changed.")
     return True
+
+
+def _follow(folder: Path, settings: Settings, every: float) -> None:
+    from shunter.catalog.loader import load_catalog
+    from shunter.learning.follow import Follower
+    from shunter.serving.status_facts import round_line
+    from shunter.transport.connection import connect
+
+    load_catalog(folder)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    note(f"Learning every {every:g} s. Ctrl-C stops.")
+    with suppress(KeyboardInterrupt):
+        for done in Follower(folder, settings, connect(settings), every).follow():
+            out.print(f"{time.strftime('%Y-%m-%d %H:%M:%S')}  {round_line(done)}", soft_wrap=True)

@@ -10,9 +10,10 @@ from shunter.cli.console import out
 from shunter.evaluation.summary import budget, percent
 from shunter.labels.provenance import uses
 from shunter.learning.estimate import Estimate
+from shunter.learning.judge import Scores
 from shunter.learning.learn import Lesson
 from shunter.learning.revision import Revision
-from shunter.learning.trial import Scores, Trial
+from shunter.learning.trial import Trial
 from shunter.text import counted, printable
 
 
@@ -52,6 +53,7 @@ def _outcome(lesson: Lesson) -> Iterator[str]:
             "Picked rows are harder than most traffic. On the traffic that they were picked from, expect a coverage "
             f"of {percent(expected.coverage)} and an error rate of {percent(expected.error)} {_interval(expected)}."
         )
+    yield from lesson.screening
     yield from lesson.notes
     if expected:
         yield expected.advice.text
@@ -72,17 +74,18 @@ def _interval(figures: Estimate) -> str:
 
 def _trial_table(trial: Trial) -> Table:
     rows = "labelled traffic" if trial.on_traffic else "cross-validated examples"
-    table = Table(f"On {rows}", "Top-1", "Routed within max_error", "", box=None, pad_edge=False)
+    columns = ["Top-1", "Routed within max_error"] if trial.on_traffic else ["Top-1"]
+    table = Table(f"On {rows}", *columns, "", box=None, pad_edge=False)
     table.add_row("as it was", *_shares(trial.before))
     for one in trial.candidates:
-        table.add_row(f"with {_row_counts(one.rows)}", *_shares(one.scores), "kept" if one.kept else "worse")
+        table.add_row(f"with {_row_counts(one.rows)}", *_shares(one.scores), "worse" if one.objection else "kept")
     return table
 
 
 def _on_trial(trial: Trial) -> Iterator[str]:
     last = trial.candidates[-1]
-    if not last.kept:
-        yield "Nothing was learned from these. They still wait: `shunter review` lets you pick among them."
+    if last.objection:
+        yield f"Nothing was learned from this batch, since {last.objection}. It still waits for `shunter review`."
         return
     yield f"Learned {_row_counts(last.rows)}."
     if not trial.on_traffic:
@@ -95,4 +98,5 @@ def _row_counts(rows: Sequence[Row]) -> str:
 
 
 def _shares(scores: Scores) -> list[str]:
-    return [f"{count:,} ({count / max(scores.in_scope, 1):.1%})" for count in (scores.first, scores.routed)]
+    counts = (count for count in (scores.first, scores.routed) if count is not None)
+    return [f"{count:,} ({count / max(scores.in_scope, 1):.1%})" for count in counts]

@@ -35,7 +35,7 @@ def review(
     new_scene: Annotated[
         list[str] | None, typer.Option(help="With --apply, a new scene whose name looks like a mistake. Repeatable.")
     ] = None,
-    listing: Annotated[bool, typer.Option("--list", help="Show the clusters and ask nothing.")] = False,
+    listing: Annotated[bool, typer.Option("--list", help="Show the clusters of unsure requests. The default.")] = False,
     similarity: Annotated[float, typer.Option(min=0, max=1, help="Higher gives tighter clusters.")] = SIMILARITY,
     web: Annotated[bool, typer.Option("--web", help="Serve a page for labelling in the browser.")] = False,
     host: Annotated[
@@ -46,7 +46,7 @@ def review(
     name: CatalogName = None,
     redis_url: RedisUrl = None,
 ) -> None:
-    """Label requests in the browser or a sheet, or cluster unmatched traffic to accept or reject it."""
+    """Label requests in the browser or a sheet, or list the clusters of unsure requests."""
     if bool(export) + bool(apply) + listing + web > 1:
         raise ShunterError("give only one of --export, --apply, --list and --web")
     settings = load_settings(redis_url=redis_url, catalog_name=name) if files else published_settings(name, redis_url)
@@ -60,14 +60,14 @@ def review(
     if apply:
         _apply_sheet(catalog, apply, new_scene or [], settings)
         return
-    _review_clusters(catalog, export, listing, similarity, settings)
+    _review_clusters(catalog, export, similarity, settings)
 
 
 def _apply_sheet(folder: Path, sheet: Path, new_scenes: list[str], settings: Settings) -> None:
     """Learn a sheet of picks. The rows of any other sheet become examples."""
     from shunter.catalog.loader import load_catalog
     from shunter.cli.learn_output import print_lesson
-    from shunter.cli.review_prompt import print_accepted
+    from shunter.cli.review_output import print_accepted
     from shunter.labels.names import check_labels
     from shunter.learning.clusters import accept_as_examples
     from shunter.learning.label_files import for_catalog, read_sheet
@@ -84,12 +84,12 @@ def _apply_sheet(folder: Path, sheet: Path, new_scenes: list[str], settings: Set
         print_lesson(learn_and_save(folder, for_catalog(labels, catalog, new_scenes), settings))
         return
     check_labels((label.scene for label in labels), catalog.by_name, new_scenes)
-    print_accepted([accept_as_examples(folder, labels, settings)], settings)
+    print_accepted(accept_as_examples(folder, labels, settings), settings)
 
 
-def _review_clusters(folder: Path, export: Path | None, listing: bool, similarity: float, settings: Settings) -> None:
+def _review_clusters(folder: Path, export: Path | None, similarity: float, settings: Settings) -> None:
     from shunter.catalog.loader import load_catalog
-    from shunter.cli.review_prompt import ClusterPrompt, list_clusters, print_accepted
+    from shunter.cli.review_output import list_clusters
     from shunter.learning.clusters import cluster, collect_requests, export_clusters
     from shunter.learning.sheets import check_target
     from shunter.transport.connection import connect
@@ -105,10 +105,8 @@ def _review_clusters(folder: Path, export: Path | None, listing: bool, similarit
     elif export:
         export_clusters(export, clusters, catalog)
         note(f"Wrote {export}. Fill in `scene` (`none` rejects, a new name makes a scene), then give it to --apply.")
-    elif listing:
-        list_clusters(clusters)
     else:
-        print_accepted(ClusterPrompt(catalog, settings).ask(clusters), settings)
+        list_clusters(clusters)
 
 
 def _serve_page(

@@ -4,7 +4,10 @@ import logging
 from dataclasses import dataclass
 from pathlib import Path
 
+from redis import Redis
+
 from shunter.catalog.loader import load_catalog
+from shunter.catalog.model import Catalog
 from shunter.compile.build import compile_catalog
 from shunter.router import Router
 from shunter.settings import Settings
@@ -51,12 +54,19 @@ def publish_catalog(folder: Path, settings: Settings, unless_overruled: bool = F
     elif (current := registry.offer(bundle, last_edit(folder))) != bundle.version:
         log.info("Keeping bundle %s, which was chosen after this catalogue. `shunter publish` replaces it.", current)
         return None
-    if not settings.shadow:
-        queues = redis_queues(router.catalog)
-        announce_queues(redis, keys, queues)
-        for warning in shared_queue_warnings(redis, keys, queues):
-            log.warning(warning)
+    announce(router.catalog, redis, settings)
     return Published(bundle.version, len(router.catalog.scenes), router.gate.status)
+
+
+def announce(catalog: Catalog, redis: Redis, settings: Settings) -> None:
+    """Record the queues of a catalogue that was just published, and warn of those that others use too."""
+    if settings.shadow:
+        return
+    keys = Keys(settings.prefix, settings.catalog_name)
+    queues = redis_queues(catalog)
+    announce_queues(redis, keys, queues)
+    for warning in shared_queue_warnings(redis, keys, queues):
+        log.warning(warning)
 
 
 def last_edit(folder: Path) -> float:

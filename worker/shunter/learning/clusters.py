@@ -1,4 +1,4 @@
-"""Reviewing the requests that the router was unsure of in clusters, so that a person can accept many at once."""
+"""Reviewing the requests that the router was unsure of in clusters, so that a person can decide on many at once."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -70,9 +70,14 @@ def collect_requests(catalog: Catalog, inbox: TrafficSample, settings: Settings)
     store.put(arrived)
     inbox.forget(arrived)
     unsure = [label for label in store.waiting() if label.source in (FALLBACK, LLM, CORRECTION)]
+    return distinct_requests(unsure, catalog)
+
+
+def distinct_requests(labels: Sequence[Label], catalog: Catalog) -> list[DistinctRequest]:
+    """Return each request once, masked, unless it is an example."""
     examples = example_scenes(catalog)
     repeats = defaultdict(list)
-    for label in prepared(unsure, catalog):
+    for label in prepared(labels, catalog):
         if request_key(label) not in examples and not is_blank(label.full_text):
             repeats[key_of(label)].append(label)
     return [DistinctRequest(max(reversed(same), key=_weight), len(same)) for same in repeats.values()]

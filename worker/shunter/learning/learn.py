@@ -18,15 +18,17 @@ from shunter.evaluation.summary import error_sources, percent
 from shunter.evaluation.traffic import labelled_traffic, load_traffic, wording
 from shunter.evaluation.traffic_shift import summarise_as_served
 from shunter.labels.label import Label
-from shunter.labels.provenance import PICKED, UNPICKED
+from shunter.labels.provenance import LLM, PICKED, UNPICKED
 from shunter.labels.store import open_store
 from shunter.learning.audit import Audit
 from shunter.learning.calibrate import calibrate
 from shunter.learning.estimate import Estimate, on_all_traffic, on_labelled_rows
+from shunter.learning.judge import Judge
 from shunter.learning.picking import POOL_ROWS
 from shunter.learning.revision import ChangedMeanwhile, Revision, revise
 from shunter.learning.set_gate import LearnedGate, set_gate
 from shunter.learning.trial import Trial, try_labels
+from shunter.learning.verdicts import screen_verdicts
 from shunter.llm.chat import Chat
 from shunter.settings import Settings
 from shunter.text import counted
@@ -57,6 +59,7 @@ class Lesson:
         before: The figures of the router in force on the labelled traffic, if there is any.
         after: The figures on the same rows, each scored by a router that had not learned it.
         expected: What to expect on all traffic. It differs from `after` if rows were picked, since those are harder.
+        screening: Sentences on the LLM's verdicts that were not even tried.
     """
 
     revision: Revision
@@ -66,6 +69,7 @@ class Lesson:
     before: Estimate | None = None
     after: Estimate | None = None
     expected: Estimate | None = None
+    screening: Sequence[str] = ()
 
     def save(self) -> None:
         """Write it to the catalogue's folder. Raise `ChangedMeanwhile` if it is out of date."""
@@ -94,8 +98,7 @@ def learn(
     revision, trial = try_labels(
         labels,
         lambda some: revise(folder, some, settings, max_error),
-        lambda evaluation: _fit_gate(evaluation, unlabelled, settings).gate,
-        settings,
+        lambda catalog, traffic: judge_of(catalog, traffic, unlabelled, settings),
     )
     catalog = revision.catalog
     rows = labelled_traffic(catalog)
@@ -130,12 +133,19 @@ def learn_and_save(folder: Path, labels: Sequence[Label], settings: Settings, ma
     return _retrying(learn_once)
 
 
-def learn_waiting(folder: Path, settings: Settings, redis: Redis) -> Lesson | None:
+def learn_waiting(
+    folder: Path, settings: Settings, redis: Redis, chat: RememberingChat | None = None, verdicts: bool = True
+) -> Lesson | None:
     """Learn and save all that waits in Redis and on this machine. Return None if none of it is an answer.
 
-    What is not learned keeps waiting where it is.
+    What is not learned keeps waiting where it is. Without `verdicts`, only people's labels are learned.
     """
-    return _retrying(lambda: _learn_waiting(folder, settings, redis))
+    return _retrying(lambda: _learn_waiting(folder, settings, redis, chat, verdicts))
+
+
+def judge_of(catalog: Catalog, traffic: Sequence[Row], unlabelled: Sequence[Row], settings: Settings) -> Judge:
+    """Return the judge of changes to a catalogue, given its labelled traffic and a uniform sample of the rest."""
+    return Judge(catalog, traffic, unlabelled, settings, lambda rows: _fit_gate(rows, unlabelled, settings).gate)
 
 
 def rests_on_picked_rows(catalog: Catalog) -> bool:
@@ -150,26 +160,29 @@ def _retrying(work: Callable[[], T]) -> T:
     return work()
 
 
-def _learn_waiting(folder: Path, settings: Settings, redis: Redis) -> Lesson | None:
+def _learn_waiting(
+    folder: Path, settings: Settings, redis: Redis, chat: RememberingChat | None, verdicts: bool
+) -> Lesson | None:
     store = open_store(folder, settings)
     inbox = TrafficSample(redis, settings)
     audit = Audit(redis, settings)
     audit.send(store)
     arrived = inbox.read()
-    waiting = [*store.waiting(), *arrived]
+    waiting = [label for label in (*store.waiting(), *arrived) if verdicts or label.source != LLM]
     if not any(label.uses.is_answer for label in waiting):
         return None
-    revision = revise(folder, waiting, settings)
+    screened = screen_verdicts(waiting, audit.sample.read())
+    revision = revise(folder, screened.labels, settings)
     if revision.changes_nothing:
         lesson = Lesson(revision, None, revision.notes)
     else:
         unlabelled = store.with_source(UNPICKED) or audit.sample.openings()[:POOL_ROWS]
-        lesson = learn(folder, waiting, settings, unlabelled)
+        lesson = learn(folder, screened.labels, settings, unlabelled, chat=chat)
     if inbox.any_deleted(label for label in arrived if label.uses.is_answer):
         raise ChangedMeanwhile
     lesson.save()
     inbox.forget(lesson.revision.settled)
-    return lesson
+    return replace(lesson, screening=screened.notes)
 
 
 def _gate_for(

@@ -15,7 +15,7 @@ from shunter.errors import CatalogError
 from shunter.evaluation.traffic import load_traffic
 from shunter.labels.key import example_scenes, key_of, request_key
 from shunter.labels.label import Label
-from shunter.labels.provenance import OFFERED, PICKED, TRAFFIC, UNPICKED
+from shunter.labels.provenance import LLM, OFFERED, PICKED, TRAFFIC, UNPICKED
 from shunter.labels.store import LabelStore, open_store
 from shunter.learning.learned_rows import with_labels, without_rivals
 from shunter.origin import joined
@@ -123,6 +123,22 @@ def revise(folder: Path, labels: Sequence[Label], settings: Settings, max_error:
         _store=store,
         _stored_answers={label.id for label in settled if label.uses.is_answer and label.id in stored},
     )
+
+
+def newest_verdict(catalog: Catalog) -> str:
+    """Return the key of the LLM's verdict that was learned last, or "" if none was."""
+    return next((request_key(row) for row in reversed(catalog.learned) if row.source == LLM), "")
+
+
+def unlearn_verdicts(folder: Path, after: str) -> None:
+    """Delete the LLM's verdicts that were learned after the one with this key. If that one is gone, delete them all."""
+    with locked(folder):
+        rows = _read_learned(folder)
+        places = [place for place, row in enumerate(rows) if row.source == LLM and request_key(row) == after]
+        last_kept = max(places, default=-1)
+        kept = [row for place, row in enumerate(rows) if row.source != LLM or place <= last_kept]
+        if kept != rows:
+            write_together({folder / LEARNED: json_lines(kept)})
 
 
 def _described_scenes(labels: Sequence[Label], catalog: Catalog) -> dict[str, str]:

@@ -2,7 +2,7 @@
 
 import random
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from threading import RLock
 from uuid import uuid4
@@ -156,7 +156,7 @@ class LabellingSession:
         label = _edited(label, reply).masked(self._queue.catalog().redactor)
         if is_blank(label.full_text):
             raise InvalidMessage("the request is empty; keep the words that say what is wanted, or skip it")
-        names = _scene_names(reply.scenes, reply, scenes)
+        names = scene_names(reply.scenes, scenes, reply.new_scene is not None, reply.confirmed)
         # Each answer with a new scene describes it, so that it outlives the undoing of the first.
         described = {name: reply.new_scene or "" for name in names if name not in scenes} | self._queue.new_scenes()
         answer = {
@@ -194,18 +194,18 @@ def _as_left(task: Task | None, label: Label, records: Sequence[AuditRecord]) ->
     return Task(request, next((record for record in records if record.id == label.task), None))
 
 
-def _scene_names(typed: Sequence[str], reply: Reply, scenes: dict[str, str]) -> tuple[str, ...]:
+def scene_names(typed: Sequence[str], scenes: Collection[str], may_create: bool, confirmed: bool) -> tuple[str, ...]:
     """Return the names as the catalogue spells them, after checking the one that is new, if any."""
     known = {label_key(name): name for name in scenes}
     unknown = [name for name in typed if label_key(name) not in known]
-    if unknown and reply.new_scene is None:
+    if unknown and not may_create:
         raise CatalogError(f"there is no scene {quoted(unknown[0])}")
     if unknown:
         new = scene_of(printable(unknown[0]))
         if len(unknown) > 1 or new is None or is_blank(new):
             raise CatalogError('a new scene needs one name, other than "none"')
         mistake = likely_mistake(new, known.values())
-        if mistake and not reply.confirmed:
+        if mistake and not confirmed:
             raise DoubtfulName(mistake.replace("`", '"'))
         known[label_key(unknown[0])] = new
     return tuple(dict.fromkeys(known[label_key(name)] for name in typed))

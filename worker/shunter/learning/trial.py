@@ -2,41 +2,23 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from math import sqrt
 
 from shunter.catalog.model import Catalog, Row
-from shunter.evaluation.evaluation_set import EvaluationSet
-from shunter.evaluation.sweep import sweep
 from shunter.evaluation.traffic import labelled_traffic
 from shunter.labels.key import key_of, request_key
 from shunter.labels.label import Label
-from shunter.layers.gate import Gate
+from shunter.labels.provenance import uses
+from shunter.learning.judge import Judge, Scores
 from shunter.learning.revision import Revision
-from shunter.settings import Settings
-from shunter.training.catalog_rows import traffic_rows
-
-# Examples are few and unlike traffic, so even correct new rows may flip one or two. Only a larger loss counts.
-EXAMPLE_SLACK = 0.02
-# Out-of-fold scores of learned traffic move a little with every new row. A count may fall by this share of its root.
-_OUT_OF_FOLD_SLACK = 0.5
-
-
-@dataclass(frozen=True, slots=True)
-class Scores:
-    """Counts of rows: those `in_scope`, those whose scene is ranked `first`, and those `routed` to their scene."""
-
-    in_scope: int
-    first: int
-    routed: int
 
 
 @dataclass(frozen=True, slots=True)
 class Candidate:
-    """Rows that were tried as training data, the scores with them, and whether they were kept."""
+    """Rows that were tried as training data, the scores with them, and why they were not kept, if they were not."""
 
     rows: Sequence[Row]
     scores: Scores
-    kept: bool
+    objection: str | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,54 +30,15 @@ class Trial:
     candidates: Sequence[Candidate]
 
 
-class Judge:
-    """Scores catalogues on labelled traffic or, if there is none, on the catalogue's own examples.
-
-    Each row is scored by a model that was not trained on it. `fit_gate` returns the gate that learned traffic sets.
-    """
-
-    def __init__(
-        self, catalog: Catalog, traffic: Sequence[Row], settings: Settings, fit_gate: Callable[[EvaluationSet], Gate]
-    ) -> None:
-        self.on_traffic = bool(traffic)
-        self._rows = traffic or [row for row in catalog.model_copy(update={"learned": ()}).rows() if row.scene]
-        self._settings = settings
-        self._fit_gate = fit_gate
-        self._is_learned = self.on_traffic and bool(traffic_rows(catalog)) and catalog.config.gate == "calibrated"
-
-    def score(self, catalog: Catalog) -> Scores:
-        """Score a catalogue at a cut-off of its own for `max_error`, so that a saved gate does not affect the score."""
-        evaluation = EvaluationSet(catalog, self._rows, self._settings, saved=False)
-        routed = self._routed_rightly(evaluation)
-        guesses = zip(evaluation.best_guesses(), evaluation.rows, strict=True)
-        ranked = [guess == row.scene for guess, row in guesses if row.scene]
-        return Scores(len(ranked), sum(ranked), routed)
-
-    def is_worse(self, after: Scores, before: Scores) -> bool:
-        if not self.on_traffic:
-            return after.first < before.first - EXAMPLE_SLACK * before.in_scope
-        slack = _OUT_OF_FOLD_SLACK if self._is_learned else 0
-        counts = (after.first, before.first), (after.routed, before.routed)
-        return any(new < old - slack * sqrt(old) for new, old in counts)
-
-    def _routed_rightly(self, evaluation: EvaluationSet) -> int:
-        """Count at the gate that learned traffic would set, and otherwise at the best cut-off within the budget."""
-        if self._is_learned:
-            return sum(outcome.right for outcome in evaluation.outcomes(self._fit_gate(evaluation)))
-        tally = sweep(evaluation, evaluation.gate).tally()
-        within_budget = tally.wrong <= evaluation.catalog.config.max_error * tally.routed
-        return int((tally.routed - tally.wrong)[within_budget].max(initial=0))
-
-
 def try_labels(
     labels: Sequence[Label],
     revise: Callable[[Sequence[Label]], Revision],
-    fit_gate: Callable[[EvaluationSet], Gate],
-    settings: Settings,
+    judge_of: Callable[[Catalog, Sequence[Row]], Judge],
 ) -> tuple[Revision, Trial | None]:
     """Return the revision with as many of the labels as do no harm, and the trial if any label needed one.
 
     All of them are tried first and then people's alone, so that a poor LLM cannot hold corrections back.
+    `judge_of` takes a catalogue and its labelled traffic.
     """
     whole = revise(labels)
     if not any(label.uses.on_trial for label in labels):
@@ -107,7 +50,7 @@ def try_labels(
     corrected = {key_of(label): label.scene for label in labels if label.uses.on_trial and label.uses.by_person}
     traffic = labelled_traffic(trusted.catalog)
     traffic = [row for row in traffic if corrected.get(request_key(row), row.scene) == row.scene]
-    judge = Judge(trusted.catalog, traffic, settings, fit_gate)
+    judge = judge_of(trusted.catalog, traffic)
     before = judge.score(trusted.catalog)
     by_people = revise([label for label in labels if label.uses.by_person])
     candidates: list[Candidate] = []
@@ -116,10 +59,21 @@ def try_labels(
         if not rows or (candidates and rows == candidates[-1].rows):
             break
         scores = judge.score(revision.catalog)
-        candidates.append(Candidate(rows, scores, kept=not judge.is_worse(scores, before)))
-        if candidates[-1].kept:
+        objection = judge.loss(scores, before)
+        if not all(uses(row.source).by_person for row in rows):
+            objection = objection or judge.moves(scores, before) or _loss_in_all(judge, scores, trusted.catalog)
+        candidates.append(Candidate(rows, scores, objection))
+        if objection is None:
             return revision, Trial(judge.on_traffic, before, candidates)
     return trusted, Trial(judge.on_traffic, before, candidates)
+
+
+def _loss_in_all(judge: Judge, scores: Scores, catalog: Catalog) -> str | None:
+    """Compare with the catalogue as it is without any verdict, so that small losses cannot add up over the rounds."""
+    by_people = tuple(row for row in catalog.learned if uses(row.source).by_person)
+    if by_people == catalog.learned:
+        return None
+    return judge.loss(scores, judge.score(catalog.model_copy(update={"learned": by_people})))
 
 
 def _tried_rows(revision: Revision, trusted: Revision) -> list[Row]:

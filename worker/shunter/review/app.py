@@ -12,9 +12,10 @@ from redis import RedisError
 
 from shunter.catalog.model import Row
 from shunter.errors import ShunterError
+from shunter.learning.proposals import Proposals
 from shunter.learning.session import DoubtfulName
 from shunter.learning.workspace import open_workspace
-from shunter.review import api, health_routes, plan_routes, traffic_routes, try_routes
+from shunter.review import api, health_routes, plan_routes, proposal_routes, traffic_routes, try_routes
 from shunter.review.deployment import Deployment
 from shunter.settings import Settings
 from shunter.transport.connection import connect
@@ -55,6 +56,7 @@ def review_page(
             api.router_routes(workspace),
             health_routes.routes(deployment, workspace),
             traffic_routes.routes(deployment, workspace.audit),
+            proposal_routes.routes(Proposals(folder, settings, redis), workspace),
             plan_routes.routes(deployment),
             try_routes.routes(workspace),
         ):

@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from typing import get_args
 
 from prometheus_client.core import GaugeMetricFamily as Gauge
 from prometheus_client.registry import Collector
@@ -19,6 +20,7 @@ from shunter.transport.failed_messages import failed_counts
 from shunter.transport.fleet import Fleet, outdated_workers
 from shunter.transport.history import History
 from shunter.transport.keys import Keys
+from shunter.transport.learning_record import LearningStatus, LearningStore, RoundOutcome
 from shunter.transport.outbox import Outbox, OutboxBacklog
 from shunter.transport.server_stats import read_queue_stats
 
@@ -40,7 +42,7 @@ class Gauges(Collector):
     def collect(self) -> Iterator[Gauge]:
         yield Gauge("shunter_ready", "1 while the worker is consuming", self._ready())
         watchers = list(self._watchers())
-        yield from _by_catalog(watchers)
+        yield from _by_catalog(watchers, _catalog_gauges)
         with suppress(RedisError):  # If Redis is down, the gauges above are still served.
             stats = read_queue_stats(self._redis, self._keys)
             yield Gauge("shunter_backlog", "Requests not yet decided", stats.backlog)
@@ -49,6 +51,7 @@ class Gauges(Collector):
             yield Gauge("shunter_plans_running", "Plans that await an agent's result", stats.running_plans)
             yield from _history_gauges(History(self._redis, self._keys))
             yield _outdated_gauge(Fleet(self._redis, self._keys))
+            yield from _by_catalog(watchers, self._learning)
             queues = {name: queue for watcher in watchers for name, queue in watcher.queues.items()}
             depths = queue_depths(self._redis, queues)
             yield _labelled("shunter_agent_queue_depth", "Messages on an agent's queue", "queue", depths)
@@ -58,12 +61,19 @@ class Gauges(Collector):
                 outside = sorted({name for catalog in catalogs for name in outside_queues(catalog)})
                 yield from _outbox_gauges(Outbox(self._redis, self._keys).backlogs(outside))
 
+    def _learning(self, watcher: BundleWatcher) -> Iterator[Gauge]:
+        status = LearningStore(self._redis, Keys(self._keys.prefix, watcher.name)).status()
+        if status:
+            yield from _learning_gauges(status)
 
-def _by_catalog(watchers: Iterable[BundleWatcher]) -> Iterable[Gauge]:
+
+def _by_catalog(
+    watchers: Iterable[BundleWatcher], gauges_of: Callable[[BundleWatcher], Iterable[Gauge]]
+) -> Iterable[Gauge]:
     """Return the gauges that each catalogue has. The series of a named one have the label `catalog`."""
     merged: dict[str, Gauge] = {}
     for watcher in watchers:
-        for gauge in _catalog_gauges(watcher):
+        for gauge in gauges_of(watcher):
             label = {"catalog": watcher.name} if watcher.name else {}
             family = merged.setdefault(gauge.name, Gauge(gauge.name, gauge.documentation))
             family.samples += [sample._replace(labels=sample.labels | label) for sample in gauge.samples]
@@ -78,6 +88,17 @@ def _catalog_gauges(watcher: BundleWatcher) -> Iterator[Gauge]:
         yield from _shift_gauges(watcher.gate.shift.shift(router))
         is_foreign = watcher.gate.shift.is_foreign(router)
         yield Gauge("shunter_traffic_unreadable", "1 if the encoder cannot read many requests' language", is_foreign)
+
+
+def _learning_gauges(status: LearningStatus) -> Iterator[Gauge]:
+    outcomes = {outcome: status.outcomes.get(outcome, 0) for outcome in get_args(RoundOutcome)}
+    yield _labelled("shunter_learning_rounds", "Rounds of `learn --follow` so far", "outcome", outcomes)
+    last = status.rounds[-1]
+    yield Gauge("shunter_learning_age_seconds", "Time since the last round", time.time() - last.time)
+    learned = {"labels": last.labels, "verdicts": last.verdicts}
+    yield _labelled("shunter_learning_rows", "Rows that the last round learned", "kind", learned)
+    if last.llm_share is not None:
+        yield Gauge("shunter_learning_llm_share", "The share of decisions for which the LLM was asked", last.llm_share)
 
 
 def _history_gauges(history: History) -> Iterator[Gauge]:

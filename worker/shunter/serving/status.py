@@ -12,6 +12,7 @@ from shunter.transport.bundle_registry import BundleRegistry, catalog_names
 from shunter.transport.failed_messages import failed_counts, failed_key
 from shunter.transport.fleet import CatalogState, Fleet, Heartbeat, outdated_workers
 from shunter.transport.keys import Keys
+from shunter.transport.learning_record import LearningStatus, LearningStore
 from shunter.transport.outbox import Outbox, OutboxBacklog
 from shunter.transport.plan_store import awaiting_approval
 from shunter.transport.server_stats import Memory, QueueStats, key_sizes, read_memory, read_queue_stats, server_warnings
@@ -30,6 +31,7 @@ class CatalogStatus:
         fallback_rate: The share of each running worker's last thousand decisions that fell back.
         audit: What the audit says about the bundle, if any of its decisions were labelled.
         tightened: How and why workers have tightened its gate, if they have.
+        learning: The rounds of `shunter learn --follow`, if it has run lately.
     """
 
     bundle: str | None
@@ -37,6 +39,7 @@ class CatalogStatus:
     fallback_rate: float | None
     audit: BundleAudit | None
     tightened: str | None
+    learning: LearningStatus | None
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,7 @@ class DeploymentStatus:
         fallback_rate: The share of each running worker's last thousand decisions that fell back.
         audit: What the audit says about the published bundle, if any of its decisions were labelled.
         tightened: How and why workers have tightened its gate, if they have.
+        learning: The rounds of `shunter learn --follow`, if it has run lately.
         catalogs: The catalogues that have a name.
         workers: The running workers.
         queues: The number of messages on each agent's queue that has any, longest first.
@@ -64,6 +68,7 @@ class DeploymentStatus:
     fallback_rate: float | None
     audit: BundleAudit | None
     tightened: str | None
+    learning: LearningStatus | None
     catalogs: dict[str, CatalogStatus]
     workers: list[Heartbeat]
     queues: dict[str, int]
@@ -115,6 +120,7 @@ def read_status(redis: Redis, keys: Keys) -> DeploymentStatus:
         fallback_rate=catalogs[keys.catalog].fallback_rate,
         audit=catalogs[keys.catalog].audit,
         tightened=catalogs[keys.catalog].tightened,
+        learning=catalogs[keys.catalog].learning,
         catalogs={name: status for name, status in catalogs.items() if name and not keys.catalog},
         workers=workers,
         queues=dict(sorted(depths.items(), key=lambda pair: -pair[1])),
@@ -135,6 +141,7 @@ def _catalog_status(redis: Redis, keys: Keys, states: list[CatalogState]) -> Cat
         fallback_rate=sum(state.fallbacks for state in states) / recent if recent else None,
         audit=audit if audit and audit.labelled else None,
         tightened=next((state.tightened for state in states if state.tightened), None),
+        learning=LearningStore(redis, keys).status(),
     )
 
 
@@ -145,6 +152,8 @@ def _catalog_warnings(status: CatalogStatus, workers: dict[str, CatalogState]) -
         warnings.append(f"the live error is over the budget of {audit.max_error * 100:g}%; see `shunter audit`")
     for name, scene in audit.scenes_over_budget.items() if audit else ():
         warnings.append(f"the scene {name} is over its budget of {scene.max_error * 100:g}%; see `shunter audit`")
+    if status.learning and status.learning.rounds[-1].outcome == "failed":
+        warnings.append("the last round of `shunter learn --follow` failed; its log says why")
     warnings += [worker.language_warning for worker in workers.values() if worker.language_warning][:1]
     # Once the audit has measured the error and found it within the budget, a guess about it is of no use.
     if not (audit and audit.status == "certified"):

@@ -1,5 +1,6 @@
 """A deployment's status in words. `shunter status` prints these facts, and the console's Health tab shows them."""
 
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -8,8 +9,11 @@ from shunter.text import counted
 from shunter.transport.audit_labels import BundleAudit
 from shunter.transport.failed_messages import failed_key
 from shunter.transport.fleet import Heartbeat
+from shunter.transport.learning_record import LearningStatus, Round
 
 _QUEUES_SHOWN = 10
+# No round of learning takes this long, even one that trains a student.
+_LONGEST_ROUND_SECONDS = 3600
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +41,15 @@ def catalog_facts(catalog: CatalogStatus | DeploymentStatus) -> Iterator[Fact]:
     yield Fact("Live error", _live_error(catalog.audit), None if measured else "see `shunter audit`")
     if catalog.tightened:
         yield Fact("Gate", catalog.tightened)
+    if catalog.learning:
+        yield _learning(catalog.learning)
+
+
+def round_line(done: Round) -> str:
+    """Return what a round of learning did, with the LLM's share before it."""
+    if done.llm_share is None:
+        return done.summary
+    return f"The LLM's share was {done.llm_share:.0%}. {done.summary}"
 
 
 def deployment_facts(status: DeploymentStatus) -> Iterator[Fact]:
@@ -61,6 +74,23 @@ def deployment_facts(status: DeploymentStatus) -> Iterator[Fact]:
         yield Fact("Catalogues", f"{len(catalogs):,} with a name", details=catalogs)
     workers = tuple((worker.name, _worker_line(worker)) for worker in status.workers)
     yield Fact("Workers", str(len(workers)), details=workers)
+
+
+def _learning(status: LearningStatus) -> Fact:
+    last = status.rounds[-1]
+    figures = [counted(sum(status.outcomes.values()), "round"), f"{status.outcomes.get('published', 0):,} published"]
+    shares = [done.llm_share for done in status.rounds if done.llm_share is not None]
+    if shares:
+        figures.append(f"the LLM's share is {shares[-1]:.0%}")
+    has_stopped = time.time() - last.time > status.every + _LONGEST_ROUND_SECONDS
+    if has_stopped:
+        figures.append("stopped")
+    rounds = tuple((_in_utc(done.time), round_line(done)) for done in reversed(status.rounds))
+    return Fact("Learning", ", ".join(figures), "run `shunter learn --follow`" if has_stopped else None, rounds)
+
+
+def _in_utc(moment: float) -> str:
+    return time.strftime("%m-%d %H:%M:%S UTC", time.gmtime(moment))
 
 
 def _catalog_line(catalog: CatalogStatus) -> str:

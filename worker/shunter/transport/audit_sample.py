@@ -41,7 +41,7 @@ class SampledDecision:
     `scenes` is empty for a fallback, and has several for a request that was split. `score` is the confidence that the
     gate compared with its cut-off, if it did. `earlier` holds the conversation's previous messages, oldest first, each
     with its speaker: `user` or `agent`. `origin` is the request's, and `earlier_origin` that of those messages.
-    `llm` is what the LLM answered, if it was asked.
+    `llm` is what the LLM answered, if it was asked. `favourite` is the best-ranked scene, with its share.
     """
 
     id: str
@@ -59,6 +59,8 @@ class SampledDecision:
     origin: Origin = ()
     earlier_origin: Origin = ()
     llm: LlmAnswer | None = None
+    favourite: str | None = None
+    favourite_share: float = 0.0
 
     @property
     def follows_up(self) -> bool:
@@ -184,6 +186,7 @@ def _sampled(
     (text, subject), half = plain_text(decision.text, decision.subject), MAX_TEXT // 2
     text, subject, history = redact(text), subject and redact(subject), [turn.masked(redact) for turn in history]
     steps = decision.plan.steps if decision.plan and decision.layer == "composite" else ()
+    favourite = next(iter(decision.candidates), None)
     return SampledDecision(
         id=f"{decision.catalog}-{uuid4().hex[:12]}",
         request_id=decision.id,
@@ -202,6 +205,8 @@ def _sampled(
         origin=origin_of(decision.id, decision.conversation, decision.meta),
         earlier_origin=joined(*(turn.origin for turn in history)),
         llm=decision.llm,
+        favourite=favourite.scene if favourite else None,
+        favourite_share=favourite.confidence if favourite else 0.0,
     )
 
 

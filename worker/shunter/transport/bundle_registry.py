@@ -45,7 +45,8 @@ class BundleRegistry:
         own = [keys.catalog_key("bundle", name) for name in ("history", "manifests", "seen", "pinned", "switched")]
         self._history, self._manifests = own[:2]
         self._removed = f"{keys.catalog_names}:removed:{keys.catalog or ''}"
-        self._script_keys = [*own, keys.catalog_names, self._removed]
+        self._abandoned = keys.catalog_key("bundle", "abandoned")
+        self._script_keys = [*own, keys.catalog_names, self._removed, self._abandoned]
         self._part_prefix = keys.key("bundle", "part", "")
         self._script = load_script(redis, "switch")
 
@@ -78,6 +79,11 @@ class BundleRegistry:
         stored = self._redis.get(self._keys.catalog_key("bundle", "switched"))
         return float(stored) if stored else None
 
+    def abandoned(self) -> str | None:
+        """Return the version that was last rolled back, unless a bundle has been published since."""
+        version = self._redis.get(self._abandoned)
+        return version.decode() if version else None
+
     def publish(self, bundle: Bundle) -> None:
         """Make this bundle the current one. All its parts are uploaded again, which repairs a damaged one."""
         self._switch_to(bundle, "publish")
@@ -89,13 +95,20 @@ class BundleRegistry:
         """
         return self._switch_to(bundle, "offer", edited=edited)
 
+    def succeed(self, live: str, bundle: Bundle) -> str:
+        """Publish the bundle only if the version `live` is still current. Return the version that is then current."""
+        return self._switch_to(bundle, "succeed", live=live)
+
     def restore(self, bundle: Bundle) -> None:
         """Publish the bundle only if none is published, as happens when Redis has lost its data."""
         self._switch_to(bundle, "restore")
 
-    def rollback(self) -> str:
-        """Go back to the previous bundle and return its version. Raises BundleError if there is none."""
-        abandoned = self.current()
+    def rollback(self, live: str | None = None) -> str:
+        """Go back to the previous bundle and return its version. Raises BundleError if there is none.
+
+        If `live` is given and is no longer current, nothing changes.
+        """
+        abandoned = live or self.current()
         version = self._run(action="rollback", version=abandoned)
         if version is None or version == abandoned:
             raise BundleError("there is no earlier bundle to return to; use `shunter publish`")
@@ -133,7 +146,7 @@ class BundleRegistry:
     def _digests(self, version: str) -> dict[str, str]:
         return read_manifest(version, self._redis.hget(self._manifests, version) or b"")
 
-    def _switch_to(self, bundle: Bundle, action: str, **details: float) -> str:
+    def _switch_to(self, bundle: Bundle, action: str, **details: float | str) -> str:
         for name, key in bundle.digests.items():
             if action == "publish" or not self._redis.hexists(self._part_prefix + key, "chunks"):
                 self._upload(self._part_prefix + key, bundle.parts[name])

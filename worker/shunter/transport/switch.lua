@@ -1,8 +1,8 @@
 #!lua
 -- Make a bundle the current one, roll back, drop an earlier one or remove a catalogue. Returns the current version.
--- ARGV[1] is JSON whose `action` is publish, offer, restore, rollback, drop or remove (see bundle_registry.py).
+-- ARGV[1] is JSON whose `action` is publish, offer, succeed, restore, rollback, drop or remove (see bundle_registry.py).
 -- Its `name` is the catalogue's, and is empty for the unnamed one.
-local history, manifests, first_seen, pinned_at, switched_at, names, removed = unpack(KEYS)
+local history, manifests, first_seen, pinned_at, switched_at, names, removed, abandoned = unpack(KEYS)
 local args = cjson.decode(ARGV[1])
 local current = redis.call('LINDEX', history, 0)
 local clock = redis.call('TIME')
@@ -59,7 +59,9 @@ local dropped
 if args.action == 'rollback' then
   if current ~= args.version or redis.call('LLEN', history) < 2 then return current end
   dropped = redis.call('LPOP', history)
+  redis.call('SET', abandoned, dropped)
 else
+  if args.action == 'succeed' and current ~= args.live then return current end
   if current and (args.action == 'restore' or (args.action == 'offer' and overruled())) then return current end
   for _, digest in pairs(cjson.decode(args.manifest).parts) do
     if redis.call('HEXISTS', args.part_prefix .. digest, 'chunks') == 0 then return false end
@@ -70,7 +72,7 @@ else
   redis.call('ZADD', first_seen, 'NX', now, args.version)
   redis.call('ZREMRANGEBYRANK', first_seen, 0, -1001)
   if args.name ~= '' then redis.call('SADD', names, args.name) end
-  redis.call('DEL', removed)
+  redis.call('DEL', removed, abandoned)
 end
 redis.call('SET', switched_at, string.format('%.6f', now))
 if args.action ~= 'offer' then redis.call('SET', pinned_at, string.format('%.6f', now)) end

@@ -29,6 +29,8 @@ MAX_CORRECTIONS = 100_000
 _DELETED_SECONDS = 24 * 3600
 # Reasons for falling back that no label would change.
 _CERTAIN_FALLBACKS = ("over_budget", "auto_reply", "bounce", "held")
+# Reasons for falling back although the LLM may have picked a scene. Such a pick can still be likely enough to teach.
+_DOUBTS = ("low_confidence", "ambiguous")
 
 
 @dataclass(frozen=True, slots=True)
@@ -122,11 +124,12 @@ def _is_unsure(decision: Decision) -> bool:
 
 
 def _sampled(decision: Decision, now: float, ttl: float, catalog: Catalog) -> Label:
-    is_verdict = decision.layer == "llm" or decision.reason == "llm_none"
+    scene = decision.llm.scene if decision.llm and decision.reason in _DOUBTS else decision.scene
+    is_verdict = scene is not None or decision.reason == "llm_none"
     holds_for_all = not _was_narrowed(decision, catalog)
     return Label(
         text=masked_text(decision, catalog.redactor),
-        scene=decision.scene if holds_for_all else None,
+        scene=scene if holds_for_all else None,
         source=LLM if is_verdict and holds_for_all else FALLBACK,
         llm=decision.llm if holds_for_all else None,
         origin=origin_of(decision.id, decision.conversation, decision.meta),

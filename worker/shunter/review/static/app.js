@@ -7,11 +7,12 @@ import * as health from "./health.js";
 import * as history from "./history.js";
 import * as label from "./label.js";
 import * as plans from "./plans.js";
+import * as missing from "./proposals.js";
 import * as traffic from "./traffic.js";
 import * as trial from "./try.js";
 
 // A tab is a module with a `title` and `show(root, signal, parameters)`. The signal aborts when another tab is opened.
-const TABS = { health, label, traffic, history, plans, try: trial };
+const TABS = { health, label, missing, traffic, history, plans, try: trial };
 const POLL_MS = 2000;
 const byId = (id) => document.getElementById(id);
 let leaving = new AbortController();
