@@ -8,6 +8,7 @@ from shunter.errors import CatalogError
 from shunter.layers.context.conversation import Turn, shortened
 from shunter.messages import from_json, to_json
 from shunter.origin import meta_values, origin_of
+from shunter.personal_data import find_cards
 
 redact = Redactor(Config(redact=["card", "email", "phone", {"name": "account", "pattern": r"ACC-\d{6}"}]).redact)
 
@@ -56,6 +57,15 @@ redact = Redactor(Config(redact=["card", "email", "phone", {"name": "account", "
         ("415 - 555 - 0132 or (415)  555-0132 or 030 / 1234 5678", "[phone] or [phone] or [phone]"),
         ("+44 - 20 - 7946 - 0958 or +44 20\n7946 0958 or +1 415\u202c-555-0132", "[phone] or [phone] or [phone]"),
         ("Tel.0207 946 0958 or 415-555-0132x12 or (0)20 7946 0958", "Tel.[phone] or [phone]x12 or [phone]"),
+        ("4111,1111,1111,1111 or ?cc=4111+1111+1111+1111", "[card] or ?cc=[card]"),
+        ("卡号4111111111111111到期12/28安全码123谢谢", "卡号[card]到期[card]安全码[card]谢谢"),
+        ("kartım 9792020000000001", "kartım [card]"),
+        ("meu zap é 11 91234-5678, ou 912 345 678", "meu zap é [phone], ou [phone]"),
+        ("电话13812345678, wa.me/447700900123", "电话[phone], wa.me/[phone]"),
+        ("the order never came, I'm on 612 34 56 78", "the order never came, I'm on [phone]"),
+        ("telefonnummer 22123456", "telefonnummer [phone]"),
+        ("ann at example dot com or ann at gmail.com", "[email] or [email]"),
+        ("ann @ example.com, ann {at} example.com or ann@gmail,com", "[email], [email] or [email]"),
         ("contact number 4155550132 or 4155550133", "contact number [phone] or [phone]"),
     ],
 )
@@ -75,11 +85,17 @@ def test_personal_data_is_masked_as_people_write_it_and_only_once(text, masked):
         "parcel 9400111899223197428490 and 4155550132",
         "call me on 2026-03-01 or 01.03.2026 10:30",
         "$1,234,567.89 for 10 000 000 units from 192.168.100.200",
+        "look at example.com for AWB 160-12345675, worth 250 000 000",
+        "sizes 4001, 4002, 4003, 4004",
         "npm i left-pad@1.3.0, says @ann",
     ],
 )
 def test_order_numbers_dates_and_amounts_stay(text):
     assert redact(text) == text
+
+
+def test_a_long_run_of_digits_is_one_match():
+    assert list(find_cards("4242 " * 1000)) == [(0, 4999)]
 
 
 def test_a_pattern_that_matches_its_own_mask_or_nothing_does_no_harm():

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import pytest
 
@@ -75,6 +76,13 @@ def test_the_phrases_of_an_automatic_reply_do_not_stop_a_request_that_can_be_rou
     assert router.route(away).reason == "auto_reply"
     decision = router.route(f"{away} Tell me {FREIGHT}.")
     assert (decision.scene, decision.flags) == ("quoting", ())
+
+
+def test_a_tightened_gate_does_not_make_a_person_an_automatic_reply(router):
+    text = f"Thank you for your message. I will be out of the office next week. Tell me {FREIGHT}."
+    gate = replace(router.gate.made_strict("unlike_traffic"), cutoff=1.1, least_confidence=1.1)
+    [state] = run_layers(router.layers, [Request("1", text)], RunOptions(gate))
+    assert (state.flags, state.final, state.verdict.scene) == ((), False, None)
 
 
 def test_a_catalogue_may_have_automatic_messages_routed(router):

@@ -46,6 +46,7 @@ QUOTES = {
     "yahoo, android": f"  On Mon, 5 Jan 2026 at 9:14, Shop<a@shop.example> wrote:   {OLD}",
     "no introduction": f"> {OLD}",
     "lotus notes": f"Shop/Sales/Acme\n01/05/2026 09:14 AM\nTo: Ana/Birch@Birch\ncc:\nSubject: Kettle\n\n{OLD}",
+    "lotus notes, later": f"Shop/Acme\n01/05/2026 09:14 AM\n\nTo\nAna/Birch@Birch\ncc\n\nSubject\nKettle\n\n{OLD}",
     "lotus notes, forward": f"---------- Forwarded by Ana/Birch on 01/06/2026\n10:02 AM ----------\n\n\n"
     f"Shop <a@shop.example> on 01/05/2026 09:14:00 AM\nPlease respond to Shop\n\nTo: Ana\nSubject: Kettle\n\n{OLD}",
 }
@@ -139,8 +140,9 @@ def test_a_signature_ends_at_the_quote_below_it():
         f"<html><body><p>Hello,</p></body></html>{ASK}",
         f'<div style="-webkit-backface-visibility:hidden">{ASK}</div><br>',
         "<div>" * 5000 + ASK + "</div>" * 5000,
+        f'<div style="display:none; display:block; max-height:0">{ASK}</div>',
     ],
-    ids=["after the end", "vendor style", "deep"],
+    ids=["after the end", "vendor style", "deep", "overridden style"],
 )
 def test_all_that_a_browser_shows_is_read(text):
     assert read_message(text).text == ASK
@@ -153,6 +155,7 @@ def test_all_that_a_browser_shows_is_read(text):
         f'<p><at id="0">Invoice Desk</at>&nbsp;{ASK}</p>',
         f"<@U04AB12CD3E|desk>: {ASK} <!here>",
         f"<users/1234567> {ASK}",
+        f"[~accountid:5b10ac8d82e05b22cc7d4ef5] {ASK} <:refund:216154654256398347>",
         "where is <https://shop.example/1?a=1&amp;b=2|my parcel>?",
         f"&gt; {OLD}\n{ASK}",
         f"<@U04AB12CD3E>\n&gt;{OLD}\n{ASK}",
@@ -208,6 +211,35 @@ def test_a_message_that_is_no_mail_is_read_as_it_is(text):
 )
 def test_the_senders_own_words_are_kept_even_where_they_resemble_boilerplate(body):
     assert read_message(f"{body}\n\n{QUOTES['gmail']}").text == body
+
+
+@pytest.mark.parametrize(
+    ("ending", "aside"),
+    [
+        ("please refund it,\nAna", "please refund it"),
+        ("--\nRefund Request\nOrder 5512", "Refund Request"),
+        ("\nLost Card\nEnding 1234", "Lost Card"),
+        (f"\n{SIGNATURE}\n\nCANCEL MY ORDER", "CANCEL MY ORDER"),
+        ("\nMfG\nJan Roth\n\nBitte Rechnung neu ausstellen", "Bitte Rechnung neu ausstellen"),
+        ("\n王伟\n13812345678\n\n请给我退款", "请给我退款"),
+    ],
+)
+def test_a_short_request_that_looks_like_part_of_a_signature_is_set_aside(ending, aside):
+    assert aside in read_message(f"Hello,\n\nThe lamp arrived.\n{ending}", "Lamp").asides
+
+
+def test_names_and_titles_in_a_clear_signature_are_not_set_aside():
+    signature = "Regards,\n\nAna Silva\n\nHead of Billing\n\nwww.acme.example"
+    assert read_message(f"{ASK}\n\n{signature}", "Lamp").asides == ()
+
+
+@pytest.mark.parametrize(
+    ("charset", "body", "read"),
+    [("win-1251", "=E4=E0", "да"), ("cp-850", "gr=94=E1e", "größe"), ("utf-8", "can= \r\ncel", "cancel")],
+)
+def test_loose_charset_labels_and_padded_line_breaks_are_decoded(charset, body, read):
+    head = f"Content-Type: text/plain; charset={charset}\nContent-Transfer-Encoding: quoted-printable"
+    assert read_message(f"{head}\n\n{body}").text == read
 
 
 def test_a_year_in_the_line_above_an_attribution_does_not_join_them():

@@ -3,18 +3,19 @@
 import re
 from bisect import bisect
 from collections.abc import Callable, Iterator
+from operator import itemgetter
 
 Span = tuple[int, int]
 
 # Whatever is found here has one of these. Most requests have none, and are not searched further.
-SIGN_OF_DATA = re.compile(r"[\d@\uff20\[(]")
+SIGN_OF_DATA = re.compile(r"[\d@\uff20\[({]| at ")
 
 _DASHES = r"\-\u2010-\u2015\u2212\u30fc\uff0d"
 # With the invisible marks that come along when a number is copied from a page or from a list of contacts.
 _SPACES = r" \t\u00a0\u00ad\u2000-\u200f\u202a-\u202f\u2060\u2066-\u2069\u3000\ufeff"
 
 # Digits in groups, as people type them or as a mail program wraps and quotes them.
-_DIGIT_GROUPS = re.compile(rf"\d+(?:(?:[{_SPACES}{_DASHES}./_>\r\n]|&nbsp;){{1,6}}\d+)*")
+_DIGIT_GROUPS = re.compile(rf"\d+(?:(?:(?:[{_SPACES}{_DASHES}./_>\r\n]|&nbsp;){{1,6}}|[,+])\d+)*")
 _DIGITS = re.compile(r"\d+")
 _THREE_DIGITS = re.compile(r"\d(?:\D{0,6}+\d){2}")
 # The first digits and the lengths that the card networks issue.
@@ -24,6 +25,7 @@ _ISSUED = re.compile(
     |3[47]\d{13}                                                   # American Express
     |3(?:0[0-5]|[689]\d)\d{11}(?:\d\d)? | 35\d{14,17}              # Diners Club, JCB
     |(?:5[06-8]|6\d|8[12])\d{14,17}                                # Discover, Maestro, RuPay, UnionPay
+    |(?:86|9[78])\d{14}                                            # national networks, such as Troy
     """,
     re.VERBOSE,
 )
@@ -49,10 +51,10 @@ _NAMED_EXPIRY = re.compile(
     r"|(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}[ ,.'/-]{1,3}\d{2,4})(?!\d)",
     re.IGNORECASE,
 )
-_BARE_EXPIRY = re.compile(rf"(?<![\w/.-])({_MONTH_AND_YEAR})(?!\d|[/-]\d)")
+_BARE_EXPIRY = re.compile(rf"(?<![A-Za-z\d_/.-])({_MONTH_AND_YEAR})(?!\d|[/-]\d)")
 _NO_CURRENCY = r"(?! ?(?i:[$€£]|dollar|eur|pound|usd|gbp))"
 # Near a card, three or four digits that are no amount may be its code or PIN, whatever the language calls them.
-_SHORT_NUMBER = re.compile(rf"(?<![\w$€£#])(?<!\d[.,/-])\d{{3,4}}(?![\w%]|[.,/-]\d){_NO_CURRENCY}")
+_SHORT_NUMBER = re.compile(rf"(?<![A-Za-z\d_$€£#])(?<!\d[.,/-])\d{{3,4}}(?![A-Za-z\d_%]|[.,/-]\d){_NO_CURRENCY}")
 _NEAR_A_CARD = 100
 # Up to three short numbers straight after a card or its expiry date, as in "12 28 123".
 _DETAILS = re.compile(
@@ -68,10 +70,13 @@ _REFERENCE = re.compile(
     r"(?:[ _-]?(?:number|no|nr|id|code)(?: is)?[\s.:#=]{0,4}|(?: is)? {0,2}(?:[:#=][\s:#]{0,3})?)\Z",
     re.IGNORECASE,
 )
-_MAY_BE_A_REFERENCE = re.compile(rf"\b(?:{_REFERENCE_WORD}|id|po|account|transaction|txn)s?\b|[#$€£]", re.IGNORECASE)
+_MAY_BE_A_REFERENCE = re.compile(
+    rf"\b(?:{_REFERENCE_WORD}|id|po|awb|waybill|account|transaction|txn)s?\b|[#$€£]", re.IGNORECASE
+)
 _NAMES_A_CARD = re.compile(r"(?<!\[)\b(?:card|cc|visa|mastercard|amex)\b\D{0,25}\Z", re.IGNORECASE)
 _NAMES_A_PHONE = re.compile(
     r"\b(?:call(?:back)?|(?:tele|cell)?phones?|tel|ph|mobile|mob|cell|landline|fax|whatsapp|sms|my number"
+    r"|t[eé]l[eé](?:f|ph)on\w*|m[oó][bv]il\w*|cell?ular\w?|handy\w*|телефон\w*|تلفن|موبایل"
     r"|(?:text|ring|reach|contact) (?:me|us)|contact (?:number|no))\b\D{0,25}$",
     re.IGNORECASE,
 )
@@ -80,8 +85,12 @@ _BETWEEN_PHONES = re.compile(r",? or | ?[,/] ?")
 # Scripts that put no spaces around an address are left out of it.
 # `\w` lacks combining accents and the vowel signs of India's scripts.
 _LETTER = r"(?:[^\W\u0900-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]|[\u0300-\u036f\u0900-\u0963\u0966-\u0dff])"
-_AT = re.compile(r"\\@|@|\uff20|%40|&#0?64;|&#[xX]40;| [\[(][aA][tT][\])] ?|\[[aA][tT]\] ?|\([aA][tT]\) ?")
-_DOT = r"(?:[.\uff0e]| ?[\[(](?i:dot)[\])] ?)"
+_AT = re.compile(
+    r"\\@| @ |@|\uff20|%40|&#0?64;|&#[xX]40;| [\[({][aA][tT][\])}] ?|\[[aA][tT]\] ?|\([aA][tT]\) ?|\{[aA][tT]\} ?"
+    # The plain word counts only before what must be an address.
+    r"| at (?=[\w-]{1,63} dot |(?:gmail|hotmail|outlook|yahoo|icloud)\.\w)"
+)
+_DOT = r"(?:[.\uff0e]| ?[\[({](?i:dot)[\])}] ?| dot |,(?=com\b))"
 _MAILBOX = re.compile(rf"{_LETTER}(?:{_LETTER}|[.\uff0e%+'\u2019-])*\Z")
 _DOMAIN = re.compile(rf"(?:(?:{_LETTER}|-){{1,63}}{_DOT}){{1,8}}(?:xn--[a-z\d]{{2,59}}|(?!\d){_LETTER}{{2,24}})")
 _MAX_MAILBOX = 64
@@ -106,8 +115,10 @@ _NATIONAL = re.compile(
     re.VERBOSE,
 )
 _ANY_NUMBER = re.compile(rf"{_START}\d(?:{_GAP}?\d){{6,14}}{_END}")
-# A North American or Indian number with nothing around it, as people give one in a chat.
-_BARE_PHONE = re.compile(r"[2-9]\d{9}|[6-9]\d{4} \d{5}")
+# A number with no prefix and no word that names it, as people give one in a chat. It is no round amount, and not
+# grouped as a card. One that starts with 1, as in China and Brazil, has 11 digits. Unix times have 10.
+_BARE_PHONE = re.compile(r"(?!\d{4}[ -]\d{4}[ -]\d{4})(?:[2-9](?:[ -]?\d){8,11}|1(?:[ -]?\d){10})(?<! 000)")
+_GROUPED_PHONE = re.compile(r"\d+(?:[ -]\d{2,5})+")
 _SEVEN_DIGITS = re.compile(r"\d(?:\D{0,8}+\d){6}")
 _DATE = re.compile(r"(?:\d{4}([-/.])\d\d?\1\d\d?|\d\d?([-/.])\d\d?\2(?:19|20)\d\d)(?!\d)")
 
@@ -116,7 +127,7 @@ def find_cards(text: str) -> Iterator[Span]:
     """Yield card numbers, their expiry dates and their security codes."""
     if not _THREE_DIGITS.search(text):
         return
-    numbers = list(_card_numbers(text))
+    numbers = _merged(_card_numbers(text))
     codes = [found.span(1) for found in _SECURITY_CODE.finditer(text)]
     expiries = []
     if numbers or codes or "card" in text.lower():
@@ -124,8 +135,7 @@ def find_cards(text: str) -> Iterator[Span]:
     if numbers or codes:
         expiries += [found.span(1) for found in _BARE_EXPIRY.finditer(text)]
     yield from numbers + codes + expiries
-    if numbers:
-        yield from _short_numbers_near(text, [start for start, _ in numbers])
+    yield from _short_numbers_near(text, numbers)
     for _, end in numbers + expiries:
         if details := _DETAILS.match(text, end):
             yield details.span(1)
@@ -167,7 +177,8 @@ def _is_phone(found: re.Match[str], before: str, follows_a_phone: bool) -> bool:
         return not (number.isdecimal() and _REFERENCE.search(before))
     if follows_a_phone or _NAMES_A_PHONE.search(before):
         return not _REFERENCE.search(before)
-    return bool(_BARE_PHONE.fullmatch(number)) and not _MAY_BE_A_REFERENCE.search(before)
+    reference = _REFERENCE if _GROUPED_PHONE.fullmatch(number) else _MAY_BE_A_REFERENCE
+    return bool(_BARE_PHONE.fullmatch(number)) and not reference.search(before)
 
 
 def _card_numbers(text: str) -> Iterator[Span]:
@@ -182,10 +193,26 @@ def _card_numbers(text: str) -> Iterator[Span]:
                 yield start, end
 
 
-def _short_numbers_near(text: str, card_starts: list[int]) -> Iterator[Span]:
+def _merged(spans: Iterator[Span]) -> list[Span]:
+    """Join those spans that overlap. They must come in the order of their starts."""
+    merged: list[Span] = []
+    for start, end in spans:
+        if merged and start < merged[-1][1]:
+            merged[-1] = (merged[-1][0], max(merged[-1][1], end))
+        else:
+            merged.append((start, end))
+    return merged
+
+
+def _short_numbers_near(text: str, cards: list[Span]) -> Iterator[Span]:
+    if not cards:
+        return
     for found in _SHORT_NUMBER.finditer(text):
-        is_near = bisect(card_starts, found.start() - _NEAR_A_CARD) < bisect(card_starts, found.start() + _NEAR_A_CARD)
-        if is_near and not _REFERENCE.search(_before(text, found.start())):
+        at = found.start()
+        following = bisect(cards, at, key=itemgetter(0))
+        neighbours = cards[max(following - 1, 0) : following + 1]
+        distance = min(max(start - at, at - end) for start, end in neighbours)
+        if 0 < distance <= _NEAR_A_CARD and not _REFERENCE.search(_before(text, at)):
             yield found.span()
 
 

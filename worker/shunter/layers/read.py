@@ -1,6 +1,7 @@
 """The read layer: finds the text that later layers match on, and stops automatic replies and bounces."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from shunter.layers.excerpt import choose_excerpt
 from shunter.layers.findings import RequestState, Verdict
@@ -47,11 +48,15 @@ class ReadLayer(Layer):
                     state.final = True
 
     def _routable(self, texts: Sequence[str], state: RequestState, options: RunOptions) -> list[str]:
-        """Return those of a request's texts that get a scene on their own."""
+        """Return those of a request's texts that get a scene on their own.
+
+        That only settles what is read, so a tightened gate does not apply. It still judges the whole request.
+        """
         if not texts:
             return []
         trials = [RequestState(state.request, choose_excerpt(text, self._fits)) for text in texts]
-        continue_layers(self._matching_layers, trials, options)
+        usual = replace(options.gate.made_usual(), least_confidence=0.0, least_by_scene={})
+        continue_layers(self._matching_layers, trials, replace(options, gate=usual))
         return [text for text, trial in zip(texts, trials, strict=True) if trial.verdict.scene]
 
 

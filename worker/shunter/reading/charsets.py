@@ -8,8 +8,8 @@ from encodings.aliases import aliases
 _MEANT = {
     **dict.fromkeys(("gb2312", "gbk", "gb_2312_80"), "gb18030"),
     **dict.fromkeys(("shift_jis", "windows_31j"), "cp932"),
-    **dict.fromkeys(("euc_kr", "windows_949", "ks_c_5601_1989"), "cp949"),
-    **dict.fromkeys(("windows_874", "cp874", "tis_620", "iso8859_11"), "cp874"),
+    **dict.fromkeys(("euc_kr", "ks_c_5601_1989"), "cp949"),
+    **dict.fromkeys(("cp874", "tis_620", "iso8859_11"), "cp874"),
     **dict.fromkeys(("iso_8859_8_i", "iso_8859_8_e"), "iso8859_8"),
     **dict.fromkeys(("iso_8859_6_i", "iso_8859_6_e"), "iso8859_6"),
     **dict.fromkeys(("iso2022_jp", "cp50220", "cp50221"), "iso2022_jp_ext"),
@@ -25,6 +25,7 @@ _CODECS = {*aliases.values(), *_MEANT.values()} - {"ascii"}
 def decode(data: bytes, label: str = "") -> str:
     """Return bytes as text. With a label that is missing, unknown or ASCII they are UTF-8, or else Windows-1252."""
     name = re.sub(r"\W+", "_", label.strip().lower()).removeprefix("x_")
+    name = re.sub(r"^(?:cp|win|windows)_?(?=\d+$)", "cp", name)
     name = aliases.get(name, name)
     codec = _MEANT.get(name, name)
     if codec in _CODECS:

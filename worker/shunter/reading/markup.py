@@ -16,9 +16,8 @@ _BREAK_ENDS_LINE = re.compile(r"\S ?<br ?/?>\r?\n", re.IGNORECASE)
 _CLOSING_TAG = re.compile(r"</(?:html|body|div|p|table|span|font|b|strong|h[1-6]|ul|ol|pre|blockquote)>", re.IGNORECASE)
 
 _INVISIBLE_TAGS = {"head", "title", "style", "script", "template", "svg", "xml", "select"}
-_INVISIBLE_STYLE = re.compile(
-    r"(?<![\w-])(?:display: *none|visibility: *hidden|(?:opacity|max-height): *0(?![.\d]))", re.IGNORECASE
-)
+_DECLARATION = re.compile(r"(?:^|;)\s*+([\w-]++)\s*+:\s*+([^;!\s]*+)")
+_ZERO = re.compile(r"0(?![.\d])")
 # libxml2 searches all open elements at each tag. It gets the text in chunks, and starts afresh if too many are open.
 _CHUNK = re.compile(r".{1,1000}[^<]*", re.DOTALL)
 _MAX_OPEN_ELEMENTS = 256
@@ -71,19 +70,24 @@ class _Element:
     is_block: bool = False
 
     def child(self, tag: str, attributes: Mapping[str, str]) -> "_Element":
-        style = attributes.get("style", "")
-        packed_style = style.replace(" ", "")
-        is_hidden = tag in _INVISIBLE_TAGS or "hidden" in attributes or _INVISIBLE_STYLE.search(style)
+        style = dict(_DECLARATION.findall(attributes.get("style", "").lower()))
+        is_hidden = tag in _INVISIBLE_TAGS or "hidden" in attributes or _hides(style)
         # Gmail also indents a paragraph with a blockquote, which it gives no border.
-        is_quote = tag == "blockquote" and "border:none" not in packed_style
+        is_quote = tag == "blockquote" and style.get("border") != "none"
         return _Element(
             is_visible=self.is_visible and not is_hidden,
             quote_depth=min(self.quote_depth + is_quote, _MAX_QUOTE_DEPTH),
-            keeps_line_breaks=self.keeps_line_breaks or tag == "pre" or "white-space:pre" in packed_style,
+            keeps_line_breaks=self.keeps_line_breaks or tag == "pre" or style.get("white-space", "").startswith("pre"),
             # Outlook makes a paragraph of every line, and shows it without a margin.
             is_paragraph=tag in _PARAGRAPH_TAGS and "Mso" not in attributes.get("class", ""),
             is_block=tag in _LINE_TAGS or tag in _PARAGRAPH_TAGS,
         )
+
+
+def _hides(style: Mapping[str, str]) -> bool:
+    if style.get("display") == "none" or style.get("visibility") == "hidden" or _ZERO.match(style.get("opacity", "")):
+        return True
+    return style.get("overflow") == "hidden" and _ZERO.match(style.get("max-height", "")) is not None
 
 
 class _TextWriter:

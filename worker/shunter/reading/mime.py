@@ -18,6 +18,8 @@ _KEPT_HEADERS = (
     *("x-ms-exchange-inbox-rules-loop", "x-ms-exchange-generated-message-source"),
 )
 _NOT_BASE64 = re.compile(rb"[^A-Za-z0-9+/=]")
+# Servers may add spaces to a line of quoted-printable text (RFC 2045).
+_PADDED_SOFT_BREAK = re.compile(rb"=[ \t]++(?=\r?\n)")
 _ENCODED_WORDS = re.compile(r"(?:=\?[!->@-~]{1,40}\?[bq]\?[ ->@-~]*+\?=(?: (?==\?))?)+", re.IGNORECASE)
 # A line that ends with a space was wrapped by the sender's program (RFC 3676).
 _WRAPPED_LINE = re.compile(r"^(?!-- $|>)(.*) \n(?=[^>\n])", re.MULTILINE)
@@ -82,7 +84,7 @@ def _decoded(body: bytes, part: Part) -> str:
     if encoding == "base64":
         body = b"".join(map(_from_base64, _NOT_BASE64.sub(b"", body).split(b"=")))
     elif encoding == "quoted-printable":
-        body = binascii.a2b_qp(body)
+        body = binascii.a2b_qp(_PADDED_SOFT_BREAK.sub(b"=", body))
     elif not body.isascii() and is_utf8(body):
         # A mail that arrived as a request's text is in UTF-8, whatever charset it names.
         charset = ""

@@ -46,15 +46,29 @@ def find_signatures(lines: Sequence[str], is_mail: bool) -> Iterator[range]:
 
 def prose_in_signature(signature: Sequence[str]) -> Iterator[str]:
     """Yield each paragraph of a signature that is more than names, titles and addresses. It may be a request."""
-    first, *others = (line for line in signature if line.strip())
-    if not others and _is_name(first):
-        # A few capitalised words at the end may as well name what is wanted.
-        yield first
+    first = next((line for line in signature if line == _PROGRAM_DELIMITER or not DELIMITER.fullmatch(line)), "")
+    opening = _AFTER_NAME.split(first)[0].strip()
+    is_signer = _is_name(opening) and any(map(has_contact, signature))
+    if topic_words(opening) and not (is_sign_off(opening) or is_signer):
+        # What was taken for a name or an unlisted sign-off may as well say what is wanted: "Lost Card", "refund me,".
+        yield opening
     for number, paragraph in enumerate(paragraphs(signature[1:])):
-        prose = [line for line in paragraph if not (_is_label(line) or is_sign_off(line))]
+        prose = [line for line in paragraph if _may_be_prose(line, is_below_name=number > 0)]
         # Some people write their name and title in lower case.
         if any(number or len(line.split()) > 2 for line in prose):
             yield "\n".join(paragraph[paragraph.index(prose[0]) :])
+
+
+def _may_be_prose(line: str, is_below_name: bool) -> bool:
+    """Return whether a line of a signature could be a sentence. Below the name, only its capitals can show a title."""
+    if is_sign_off(line):
+        return False
+    if not _is_label(line):
+        return True
+    if not is_below_name or _ADDRESS_MARK.search(line) or not topic_words(line):
+        return False
+    # German capitalises its nouns, but a sentence often ends in a verb.
+    return line == line.upper() or line.split()[-1].islower()
 
 
 def is_sign_off(line: str) -> bool:

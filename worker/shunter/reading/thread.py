@@ -186,6 +186,10 @@ def _notes_introduction_length(lines: Sequence[str], at: int) -> int:
         if field and (kind := _header_kind(field[1])):
             is_notes = kind == "to" and _DATE.search(sender) and _TIME.search(sender) and read_headers(lines, later)
             return later - at if is_notes else 0
+        if _TIME.search(sender) and _DATE.search(sender) and _header_kind(line.strip()) == "to":
+            # Later versions put each label on a line of its own, with no colon.
+            kinds = [_header_kind(label[:MAX_LINE].strip()) for label in lines[at : later + _MAX_HEADER_LINES]]
+            return kinds.index("subject") + 2 if "subject" in kinds[:-1] else 0
         if not line.strip() and not _DATE.search(sender):
             break
         sender += f" {line}"
