@@ -7,7 +7,6 @@ from shunter.encoders.export import export
 from shunter.encoders.onnx_encoder import GRAPH
 from shunter.encoders.prepare import load_reference, prepare_encoder
 from shunter.encoders.runtime import open_encoder
-from shunter.encoders.split_graph import with_split_graph
 from shunter.errors import CatalogError
 
 TEXTS = [
@@ -42,14 +41,6 @@ def test_the_export_is_faithful_whatever_else_is_in_the_batch(reference, exporte
     assert_faithful_in_any_batch(encoder, reference)
 
 
-def test_the_two_halves_give_the_whole_graphs_vectors_whichever_texts_go_on(exported):
-    texts = [*TEXTS, "", "freight " * 400]
-    whole, halves = open_encoder(exported).encode(texts), open_encoder(with_split_graph(exported))
-    assert GRAPH not in halves.parts
-    assert np.array_equal(halves.encode(texts), whole)
-    assert np.array_equal(halves.finish(halves.start(halves.tokenize(texts))[::2]), whole[::2])
-
-
 def test_a_model_whose_attention_is_not_fused_is_exported_without_padding(reference, tmp_path):
     import torch
     from transformers import MPNetConfig, MPNetModel
@@ -61,7 +52,6 @@ def test_a_model_whose_attention_is_not_fused_is_exported_without_padding(refere
     model = load_reference(str(tmp_path))
     encoder = open_encoder(export(model, "cpu"))
     assert b"GatherND" not in encoder.parts[GRAPH]
-    assert with_split_graph(encoder.parts) == encoder.parts
     assert_faithful_in_any_batch(encoder, model)
 
 

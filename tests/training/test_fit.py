@@ -6,8 +6,7 @@ import pytest
 from benchmarks.data import catalog_of, read_split
 from shunter.catalog.model import Catalog, Config, FixedGate, Row, Scene
 from shunter.encoders.prepare import prepare_encoder
-from shunter.encoders.split_encoder import FirstHalf
-from shunter.layers.fuzzy.matcher import HALF_EXIT, QUICK, TOKEN_EXIT, FuzzyMatcher
+from shunter.layers.fuzzy.matcher import QUICK, FuzzyMatcher
 from shunter.settings import Settings
 from shunter.training import cross_validation, fit_heads
 from shunter.training.fit import fit_fuzzy
@@ -40,7 +39,7 @@ def fit(encoder, embed):
     """Gives a catalogue's layer, and a function that routes one text through the estimated gate."""
 
     def fit(catalog):
-        fitted = fit_fuzzy(catalog, encoder, embed, FirstHalf(encoder).encode)
+        fitted = fit_fuzzy(catalog, encoder, embed)
         layer = FuzzyMatcher(fitted.parts, encoder)
 
         def route(text):
@@ -165,12 +164,10 @@ def test_a_small_catalogue_has_no_quick_tier(bundle):
 
 def test_the_quick_tier_spares_the_encoder_and_routes_alike(two_tiers, encoder, monkeypatch):
     layer, route = two_tiers
-    started, finished, start, finish = [], [], encoder.start, encoder.finish
-    monkeypatch.setattr(encoder, "start", lambda tokens: started.extend(tokens) or start(tokens))
-    monkeypatch.setattr(encoder, "finish", lambda states: finished.extend(states) or finish(states))
+    encoded, encode = [], encoder.encode
+    monkeypatch.setattr(encoder, "encode", lambda texts, tokens: encoded.extend(texts) or encode(texts, tokens))
     matches = layer.match(list(REQUESTS))
-    assert len(finished) == sum(not is_quick(match) for match in matches)
-    assert len(finished) <= len(started) < len(REQUESTS)
+    assert len(encoded) == sum(not is_quick(match) for match in matches) < len(REQUESTS)
     assert {text: route(text) for text in REQUESTS} == REQUESTS
 
 
@@ -188,7 +185,7 @@ def test_on_real_requests_the_quick_tier_answers_many_at_little_cost(data, encod
     scenes = sorted({row.scene for row in train if row.scene})[::4]
     catalog = catalog_of([row for row in train if row.scene in scenes][::3], "clinc")
     rows = [row for row in read_split(data, "clinc150", "val") if row.scene in scenes][::2]
-    fitted = fit_fuzzy(catalog, encoder, encoder.encode, FirstHalf(encoder).encode)
+    fitted = fit_fuzzy(catalog, encoder, encoder.encode)
 
     def shares(parts):
         matches = FuzzyMatcher(parts, encoder).match([row.text for row in rows])
@@ -200,6 +197,4 @@ def test_on_real_requests_the_quick_tier_answers_many_at_little_cost(data, encod
     full_top1, full_coverage, _ = shares({name: part for name, part in fitted.parts.items() if name != QUICK})
     assert top1 >= full_top1 - 0.01 > 0.94
     assert coverage >= full_coverage - 0.01 > 0.85
-    without = [(HALF_EXIT,), (HALF_EXIT, TOKEN_EXIT)]
-    fewer = [shares({name: part for name, part in fitted.parts.items() if name not in gone})[2] for gone in without]
-    assert quick > fewer[0] > fewer[1] > 0.5
+    assert quick > 0.5

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterator, Sequence
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 
 from shunter.bundle.cache import BundleCache
@@ -14,8 +14,10 @@ from shunter.compile.saved_calibration import choose_gate
 from shunter.encoders.prepare import prepare_encoder
 from shunter.encoders.protocol import Encoder, Vectors
 from shunter.encoders.readable import readable_catalog
-from shunter.encoders.vector_store import Collection, example_vectors, half_vectors
+from shunter.encoders.student import saved_student
+from shunter.encoders.vector_store import example_vectors
 from shunter.kinds.compiled import kind_parts
+from shunter.layers.fuzzy.matcher import FULL, student_parts
 from shunter.layers.gate import Gate
 from shunter.llm.http_client import open_chat
 from shunter.messages import from_json, to_json
@@ -58,17 +60,17 @@ def load_router(folder: str | Path) -> Router:
 def compile_catalog(catalog: Catalog, settings: Settings) -> Bundle:
     """Return the bundle to serve. Only what changed since the last time is embedded, fitted or indexed again."""
     encoder = prepare_encoder(catalog, settings)
-    fitted = _fit_once(catalog, encoder, settings)
-    parts = {**fitted.parts, **index_parts(catalog, encoder, settings)}
+    fitted = fit_catalog(catalog, encoder, settings)
+    parts = {**_with_student(catalog, encoder, fitted), **index_parts(catalog, encoder, settings)}
     return _assemble(catalog, encoder, settings, parts, choose_gate(catalog, fitted, encoder.id, saved=True))
 
 
 def compile_trial(catalog: Catalog, settings: Settings) -> Bundle:
     """Compile a catalogue for an experiment, such as one fold. Repositories and the saved calibration are left out."""
     encoder = prepare_encoder(catalog, settings)
-    embedders = [collection.embed for collection in _collections(catalog, encoder, settings)]
-    fitted = fit_fuzzy(_to_fit(catalog, encoder), encoder, *embedders)
-    return _assemble(catalog, encoder, settings, fitted.parts, choose_gate(catalog, fitted, encoder.id, saved=False))
+    fitted = fit_fuzzy(_to_fit(catalog, encoder), encoder, example_vectors(catalog, encoder, settings).embed)
+    parts = _with_student(catalog, encoder, fitted)
+    return _assemble(catalog, encoder, settings, parts, choose_gate(catalog, fitted, encoder.id, saved=False))
 
 
 def compile_traffic_folds(catalog: Catalog, bundle: Bundle, settings: Settings) -> Iterator[tuple[list[Row], Bundle]]:
@@ -92,12 +94,13 @@ def _to_fit(catalog: Catalog, encoder: Encoder) -> Catalog:
     return readable_catalog(with_twins_merged(catalog), encoder)
 
 
-def _collections(catalog: Catalog, encoder: Encoder, settings: Settings) -> list[Collection]:
-    """Return the stores of the examples' vectors: the encoder's, and those of its first half if it has one."""
-    return list(filter(None, [example_vectors(catalog, encoder, settings), half_vectors(catalog, encoder, settings)]))
+def _with_student(catalog: Catalog, encoder: Encoder, fitted: FittedFuzzy) -> Parts:
+    """Return the fuzzy layer's parts, with the catalogue's student if it has one."""
+    student = saved_student(catalog.folder, encoder.id) if FULL in fitted.parts else None
+    return fitted.parts | student_parts(student, fitted.cutoff) if student else fitted.parts
 
 
-def _fit_once(catalog: Catalog, encoder: Encoder, settings: Settings) -> FittedFuzzy:
+def fit_catalog(catalog: Catalog, encoder: Encoder, settings: Settings) -> FittedFuzzy:
     """Return the fitted fuzzy layer, from the cache if the catalogue, the encoder and the code are unchanged."""
     label = digest(to_json(catalog) + encoder.id.encode() + _source_digest())
     fits = BundleCache(settings.home / "fits", settings.cache_mb)
@@ -107,16 +110,15 @@ def _fit_once(catalog: Catalog, encoder: Encoder, settings: Settings) -> FittedF
 
 
 def _fit(catalog: Catalog, encoder: Encoder, settings: Settings) -> Parts:
-    collections = _collections(catalog, encoder, settings)
+    collection = example_vectors(catalog, encoder, settings)
     used: list[str] = []
 
-    def embed(collection: Collection, texts: Sequence[str]) -> Vectors:
+    def embed(texts: Sequence[str]) -> Vectors:
         used.extend(texts)
         return collection.embed(texts)
 
-    fitted = fit_fuzzy(_to_fit(catalog, encoder), encoder, *(partial(embed, one) for one in collections))
-    for collection in collections:
-        collection.keep_only(used)
+    fitted = fit_fuzzy(_to_fit(catalog, encoder), encoder, embed)
+    collection.keep_only(used)
     estimate = {name: value for name, value in vars(fitted).items() if name != "parts"}
     return {**fitted.parts, _ESTIMATE: to_json(estimate)}
 

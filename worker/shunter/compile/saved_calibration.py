@@ -9,6 +9,7 @@ import orjson
 from shunter.bundle.parts import digest
 from shunter.catalog.model import Catalog, FixedGate
 from shunter.encoders.prepare import prepare_encoder
+from shunter.encoders.student import saved_student
 from shunter.errors import CatalogError, InvalidMessage
 from shunter.layers.gate import RENEW, Gate, shipped_fusion
 from shunter.layers.llm.fusion import Fusion
@@ -41,6 +42,7 @@ class Basis:
     encoder: str
     scoring_version: int
     methods: tuple[str, ...] = ()
+    student: str | None = None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -176,11 +178,13 @@ def _basis(catalog: Catalog, encoder_id: str) -> Basis:
             "learned": True,
         },
     )
+    student = saved_student(catalog.folder, encoder_id)
     return Basis(
         digest(orjson.dumps(deciding, option=orjson.OPT_SORT_KEYS)),
         encoder_id,
         SCORING_VERSION,
         fitting_methods(catalog),
+        digest(student) if student else None,
     )
 
 
@@ -202,6 +206,8 @@ def _lapse(calibration: SavedCalibration, catalog: Catalog, encoder_id: str) -> 
         "catalogue": not same_catalogue,
         "encoder": then.encoder != now.encoder,
         "scoring code": then.scoring_version != now.scoring_version or (same_catalogue and then.methods != now.methods),
+        # A student is kept only if it decides alike, which is enough for an estimate but not for a certificate.
+        "student": then.student != now.student and calibration.gate.status == "certified",
         "max_error": calibration.gate.max_error != catalog.config.max_error,
     }
     changed = " and the ".join(name for name in differs if differs[name])

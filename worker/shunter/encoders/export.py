@@ -5,6 +5,7 @@ import io
 import logging
 import tempfile
 import warnings
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -46,16 +47,22 @@ def export(model: Any, device: str) -> dict[str, bytes]:
     if device == "cpu":
         try:
             samples = varied_tokens(open_tokenizer(parts[TOKENIZER], spec.max_tokens), spec.max_tokens)
-            graph = _trace(model)
-            fuse_attention(graph, model[0].auto_model.config.num_attention_heads)
-            padded = replace(spec, pad_to=_PAD_TO if pack_tokens(graph.graph) else 1)
-            quantize(graph, samples)
-            exported = {**parts, SPEC: to_json(padded), GRAPH: graph.SerializeToString()}
+            graph, pad_to = int8_graph(model, samples)
+            exported = {**parts, SPEC: to_json(replace(spec, pad_to=pad_to)), GRAPH: graph}
             _check(OnnxEncoder(exported, threads=1), model)
             return exported
         except Exception as error:  # Tracing runs the model's own code, which may fail in any way.
             log.warning(f"the encoder has no faithful ONNX form ({error}), so workers will load torch to serve it")
     return parts | _model_files(model)
+
+
+def int8_graph(model: Any, samples: Sequence[list[int]]) -> tuple[bytes, int]:
+    """Return the model as an int8 graph, and the multiple that it pads texts to. The token `samples` set its scales."""
+    graph = _trace(model)
+    fuse_attention(graph, model[0].auto_model.config.num_attention_heads)
+    pad_to = _PAD_TO if pack_tokens(graph.graph) else 1
+    quantize(graph, samples)
+    return graph.SerializeToString(), pad_to
 
 
 def _describe(model: Any, device: str) -> EncoderSpec:

@@ -3,9 +3,9 @@
 import os
 from abc import abstractmethod
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence, Sized
+from collections.abc import Callable, Sequence, Sized
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -80,30 +80,31 @@ class ExportedEncoder(Encoder):
         def run(rows: list[int], length: int) -> Vectors:
             return self._encode_batch([texts[row] for row in rows], [ids[row] for row in rows], length)
 
-        return np.array(self._in_batches(ids, run), np.float32).reshape(-1, self.dimension)
-
-    def _in_batches(self, tokens: Sequence[Sized], run: Callable[[list[int], int], Iterable[Any]]) -> list[Vectors]:
-        """Call `run` with rows and their padded length, and return its result for each row.
-
-        A batch has texts of one padded length, so that no text's padding depends on another text.
-        """
-        by_length = defaultdict(list)
-        for row, ids in enumerate(tokens):
-            by_length[min(len(ids) + -len(ids) % self._spec.pad_to, self._spec.max_tokens)].append(row)
-        results: dict[int, Vectors] = {}
-        for length, rows in by_length.items():
-            size = max(1, _TOKENS_PER_BATCH // max(length, 1))
-            for start in range(0, len(rows), size):
-                batch = rows[start : start + size]
-                try:
-                    results.update(zip(batch, run(batch, length), strict=True))
-                except Exception as error:  # The runtimes have no common error for a lost GPU or a lack of memory.
-                    raise EncoderFailure(error) from error
-        return [results[row] for row in range(len(tokens))]
+        return encode_in_batches(ids, self._spec, run)
 
     @abstractmethod
     def _encode_batch(self, texts: list[str], tokens: list[list[int]], length: int) -> Vectors:
         """Return the vectors of texts that are all padded to `length` tokens."""
+
+
+def encode_in_batches(tokens: Sequence[Sized], spec: EncoderSpec, run: Callable[[list[int], int], Vectors]) -> Vectors:
+    """Call `run` with some rows and their padded length, and return the vector that it gave for each row.
+
+    A batch has texts of one padded length, so that no text's padding depends on another text.
+    """
+    by_length = defaultdict(list)
+    for row, ids in enumerate(tokens):
+        by_length[min(len(ids) + -len(ids) % spec.pad_to, spec.max_tokens)].append(row)
+    vectors = np.empty((len(tokens), spec.dimension), np.float32)
+    for length, rows in by_length.items():
+        size = max(1, _TOKENS_PER_BATCH // max(length, 1))
+        for start in range(0, len(rows), size):
+            batch = rows[start : start + size]
+            try:
+                vectors[batch] = run(batch, length)
+            except Exception as error:  # The runtimes have no common error for a lost GPU or a lack of memory.
+                raise EncoderFailure(error) from error
+    return vectors
 
 
 def open_tokenizer(definition: bytes, max_tokens: int) -> "Tokenizer":

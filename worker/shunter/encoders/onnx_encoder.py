@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from shunter.bundle.parts import Parts
 from shunter.encoders.exported_encoder import ExportedEncoder
 from shunter.encoders.protocol import Vectors
+from shunter.migrations.split_graph import JoinedHalves
 
 GRAPH = "encoder/graph.onnx"
 # Endings of the names under which the graph keeps its token embeddings.
@@ -18,11 +19,12 @@ TOKEN_TABLE, TOKEN_SCALES = ".token_table", ".token_scales"
 class OnnxEncoder(ExportedEncoder):
     """Runs the exported graph on `threads` threads, where 0 means one for each core. It does not load torch."""
 
-    graph = GRAPH
-
     def __init__(self, parts: Parts, threads: int) -> None:
         super().__init__(parts)
-        self._session = open_session(parts[self.graph], threads)
+        if GRAPH in parts:
+            self._session = open_session(parts[GRAPH], threads)
+        else:
+            self._session = JoinedHalves(parts, lambda graph: open_session(graph, threads))
 
     def _encode_batch(self, texts: list[str], tokens: list[list[int]], length: int) -> Vectors:
         vectors: Vectors = self._session.run(None, graph_inputs(tokens, length))[0]
@@ -31,7 +33,7 @@ class OnnxEncoder(ExportedEncoder):
     def token_table(self) -> Vectors | None:
         import onnx
 
-        tensors = onnx.load_from_string(self.parts[self.graph]).graph.initializer
+        tensors = onnx.load_from_string(self.parts[GRAPH]).graph.initializer
         found = [
             onnx.numpy_helper.to_array(tensor)
             for ending in (TOKEN_TABLE, TOKEN_SCALES)

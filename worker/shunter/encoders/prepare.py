@@ -62,14 +62,11 @@ def _prepare(source: str, key: str, device: str, home: Path, cache_mb: int) -> E
 
         return export(model(), device)
 
-    def to_serve() -> Parts:
-        from shunter.encoders.split_graph import with_split_graph
-
+    def with_id() -> Parts:
         exported = exports.once(key, export_model).parts
-        return {**with_split_graph(exported), ID: encoder_id(source, exported, model).encode()}
+        return {**exported, ID: encoder_id(source, exported, model).encode()}
 
-    # The export has a label of its own, under which the first release stored it too.
+    # The export has a label of its own, under which the releases stored it too.
     exports = BundleCache(home / "encoders", cache_mb)
-    return open_encoder(
-        exports.once(f"{key}-served", to_serve).parts, threads=int(os.environ.get("OMP_NUM_THREADS", 0))
-    )
+    threads = int(os.environ.get("OMP_NUM_THREADS", 0))
+    return open_encoder(exports.once(f"{key}-with-id", with_id).parts, threads)

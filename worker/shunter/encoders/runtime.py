@@ -6,8 +6,8 @@ from shunter.bundle.parts import Bundle, Parts
 from shunter.encoders.onnx_encoder import GRAPH, OnnxEncoder
 from shunter.encoders.plugin_encoder import PLUGIN, PluginEncoder
 from shunter.encoders.protocol import Encoder
-from shunter.encoders.split_encoder import FIRST_HALF, SplitEncoder
 from shunter.encoders.torch_encoder import TorchEncoder
+from shunter.migrations.split_graph import FIRST_HALF
 
 _in_use: WeakValueDictionary[frozenset[str], Encoder] = WeakValueDictionary()
 
@@ -16,9 +16,9 @@ def open_encoder(parts: Parts, threads: int = 1) -> Encoder:
     """Return the kind of encoder that the parts hold. `threads` applies to ONNX Runtime."""
     if PLUGIN in parts:
         return PluginEncoder(parts)
-    if FIRST_HALF in parts:
-        return SplitEncoder(parts, threads)
-    return OnnxEncoder(parts, threads) if GRAPH in parts else TorchEncoder(parts)
+    if GRAPH in parts or FIRST_HALF in parts:
+        return OnnxEncoder(parts, threads)
+    return TorchEncoder(parts)
 
 
 def shared_encoder(bundle: Bundle) -> Encoder:

@@ -18,7 +18,6 @@ from shunter.catalog.model import Catalog
 from shunter.encoders.identity import weights_of
 from shunter.encoders.index_padding import blank_padding
 from shunter.encoders.protocol import Encoder, Vectors
-from shunter.encoders.split_encoder import FirstHalf, SplitEncoder
 from shunter.errors import ShunterError
 from shunter.progress import progress
 from shunter.settings import Settings
@@ -226,10 +225,3 @@ def _column(rows: Any, name: str) -> list[str]:
 def example_vectors(catalog: Catalog, encoder: Encoder, settings: Settings) -> Collection:
     """Return the collection that holds the vectors of a catalogue's examples."""
     return VectorStore(settings).collection("prototypes", str(catalog.folder.resolve()), encoder)
-
-
-def half_vectors(catalog: Catalog, encoder: Encoder, settings: Settings) -> Collection | None:
-    """Return the collection for the examples' vectors after half the encoder's layers, if it can stop there."""
-    if not isinstance(encoder, SplitEncoder):
-        return None
-    return VectorStore(settings).collection("prototypes", f"{catalog.folder.resolve()} halfway", FirstHalf(encoder))

@@ -12,6 +12,7 @@ from redis import Redis
 from shunter.catalog.loader import load_catalog
 from shunter.catalog.model import Catalog
 from shunter.compile.publishing import publish_catalog
+from shunter.encoders.student import STUDENT_FILE, saved_record
 from shunter.encoders.tuned import FOLDER as TUNED
 from shunter.errors import ShunterError
 from shunter.forgetting.in_bundles import BundlesWithVectors, published_catalogs, sweep_bundles
@@ -159,6 +160,11 @@ def _unreachable(
         yield f"{counted(held, 'message')} that agents or workers are handling: run this again when they have finished."
     if folder and retrained and (folder / TUNED).exists():
         yield f"The weights in {folder / TUNED}, which may have been tuned on the text: run `shunter tune` again."
+    if folder and (student := saved_record(folder)):
+        yield (
+            f"The weights in {folder / STUDENT_FILE}, which were trained at {student.trained_at} on "
+            f"{student.trained_on}. They hold no text: run `shunter tune --student` again, or delete the file."
+        )
     if settings.chroma_url:
         yield "The Chroma server's own log and backups."
     yield from _ALWAYS_UNREACHABLE

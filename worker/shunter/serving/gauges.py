@@ -10,6 +10,7 @@ from prometheus_client.core import GaugeMetricFamily as Gauge
 from prometheus_client.registry import Collector
 from redis import Redis, RedisError
 
+from shunter.layers.fuzzy.layer import FuzzyLayer
 from shunter.layers.fuzzy.shift import TrafficShift
 from shunter.router import Router
 from shunter.serving import metrics
@@ -84,6 +85,7 @@ def _catalog_gauges(watcher: BundleWatcher) -> Iterator[Gauge]:
     if router := watcher.router:
         status = watcher.gate.gate_status(router)
         yield from _router_gauges(router, status, metrics.recent_fallbacks[watcher.name].copy())
+        yield _answered_gauge(router)
         yield from _audit_gauges(watcher.gate.audit(router))
         yield from _shift_gauges(watcher.gate.shift.shift(router))
         is_foreign = watcher.gate.shift.is_foreign(router)
@@ -140,6 +142,12 @@ def _router_gauges(router: Router, gate_status: str, recent: Sequence[bool]) -> 
         if len(recent) >= _DRIFT_SAMPLE:
             drift = sum(recent) / len(recent) - gate.fallback_rate
             yield Gauge("shunter_drift", "The recent fallback rate less the expected one", drift)
+
+
+def _answered_gauge(router: Router) -> Gauge:
+    answered = next(layer.matcher.answered for layer in router.layers if isinstance(layer, FuzzyLayer)).copy()
+    shares = {by: answered[by] / max(answered.total(), 1) for by in ("quick", "student", "encoder")}
+    return _labelled("shunter_fuzzy_share", "The share of this bundle's texts that each model ranked", "by", shares)
 
 
 def _shift_gauges(shift: TrafficShift | None) -> Iterator[Gauge]:

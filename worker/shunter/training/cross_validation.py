@@ -1,13 +1,13 @@
 """Cross-validation of the heads. Whole scenes are also held out, to simulate out-of-scope requests near a scene."""
 
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, fields
 
 import numpy as np
 
 from shunter.encoders.protocol import Vectors
 from shunter.layers.fuzzy.features import Indices
 from shunter.layers.fuzzy.head import Numbers, rank
-from shunter.training.fit_heads import fit_exit, fit_full, fit_quick
+from shunter.training.fit_heads import fit_full, fit_quick
 from shunter.training.training_set import Mask, TrainingSet, blocks
 
 # The kind of traffic that a held-out row simulates.
@@ -24,7 +24,7 @@ _ENOUGH_ROWS = 4500
 class HeldOutScores:
     """For each held-out row: its kind and, for each head, the confidence inputs and whether the best scene was right.
 
-    The quick head's arrays are empty if it was not tested. Those of the early exits have a column for each that was.
+    The quick head's arrays are empty if it was not tested.
     """
 
     kinds: Indices
@@ -32,8 +32,6 @@ class HeldOutScores:
     right: Mask
     quick_inputs: Numbers
     quick_right: Mask
-    exit_inputs: Numbers = field(default_factory=lambda: np.zeros((0, 0)))
-    exit_right: Mask = field(default_factory=lambda: np.zeros((0, 0), bool))
 
 
 @dataclass(frozen=True)
@@ -90,7 +88,7 @@ def single_fold(training: TrainingSet) -> Fold:
 
 
 def score_fold(training: TrainingSet, fold: Fold, letters_share: float, quick: bool) -> HeldOutScores:
-    """Fit the full head, and with `quick` the quick head and the early exits, and score the fold's held-out rows."""
+    """Fit the full head, and with `quick` the quick head, and score the fold's held-out rows."""
     absent = np.setdiff1d(np.arange(len(training.scenes)), training.labels[fold.fitted])
 
     def score_tier(scores: Numbers, vectors: Vectors, by_words: bool = False) -> tuple[Numbers, Mask]:
@@ -105,9 +103,4 @@ def score_fold(training: TrainingSet, fold: Fold, letters_share: float, quick: b
         return HeldOutScores(fold.kinds, *full, full[0][:0], full[1][:0])
     words = training.words[fold.tested]
     linear = fit_quick(training, fold.fitted, head, letters_share).scores(training.quick(fold.tested))
-    exits = [
-        score_tier(*fit_exit(training, fold.fitted, inputs).scores(inputs[fold.tested], words))
-        for inputs in training.exit_inputs
-    ]
-    by_exit = (np.stack(arrays, axis=1) for arrays in zip(*exits, strict=True))
-    return HeldOutScores(fold.kinds, *full, *score_tier(linear, words, by_words=True), *by_exit)
+    return HeldOutScores(fold.kinds, *full, *score_tier(linear, words, by_words=True))

@@ -1,4 +1,4 @@
-"""Estimates from held-out examples: the confidence model, the gate's cut-off, and the cheaper heads' ranges."""
+"""Estimates from held-out examples: the confidence model, the gate's cut-off, and the quick head's range."""
 
 import math
 from dataclasses import dataclass
@@ -35,8 +35,6 @@ _LOOSEST_CUTOFF = 0.8
 _QUICK_DOUBT, _USUAL_QUICK_ROWS = 0.22, 4000
 # Below this confidence the quick head may reject a request. Above it, the full head may still route it.
 _QUICK_REJECT = 0.16
-# The same two limits for each early exit. Chosen on the validation splits of clinc150 and banking77.
-_EXIT_DOUBTS, _EXIT_REJECTS = (0.3, 0.25), (0.16, 0.3)
 
 
 @dataclass(frozen=True)
@@ -66,32 +64,19 @@ def estimate_gate(held_out: HeldOutScores, max_error: float) -> Estimate:
 
 def estimate_quick(held_out: HeldOutScores, full: Estimate) -> tuple[Numbers, Numbers]:
     """Return the quick head's coefficients, and the range of its confidence in which the full head must be asked."""
-    return _estimate_range(held_out, full, held_out.quick_inputs, held_out.quick_right, _QUICK_DOUBT, _QUICK_REJECT)
-
-
-def estimate_exit(held_out: HeldOutScores, full: Estimate, number: int) -> tuple[Numbers, Numbers]:
-    """Return what `estimate_quick` does, for the early exit at this position in `EXITS`."""
-    inputs, right = held_out.exit_inputs[:, number], held_out.exit_right[:, number]
-    return _estimate_range(held_out, full, inputs, right, _EXIT_DOUBTS[number], _EXIT_REJECTS[number])
-
-
-def _estimate_range(
-    held_out: HeldOutScores, full: Estimate, quick_inputs: Numbers, quick_right: Mask, doubt: float, reject: float
-) -> tuple[Numbers, Numbers]:
-    """Return the coefficients and the unsure range, which `doubt` and `reject` set unless held-out rows widen it."""
     weights, in_scope = _weights(held_out), held_out.kinds == IN_SCOPE
-    coefficients = fit_coefficients(quick_inputs, quick_right, weights)
-    confidence = probability(quick_inputs, coefficients)
+    coefficients = fit_coefficients(held_out.quick_inputs, held_out.quick_right, weights)
+    confidence = probability(held_out.quick_inputs, coefficients)
     # At the cut-off, making up for one more wrong route costs this many right ones.
     cutoff = max(full.cutoff, _LOOSEST_CUTOFF)
-    price, usual = cutoff / (1 - cutoff), 1 - doubt * (1 - cutoff)
+    price, usual = cutoff / (1 - cutoff), 1 - _QUICK_DOUBT * (1 - cutoff)
 
     def gain(sure: Numbers, right: Mask) -> Numbers:
         return weights * (sure >= cutoff) * np.where(right, 1, -price)
 
     lost_coverage = gain(probability(held_out.confidence_inputs, full.coefficients), held_out.right)
-    lost_coverage -= gain(confidence, quick_right)
-    lost_top1 = in_scope * (held_out.right.astype(float) - quick_right)
+    lost_coverage -= gain(confidence, held_out.quick_right)
+    lost_top1 = in_scope * (held_out.right.astype(float) - held_out.quick_right)
 
     def affordable(order: Indices) -> Numbers:
         fine = np.cumsum(lost_top1[order]) <= _TOP1_LOSS * in_scope.sum()
@@ -99,7 +84,7 @@ def _estimate_range(
         return confidence[order][np.logical_and.accumulate(fine)]
 
     order = np.argsort(confidence)
-    low = min(affordable(order).max(initial=0), reject)
+    low = min(affordable(order).max(initial=0), _QUICK_REJECT)
     found = max(affordable(order[::-1]).min(initial=1), usual)
     high = np.average([found, usual], weights=[in_scope.sum(), _USUAL_QUICK_ROWS])
     return coefficients, np.array([low, high])

@@ -1,7 +1,7 @@
 """Fits the fuzzy layer to a catalogue."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import compress
 
 import numpy as np
@@ -13,12 +13,12 @@ from shunter.encoders.protocol import Encoder
 from shunter.layers.fuzzy.features import unit
 from shunter.layers.fuzzy.head import Head, Numbers, rank
 from shunter.layers.fuzzy.long_text import LongTextFeatures
-from shunter.layers.fuzzy.matcher import EXAMPLES, EXITS, FEATURE_KEYS, FEATURES, FULL, LABELLED, NAMES, QUICK, TOKENS
+from shunter.layers.fuzzy.matcher import EXAMPLES, FEATURE_KEYS, FEATURES, FULL, LABELLED, NAMES, QUICK, TOKENS
 from shunter.training.catalog_rows import matched_text, read_text, traffic_rows
 from shunter.training.cross_validation import cross_validate, has_quick_head
 from shunter.training.cutoff import ScoredRows, choose_cutoff
-from shunter.training.estimate import estimate_exit, estimate_gate, estimate_quick, estimate_quick_on_traffic
-from shunter.training.fit_heads import choose_letters_share, fit_exit, fit_full, fit_posterior, fit_quick
+from shunter.training.estimate import estimate_gate, estimate_quick, estimate_quick_on_traffic
+from shunter.training.fit_heads import choose_letters_share, fit_full, fit_posterior, fit_quick
 from shunter.training.fit_traffic import TrafficFit, fit_traffic, group_rows
 from shunter.training.training_set import LEARNED, Embed, Encoded, TrainingSet, build_training_set, generated_in_use
 from shunter.training.tuned_model import load_held_out
@@ -44,11 +44,8 @@ class FittedFuzzy:
     labelled_rows: int = 0
 
 
-def fit_fuzzy(catalog: Catalog, encoder: Encoder, embed: Embed, embed_half: Embed | None = None) -> FittedFuzzy:
-    """Fit the fuzzy layer.
-
-    `embed` returns the encoder's vectors, usually from a cache, and `embed_half` those of its first half if it has one.
-    """
+def fit_fuzzy(catalog: Catalog, encoder: Encoder, embed: Embed) -> FittedFuzzy:
+    """Fit the fuzzy layer. `embed` returns the encoder's vectors, usually from a cache."""
     examples = _examples(catalog)
     described = any(scene.description or scene.generated for scene in catalog.scenes)
     if isinstance(catalog.config.gate, FixedGate) or not (examples or described):
@@ -56,7 +53,7 @@ def fit_fuzzy(catalog: Catalog, encoder: Encoder, embed: Embed, embed_half: Embe
     training = build_training_set(catalog, encoder, embed)
     if rows := traffic_rows(catalog):
         return _fit_with_traffic(catalog, training, rows, encoder, embed)
-    return _fit_on_examples(catalog, training, embed_half)
+    return _fit_on_examples(catalog, training)
 
 
 def fit_traffic_folds(catalog: Catalog, encoder: Encoder, embed: Embed) -> Iterator[tuple[list[Row], dict[str, bytes]]]:
@@ -85,12 +82,10 @@ def letters_share_for(catalog: Catalog, training: TrainingSet) -> float:
     return saved[0] if saved else choose_letters_share(training)
 
 
-def _fit_on_examples(catalog: Catalog, training: TrainingSet, embed_half: Embed | None) -> FittedFuzzy:
+def _fit_on_examples(catalog: Catalog, training: TrainingSet) -> FittedFuzzy:
     letters_share = letters_share_for(catalog, training)
     # A tuned encoder has seen every example, which would bias cross-validation, so tuning saved its own scores.
     saved = load_held_out(catalog)
-    if embed_half and not saved and has_quick_head(training):
-        training = replace(training, halfway=unit(embed_half(training.encoder_texts)))
     held_out = saved[1] if saved else cross_validate(training, letters_share)
     estimate = estimate_gate(held_out, catalog.config.max_error)
     rows = np.arange(len(training.texts))
@@ -99,11 +94,6 @@ def _fit_on_examples(catalog: Catalog, training: TrainingSet, embed_half: Embed 
     if len(held_out.quick_right) and training.words.size:
         quick = fit_quick(training, rows, head, letters_share)
         parts[QUICK] = _pack_quick(training, quick, *estimate_quick(held_out, estimate))
-        for number in range(held_out.exit_right.shape[1]):
-            early = fit_exit(training, rows, training.exit_inputs[number])
-            coefficients, unsure = estimate_exit(held_out, estimate, number)
-            projection = {"projection": early.projection.weights, "offset": early.projection.offset}
-            parts[EXITS[number]] = _pack(early.head, coefficients, unsure=unsure, **projection)
     return FittedFuzzy(parts, estimate.cutoff, estimate.fallback_rate)
 
 

@@ -1,6 +1,5 @@
-"""Fits the full head (kernel ridge regression), the linear quick head that it teaches, and the early exits."""
+"""Fits the full head (kernel ridge regression), and the linear quick head that it teaches."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -10,7 +9,6 @@ from numpy.typing import NDArray
 from scipy.linalg import inv, solve
 
 from shunter.encoders.protocol import Vectors
-from shunter.layers.fuzzy.early_exit import EarlyExit, Projection, exit_features
 from shunter.layers.fuzzy.features import Indices, unit
 from shunter.layers.fuzzy.head import SCORE_SCALE, Head, Numbers, kernel, snap, softmax
 from shunter.layers.fuzzy.long_text import LongTextFeatures
@@ -20,10 +18,6 @@ from shunter.training.training_set import TrainingSet, blocks
 _RIDGE = 0.1
 # With more rows than this, the landmarks are cluster centres, so that a request costs the same in any catalogue.
 _LANDMARKS = 2000
-# An early exit has a landmark for every two rows, but at least this many. More gain nothing on validation rows.
-_FEWEST_EXIT_LANDMARKS = 1000
-# The ridge of an early exit's projection, as a share of its inputs' mean scatter. Accuracy is flat from 0.1 to 1.
-_PROJECTION_RIDGE = 0.3
 _CLUSTERING_ROUNDS = 3
 # An exponent of a scene's size. Accuracy on the training and validation splits of tickets is flat from 0.2 to 0.4.
 _SIZE_DISCOUNT = 0.25
@@ -73,44 +67,13 @@ def choose_letters_share(training: TrainingSet) -> float:
 
 def fit_full(training: TrainingSet, rows: Indices, letters_share: float) -> Head:
     """Fit the full head on these rows. With many rows, cluster centres serve as its landmarks."""
-    return _fit_kernel(training, rows, partial(training.full, letters_share=letters_share), _LANDMARKS)
-
-
-def fit_exit(training: TrainingSet, rows: Indices, inputs: Vectors) -> EarlyExit:
-    """Fit an early exit on these rows. `inputs` has the cheap vector of every training row."""
-    projection, centre = _fit_projection(inputs[rows], training.embeddings[rows]), training.features.embedding_centre
-
-    def features_of(some: Indices) -> Vectors:
-        return exit_features(projection.predict(inputs[some]), training.words[some], centre)
-
-    landmarks = min(max(len(rows) // 2, _FEWEST_EXIT_LANDMARKS), _LANDMARKS)
-    return EarlyExit(projection, _fit_kernel(training, rows, features_of, landmarks), centre)
-
-
-def _fit_projection(inputs: Vectors, targets: Vectors) -> Projection:
-    """Fit a ridge regression. Sums over unit vectors are exact in float64, so any machine gets the same system."""
-    count, width = inputs.shape
-    scatter, cross = np.zeros((width, width)), np.zeros((width, targets.shape[1]))
-    for block in blocks(np.arange(count)):
-        some = inputs[block].astype(np.float64)
-        scatter += some.T @ some
-        cross += some.T @ targets[block]
-    mean, target_mean = inputs.mean(axis=0, dtype=np.float64), targets.mean(axis=0, dtype=np.float64)
-    scatter -= count * np.outer(mean, mean)
-    cross -= count * np.outer(mean, target_mean)
-    weights = snap(solve(scatter + _PROJECTION_RIDGE * scatter.trace() / width * np.eye(width), cross, assume_a="pos"))
-    return Projection(weights, snap(target_mean - mean @ weights))
-
-
-def _fit_kernel(training: TrainingSet, rows: Indices, features_of: Callable[[Indices], Vectors], most: int) -> Head:
-    landmarks, system, targets = _normal_equations(training, rows, features_of, most)
+    landmarks, system, targets = _normal_equations(training, rows, letters_share)
     return Head(landmarks, snap(solve(system, targets, assume_a="pos")))
 
 
 def fit_posterior(training: TrainingSet, letters_share: float) -> Posterior:
     """Fit the full head on all rows, in the form that labelled traffic can update."""
-    features_of = partial(training.full, letters_share=letters_share)
-    landmarks, system, targets = _normal_equations(training, np.arange(len(training.texts)), features_of, _LANDMARKS)
+    landmarks, system, targets = _normal_equations(training, np.arange(len(training.texts)), letters_share)
     inverse = inv(system, assume_a="pos")
     head = Head(landmarks, snap(inverse @ targets))
     if len(training.texts) <= _LANDMARKS:
@@ -119,17 +82,18 @@ def fit_posterior(training: TrainingSet, letters_share: float) -> Posterior:
 
 
 def _normal_equations(
-    training: TrainingSet, rows: Indices, features_of: Callable[[Indices], Vectors], most: int
+    training: TrainingSet, rows: Indices, letters_share: float
 ) -> tuple[Vectors, Numbers, NDArray[Any]]:
-    """Return up to about `most` landmarks, and the two sides of the linear system that gives their weights."""
+    """Return the landmarks, and the two sides of the linear system that gives their weights."""
+    features_of = partial(training.full, letters_share=letters_share)
     scales = _target_scales(training, rows)
-    if len(rows) <= most:
+    if len(rows) <= _LANDMARKS:
         features = features_of(rows)
         return features, kernel(features, features) + _RIDGE * np.eye(len(rows)), _one_hot(training, rows) * scales
 
     scenes = np.split(rows, np.flatnonzero(np.diff(training.labels[rows])) + 1)
     quotas = np.sqrt([len(own) for own in scenes])
-    quotas = np.ceil(quotas * most / quotas.sum() - 0.5).clip(1).astype(int)
+    quotas = np.ceil(quotas * _LANDMARKS / quotas.sum() - 0.5).clip(1).astype(int)
     landmarks = np.concatenate([_clusters(features_of(own), quota) for own, quota in zip(scenes, quotas, strict=True)])
     system = _RIDGE * _landmark_kernel(landmarks)
     sums = np.zeros((len(training.scenes) + 1, len(landmarks)))

@@ -52,8 +52,7 @@ class TrainingSet:
     """The training rows, sorted by label. The label `len(scenes)` is "no scene": rejects and generic requests.
 
     Only `written` rows are held out for testing. Names and descriptions are not requests, generated rows are tidier
-    than real ones, and learned rows are biased towards hard cases. `halfway` has the rows' vectors after half the
-    encoder's layers, if an early exit is to be fitted there.
+    than real ones, and learned rows are biased towards hard cases.
     """
 
     scenes: list[str]
@@ -64,12 +63,6 @@ class TrainingSet:
     embeddings: Vectors
     words: Vectors
     features: Features
-    halfway: Vectors | None = None
-
-    @property
-    def exit_inputs(self) -> list[Vectors]:
-        """The vectors that each early exit reads, in the order of `EXITS`."""
-        return [self.words] if self.halfway is None else [self.words, self.halfway]
 
     @property
     def written(self) -> Mask:

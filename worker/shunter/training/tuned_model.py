@@ -19,8 +19,6 @@ _KEYS = {
     "right": "right",
     "quick_inputs": "quick_clues",
     "quick_right": "quick_right",
-    "exit_inputs": "exit_inputs",
-    "exit_right": "exit_right",
 }
 
 
@@ -31,8 +29,7 @@ def load_held_out(catalog: Catalog) -> tuple[float, HeldOutScores] | None:
         return None
     try:
         arrays = unpack_arrays((folder / HELD_OUT_FILE).read_bytes())
-        # The first release saved no scores of early exits.
-        scores = HeldOutScores(**{field: arrays[key] for field, key in _KEYS.items() if key in arrays})
+        scores = HeldOutScores(**{field: arrays[key] for field, key in _KEYS.items()})
         return float(arrays["letters_share"]), scores
     except (OSError, EOFError, ValueError, KeyError, TypeError, BadZipFile):
         raise damaged(folder / HELD_OUT_FILE) from None

@@ -1,5 +1,6 @@
-"""Ranks the scenes for a text. Cheaper heads answer the clear cases before the transformer starts or finishes."""
+"""Ranks the scenes for a text. The quick head and the student answer the clear cases without the encoder."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any
 from weakref import WeakValueDictionary
@@ -8,11 +9,10 @@ import numpy as np
 import orjson
 from numpy.typing import NDArray
 
-from shunter.bundle.parts import Parts, digest, unpack_arrays
+from shunter.bundle.parts import Parts, digest, pack_arrays, unpack_arrays
 from shunter.encoders.protocol import Encoder, Vectors
-from shunter.encoders.split_encoder import SplitEncoder, pool
+from shunter.encoders.student import Student, read_record
 from shunter.layers.findings import FuzzyMatch
-from shunter.layers.fuzzy.early_exit import EarlyExit, Projection
 from shunter.layers.fuzzy.features import Features, Indices, unit
 from shunter.layers.fuzzy.head import (
     CANDIDATES,
@@ -30,8 +30,8 @@ from shunter.messages import Candidate
 NAMES, EXAMPLES, FEATURES, TOKENS, FULL, QUICK, LABELLED = (
     f"fuzzy/{name}" for name in ("names.json", "examples", "features", "tokens", "full", "quick", "labelled")
 )
-# The early exits: after the token embeddings, and after half the transformer's layers.
-EXITS = TOKEN_EXIT, HALF_EXIT = "fuzzy/token_exit", "fuzzy/half_exit"
+STUDENT = "fuzzy/student"
+_STUDENT_RANGE = "fuzzy/student_range"
 # The key under which a bundle stores each field of `Features`.
 FEATURE_KEYS = {
     "embedding_centre": "meaning_centre",
@@ -41,6 +41,8 @@ FEATURE_KEYS = {
 }
 # Texts are scored in blocks of this many, which bounds memory.
 _BLOCK = 512
+# The student's log-odds stray from the encoder's by about 0.85, which would make them overconfident by a tenth.
+_STUDENT_TRUST = 0.9
 
 _tables: WeakValueDictionary[tuple[str, tuple[int, ...]], NDArray[np.int8]] = WeakValueDictionary()
 
@@ -50,6 +52,7 @@ class FuzzyMatcher:
 
     Attributes:
         fits: Says whether all of a text is read.
+        answered: How many texts the `quick` head, the `student` and the `encoder` have each answered.
     """
 
     def __init__(self, parts: Parts, encoder: Encoder) -> None:
@@ -57,7 +60,9 @@ class FuzzyMatcher:
         self._scenes, self._texts = orjson.loads(parts[NAMES])
         self._quotable = np.array([text is not None for text in self._texts], bool)
         self._full, self._quick = _unpack(parts, FULL), _unpack(parts, QUICK)
-        self._token_exit, self._half_exit = (_unpack(parts, name) if self._quick else {} for name in EXITS)
+        self._student = Student(parts[STUDENT]) if STUDENT in parts else None
+        self._student_range = _unpack(parts, _STUDENT_RANGE)
+        self.answered: Counter[str] = Counter()
         self._labelled = _unpack(parts, LABELLED)
         self._encoder_text = Features.encoder_text
         self.fits: Callable[[str], bool] = encoder.fits
@@ -108,67 +113,64 @@ class FuzzyMatcher:
         ]
 
     def _fitted(self, texts: Sequence[str]) -> list[FuzzyMatch]:
-        """Ask the heads from the cheapest to the full one. Each gets the rows that those before it were unsure of."""
+        """Ask the quick head, the student and the encoder in turn. Each gets what those before it were unsure of."""
         read = [self._encoder_text(text) for text in texts]
         tokens = self._encoder.tokenize(read)
         words = self._features.words(tokens)
         found: dict[int, FuzzyMatch] = {}
+
+        def record(tier: str, rows: Sequence[int], matches: Sequence[FuzzyMatch | None]) -> list[int]:
+            """Keep the matches of these rows, and return all rows that still lack one."""
+            answered = {row: match for row, match in zip(rows, matches, strict=True) if match}
+            found.update(answered)
+            self.answered[tier] += len(answered)
+            return [row for row in range(len(texts)) if row not in found]
+
         rows = list(range(len(texts)))
-
-        def unanswered(answers: Sequence[FuzzyMatch | None]) -> list[int]:
-            found.update((row, answer) for row, answer in zip(rows, answers, strict=True) if answer)
-            return [row for row in rows if row not in found]
-
         if self._quick:
-            rows = unanswered(self._ask_quick(words, tokens))
-        if rows and self._token_exit:
-            rows = unanswered(self._ask_exit(self._token_exit, words[rows], words[rows]))
-        if rows and self._half_exit:
-            assert isinstance(self._encoder, SplitEncoder)
-            states = dict(zip(rows, self._encoder.start([tokens[row] for row in rows]), strict=True))
-            rows = unanswered(self._ask_exit(self._half_exit, unit(pool(list(states.values()))), words[rows]))
-            vectors = self._encoder.finish([states[row] for row in rows])
-        elif rows:
-            vectors = self._encoder.encode([read[row] for row in rows], [tokens[row] for row in rows])
+            rows = record("quick", rows, self._ask_quick(words, tokens))
+        if rows and self._student:
+            known, vectors = self._student.encode([tokens[row] for row in rows])
+            if asked := [rows[at] for at in known]:
+                matches = self._ask_full([texts[row] for row in asked], unit(vectors), words[asked], by_student=True)
+                rows = record("student", asked, matches)
         if rows:
-            unanswered(self._ask_full([texts[row] for row in rows], unit(vectors), words[rows]))
+            vectors = self._encoder.encode([read[row] for row in rows], [tokens[row] for row in rows])
+            record("encoder", rows, self._ask_full([texts[row] for row in rows], unit(vectors), words[rows]))
         return [found[row] for row in range(len(texts))]
 
     def _ask_quick(self, words: Vectors, tokens: list[list[int]]) -> list[FuzzyMatch | None]:
-        scores = _head(self._quick).scores(self._features.quick(words, tokens))
-        return self._clear_cases(self._quick, scores, Examples(self._quick["examples"], self._examples.starts), words)
-
-    def _ask_exit(self, arrays: dict[str, Any], inputs: Vectors, words: Vectors) -> list[FuzzyMatch | None]:
-        projection = Projection(arrays["projection"], arrays["offset"])
-        scores, predicted = EarlyExit(projection, _head(arrays), self._features.embedding_centre).scores(inputs, words)
-        return self._clear_cases(arrays, scores, self._examples, predicted)
-
-    def _clear_cases(
-        self, head: dict[str, Any], scores: Numbers, examples: Examples, vectors: Vectors
-    ) -> list[FuzzyMatch | None]:
         """Return each row's match, or None if it is in the head's unsure range. Only the best scene gets an example."""
-        ranking = rank(scores, examples, vectors)
-        confidence = probability(ranking.confidence_inputs, head["calibration"])
-        low, high = head["unsure"]
-        found: list[FuzzyMatch | None] = [None] * len(scores)
-        for row in np.flatnonzero((confidence < low) | (confidence > high)).tolist():
-            scenes, shares = [self._scenes[at] for at in ranking.scenes[row].tolist()], ranking.shares[row].tolist()
-            others = map(Candidate, scenes[1:], shares[1:])
-            found[row] = FuzzyMatch((self._best(ranking, row, examples, vectors), *others), float(confidence[row]))
+        examples = Examples(self._quick["examples"], self._examples.starts)
+        ranking = rank(_head(self._quick).scores(self._features.quick(words, tokens)), examples, words)
+        confidence = probability(ranking.confidence_inputs, self._quick["calibration"])
+        found: list[FuzzyMatch | None] = [None] * len(words)
+        for row in _outside(confidence, self._quick["unsure"]):
+            scenes = [self._scenes[at] for at in ranking.scenes[row, 1:].tolist()]
+            others = map(Candidate, scenes, ranking.shares[row, 1:].tolist())
+            found[row] = FuzzyMatch((self._best(ranking, row, examples, words), *others), float(confidence[row]))
         return found
 
-    def _ask_full(self, texts: list[str], vectors: Vectors, words: Vectors) -> list[FuzzyMatch]:
+    def _ask_full(
+        self, texts: list[str], vectors: Vectors, words: Vectors, by_student: bool = False
+    ) -> list[FuzzyMatch | None]:
+        """Return each row's match by the full head, or None if the vectors are the student's and it is unsure."""
         features = self._features.full(vectors, words, texts, float(self._full["letters_share"]))
         ranking = rank(_head(self._full).scores(features), self._examples, vectors)
         if (labels := self._labelled.get("labels")) is not None:
             ranking = with_rival(ranking, features @ self._full["landmarks"][-len(labels) :].T, labels)
-        confidence = probability(ranking.confidence_inputs, self._full["calibration"])
-        found = []
-        for row, vector in enumerate(vectors):
+        if by_student:
+            confidence = probability(ranking.confidence_inputs, _STUDENT_TRUST * self._full["calibration"])
+            sure = _outside(confidence, self._student_range["unsure"])
+        else:
+            confidence = probability(ranking.confidence_inputs, self._full["calibration"])
+            sure = list(range(len(texts)))
+        found: list[FuzzyMatch | None] = [None] * len(texts)
+        for row in sure:
             pairs = zip(ranking.scenes[row, 1:].tolist(), ranking.shares[row, 1:].tolist(), strict=True)
-            others = (self._candidate(vector, scene, share) for scene, share in pairs)
+            others = (self._candidate(vectors[row], scene, share) for scene, share in pairs)
             best = self._best(ranking, row, self._examples, vectors)
-            found.append(FuzzyMatch((best, *others), float(confidence[row])))
+            found[row] = FuzzyMatch((best, *others), float(confidence[row]))
         return found
 
     def _best(self, ranking: Ranking, row: int, examples: Examples, vectors: Vectors) -> Candidate:
@@ -182,6 +184,19 @@ class FuzzyMatcher:
         if self._texts[example] is None:
             example, similarity = self._examples.nearest(vector, scene, self._quotable)
         return Candidate(self._scenes[scene], score, self._texts[example], similarity)
+
+
+def student_parts(student: bytes, cutoff: float) -> dict[str, bytes]:
+    """Return the parts of a bundle that hold a student, and the range around the cut-off in which it is unsure."""
+    odds = cutoff * np.exp(read_record(student).doubt * np.array([-1, 1]))
+    return {STUDENT: student, _STUDENT_RANGE: pack_arrays(unsure=odds / (odds + 1 - cutoff))}
+
+
+def _outside(confidence: Numbers, unsure: Numbers) -> list[int]:
+    """Return the rows whose confidence is outside the `unsure` range."""
+    low, high = unsure
+    rows: list[int] = np.flatnonzero((confidence < low) | (confidence > high)).tolist()
+    return rows
 
 
 def _shared_table(data: bytes, shape: tuple[int, ...]) -> NDArray[np.int8]:

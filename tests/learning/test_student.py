@@ -1,0 +1,82 @@
+import shutil
+from dataclasses import replace
+
+import pytest
+
+from shunter.catalog.loader import load_catalog
+from shunter.catalog.model import Row
+from shunter.catalog.samples import sample_folder
+from shunter.compile.build import compile_catalog
+from shunter.encoders.runtime import shared_encoder
+from shunter.encoders.student import STUDENT_FILE, pack_student, saved_record
+from shunter.layers.fuzzy.matcher import STUDENT, FuzzyMatcher
+from shunter.learning import student
+from shunter.router import Router
+from shunter.settings import Settings
+from shunter.training import distillation
+
+OPENINGS = ("hello, ", "please ", "one more thing: ", "quick question, ", "sorry, ")
+
+
+@pytest.fixture(scope="module")
+def trained(tmp_path_factory, logistics, home):
+    folder = shutil.copytree(sample_folder("logistics"), tmp_path_factory.mktemp("student") / "desk")
+    requests = [Row(text=opening + row.text, scene=None) for row in logistics.rows() for opening in OPENINGS]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(distillation, "_VARIATIONS", 3)
+        result = student.train_student(load_catalog(folder), requests, "requests.csv", Settings())
+    return folder, result
+
+
+@pytest.fixture
+def desk(trained, tmp_path):
+    return shutil.copytree(trained[0], tmp_path / "desk")
+
+
+@pytest.fixture(scope="module")
+def served(trained):
+    return compile_catalog(load_catalog(trained[0]), Settings())
+
+
+def test_a_student_that_decides_alike_is_kept_and_answers_in_any_batch_alike(trained, served, logistics):
+    assert trained[1].kept
+    matcher = FuzzyMatcher(served.parts, shared_encoder(served))
+    texts = [f"{scene.examples[at]} please" for scene in logistics.scenes for at in range(4)]
+    together = matcher.match(texts)
+    assert matcher.answered["student"] > len(texts) / 2
+    assert [match.candidates[0].scene for match in together[::4]] == [scene.name for scene in logistics.scenes]
+    assert together == [matcher.match([text])[0] for text in texts]
+
+
+def test_it_steps_aside_for_traffic_that_it_never_saw(served, bundle):
+    texts = ["my dentist prescribed antibiotics yesterday", "quanto custa o frete para Lisboa"]
+    matcher = FuzzyMatcher(served.parts, shared_encoder(served))
+    assert matcher.match(texts) == FuzzyMatcher(bundle.parts, shared_encoder(bundle)).match(texts)
+    assert matcher.answered["student"] == 0
+
+
+def test_it_keeps_working_when_the_scenes_change(desk):
+    file = desk / "scenes/quoting.yaml"
+    file.write_text(file.read_text().replace("name: quoting", "name: prices"))
+    bundle = compile_catalog(load_catalog(desk), Settings())
+    assert STUDENT in bundle.parts
+    assert Router(bundle).route("hello, how much is air freight to Los Angeles").scene == "prices"
+
+
+def test_a_student_of_another_encoder_is_ignored_and_a_damaged_one_is_named(desk, cli, caplog):
+    record = saved_record(desk)
+    (desk / STUDENT_FILE).write_bytes(pack_student(replace(record, spec=replace(record.spec, id="other")), b""))
+    assert STUDENT not in compile_catalog(load_catalog(desk), Settings()).parts
+    (desk / STUDENT_FILE).write_bytes(b"PK")
+    result = cli("route", "hello", "--catalog", desk)
+    assert (result.code, "student.npz is damaged" in result.err) == (2, True)
+
+
+def test_forget_says_what_it_was_trained_on(desk, cli, settings):
+    assert "requests from requests.csv" in " ".join(cli("forget", "r-1", "--catalog", desk).out.split())
+
+
+def test_too_few_requests_are_refused(cli, settings, tmp_path):
+    cli("init", tmp_path)
+    result = cli("tune", "--student", "--catalog", tmp_path)
+    assert (result.code, "a student needs 500" in result.err) == (2, True)

@@ -1,0 +1,143 @@
+"""`shunter tune --student`: trains a student on unlabelled requests, and keeps it if it decides as the encoder does."""
+
+import logging
+import random
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+
+from shunter.catalog.files import locked, write_together
+from shunter.catalog.model import Catalog, FixedGate, Row
+from shunter.compile.build import fit_catalog
+from shunter.encoders.exported_encoder import SPEC, EncoderSpec
+from shunter.encoders.onnx_encoder import GRAPH
+from shunter.encoders.prepare import encoder_source, load_reference, prepare_encoder
+from shunter.encoders.protocol import Encoder
+from shunter.encoders.student import FORMAT, STUDENT_FILE, StudentRecord, own_tokens, pack_student
+from shunter.errors import CatalogError
+from shunter.layers.findings import FuzzyMatch
+from shunter.layers.fuzzy.long_text import LongTextFeatures
+from shunter.layers.fuzzy.matcher import FULL, QUICK, FuzzyMatcher, student_parts
+from shunter.messages import from_json
+from shunter.settings import Settings
+from shunter.text import counted
+from shunter.training.catalog_rows import has_long_texts, matched_text
+from shunter.training.fit import FittedFuzzy
+
+log = logging.getLogger(__name__)
+
+# With fewer texts, a student knows too few words to answer much.
+FEWEST_TEXTS = 500
+_HELD_OUT_SHARE = 0.15
+_MOST_HELD_OUT = 1000
+# The widths of the unsure range that are tried, in log-odds on each side of the cut-off. On banking77's validation
+# split, the first costs under a point of top-1 and about one of coverage.
+_DOUBTS = (0.75, 1.25, 2.0)
+# The most held-out requests that may be decided otherwise. About as many are gained as are lost.
+_MOST_CHANGED = 0.025
+# A student that answers less than this share saves little more time than it takes.
+_LEAST_ANSWERED = 0.4
+# The scales of the int8 graph are measured on this many texts.
+_SCALE_SAMPLES = 400
+
+
+@dataclass(frozen=True)
+class StudentResult:
+    """Of the `held_out` texts, the shares that the student `answered` and that it `changed` the decision of."""
+
+    held_out: int
+    answered: float
+    changed: float
+
+    @property
+    def kept(self) -> bool:
+        return self.changed <= _MOST_CHANGED and self.answered >= _LEAST_ANSWERED
+
+
+def train_student(catalog: Catalog, requests: Sequence[Row], source: str, settings: Settings) -> StudentResult:
+    """Train a student on the requests and the catalogue's examples, and save it if the result is `kept`.
+
+    Args:
+        catalog: The catalogue, in whose folder the student is saved.
+        requests: Requests like those that it will get. Their labels are not read.
+        source: Where they come from, such as "the workers' sample", for `forget` to report.
+        settings: The settings.
+
+    Raises:
+        CatalogError: There are too few texts, or the catalogue's gate or encoder allows no student.
+    """
+    encoder = prepare_encoder(catalog, settings)
+    if isinstance(catalog.config.gate, FixedGate):
+        raise CatalogError("a student answers by its confidence, which a fixed gate lacks; set `gate: calibrated`")
+    if GRAPH not in encoder.parts:
+        raise CatalogError("only an encoder that is served by ONNX Runtime on a CPU can have a student")
+    long_texts = has_long_texts(catalog)
+    traffic = _distinct_texts(catalog.masked(requests), encoder, long_texts)
+    examples = _distinct_texts(catalog.rows(), encoder, long_texts)
+    texts = list(dict.fromkeys(traffic + examples))
+    if len(texts) < FEWEST_TEXTS:
+        raise CatalogError(
+            f"a student needs {FEWEST_TEXTS} different requests and examples, and there are {len(texts):,}; "
+            "name a file of requests, or let the workers sample more"
+        )
+    fitted = fit_catalog(catalog, encoder, settings)
+    if FULL not in fitted.parts:
+        raise CatalogError("no scene has examples or a description, so a student would have nothing to decide")
+
+    # Requests come first, so examples are held out only for want of them.
+    held_out = texts[: min(int(_HELD_OUT_SHARE * len(texts)), _MOST_HELD_OUT)]
+    learned = texts[len(held_out) :]
+    if long_texts:
+        learned = [LongTextFeatures.encoder_text(text) for text in learned]
+    log.info(f"Training a student on {counted(len(learned), 'text')}. This takes minutes.")
+    graph, spec, vocabulary = _distil(catalog, encoder, learned)
+    trained_on = f"{counted(len(traffic), 'request')} from {source}, and {counted(len(examples), 'example')}"
+    trained_at = datetime.now(UTC).isoformat(timespec="seconds")
+
+    # The quick head would answer the same requests with and without the student.
+    fitted = replace(fitted, parts={name: part for name, part in fitted.parts.items() if name != QUICK})
+    expected = FuzzyMatcher(fitted.parts, encoder).match(held_out)
+    for doubt in _DOUBTS:
+        student = pack_student(StudentRecord(FORMAT, spec, tuple(vocabulary), doubt, trained_on, trained_at), graph)
+        result = _compare(student, fitted, encoder, held_out, expected)
+        if result.changed <= _MOST_CHANGED:
+            break
+    if result.kept:
+        with locked(catalog.folder):
+            write_together({catalog.folder / STUDENT_FILE: student})
+    return result
+
+
+def _distinct_texts(rows: Sequence[Row], encoder: Encoder, long_texts: bool) -> list[str]:
+    """Return what the fuzzy layer reads of each row, once each and in a fixed random order."""
+    texts = sorted({matched_text(row.full_text, encoder, long_texts) for row in rows} - {""})
+    random.Random(0).shuffle(texts)
+    return texts
+
+
+def _distil(catalog: Catalog, encoder: Encoder, texts: Sequence[str]) -> tuple[bytes, EncoderSpec, list[int]]:
+    """Return the graph of a student that learned from these texts, how to run it, and its vocabulary."""
+    from shunter.encoders.export import int8_graph
+    from shunter.training.distillation import choose_vocabulary, distil, shrink, with_variations
+
+    vocabulary = choose_vocabulary(encoder.tokenize(texts))
+    model = load_reference(encoder_source(catalog))
+    shrink(model, vocabulary)
+    varied = with_variations(texts, encoder)
+    tokens = encoder.tokenize(varied)
+    own = own_tokens(tokens, {token: at for at, token in enumerate(vocabulary)})
+    distil(model, own, encoder.encode(varied, tokens))
+    graph, pad_to = int8_graph(model, own[:_SCALE_SAMPLES])
+    spec = replace(from_json(EncoderSpec, encoder.parts[SPEC]), id=encoder.id, pad_to=pad_to)
+    return graph, spec, vocabulary
+
+
+def _compare(
+    student: bytes, fitted: FittedFuzzy, encoder: Encoder, texts: Sequence[str], expected: Sequence[FuzzyMatch]
+) -> StudentResult:
+    def scene(match: FuzzyMatch) -> str | None:
+        return match.candidates[0].scene if (match.confidence or 0) >= fitted.cutoff else None
+
+    matcher = FuzzyMatcher(fitted.parts | student_parts(student, fitted.cutoff), encoder)
+    changed = sum(scene(one) != scene(other) for one, other in zip(matcher.match(texts), expected, strict=True))
+    return StudentResult(len(texts), matcher.answered["student"] / len(texts), changed / len(texts))
