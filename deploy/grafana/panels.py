@@ -106,6 +106,12 @@ ROUTING_WELL = (
         "Fallback rate by reason", "Decisions that went to the fallback queue.", "shunter_fallbacks_total", "reason"
     ),
     share_of_decisions("Share by layer", "Which layer decided.", "shunter_decisions_total", "layer"),
+    counted(
+        "Questions to users",
+        "Questions about two close scenes, and how they ended. Many dismissed ones mean unclear titles.",
+        "shunter_questions_total",
+        "event",
+    ),
     Chart(
         "Busiest scenes",
         "The ten scenes with the most decisions at each moment.",

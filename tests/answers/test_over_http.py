@@ -2,6 +2,7 @@
 
 import json
 import threading
+from itertools import count
 
 import openai
 import pytest
@@ -114,6 +115,56 @@ def test_users_with_the_same_opening_never_share_a_conversation(client, agents, 
 
     say(chat, [], LEGAL, extra_headers={"X-Conversation-Id": "named"})
     assert say(chat, [], "revenue", extra_body={"conversation": "named"}) == "legal"
+
+
+def test_a_hold_on_one_of_two_identical_chats_holds_neither(client, agents, chat):
+    calls = count()
+
+    def hold_the_first(job):
+        if next(calls) == 0:
+            job.hold()
+        job.reply("Which one?")
+
+    agents(legal=hold_the_first, finance=saying("Up."))
+    ana = []
+    ben = []
+    say(chat, ana, LEGAL)
+    say(chat, ben, LEGAL)
+    assert say(chat, ben, "revenue") == "finance"
+
+
+def test_a_chat_never_gets_the_a2a_context_of_another_with_its_history(deploy, running, chat):
+    async def ask_back(text, task):
+        await task.requires_input(said(task, "Which one?"))
+
+    server = running.enter_context(a2a_server(ask_back))
+    deploy(legal={"deliver": "a2a", "url": server.url})
+    ana = []
+    ben = []
+    say(chat, ana, LEGAL)
+    regenerated = ana.copy()
+    say(chat, ana, "revenue")
+    say(chat, ben, LEGAL)
+    assert say(chat, regenerated, "revenue") == say(chat, ben, "damage") == "legal"
+    contexts = [context.context_id for context in server.contexts]
+    assert contexts[0] == contexts[1]
+    assert len(set(contexts[1:])) == 4
+    assert server.contexts[-1].message.metadata["earlier_turns"][0]["text"] == LEGAL
+
+
+def test_identical_chats_stay_with_an_agent_that_their_words_do_not_lead_to(deploy, bundle, agents, chat):
+    brought = []
+
+    def handle(job):
+        brought.append([turn.reply for turn in job.decision.earlier_turns])
+        job.reply("Yes.")
+
+    deploy(bundle)
+    agents(quoting=saying(then=NotMine("flight_status")), flight_status=handle)
+    chats = [[], []]
+    for text in ("how much is sea freight to Santos?", "are you sure?"):
+        assert [say(chat, messages, text) for messages in chats] == ["flight_status"] * 2
+    assert brought == [[], [], ["Yes."], ["Yes."]]
 
 
 def test_a_completion_names_its_scene_and_is_given_once_for_a_key(client, agents, chat):

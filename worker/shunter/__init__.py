@@ -38,12 +38,14 @@ if TYPE_CHECKING:
     from shunter.messages import Assignment as Assignment
     from shunter.messages import Budget as Budget
     from shunter.messages import Candidate as Candidate
+    from shunter.messages import Clarification as Clarification
     from shunter.messages import ComplexityVector as ComplexityVector
     from shunter.messages import Contract as Contract
     from shunter.messages import Decision as Decision
     from shunter.messages import EarlierTurn as EarlierTurn
     from shunter.messages import Limits as Limits
     from shunter.messages import Plan as Plan
+    from shunter.messages import Question as Question
     from shunter.messages import Request as Request
     from shunter.messages import Restart as Restart
     from shunter.messages import Step as Step
@@ -74,6 +76,8 @@ _MODULES = {
     "Decision": "messages",
     "Answer": "messages",
     "Restart": "messages",
+    "Question": "messages",
+    "Clarification": "messages",
     "Candidate": "messages",
     "Analysis": "messages",
     "Topology": "messages",

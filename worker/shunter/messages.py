@@ -11,7 +11,7 @@ from shunter.errors import InvalidMessage
 
 T = TypeVar("T")
 
-LayerName = Literal["exact", "fuzzy", "context", "keyword", "llm", "composite", "fallback"]
+LayerName = Literal["exact", "fuzzy", "context", "keyword", "llm", "clarified", "composite", "fallback"]
 # Why a request fell back. Messages also accept other strings, since a later release or a plugin may add some.
 Reason = Literal[
     "low_confidence",
@@ -44,9 +44,10 @@ CANDIDATES_SHOWN = 3
 # The fields that an agent's message leaves out while they have these values. The first release had none of them.
 UNSET_FIELDS: dict[str, Any] = {
     **dict.fromkeys(("conversation", "subject", "priority", "budget", "read", "rule", "catalog_name", "mail")),
-    "llm": None,
+    **dict.fromkeys(("llm", "question", "clarification")),
     "rerouted_from": (),
     "declined": (),
+    "earlier_turns": (),
     "wants_answer": False,
 }
 
@@ -102,10 +103,12 @@ class EarlierTurn:
     Args:
         text: What the user said.
         reply: What the user was answered.
+        scene: The scene that answered, if that is known.
     """
 
     text: str
     reply: str | None = None
+    scene: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -176,6 +179,34 @@ class LlmAnswer:
     scene: str | None
     sure: bool = False
     confidence: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Question:
+    """What the user is asked when two scenes are close.
+
+    Args:
+        text: The question, in the catalogue's wording.
+        scenes: The two scenes, in the order in which it names them.
+        expires: When the request stops waiting for an answer, in seconds since the epoch.
+    """
+
+    text: str
+    scenes: tuple[str, str]
+    expires: float = field(compare=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Clarification:
+    """How the user chose the scene of a request.
+
+    Args:
+        id: The id of the turn that got the question. The decision has that turn's text, and the id of the answer.
+        answer: What the user answered.
+    """
+
+    id: str
+    answer: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -400,6 +431,9 @@ class Decision:
         wants_answer: Whether the producer waits for the agent's reply.
         llm: What the LLM answered, if it was asked.
         declined: The clauses that were left out because they decline an action or were taken back.
+        question: What the user is asked. The request goes to `queue` only if the next turn does not answer it.
+        clarification: If the layer is `clarified`, the turn that got the question, and the answer.
+        earlier_turns: If the request's `earlier_turns` were used, those that were for this scene.
     """
 
     v: int = 1
@@ -436,6 +470,9 @@ class Decision:
     wants_answer: bool = False
     llm: LlmAnswer | None = None
     declined: tuple[str, ...] = ()
+    question: Question | None = None
+    clarification: Clarification | None = None
+    earlier_turns: tuple[EarlierTurn, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

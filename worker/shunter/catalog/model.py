@@ -5,8 +5,9 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
+from shunter.catalog.clarify import ClarifyConfig, expand_short_form
 from shunter.catalog.presets import Presets
 from shunter.catalog.redaction import DEFAULT_REDACTIONS, Redaction, Redactor
 from shunter.catalog.rules import Condition, QueueRule, Rule
@@ -32,6 +33,8 @@ Purpose = Literal[
     "investigation",
 ]
 Stance = Literal["request", "remark", "correction", "refusal", "keep", "retraction"]
+# What a user says to a question about two scenes.
+Choice = Literal["first", "second", "neither", "subject"]
 
 
 class SelectorConfig(Section):
@@ -57,11 +60,12 @@ class Scene(Destination, Condition):
 
     Only requests whose `meta` meets `when` and `unless` may go to it. The first of `queues` whose condition a request
     meets replaces `queue`. `generated` holds the examples that an LLM wrote, and `card` the name on the agent card
-    that the scene was imported from.
+    that the scene was imported from. `title` is what a question to the user calls it.
     """
 
     name: str
     description: str = ""
+    title: str | None = omitted_when_unset()
     kind: Literal["chat", "code"] = "chat"
     repo: str | None = None
     patterns: tuple[str, ...] = ()
@@ -86,6 +90,11 @@ class Scene(Destination, Condition):
                 for entry in data["queues"]
             ]
         return scene
+
+    @property
+    def display_name(self) -> str:
+        """The `title`, or else the name with spaces between its words."""
+        return self.title or self.name.replace("_", " ").replace("-", " ")
 
     def matches_meta(self, rules: Iterable[Rule]) -> bool:
         """Return whether a request's `meta` can lead to the scene, by its `when` or by one of the catalogue's rules."""
@@ -134,6 +143,7 @@ class Config(Section):
     gate: Literal["calibrated"] | FixedGate = "calibrated"
     fallback: Destination = Destination(queue="agents.general")
     split: bool = True
+    clarify: Annotated[ClarifyConfig | None, BeforeValidator(expand_short_form)] = omitted_when_unset()
     rules: tuple[Rule, ...] = omitted_when_unset(())
     route_automatic: bool = omitted_when_unset(False)
     redact: tuple[Redaction, ...] = omitted_when_unset(DEFAULT_REDACTIONS)
@@ -143,7 +153,7 @@ class Config(Section):
     selector: SelectorConfig = SelectorConfig()
     plans: Presets = Presets()
     lexicon: Lexicon = Lexicon()
-    kinds: dict[Purpose | Stance, tuple[str, ...]] = omitted_when_unset({})
+    kinds: dict[Purpose | Stance | Choice, tuple[str, ...]] = omitted_when_unset({})
 
     @model_validator(mode="before")
     @classmethod

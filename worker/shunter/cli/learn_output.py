@@ -8,7 +8,7 @@ from rich.table import Table
 from shunter.catalog.model import Row
 from shunter.cli.console import out
 from shunter.evaluation.summary import budget, percent
-from shunter.labels.provenance import uses
+from shunter.labels.provenance import CLARIFIED, uses
 from shunter.learning.estimate import Estimate
 from shunter.learning.judge import Scores
 from shunter.learning.learn import Lesson
@@ -93,8 +93,14 @@ def _on_trial(trial: Trial) -> Iterator[str]:
 
 
 def _row_counts(rows: Sequence[Row]) -> str:
-    kinds = Counter("correction" if uses(row.source).by_person else "LLM verdict" for row in rows)
+    kinds = Counter(map(_kind_of, rows))
     return " and ".join(counted(count, kind) for kind, count in sorted(kinds.items()))
+
+
+def _kind_of(row: Row) -> str:
+    if row.source == CLARIFIED:
+        return "clarified request"
+    return "correction" if uses(row.source).by_person else "LLM verdict"
 
 
 def _shares(scores: Scores) -> list[str]:

@@ -110,6 +110,9 @@ def _message(decision: Decision, session: Session) -> Message:
         parts=[Part(text=message_text(decision))],
     )
     message.metadata.update({"scene": decision.scene, "delivery_id": decision.delivery_id, "meta": decision.meta})
+    if decision.earlier_turns:
+        turns = [{"text": turn.text, "reply": turn.reply} for turn in decision.earlier_turns]
+        message.metadata.update({"earlier_turns": turns})
     return message
 
 

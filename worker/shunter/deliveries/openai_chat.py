@@ -59,7 +59,9 @@ class OpenAiSender:
     def converse(self, destination: "Destination", decision: Decision, reply: Reply) -> Mapping[str, Any]:
         model = destination.model or decision.scene or "default"
         agent = f"{destination.url} {model}"
-        earlier = [turn for turn in reply.session(agent).turns if turn.delivery_id != decision.delivery_id]
+        origin = origin_of(decision.id, meta=decision.meta)
+        brought = [SessionTurn("", turn.text, turn.reply or "", origin) for turn in decision.earlier_turns]
+        earlier = [turn for turn in reply.session(agent).turns or brought if turn.delivery_id != decision.delivery_id]
         text = message_text(decision)
         body = {"model": model, "messages": _messages(earlier, text), "stream": True}
         with (
@@ -70,7 +72,7 @@ class OpenAiSender:
                 raise SendFailed(str(status_failure(response)), retry=False)
             response.raise_for_status()
             self._read(response, reply)
-        turn = SessionTurn(decision.delivery_id, text, reply.text, origin_of(decision.id, meta=decision.meta))
+        turn = SessionTurn(decision.delivery_id, text, reply.text, origin)
         reply.keep_session(agent, Session(turns=_newest([*earlier, turn])))
         return {"status": "done"}
 

@@ -83,6 +83,10 @@ class RedisSweep:
             if self._delete:
                 self._withdraw(entry)
         self._strings(store, keys.key("conversations", "reading", ""), self._selection.has_message)
+        start = keys.key("conversation", "waiting", "")
+        for conversation in self._strings(store, start, self._selection.has_message):
+            if self._delete:
+                self._redis.zrem(keys.due_questions, start + conversation)
         is_task = partial(has_delivery, self._selection, [None])
         for key in self._scan(keys.task_queue("route")):
             self._queue(store, key, is_task)

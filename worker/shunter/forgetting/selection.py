@@ -135,7 +135,10 @@ class Selection:
         values = meta_values(parsed(message.get("meta"))) if self._meta else ()
         origin = (*origin_of(fields.get("id"), fields.get("conversation")), *(meta_hash(*pair) for pair in values))
         texts = [fields[name] for name in ("text", "original_text", "read") if name in fields]
-        if found := self.has_origin(origin) or any(map(self.names_text, texts)):
+        said = _other_texts(message)
+        if isinstance(message.get("clarification"), dict):
+            origin = (*origin, *origin_of(str(message["clarification"].get("id"))))
+        if found := self.has_origin(origin) or any(map(self.names_text, [*texts, *said])):
             self.found_ids.update(filter(None, [fields.get("id")]))
             for text in texts:
                 self.add_text(text, fields.get("subject"))
@@ -156,6 +159,13 @@ class Selection:
         forms = {text, read_message(text, subject).text, f"{subject or ''}\n\n{text}", f"{title or ''}\n\n{plain}"}
         forms |= {redact(form) for form in forms for redact in self._redactors}
         self.found_texts.update(key for form in forms for cut in (form, form[:MAX_TEXT]) if (key := text_key(cut)))
+
+
+def _other_texts(message: Mapping[str, Any]) -> list[str]:
+    """Return what a message quotes of its user's other turns: earlier ones, and the answer to a question."""
+    turns = parsed(message.get("earlier_turns"))
+    parts = [*(turns if isinstance(turns, list) else ()), message.get("clarification")]
+    return [str(part.get("text") or part.get("answer") or "") for part in parts if isinstance(part, dict)]
 
 
 def text_key(text: str) -> str:

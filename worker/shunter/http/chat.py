@@ -84,11 +84,10 @@ class _Completion:
             await _require_model(self._http, self.chat.model)
         request = as_received(self._request)
         if not self._named:
-            conversation = uuid4().hex
+            request = replace(request, conversation=uuid4().hex)
             if self._earlier or self._key:
                 history = self.chat.history_hash(self._earlier)
-                conversation = await asyncio.to_thread(self._histories.claim, request, history, conversation)
-            request = replace(request, conversation=conversation)
+                request = await asyncio.to_thread(self._histories.claim, request, history)
         self._request = request
         self._submission = Submission([request], False, [request] if self._key else [])
         self._stream = follow(self._http, request.id, request.catalog)
@@ -145,7 +144,7 @@ class _Completion:
             history = self.chat.history_hash([*self._earlier, EarlierTurn(self._request.text, answer.text)])
             # Without the record, the next turn is still routed by the history that it brings.
             with suppress(RedisError):
-                await asyncio.to_thread(self._histories.offer, self._request, history)
+                await asyncio.to_thread(self._histories.offer, self._request, history, answer.decision.scene)
 
     def _restarted(self) -> ShunterError:
         return AnswerFailed(
@@ -163,6 +162,8 @@ class _Completion:
         routing: dict[str, Any] = {"id": decision.id, "scene": decision.scene, "layer": decision.layer}
         if decision.layer == "composite" and decision.plan:
             routing["scenes"] = [step.scene for step in decision.plan.steps]
+        if decision.question:
+            routing["choices"] = decision.question.scenes
         return {
             "id": f"chatcmpl-{decision.id}",
             "object": kind,

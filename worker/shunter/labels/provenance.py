@@ -22,6 +22,8 @@ FOLLOW_UP = "follow_up"
 REVIEWED = "reviewed"
 # A producer or an agent named the right scene.
 CORRECTION = "correction"
+# The request's sender chose between two scenes. They do not know the catalogue, so it counts as the LLM's choice does.
+CLARIFIED = "clarified"
 # The LLM chose the scene.
 LLM = "llm"
 
@@ -67,6 +69,7 @@ _USES = {
     FOLLOW_UP: Uses(sets_gate=True, by_person=True),
     REVIEWED: Uses(teaches=True, by_person=True),
     CORRECTION: Uses(teaches=True, on_trial=True, by_person=True),
+    CLARIFIED: Uses(teaches=True, on_trial=True),
     LLM: Uses(teaches=True, on_trial=True),
     FALLBACK: Uses(),
     SKIPPED: Uses(),

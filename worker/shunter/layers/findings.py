@@ -5,7 +5,19 @@ from typing import Literal
 
 from shunter.catalog.redaction import Redactor
 from shunter.layers.context.conversation import Belief, Conversation
-from shunter.messages import Analysis, Candidate, LayerName, LlmAnswer, Reason, Request, Step, Topology
+from shunter.messages import (
+    Analysis,
+    Candidate,
+    Decision,
+    EarlierTurn,
+    LayerName,
+    LlmAnswer,
+    Question,
+    Reason,
+    Request,
+    Step,
+    Topology,
+)
 from shunter.reading.message import Message, whole_text
 
 # The Celery tasks in which a worker runs slow layers: `analysis` for calls to other services, `topology` for search.
@@ -86,7 +98,7 @@ class RequestState:
         request: The whole request, with its `meta`.
         text: The part of the request's text that layers match on.
         message: The request as the read layer divided it into subject, body and earlier messages.
-        final: Whether the request must fall back, as an automatic reply must. No later layer then sees it.
+        final: Whether the verdict must stand, as an automatic reply's must. No later layer then sees the request.
         excluded: The scenes that the request's `meta` rules out or that it declines, each with the reason. No layer may
             choose one.
         twins: For the scene that stands for a group of twins in the fuzzy layer, the twin that `meta` picks.
@@ -108,6 +120,8 @@ class RequestState:
         topology: The topology of a code request.
         deferred_to: The task that must decide the request, if a slow layer was needed but not allowed to run.
         encoder_failed: Whether a layer needed the encoder and it failed. No later layer then sees the request.
+        question: What to ask the user before the request falls back.
+        earlier_turns: The request's earlier turns with their scenes, if its conversation was begun from them.
     """
 
     request: Request
@@ -134,12 +148,19 @@ class RequestState:
     encoder_failed: bool = False
     declined: tuple[str, ...] = ()
     llm: LlmAnswer | None = None
+    question: Question | None = None
+    earlier_turns: tuple[EarlierTurn, ...] = ()
 
     def masked_text(self, redact: Redactor) -> str:
         """Return `text` with personal data masked, also data that only the rest of the request shows to be so."""
         if not redact or not self.text:
             return self.text
         return redact.excerpt(self.text, whole_text(self.request.text, self.request.subject))
+
+    @property
+    def waiting(self) -> Decision | None:
+        """The decision of the turn before this one, if that waits for the answer to its question."""
+        return self.conversation.waiting if self.conversation else None
 
     @property
     def is_settled(self) -> bool:

@@ -16,7 +16,7 @@ from shunter.encoders.readable import readable_catalog, readable_part
 from shunter.encoders.vector_store import VectorStore, example_vectors
 from shunter.labels.key import example_scenes, key_of, request_key
 from shunter.labels.label import Label, given_now
-from shunter.labels.provenance import CORRECTION, EXAMPLE, FALLBACK, LLM
+from shunter.labels.provenance import CLARIFIED, CORRECTION, EXAMPLE, FALLBACK, LLM
 from shunter.labels.store import open_store
 from shunter.learning.revision import Revision, prepared, revise
 from shunter.learning.sheets import Cells, write_columns
@@ -69,7 +69,7 @@ def collect_requests(catalog: Catalog, inbox: TrafficSample, settings: Settings)
     arrived = inbox.read()
     store.put(arrived)
     inbox.forget(arrived)
-    unsure = [label for label in store.waiting() if label.source in (FALLBACK, LLM, CORRECTION)]
+    unsure = [label for label in store.waiting() if label.source in (FALLBACK, LLM, CLARIFIED, CORRECTION)]
     return distinct_requests(unsure, catalog)
 
 

@@ -16,6 +16,7 @@ from shunter.labels.names import check_labels
 from shunter.labels.provenance import (
     AUDIT,
     AUDITED_FOLLOW_UP,
+    CLARIFIED,
     CORRECTION,
     FALLBACK,
     FOLLOW_UP,
@@ -32,7 +33,7 @@ log = logging.getLogger(__name__)
 
 _DECISION_ID = re.compile(r".+-[0-9a-f]{12}")
 # A sheet of clusters shows what was said of each request so far. A person's answer to it is none of those.
-_HINTS = (FALLBACK, LLM, CORRECTION)
+_HINTS = (FALLBACK, LLM, CLARIFIED, CORRECTION)
 _OWN_COLUMNS = ("suggested", "cluster")
 # The provenance of an answer in the other sheets, by its `source` there.
 _PROVENANCE = {AUDIT: AUDIT, FOLLOW_UP: AUDITED_FOLLOW_UP, PICKED: PICKED}

@@ -2,12 +2,15 @@
 
 import time
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from shunter.bundle.parts import Bundle
 from shunter.catalog.model import Catalog
 from shunter.encoders.runtime import shared_encoder
 from shunter.errors import InvalidMessage
+from shunter.layers.clarify.choice import ChoiceLayer
+from shunter.layers.clarify.question import QuestionLayer
 from shunter.layers.context.conversation import HOLD_SECONDS, check_conversation, check_hold
 from shunter.layers.context.layer import ContextLayer
 from shunter.layers.exact import ExactLayer
@@ -59,12 +62,14 @@ def build_layers(bundle: Bundle, catalog: Catalog, chat: Chat | None, cache_size
     add("exact", exact)
     add("fuzzy", fuzzy)
     add("reread", RereadLayer((exact, fuzzy), catalog, matcher.fits))
+    add("choice", ChoiceLayer(catalog, bundle.parts, encoder) if catalog.config.clarify else None)
     add("context", ContextLayer(catalog.by_name, fuzzy))
     add("keyword", KeywordLayer(catalog))
     add("split", SplitLayer(earlier_layers=tuple(layers)) if catalog.config.split else None)
     stances = Stances(bundle.parts, catalog, encoder)
     add("refusal", RefusalLayer(tuple(layers), matcher.nearest_example, stances, chat, catalog.redactor))
     add("llm", LlmLayer(catalog, chat) if chat else None)
+    add("question", QuestionLayer(catalog, catalog.config.clarify) if catalog.config.clarify else None)
     add("topology", TopologyLayer(TopologyChooser(bundle.parts, catalog, encoder), catalog, chat))
     return layers
 
@@ -134,7 +139,8 @@ class Router:
             max_topology: The largest topology that it may start with or escalate to.
 
         Returns:
-            The decision, with the `id` "1".
+            The decision, with the `id` "1". If it has a `question`, show that to the user and keep the decision.
+            Deliver it only if the next turn's decision has no `clarification`, or when the question expires.
 
         Raises:
             InvalidMessage: The catalogue has no such repository.
@@ -149,6 +155,7 @@ class Router:
             subject=subject,
             topology=topology,
             max_topology=max_topology,
+            wants_answer=bool(conversation and self.catalog.config.clarify),
         )
         return self.decide([request])[0]
 
@@ -186,6 +193,7 @@ class Router:
         """
         started = time.perf_counter()
         options = RunOptions(self.gate, deadline, stopwatch=self._stopwatch)
+        build = partial(build_decision, catalog=self.catalog, version=self.version, started=started)
         if names := {check_conversation(request.conversation) for request in requests if request.conversation}:
             reading, deciding = split_at_context(self.layers)
             states, conversations = run_layers(reading, requests, options), self._conversations.load(names)
@@ -195,11 +203,12 @@ class Router:
                 lambda some: continue_layers(deciding, some, options),
                 replies,
                 self.catalog.redactor,
+                build,
             )
             self._conversations.save(conversations)
         else:
             states = run_layers(self.layers, requests, options)
-        return [build_decision(state, self.catalog, self.version, started) for state in states]
+        return list(map(build, states))
 
     def reply(self, conversation: str, text: str) -> None:
         """Record what an agent answered to the last turn, as context for the next one.

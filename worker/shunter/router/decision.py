@@ -1,12 +1,13 @@
 """The one place where the layers' findings become a decision."""
 
 import time
+from dataclasses import fields, replace
 
 from shunter.catalog.model import Catalog, Scene
 from shunter.catalog.rules import QueueRule
 from shunter.catalog.section import Destination
 from shunter.layers.findings import RequestState, Verdict
-from shunter.messages import CANDIDATES_SHOWN, Decision
+from shunter.messages import CANDIDATES_SHOWN, Clarification, Decision, Request
 from shunter.plans.planner import Infeasible, plan_request
 
 _COMPOSITE = Verdict("composite")
@@ -17,6 +18,36 @@ def build_decision(state: RequestState, catalog: Catalog, version: str, started:
 
     `version` is the bundle's, and `started` is the `time.perf_counter()` at which routing began.
     """
+    if state.waiting and state.verdict.layer == "clarified":
+        return _clarified_decision(state.waiting, state, catalog, version, started)
+    return _decision(state, catalog, version, started)
+
+
+def request_of(decision: Decision) -> Request:
+    """Return the request from the fields that its decision carries."""
+    shared = {field.name for field in fields(Request)} & {field.name for field in fields(Decision)}
+    carried = {name: getattr(decision, name) for name in shared - {"topology", "catalog"}}
+    ceiling = decision.topology.ceiling if decision.topology else None
+    return Request(**carried, max_topology=ceiling, catalog=decision.catalog_name)
+
+
+def _clarified_decision(
+    asked: Decision, answer: RequestState, catalog: Catalog, version: str, started: float
+) -> Decision:
+    """Return the decision that delivers the waiting request, under the id of the turn that answered its question."""
+    turn = answer.request
+    request = replace(request_of(asked), id=turn.id, conversation=turn.conversation, wants_answer=turn.wants_answer)
+    state = RequestState(request, asked.read or asked.text, asked.flags, verdict=answer.verdict)
+    return replace(
+        _decision(state, catalog, version, started),
+        candidates=asked.candidates,
+        analysis=asked.analysis,
+        llm=asked.llm,
+        clarification=Clarification(asked.id, answer.text),
+    )
+
+
+def _decision(state: RequestState, catalog: Catalog, version: str, started: float) -> Decision:
     request, topology, flags = state.request, state.topology, state.flags
     verdict, rule = _COMPOSITE if state.steps else state.verdict, state.rule
     if verdict.scene in state.excluded:
@@ -53,6 +84,8 @@ def build_decision(state: RequestState, catalog: Catalog, version: str, started:
         analysis=state.analysis,
         llm=state.llm,
         declined=state.declined,
+        question=state.question,
+        earlier_turns=tuple(turn for turn in state.earlier_turns if verdict.scene and turn.scene == verdict.scene),
         repo=state.repo,
         topology=topology,
         plan=plan,

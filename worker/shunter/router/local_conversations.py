@@ -62,6 +62,9 @@ class LocalConversations:
         now, kept = time.monotonic(), self._kept.pop(name, None) or _Kept()
         if kept.expires <= now:
             kept.conversation = Conversation()
+        asked = kept.conversation.waiting
+        if asked and asked.question and asked.question.expires <= time.time():
+            kept.conversation = replace(kept.conversation, waiting=None)
         while self._kept:
             oldest = next(iter(self._kept.values()))
             if len(self._kept) < MAX_CONVERSATIONS and max(oldest.expires, oldest.hold_ends) > now:

@@ -2,16 +2,16 @@
 
 import time
 from collections.abc import Collection, Sequence
-from dataclasses import fields, replace
+from dataclasses import replace
 
 from shunter.catalog.labels import OUT_OF_SCOPE
 from shunter.layers.findings import FuzzyMatch, RequestState, Verdict
 from shunter.layers.gate import Gate
 from shunter.layers.protocol import Layer, RunOptions, continue_layers
-from shunter.messages import Decision, Request
+from shunter.messages import Decision
 from shunter.plans.attempts import rerouted_id
 from shunter.router.cascade import Router
-from shunter.router.decision import build_decision
+from shunter.router.decision import build_decision, request_of
 
 # After this many new scenes, a request goes to the fallback queue.
 MAX_REROUTES = 2
@@ -33,7 +33,7 @@ def reroute(router: Router, wrong: Decision, scene: str | None, with_plan: bool)
     had the request. With `with_plan` false, the decision gets neither a topology nor a plan.
     """
     started, tried = time.perf_counter(), (*wrong.rerouted_from, wrong.scene)
-    request = _request_of(wrong if with_plan else replace(wrong, budget=None))
+    request = request_of(wrong if with_plan else replace(wrong, budget=None))
     state = RequestState(request, request.text)
     if len(tried) > MAX_REROUTES or (scene == OUT_OF_SCOPE and scene not in router.catalog.by_name):
         state.verdict, state.analysis = _NOT_MINE, wrong.analysis
@@ -47,6 +47,7 @@ def reroute(router: Router, wrong: Decision, scene: str | None, with_plan: bool)
     decision = build_decision(state, router.catalog, router.version, started)
     if not with_plan:
         decision = replace(decision, plan=None, repo=wrong.repo)
+    decision = replace(decision, clarification=wrong.clarification)
     delivery_id = rerouted_id(wrong.delivery_id, len(tried))
     return replace(decision, delivery_id=delivery_id, budget=wrong.budget, rerouted_from=tried)
 
@@ -87,11 +88,3 @@ def _without(match: FuzzyMatch, wrong: Collection[str | None]) -> FuzzyMatch:
     rest = max(rest, sum(candidate.confidence for candidate in kept), _LEAST_REST)
     kept = tuple(replace(candidate, confidence=candidate.confidence / rest) for candidate in kept)
     return FuzzyMatch(kept, kept[0].confidence)
-
-
-def _request_of(decision: Decision) -> Request:
-    """Return the request from the fields that its decision carries."""
-    shared = {field.name for field in fields(Request)} & {field.name for field in fields(Decision)}
-    carried = {name: getattr(decision, name) for name in shared - {"topology", "catalog"}}
-    ceiling = decision.topology.ceiling if decision.topology else None
-    return Request(**carried, max_topology=ceiling, catalog=decision.catalog_name)

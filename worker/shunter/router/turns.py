@@ -8,12 +8,12 @@ from functools import partial
 
 from shunter.catalog.model import Catalog
 from shunter.catalog.redaction import Redactor
-from shunter.layers.context.conversation import TURNS_KEPT, Conversation, Turn
-from shunter.layers.context.layer import ContextLayer, conversation_after
+from shunter.layers.context.conversation import TURNS_KEPT, Conversation
+from shunter.layers.context.layer import conversation_after
 from shunter.layers.findings import RequestState, SlowWork
 from shunter.layers.gate import Gate
 from shunter.layers.protocol import Layer, RunOptions, Stopwatch, continue_layers, run_layers
-from shunter.messages import Decision, Request
+from shunter.messages import Decision, EarlierTurn, Request
 from shunter.router.decision import build_decision
 
 _NEW = Conversation()
@@ -21,10 +21,10 @@ _NEW = Conversation()
 
 @dataclass(frozen=True, slots=True)
 class DecidedTurn:
-    """A turn's decision, the turns before it, and its conversation afterwards."""
+    """A turn's decision, and its conversation before and after it."""
 
     decision: Decision
-    history: tuple[Turn, ...]
+    before: Conversation
     conversation: Conversation
 
 
@@ -58,28 +58,41 @@ class TurnRouter:
         before = dict(conversations)
         for state in states:
             if state.request.earlier_turns:
-                self._catch_up(state.request, before)
-        after = run_in_order(states, before, run, redact=self._catalog.redactor)
+                state.earlier_turns = self._catch_up(state.request, before)
+        build = partial(build_decision, catalog=self._catalog, version=self._version, started=started)
+        after = run_in_order(states, before, run, redact=self._catalog.redactor, build=build)
         return [
-            DecidedTurn(build_decision(state, self._catalog, self._version, started), state.conversation.turns, known)
+            DecidedTurn(known.waiting or build(state), state.conversation, known)
             if known and state.conversation
             else state.deferred_to
             for state, known in zip(states, after, strict=True)
         ]
 
-    def _catch_up(self, request: Request, conversations: dict[str, Conversation]) -> None:
-        """If a request's conversation is new, route its `earlier_turns` to learn the topic. The LLM is not asked."""
-        if not request.conversation or conversations.get(request.conversation, _NEW).turns:
-            return
+    def _catch_up(self, request: Request, conversations: dict[str, Conversation]) -> tuple[EarlierTurn, ...]:
+        """If a request's conversation is new, route its `earlier_turns` without the LLM, to learn the topic.
+
+        Returns the turns that were routed, each with its scene.
+        """
+        name = request.conversation or ""
+        known = conversations.get(name, _NEW)
+        if not name or known.turns:
+            return ()
         turns = [turn for turn in request.earlier_turns if turn.text.strip()][-TURNS_KEPT:]
-        states = self.read([replace(request, text=turn.text, subject=None, repo=None) for turn in turns])
+        blank = replace(request, subject=None, repo=None, wants_answer=False)
+        states = self.read([replace(blank, text=turn.text) for turn in turns])
         run = partial(continue_layers, self._deciding, options=RunOptions(self._gate, deadline=time.time()))
-        run_in_order(states, conversations, run, [turn.reply for turn in turns], self._catalog.redactor)
+        replayed = {name: _NEW}
+        for state, turn in zip(states, turns, strict=True):
+            run_in_order([state], replayed, run, [turn.reply], self._catalog.redactor)
+            if turn.scene and turn.scene != replayed[name].turns[-1].scene:
+                replayed[name] = replayed[name].redirected(turn.scene).with_reply(turn.reply)
+        conversations[name] = replace(replayed[name], held_by=known.held_by, waiting=known.waiting)
+        return tuple(replace(turn, scene=kept.scene) for turn, kept in zip(turns, replayed[name].turns, strict=True))
 
 
 def split_at_context(layers: Sequence[Layer]) -> tuple[Sequence[Layer], Sequence[Layer]]:
-    """Return the layers before the context layer, and those from it on."""
-    index = next(index for index, layer in enumerate(layers) if isinstance(layer, ContextLayer))
+    """Return the layers that need no earlier turns, and those from the first that does."""
+    index = next(index for index, layer in enumerate(layers) if layer.name in ("choice", "context"))
     return layers[:index], layers[index:]
 
 
@@ -89,11 +102,13 @@ def run_in_order(
     run: Callable[[list[RequestState]], None],
     replies: Sequence[str | None] = (),
     redact: Redactor | None = None,
+    build: Callable[[RequestState], Decision] | None = None,
 ) -> list[Conversation | None]:
     """Call `run` on batches that have one turn of each conversation at most, and keep `conversations` up to date.
 
     `replies` has what the agent answered to each turn, if that is known. A conversation stops at a turn that `run`
-    defers. `redact` masks the turns that are kept. Returns the conversation after each turn that was decided.
+    defers. `redact` masks the turns that are kept, and `build` makes the decision of a turn that gets a question.
+    Returns the conversation after each turn that was decided.
     """
     after: list[Conversation | None] = [None] * len(states)
     stopped: set[str | None] = set()
@@ -109,7 +124,10 @@ def run_in_order(
                     stopped.add(name)
                 else:
                     reply = replies[index] if replies else None
-                    after[index] = conversations[name] = conversation_after(state, redact).with_reply(reply)
+                    conversation = conversation_after(state, redact).with_reply(reply)
+                    if state.question and build:
+                        conversation = conversation.waiting_with(build(state))
+                    after[index] = conversations[name] = conversation
     return after
 
 

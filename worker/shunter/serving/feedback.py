@@ -155,7 +155,8 @@ class FeedbackHandler:
             scene = None
         nowhere_else = scene in (None, OUT_OF_SCOPE) or len(wrong.rerouted_from) >= MAX_REROUTES
         stays = self._settings.shadow or (nowhere_else if wrong.scene is None else scene == wrong.scene)
-        rerouted = None if stays else reroute(router, wrong, scene, with_plan)
+        # A request that got a question is delivered by the answer, or for want of one.
+        rerouted = None if stays or wrong.question else reroute(router, wrong, scene, with_plan)
         return Correction(wrong, scene, rerouted, self._request_to_learn(router, wrong))
 
     def _request_to_learn(self, router: Router, wrong: Decision) -> Label | None:

@@ -52,6 +52,7 @@ class CatalogCounter(Counter):
 
 DECISIONS = CatalogCounter("shunter_decisions", "Decisions published", ["layer", "scene", "catalog"])
 FALLBACKS = CatalogCounter("shunter_fallbacks", "Decisions that went to the fallback queue", ["reason", "catalog"])
+QUESTIONS = CatalogCounter("shunter_questions", "Questions about two scenes, and their ends", ["event", "catalog"])
 TOPOLOGIES = CatalogCounter("shunter_topologies", "Decisions with a topology", ["topology", "catalog"])
 ESCALATIONS = CatalogCounter(
     "shunter_escalations", "Plans moved to a larger topology", ["first_choice", "to", "catalog"]

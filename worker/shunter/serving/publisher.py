@@ -3,14 +3,15 @@
 import logging
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from redis import Redis
 
 from shunter.catalog.model import Catalog
 from shunter.errors import InvalidMessage, UnknownCatalog
-from shunter.layers.context.conversation import Turn
+from shunter.layers.context.conversation import Conversation
+from shunter.layers.split.greetings import may_follow_up
 from shunter.messages import Decision, Request
 from shunter.plans.run import Transition, begin
 from shunter.serving import metrics
@@ -29,14 +30,21 @@ from shunter.transport.traffic_sample import TrafficSample
 class Decided:
     """A request with its decision. `entry` is None if the request came as a Celery task.
 
-    A turn of a conversation also has the turns before it, and the conversation's next state.
+    A turn of a conversation also has the conversation before it, and its next state.
     """
 
     entry: Entry | None
     request: Request
     decision: Decision
-    history: tuple[Turn, ...] = ()
+    before: Conversation = field(default_factory=Conversation)
     turn: TurnUpdate | None = None
+
+    @property
+    def stands_alone(self) -> bool:
+        """Whether the decision's text means the same without its conversation, so that it can be learned."""
+        if self.decision.clarification:
+            return not may_follow_up(turn.text for turn in self.before.turns[:-1])
+        return not self.before.turns
 
 
 class Rejected(NamedTuple):
@@ -70,6 +78,8 @@ class Publisher:
             target = plan or catalog.destination(item.decision.scene, meta=item.decision.meta)
             settlements.append(self.settler.decided(item.entry, item.request, item.decision, target, catalog.redactor))
             settlements[-1].turn = item.turn
+            if item.before.waiting:
+                self.settler.end_wait(settlements[-1], item.decision, item.before.waiting, catalog.config.fallback)
         receipts = self.settler.settle(settlements)
         published = []
         for item, plan, receipt in zip(batch, plans, receipts, strict=True):
@@ -96,9 +106,11 @@ class Publisher:
             settings = self._settings.for_catalog(name)
             self._samples[name] = TrafficSample(self._redis, settings), AuditSample(self._redis, settings)
         sample, audit_sample = self._samples[name]
-        # Without its conversation, a follow-up would teach the wrong thing.
-        sample.record([item.decision for item in published if not item.history], catalog)
-        decisions, histories = [item.decision for item in published], [item.history for item in published]
+        sample.record([item.decision for item in published if item.stands_alone], catalog)
+        # A clarified request was offered when it got its question, and its scene says nothing about the gate.
+        judged = [item for item in published if not item.decision.clarification]
+        decisions = [item.decision for item in judged]
+        histories = [item.before.turns for item in judged]
         recent_traffic[name].record(decisions, histories)
         audit_sample.record(decisions, catalog.config.max_error, histories, catalog.redactor)
 
@@ -136,5 +148,9 @@ class Publisher:
         log(
             logging.DEBUG, "decided", id=decision.id, layer=decision.layer, scene=decision.scene, reason=decision.reason
         )
+        if decision.question:
+            metrics.QUESTIONS.of(decision.catalog_name, "asked").inc()
+        elif item.before.waiting:
+            metrics.QUESTIONS.of(decision.catalog_name, "answered" if decision.clarification else "dismissed").inc()
         if plan and not self._shadow:
             self.count_transition(plan)

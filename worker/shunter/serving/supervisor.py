@@ -1,4 +1,4 @@
-"""Advances stored plans when an agent reports or a step is due, and passes feedback on to be acted upon."""
+"""Advances plans when an agent reports or a step is due, passes feedback on, and ends unanswered questions."""
 
 import logging
 import time
@@ -21,6 +21,7 @@ from shunter.transport.keys import Keys
 from shunter.transport.plan_control import take_uncounted_endings
 from shunter.transport.plan_store import due_plans, forget_timer
 from shunter.transport.stream_reader import Entry, oldest_entry
+from shunter.transport.waiting_requests import release_due
 from shunter.transport.waiting_steps import steps_in_queue
 from shunter.transport.wire import read_result
 
@@ -51,14 +52,16 @@ class Supervisor:
             metrics.RESULTS.labels("ignored").inc(dropped)
 
     def tick(self) -> None:
-        """Count cancelled plans, and act on the steps that are due.
+        """Count cancelled plans, and act on the questions and steps that are due.
 
         A step that fell due after the oldest unread result was sent is left alone, since that result may be its own.
         """
         for catalog, status in take_uncounted_endings(self._redis, self._keys, _EXPIRED_AT_ONCE):
             metrics.PLANS.of(catalog, status).inc()
-        waiting = oldest_entry(self._redis, self._keys.results)
-        read_until = min(time.time(), waiting.created) if waiting else time.time()
+        answers_read_until = self._read_until(self._keys.requests)
+        for decision in release_due(self._redis, self._keys, answers_read_until, _EXPIRED_AT_ONCE):
+            metrics.QUESTIONS.of(decision.catalog_name, "expired").inc()
+        read_until = self._read_until(self._keys.results)
 
         def event(run: PlanRun, refusing: dict[str, str]) -> Transition:
             queued = steps_in_queue(self._redis, self._keys, run, read_until)
@@ -71,6 +74,11 @@ class Supervisor:
             except InvalidMessage:
                 log(logging.ERROR, "plan_unreadable", id=plan)
                 forget_timer(self._redis, self._keys, plan)
+
+    def _read_until(self, stream: str) -> float:
+        """Return the time before which all of a stream's entries are finished."""
+        waiting = oldest_entry(self._redis, stream)
+        return min(time.time(), waiting.created) if waiting else time.time()
 
     def _apply(self, entry: Entry) -> bool:
         """Act on one result, and return whether that finished its entry."""

@@ -103,7 +103,7 @@ class TurnDispatcher:
         started, known = time.perf_counter(), {name: stored.parse()}
         [turn] = router.turns.decide(router.turns.read([request]), known, deadline, started)
         assert isinstance(turn, DecidedTurn)
-        return Decided(None, request, turn.decision, turn.history, stored.followed_by(turn.conversation))
+        return Decided(None, request, turn.decision, turn.before, stored.followed_by(turn.conversation))
 
     def _decide(
         self,
@@ -130,7 +130,7 @@ class TurnDispatcher:
             request = read[entry.id].request
             if isinstance(outcome, DecidedTurn):
                 latest[request.conversation] = update = latest[request.conversation].followed_by(outcome.conversation)
-                decided.append(Decided(entry, request, outcome.decision, outcome.history, update))
+                decided.append(Decided(entry, request, outcome.decision, outcome.before, update))
             elif outcome is None:
                 waiting[entry.id] = read[entry.id]
             # A slow turn goes to its task only from the front of its queue. Otherwise `resume` comes back to it.

@@ -14,9 +14,10 @@ from shunter.errors import InvalidMessage
 from shunter.layers.context.conversation import Conversation, check_conversation, check_hold, shortened
 from shunter.messages import from_json, to_json
 from shunter.transport.keys import Keys
+from shunter.transport.waiting_requests import WaitingRequest
 
-# The keys of one conversation, for `Keys.conversation`.
-PARTS = ("state", "reply", "hold", "sessions")
+# The keys that hold what is known of a conversation. A request that waits in it must outlive them.
+_PARTS = ("state", "reply", "hold", "sessions")
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,12 +43,13 @@ class TurnUpdate:
 
 @dataclass(frozen=True, slots=True)
 class StoredConversation:
-    """A conversation's id as `Keys.scoped_conversation` gives it, and the values of its three keys."""
+    """A conversation's id as `Keys.scoped_conversation` gives it, and the values of its keys."""
 
     name: str
     state: bytes | None
     reply: bytes | None
     hold: bytes | None
+    waiting: bytes | None = None
 
     def parse(self) -> Conversation:
         """Return the conversation. A state that this release cannot read counts as a new conversation."""
@@ -55,6 +57,9 @@ class StoredConversation:
         with suppress(InvalidMessage):
             stored = from_json(Conversation, self.state) if self.state else found
             found = stored if stored.v == found.v else found
+        if self.waiting:
+            with suppress(InvalidMessage):
+                found = replace(found, waiting=from_json(WaitingRequest, self.waiting).decision)
         found = found.with_reply(self.reply.decode(errors="replace") if self.reply else None)
         return found if self.hold is None else replace(found, held_by=self.hold.decode(errors="replace"))
 
@@ -76,7 +81,7 @@ class ConversationStore:
 
     def reply(self, name: str, text: str) -> None:
         """Record an agent's reply to the last turn. It expires with the conversation, and is dropped if that has."""
-        state, reply, _ = self._all_keys(name)
+        state, reply = self._all_keys(name)[:2]
         if (left := self._redis.pttl(state)) > 0:
             self._redis.set(reply, shortened(text).encode(errors="replace"), px=left)
 
@@ -132,11 +137,11 @@ class ConversationStore:
     def forget(self, name: str) -> int:
         """Delete all that is kept of a conversation, and return the number of keys that existed."""
         check_conversation(name)
-        return int(self._redis.delete(*(self._keys.conversation(part, name) for part in PARTS)))
+        return int(self._redis.delete(*(self._keys.conversation(part, name) for part in _PARTS)))
 
     def _all_keys(self, name: str) -> list[str]:
         check_conversation(name)
-        return [self._keys.conversation(part, name) for part in ("state", "reply", "hold")]
+        return [self._keys.conversation(part, name) for part in ("state", "reply", "hold", "waiting")]
 
 
 def _state_json(conversation: Conversation) -> str:

@@ -79,12 +79,17 @@ class Keys:
         return self.key("plans", "due")
 
     @property
+    def due_questions(self) -> str:
+        """The keys of the requests that wait for a user's answer, scored by when they stop waiting."""
+        return self.key("conversations", "due")
+
+    @property
     def ready_conversations(self) -> str:
         """The conversations whose next turn has been read and is waiting for a worker to take it."""
         return self.key("conversations", "ready")
 
     def conversation(self, part: str, name: str) -> str:
-        """Return the key of a conversation's `state`, `reply`, `hold`, agents' `sessions` or queue of `turns`."""
+        """Return the key of a conversation's `state`, `reply`, `hold`, `sessions`, `waiting` request or `turns`."""
         return f"{self.prefix}:conversation:{part}:{self.scoped_conversation(name)}"
 
     def claim(self, request_id: str) -> str:

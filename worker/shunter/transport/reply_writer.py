@@ -16,6 +16,7 @@ from shunter.transport.answer_assembly import MAX_DETAIL, MAX_REPLY_CHARACTERS, 
 from shunter.transport.connection import load_script
 from shunter.transport.conversation_store import ConversationStore
 from shunter.transport.keys import Keys
+from shunter.transport.waiting_requests import UNANSWERED
 
 log = logging.getLogger(__name__)
 
@@ -56,7 +57,8 @@ class ReplyWriter:
         self, decision: Decision, conversations: ConversationStore | None = None, answers: AnswerStore | None = None
     ) -> None:
         self._decision = decision
-        self._conversations = conversations
+        # Such a request's conversation has moved on, and its user does not see this reply.
+        self._conversations = None if UNANSWERED in decision.flags else conversations
         self._answers = answers if decision.wants_answer else None
         self._lock = RLock()
         self._paused_until = 0.0

@@ -35,6 +35,7 @@ local function normalise(job)
   replace_nulls(job.dead)
   replace_nulls(job.turn)
   replace_nulls(job.answer)
+  replace_nulls(job.wait_end)
   for _, push in ipairs(job.pushes) do
     replace_nulls(push)
     replace_nulls(push.command, job.decision)
@@ -125,7 +126,9 @@ end
 local function turn_refusal(job)
   local conversation, member = job.turn.conversation, job.entry and padded(job.entry)
   local first = member and redis.call('ZRANGE', config.turns .. conversation, 0, 0)[1]
-  if (first or member) == member and stored_hash(config.state .. conversation) == job.turn.previous then return end
+  local is_current = stored_hash(config.state .. conversation) == job.turn.previous
+  if job.wait_end and redis.call('EXISTS', job.wait_end.key) == 0 then is_current = false end
+  if (first or member) == member and is_current then return end
   if first then
     redis.call('ZADD', config.turns .. conversation, 0, member, 0, member .. '+')
     redis.call('SADD', config.ready, conversation)
@@ -138,6 +141,17 @@ local function store_turn(turn)
   redis.call('SET', config.state .. turn.conversation, turn.state, 'EX', config.conversation_ttl)
   redis.call('EXPIRE', config.sessions .. turn.conversation, config.conversation_ttl)
   if turn.reply and stored_hash(reply) == turn.reply then redis.call('DEL', reply) end
+end
+
+local function start_wait(wait)
+  redis.call('SET', wait.key, wait.request)
+  redis.call('ZADD', config.due_questions, wait.due, wait.key)
+end
+
+local function end_wait(wait)
+  redis.call('DEL', wait.key)
+  redis.call('ZREM', config.due_questions, wait.key)
+  if wait.outcome then redis.call('SET', wait.outcome, wait.decision, 'XX', 'KEEPTTL') end
 end
 
 -- Take a finished entry off its conversation's queue, and list the conversation as ready if its next turn is waiting.
@@ -171,6 +185,8 @@ local function settle(job)
   if refusal then return refusal end
 
   if job.turn then store_turn(job.turn) end
+  if job.wait_end then end_wait(job.wait_end) end
+  if job.wait_start then start_wait(job.wait_start) end
   if job.plan then store_plan(job.plan) end
   if job.dead then add_dead_letter(job, #job.dead.fields > 0 and job.dead.fields or entry[2]) end
   if job.correction then redis.pcall('XADD', job.correction.stream, '*', 'note', job.correction.note) end

@@ -25,6 +25,7 @@ from shunter.transport.keys import GROUP, Keys
 from shunter.transport.published_redactor import published_redactor
 from shunter.transport.stream_reader import Entry
 from shunter.transport.traffic_sample import CorrectionEntry
+from shunter.transport.waiting_requests import WaitEnd, WaitingRequest, WaitStart, unanswered
 from shunter.transport.wire import content_digest, flat_fields
 
 Status = Literal["ok", "duplicate", "gone", "stale", "id_conflict", "undeliverable", "queue_full"]
@@ -136,6 +137,8 @@ class Settlement:
         correction: The correction that feedback gave.
         history: The records to add to the history.
         answer: The entries to add to the request's answer, if its producer wants one.
+        wait_start: The request to keep until its user answers a question.
+        wait_end: The waiting request to remove.
     """
 
     stream: str | None = None
@@ -152,6 +155,8 @@ class Settlement:
     correction: CorrectionEntry | None = None
     history: Sequence[str] = ()
     answer: AnswerUpdate | None = None
+    wait_start: WaitStart | None = None
+    wait_end: WaitEnd | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -188,7 +193,7 @@ class Settler:
             | {"group": GROUP, "history": keys.history, "dead": keys.dead, "due_plans": keys.due_plans}
             | {"conversation_ttl": settings.conversation_ttl, "ready": keys.ready_conversations}
             | {part: keys.conversation(part, "") for part in ("state", "reply", "sessions", "turns")}
-            | {"ended_plans": keys.ended_plans, "max_ended": ENDED_PLANS_LENGTH}
+            | {"ended_plans": keys.ended_plans, "max_ended": ENDED_PLANS_LENGTH, "due_questions": keys.due_questions}
             | {"outbox": keys.outbox(""), "positions": keys.key("positions", "1", "")}
         )
 
@@ -205,7 +210,7 @@ class Settler:
         target: Destination | Transition,
         redact: Redactor | None = None,
     ) -> Settlement:
-        """Return the settlement that delivers a decision to a destination, or starts its plan.
+        """Return the settlement that delivers a decision to a destination, starts its plan, or asks its question.
 
         `redact` is that of the decision's catalogue. Without it, history keeps none of the request's text.
         """
@@ -226,8 +231,29 @@ class Settler:
             settlement.answer.add({"v": "1", **decision_entry(decision)})
         if isinstance(target, Transition):
             return self._with_plan(settlement, target, None)
-        settlement.pushes = [self._push(target, decision, settlement.decision)]
+        if decision.question:
+            reply = {"delivery_id": decision.delivery_id, "text": decision.question.text, "status": "done"}
+            self.add_to_answer(settlement, decision, reply)
+            waiting = to_json(WaitingRequest(decision, target)).decode()
+            settlement.wait_start = WaitStart(self._waiting_key(decision), waiting, repr(decision.question.expires))
+        else:
+            settlement.pushes = [self._push(target, decision, settlement.decision)]
         return settlement
+
+    def end_wait(self, settlement: Settlement, turn: Decision, asked: Decision, fallback: Destination) -> None:
+        """Make a turn's settlement remove the waiting request and, unless the turn delivers it, let it fall back."""
+        if self._settings.shadow:
+            return
+        key = self._waiting_key(turn)
+        if turn.clarification:
+            settlement.wait_end = WaitEnd(key)
+            return
+        decision = unanswered(asked)
+        push = self._push(fallback, decision)
+        # The request was accepted earlier, so a full fallback queue must not cost the new turn its delivery.
+        push.length_command = None
+        settlement.pushes = [push, *settlement.pushes]
+        settlement.wait_end = WaitEnd(key, self._keys.outcome(asked.id), agent_json(decision))
 
     def advanced(self, entry: Entry | None, transition: Transition, previous: str | None) -> Settlement:
         """Return the settlement that advances a plan, provided that its stored state still has the hash `previous`."""
@@ -286,6 +312,9 @@ class Settler:
         if settlement.dead.source == "requests" and self._settings.decision_ttl:
             settlement.dead.notice = self._keys.death(request_id)
         return settlement
+
+    def _waiting_key(self, decision: Decision) -> str:
+        return Keys(self._keys.prefix, decision.catalog_name).conversation("waiting", decision.conversation or "")
 
     def _with_plan(self, settlement: Settlement, transition: Transition, previous: str | None) -> Settlement:
         settlement.plan = self._plan_update(transition, previous)

@@ -7,8 +7,8 @@
 --
 -- ARGV[1] is the JSON of keys and names, ARGV[2] a JSON list of the {entry id, conversation, urgent} that were read,
 -- and ARGV[3] the most turns to hand out for one conversation. With an empty list, ready conversations are taken.
--- Returns a list of {conversation, {state, reply, hold}, turns}. A turn is {id, fields}, or {id} if the caller has it.
--- Returns nil if it must be called again.
+-- Returns a list of {conversation, {state, reply, hold, waiting}, turns}. A turn is {id, fields}, or {id} if the caller
+-- has it. Returns nil if it must be called again.
 local config, arrived, limit = cjson.decode(ARGV[1]), cjson.decode(ARGV[2]), tonumber(ARGV[3])
 
 -- An urgent turn may be read from deep in a backlog, and scanning all of that at once would block Redis.
@@ -110,7 +110,8 @@ for _, conversation in ipairs(conversations) do
     -- While the first turn is not waiting, nobody else takes the conversation. Claiming it restarts its deadline.
     redis.call('ZREM', config.turns .. conversation, padded(first) .. '+')
     if not own[first] then redis.pcall('XCLAIM', config.stream, config.group, config.consumer, 0, first, 'JUSTID') end
-    local keys = {config.state .. conversation, config.reply .. conversation, config.hold .. conversation}
+    local keys = {}
+    for i, part in ipairs({'state', 'reply', 'hold', 'waiting'}) do keys[i] = config[part] .. conversation end
     table.insert(taken, {conversation, redis.call('MGET', unpack(keys)), turns})
   elseif first then
     redis.call('SADD', config.ready, conversation)

@@ -11,7 +11,7 @@ from redis import Redis, RedisError
 from shunter.catalog.model import Catalog
 from shunter.errors import BacklogFull, InvalidMessage
 from shunter.labels.label import Label
-from shunter.labels.provenance import CORRECTION, FALLBACK, LLM
+from shunter.labels.provenance import CLARIFIED, CORRECTION, FALLBACK, LLM
 from shunter.messages import Decision, from_json, to_json
 from shunter.origin import Origin, origin_of
 from shunter.settings import Settings
@@ -53,7 +53,7 @@ class TrafficSample:
         self._deleted = self._keys.catalog_key("sample", FORMAT, "deleted")
 
     def record(self, decisions: Iterable[Decision], catalog: Catalog | None = None) -> None:
-        """Add the decisions of `catalog` that fell back or that the LLM made. A gap does no harm, so errors pass."""
+        """Add the decisions of `catalog` that fell back, or that the LLM or a user made. Errors from Redis pass."""
         size = self._settings.sample_size
         ttl = self._settings.sample_ttl
         now = time.time()
@@ -119,23 +119,30 @@ class TrafficSample:
 
 def _is_unsure(decision: Decision) -> bool:
     """Return whether to sample a decision. Of a mail, only the text that was routed is kept."""
-    unsure = decision.layer in ("llm", "fallback") and decision.reason not in _CERTAIN_FALLBACKS
+    unsure = decision.layer in ("llm", "clarified", "fallback") and decision.reason not in _CERTAIN_FALLBACKS
     return unsure and len(decision.read or decision.text) <= MAX_TEXT
 
 
 def _sampled(decision: Decision, now: float, ttl: float, catalog: Catalog) -> Label:
     scene = decision.llm.scene if decision.llm and decision.reason in _DOUBTS else decision.scene
-    is_verdict = scene is not None or decision.reason == "llm_none"
     holds_for_all = not _was_narrowed(decision, catalog)
     return Label(
         text=masked_text(decision, catalog.redactor),
         scene=scene if holds_for_all else None,
-        source=LLM if is_verdict and holds_for_all else FALLBACK,
+        source=_source_of(decision, scene) if holds_for_all else FALLBACK,
         llm=decision.llm if holds_for_all else None,
         origin=origin_of(decision.id, decision.conversation, decision.meta),
         time=now,
         expires=now + ttl,
     )
+
+
+def _source_of(decision: Decision, scene: str | None) -> str:
+    if decision.layer == "clarified":
+        return CLARIFIED
+    if scene is not None or decision.reason == "llm_none":
+        return LLM
+    return FALLBACK
 
 
 def _was_narrowed(decision: Decision, catalog: Catalog) -> bool:

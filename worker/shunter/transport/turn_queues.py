@@ -38,7 +38,7 @@ class TurnQueues:
         self._reading_ttl = ceil(settings.deadline * 2)
         self._script = load_script(redis, "take_turns")
         self._config = orjson.dumps(
-            {part: keys.conversation(part, "") for part in ("state", "reply", "hold", "turns")}
+            {part: keys.conversation(part, "") for part in ("state", "reply", "hold", "waiting", "turns")}
             | {"stream": keys.requests, "group": GROUP, "consumer": consumer, "ready": keys.ready_conversations}
             | {"cursor": keys.key("conversations", "cursor"), "cursor_ttl": _CURSOR_TTL, "queue_ttl": _QUEUE_TTL}
             | {"ready_at_once": _READY_AT_ONCE}

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from shunter.catalog.redaction import Redactor
 from shunter.errors import InvalidMessage
+from shunter.messages import Decision
 from shunter.origin import Origin
 
 # How many turns are kept for the LLM and for reviewers, and how much of each text.
@@ -27,12 +28,14 @@ class Turn:
         scene: The scene that it was routed to, or None.
         reply: What the agent answered, if it recorded that, cut to 500 characters.
         origin: Hashes by which `shunter forget` finds the request.
+        asked: Whether it got a question about two scenes.
     """
 
     text: str
     scene: str | None = None
     reply: str | None = None
     origin: Origin = field(default=(), compare=False)
+    asked: bool = False
 
     def masked(self, redact: Redactor) -> "Turn":
         """Return the turn with personal data masked, and without the word or number that a cut went through."""
@@ -65,17 +68,23 @@ class Conversation:
         turns: Its last turns, oldest first.
         held_by: The scene whose agent holds it, "" if the fallback queue's agent does, or None if it is not held.
         v: The version of the stored format.
+        waiting: The decision of the last turn, if that got a question and still waits for the answer.
     """
 
     belief: Belief = field(default_factory=Belief)
     turns: tuple[Turn, ...] = ()
     held_by: str | None = None
     v: int = 1
+    waiting: Decision | None = None
 
     def with_turn(self, text: str, scene: str | None, belief: Belief, origin: Origin = ()) -> "Conversation":
         """Return the conversation after one more turn."""
         turn = Turn(shortened(text), scene, origin=origin)
         return Conversation(belief, (*self.turns[1 - TURNS_KEPT :], turn), self.held_by)
+
+    def waiting_with(self, asked: Decision) -> "Conversation":
+        """Return the conversation once its last turn has got the question in this decision."""
+        return replace(self, turns=(*self.turns[:-1], replace(self.turns[-1], asked=True)), waiting=asked)
 
     def redirected(self, scene: str | None) -> "Conversation":
         """Return the conversation as if its last turn had gone to `scene`, or for None to the fallback queue."""

@@ -77,12 +77,13 @@ def conversation_after(state: RequestState, redact: Redactor | None = None) -> C
     """Return a turn's conversation as it stands once all layers have run.
 
     The belief follows a scene that was chosen by other means, such as a rule, a hold or the LLM. A turn that declines
-    an action leaves it as it was. The text is masked now, since a cut may leave too little to recognise later.
+    an action or gets a question leaves it as it was. The text is masked now, since a cut may leave too little to
+    recognise later.
     """
     assert state.conversation
     verdict, belief = state.verdict, state.belief or state.conversation.belief
     scene = None if state.steps else verdict.scene
-    if verdict.reason == "declined":
+    if verdict.reason == "declined" or state.question:
         belief = state.conversation.belief
     elif scene and (state.held or verdict.layer not in ("fuzzy", "context") or "refusal" in state.flags):
         belief = settled_on(belief, scene)

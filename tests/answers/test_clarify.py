@@ -1,0 +1,204 @@
+"""A question about two close scenes, in one process and through workers."""
+
+import json
+import time
+
+import pytest
+
+from shunter import CatalogError, Client, NotMine, Request
+from shunter.bundle.parts import Bundle
+from shunter.catalog.loader import parse_catalog
+from shunter.forgetting.erasure import forget
+from shunter.forgetting.selection import Selection
+from shunter.labels.provenance import CLARIFIED
+from shunter.router import CATALOG, Router
+from shunter.serving.supervisor import Supervisor
+from shunter.transport.traffic_sample import TrafficSample
+from tests.answers.handlers import saying
+from tests.answers.test_over_http import say
+from tests.deliveries.catalogs import with_destinations
+from tests.serving.inline import FLIGHT, delivered, drain
+from tests.serving.test_conversations import ManualWorker
+from tests.workers import eventually
+
+UNCLEAR = "air cargo from Porto to Frankfurt"
+QUESTIONS = ("Quer dizer flight status ou a price?", "Quer dizer a price ou flight status?")
+FALLBACK = "agents.general"
+
+
+def clarifying(bundle, seconds=120):
+    titled = with_destinations(bundle, quoting={"title": "a price"})
+    catalog = json.loads(titled.parts[CATALOG])
+    catalog["config"]["clarify"] = {"question": "Quer dizer {A} ou {B}?", "seconds": seconds}
+    return Bundle.of({**titled.parts, CATALOG: json.dumps(catalog).encode()})
+
+
+@pytest.fixture(scope="module")
+def asking(bundle):
+    return Router(clarifying(bundle))
+
+
+@pytest.fixture(scope="module")
+def impatient(bundle):
+    return Router(clarifying(bundle, seconds=0.001))
+
+
+def send(*texts):
+    with Client() as client:
+        return client.submit_many(Request("", text, conversation="c", wants_answer=True) for text in texts)
+
+
+def texts_in(redis, queue):
+    return [message["text"] for message in delivered(redis, queue)]
+
+
+def waiting(redis):
+    return redis.keys("shunter:conversation:waiting:*") + redis.keys("shunter:conversations:due")
+
+
+@pytest.mark.parametrize(
+    ("answer", "scene"),
+    [
+        ("The first one.", 0),
+        ("2", 1),
+        ("a segunda, por favor", 1),
+        ("دومی", 1),
+        ("a price", "quoting"),
+        ("I want to know what it would cost", "quoting"),
+        ("whether the plane has landed", "flight_status"),
+        ("neither of these", None),
+        ("3", None),
+        ("my second invoice is overdue, chase the payment", None),
+        (UNCLEAR, None),
+    ],
+)
+def test_an_answer_picks_a_scene_for_the_original_or_is_a_new_request(asking, answer, scene):
+    asked = asking.route(UNCLEAR, conversation=answer, meta={"plan": "gold"})
+    assert (asked.question.text in QUESTIONS, asked.scene, asked.queue) == (True, None, FALLBACK)
+    if isinstance(scene, int):
+        scene = asked.question.scenes[scene]
+    decision = asking.route(answer, conversation=answer)
+    assert decision.question is None
+    if scene:
+        assert (decision.scene, decision.text, decision.meta) == (scene, UNCLEAR, {"plan": "gold"})
+        assert decision.clarification.answer == answer
+        assert asking.route("are you sure?", conversation=answer).scene == scene
+    else:
+        assert (decision.text, decision.clarification) == (answer, None)
+
+
+def test_nothing_is_asked_out_of_scope_or_where_nobody_would_hear_it(asking):
+    assert asking.route("give me a good recipe for pancakes", conversation="pancakes").question is None
+    assert asking.route(UNCLEAR).question is None
+    assert asking.decide([Request("1", UNCLEAR, conversation="submitted")])[0].question is None
+    asking.hold("held", None)
+    assert asking.route(UNCLEAR, conversation="held").question is None
+
+
+def test_a_late_answer_is_a_new_request_and_gets_no_second_question(impatient):
+    for late in ("2", UNCLEAR):
+        assert impatient.route(UNCLEAR, conversation=late).question
+        time.sleep(0.01)
+        decision = impatient.route(late, conversation=late)
+        assert (decision.text, decision.question) == (late, None)
+
+
+@pytest.mark.parametrize(
+    ("value", "question"),
+    [
+        ("true", "Do you mean a or b?"),
+        ("false", None),
+        ('"{A} oder {B}?"', "a oder b?"),
+        ("{seconds: 5}", "Do you mean a or b?"),
+    ],
+)
+def test_the_setting_has_short_forms(tmp_path, value, question):
+    config = parse_catalog(tmp_path, {tmp_path / "catalog.yaml": f"format: 1\nclarify: {value}"}).config
+    assert (config.clarify and config.clarify.wording("a", "b")) == question
+
+
+def test_a_question_without_places_for_the_scenes_is_refused(tmp_path):
+    with pytest.raises(CatalogError, match="a place for each scene"):
+        parse_catalog(tmp_path, {tmp_path / "catalog.yaml": "format: 1\nclarify: Which one?"})
+
+
+def test_the_chosen_agent_answers_the_original_and_the_choice_is_kept_to_learn(deploy, bundle, agents, redis, settings):
+    client = deploy(clarifying(bundle))
+    agents(quoting=lambda job: job.reply(f"USD 9 for {job.text}"))
+    for _ in range(2):
+        assert client.ask(UNCLEAR, id="asked", conversation="c").text in QUESTIONS
+    for _ in range(2):
+        answer = client.ask("the price one", id="answered", conversation="c")
+        assert (answer.text, answer.decision.clarification.id) == (f"USD 9 for {UNCLEAR}", "asked")
+    assert not (waiting(redis))
+    assert not (redis.exists(FALLBACK))
+    sample = TrafficSample(redis, settings)
+    [label] = eventually(lambda: [one for one in sample.read() if one.uses.teaches])
+    assert (label.text, label.scene, label.source) == (UNCLEAR, "quoting", CLARIFIED)
+
+
+@pytest.mark.parametrize("restarts", [False, True])
+def test_any_other_turn_sends_the_original_to_the_fallback_first(asking, settings, redis, restarts):
+    for text in (UNCLEAR, "neither", UNCLEAR, FLIGHT):
+        send(text)
+        if restarts:
+            drain(asking, settings)
+    drain(asking, settings)
+    assert texts_in(redis, FALLBACK) == [UNCLEAR, "neither", UNCLEAR]
+    assert texts_in(redis, "agents.flight_status") == [FLIGHT]
+    assert not waiting(redis)
+
+
+def test_an_unanswered_request_falls_back_and_can_still_be_rerouted(deploy, bundle, agents, redis):
+    client = deploy(clarifying(bundle, seconds=0.001))
+
+    def pass_on(job):
+        job.hold()
+        raise NotMine("quoting")
+
+    agents(general=pass_on)
+    assert client.ask(UNCLEAR, conversation="c").text in QUESTIONS
+    assert eventually(lambda: texts_in(redis, "agents.quoting")) == [UNCLEAR]
+    assert not (waiting(redis))
+    assert not (redis.keys("shunter:conversation:hold:*"))
+
+
+def test_an_answer_that_races_the_time_limit_does_not_deliver_twice(impatient, settings, redis, monkeypatch):
+    worker = ManualWorker("a", impatient, redis, settings)
+    supervisor = Supervisor(redis, settings, lambda name: impatient)
+    send(UNCLEAR)
+    worker.handle()
+    time.sleep(0.01)
+    send("2")
+    decide = impatient.turns.decide
+
+    def expire_meanwhile(*arguments):
+        supervisor.tick()
+        return decide(*arguments)
+
+    monkeypatch.setattr(impatient.turns, "decide", expire_meanwhile)
+    worker.handle()
+    assert [fields[b"text"].decode() for _, fields in redis.xrange("shunter:redeliveries")] == [UNCLEAR]
+    assert (redis.keys("agents.*"), texts_in(redis, FALLBACK)) == ([FALLBACK.encode()], ["2"])
+
+
+def test_forget_removes_the_request_that_waits_and_no_other(asking, settings, redis):
+    earlier, asked = send("hello", UNCLEAR)
+    drain(asking, settings)
+    forget(Selection([earlier]), settings)
+    assert waiting(redis)
+    forget(Selection([asked]), settings)
+    assert not waiting(redis)
+
+
+def test_identical_chats_each_get_their_own_choice(deploy, bundle, agents, chat, redis):
+    deploy(clarifying(bundle))
+    agents(quoting=saying("USD 9"), flight_status=saying("Landed"))
+    ana = []
+    ben = []
+    say(chat, ana, UNCLEAR)
+    say(chat, ben, UNCLEAR)
+    assert ana[-1]["content"] in QUESTIONS
+    assert {say(chat, ben, "2"), say(chat, ana, "1")} == {"quoting", "flight_status"}
+    assert not (waiting(redis))
+    assert not (redis.exists(FALLBACK))

@@ -1,0 +1,1 @@
+"""Asking the user which of two close scenes they mean, and reading their answer."""

@@ -1,0 +1,69 @@
+"""The question layer: asks "Do you mean A or B?" about a turn that would fall back between two close scenes."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+
+from shunter.catalog.clarify import ClarifyConfig
+from shunter.catalog.model import Catalog
+from shunter.layers.findings import RequestState
+from shunter.layers.gate import Gate
+from shunter.layers.protocol import Layer, RunOptions
+from shunter.messages import Candidate, Question
+
+# The fallbacks that are for want of certainty. The others, such as `llm_none` or `declined`, are verdicts.
+_DOUBTS = ("ambiguous", "low_confidence", "llm_unavailable", "llm_invalid", "deadline")
+# The second scene needs this part of the first one's share. On banking77 val, a fifth of requests then get a question.
+_LEAST_RATIO = 0.15
+# A request is out of scope unless the two scenes have this share together, and one has an example this similar. Under
+# banking77's scenes, that holds back 99% of other sets' requests, and 6% of the questions about its own.
+_LEAST_SHARE, _LEAST_SIMILARITY = 0.1, 0.35
+
+
+class QuestionLayer(Layer):
+    """Adds a question to a fallback. It asks only in a conversation whose producer waits for an answer."""
+
+    name = "question"
+
+    def __init__(self, catalog: Catalog, config: ClarifyConfig) -> None:
+        self._scenes = catalog.by_name
+        self._config = config
+
+    def accepts(self, state: RequestState, gate: Gate) -> bool:
+        conversation = state.conversation
+        if conversation is None or not state.request.wants_answer or state.request.repo:
+            return False
+        has_just_asked = conversation.waiting or any(turn.asked for turn in conversation.turns[-1:])
+        if has_just_asked or state.steps or state.declined:
+            return False
+        return state.verdict.scene is None and state.verdict.reason in _DOUBTS
+
+    def run(self, states: Sequence[RequestState], options: RunOptions) -> None:
+        for state in states:
+            pair = state.fuzzy.candidates[:2]
+            if len(pair) < 2 or not all(self._may_offer(one.scene, state) for one in pair):
+                continue
+            first, second = pair
+            if _is_in_scope(pair) and _are_close(first, second, options.gate):
+                state.question = self._question(first.scene, second.scene)
+                state.verdict = replace(state.verdict, reason="ambiguous")
+
+    def _may_offer(self, name: str, state: RequestState) -> bool:
+        """Return whether an answer could deliver the request there. A code scene would need a topology too."""
+        return name in self._scenes and self._scenes[name].kind == "chat" and name not in state.excluded
+
+    def _question(self, first: str, second: str) -> Question:
+        text = self._config.wording(self._scenes[first].display_name, self._scenes[second].display_name)
+        return Question(text, (first, second), round(time.time() + self._config.seconds, 3))
+
+
+def _is_in_scope(pair: Sequence[Candidate]) -> bool:
+    share = sum(candidate.confidence for candidate in pair)
+    similarity = max(candidate.similarity or 0.0 for candidate in pair)
+    return share >= _LEAST_SHARE and similarity >= _LEAST_SIMILARITY
+
+
+def _are_close(first: Candidate, second: Candidate, gate: Gate) -> bool:
+    if gate.status == "fixed":
+        return first.confidence >= gate.cutoff and first.confidence - second.confidence < gate.margin
+    return second.confidence >= _LEAST_RATIO * first.confidence
