@@ -51,6 +51,12 @@ def test_a_plain_message_is_persistent_json_on_a_queue_that_is_declared_if_missi
     assert (message.message_id, message.delivery_mode, message.content_type) == ("r-1", 2, "application/json")
 
 
+def test_a_plain_message_has_its_trace_as_a_header(send, rabbitmq):
+    parent = f"00-{'1' * 32}-{'2' * 16}-01"
+    send(AMQP, traceparent=parent)
+    assert [message.headers["traceparent"] for message in rabbitmq.take("agents.quoting")] == [parent]
+
+
 def test_an_existing_queue_keeps_its_arguments_and_puts_urgent_messages_first(send, rabbitmq, channel):
     channel.queue_declare("ranked", durable=True, auto_delete=False, arguments={"x-max-priority": 9})
     send(AMQP | {"queue": "ranked"}, id="x" * 256)

@@ -81,7 +81,7 @@ class AsyncClient:
 
     @_like(Client.submit)
     async def submit(self, text: str, *, id: str | None = None, **fields: Any) -> str:
-        return (await self._submit([Request(id or "", text, **fields)]))[0]
+        return (await self.submit_many([Request(id or "", text, **fields)]))[0]
 
     @_like(Client.submit_many)
     async def submit_many(self, requests: Iterable[str | Request]) -> list[str]:

@@ -26,6 +26,7 @@ from shunter.messages import (
 from shunter.plans.attempts import request_id
 from shunter.plans.state import PlanRun
 from shunter.settings import check_catalog_name, load_settings
+from shunter.tracing import current_traceparent
 from shunter.transport.answer_reader import AnswerReader
 from shunter.transport.blocking_waits import BlockingWaits
 from shunter.transport.bundle_registry import BundleRegistry
@@ -115,6 +116,7 @@ class Client:
         catalog: str | None = None,
         wants_answer: bool = False,
         earlier_turns: Sequence[EarlierTurn] = (),
+        traceparent: str | None = None,
     ) -> str:
         """Queue a request. Submitting the same request under the same id again is harmless.
 
@@ -132,6 +134,7 @@ class Client:
             catalog: The name of the catalogue that decides it. Default: the one that was published without a name.
             wants_answer: Whether to keep the agent's reply, for `follow`. `ask` and `stream` set it.
             earlier_turns: The conversation so far, oldest first. It is used only if Shunter remembers no turn of it.
+            traceparent: The span that sends it, as W3C Trace Context writes it. Default: the current span.
 
         Returns:
             The request's id.
@@ -144,7 +147,9 @@ class Client:
         request = Request(
             id or "", text, repo, limits, meta, conversation, subject, priority, topology, max_topology, catalog
         )
-        request = replace(request, wants_answer=wants_answer, earlier_turns=tuple(earlier_turns))
+        request = replace(
+            request, wants_answer=wants_answer, earlier_turns=tuple(earlier_turns), traceparent=traceparent
+        )
         return self.submit_many([request])[0]
 
     def submit_many(self, requests: Iterable[str | Request]) -> list[str]:
@@ -567,17 +572,21 @@ def _id_conflict(id: str) -> DeadLettered:
 
 def asking(text: str, id: str | None = None, **fields: Any) -> Request:
     """Return the request for the arguments of `ask`."""
-    return replace(Request(id or uuid4().hex, text, **fields), wants_answer=True)
+    [request] = request_list([Request(id or "", text, **fields)])
+    return replace(request, wants_answer=True)
 
 
 def request_list(requests: Iterable[str | Request]) -> list[Request]:
-    """Return the argument of `submit_many` as requests that all have an id."""
+    """Return the argument of `submit_many` as requests that all have an id, and the current span if there is one."""
     if isinstance(requests, str):
         raise ShunterError("submit_many takes a list of texts; use submit for one")
-    return list(map(_with_id, requests))
+    traceparent = current_traceparent()
+    return [_completed(request, traceparent) for request in requests]
 
 
-def _with_id(request: str | Request) -> Request:
+def _completed(request: str | Request, traceparent: str | None) -> Request:
     if not isinstance(request, Request):
-        return Request(uuid4().hex, request)
+        return Request(uuid4().hex, request, traceparent=traceparent)
+    if traceparent and not request.traceparent:
+        request = replace(request, traceparent=traceparent)
     return request if request.id else replace(request, id=uuid4().hex)

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from shunter.agents.job import Handler, Job
 from shunter.agents.leased_queue import Form, Lease
 from shunter.agents.queue_consumer import MAX_CRASHES, QueueConsumer
-from shunter.agents.run_handler import result_of
+from shunter.agents.run_handler import job_span, result_of
 from shunter.errors import ShunterError
 from shunter.messages import Decision, Result
 from shunter.settings import Settings
@@ -119,8 +119,10 @@ class AsyncAgent:
 
     async def _run_handler(self, job: Job) -> Result:
         try:
-            if inspect.isawaitable(outcome := self._handler(job)):
-                await outcome
+            with job_span(job):
+                outcome = self._handler(job)
+                if inspect.isawaitable(outcome):
+                    await outcome
         except asyncio.CancelledError:
             if (task := asyncio.current_task()) and task.cancelling():
                 raise

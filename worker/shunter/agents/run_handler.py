@@ -3,13 +3,34 @@
 import asyncio
 import inspect
 import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
+
+from opentelemetry import trace
 
 from shunter.agents.job import Cancelled, Escalate, Handler, Job, NotMine, Rework
 from shunter.messages import Decision, Result
 from shunter.plans.artifacts import artifact_problem
+from shunter.tracing import current_span, mark_failed, start_processing
 
 log = logging.getLogger(__name__)
+_tracer = trace.get_tracer("shunter")
+
+
+@contextmanager
+def job_span(job: Job, system: str = "redis") -> Iterator[None]:
+    """Continue the request's trace while a handler runs. The agent's own OpenTelemetry SDK exports the span."""
+    decision = job.decision
+    span = start_processing(_tracer, str(decision.queue), decision.delivery_id, decision.traceparent, system)
+    with current_span(span):
+        try:
+            yield
+        except (Escalate, Rework, NotMine, Cancelled):
+            raise
+        except Exception as error:
+            mark_failed(span, type(error).__name__)
+            raise
 
 
 def call_handler(handler: Handler, job: Job) -> None:
@@ -21,7 +42,8 @@ def call_handler(handler: Handler, job: Job) -> None:
 def run_job(handler: Handler, job: Job) -> Result:
     """Run the handler and return the job's `Result`. An exception sets its status instead of being raised."""
     try:
-        call_handler(handler, job)
+        with job_span(job):
+            call_handler(handler, job)
     except Exception as error:
         return result_of(job, error)
     return result_of(job, None)

@@ -8,7 +8,7 @@ from redis import Redis
 
 from shunter.agents.job import Handler, NotMine
 from shunter.agents.reporter import StepReporter
-from shunter.agents.run_handler import call_handler, expects_result, must_report, result_of
+from shunter.agents.run_handler import call_handler, expects_result, job_span, must_report, result_of
 from shunter.messages import Decision, adapter
 from shunter.settings import Settings, load_settings
 from shunter.transport.connection import connect
@@ -37,7 +37,8 @@ def celery_agent(handler: Handler) -> Callable[[dict[str, Any]], None]:
             if job is None:
                 return
             try:
-                call_handler(handler, job)
+                with job_span(job, "celery"):
+                    call_handler(handler, job)
             except Exception as error:
                 # No supervisor will retry a failure, so let the error reach Celery.
                 if not (expects_result(job.decision) or isinstance(error, NotMine)):

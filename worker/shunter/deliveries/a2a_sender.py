@@ -22,6 +22,7 @@ from shunter.deliveries.protocol import Reply, SendFailed, Session
 from shunter.messages import Decision
 from shunter.settings import Settings
 from shunter.tls import https_context
+from shunter.tracing import trace_headers
 
 if TYPE_CHECKING:
     from shunter.catalog.section import Destination
@@ -49,7 +50,8 @@ class A2aSender:
         task = TaskReply(reply, reply.session(self._url))
         try:
             with named_http_errors(self._timeout), _named_sdk_errors():
-                asyncio.run(self._exchange(bearer_headers(destination), decision, task))
+                headers = bearer_headers(destination) | trace_headers(decision.traceparent)
+                asyncio.run(self._exchange(headers, decision, task))
         except SendFailed:
             self._card_expires = 0
             raise

@@ -8,6 +8,7 @@ from shunter.deliveries.broker import AMQP_SCHEMES, MAX_SHORT_STRING, BrokerMess
 from shunter.deliveries.protocol import Delivery, Problem, Sender
 from shunter.messages import Decision
 from shunter.settings import Settings
+from shunter.tracing import trace_headers
 
 if TYPE_CHECKING:
     from shunter.catalog.section import Destination
@@ -33,4 +34,5 @@ def _message(destination: "Destination", decision: Decision, payload: str) -> Br
     message_id = decision.delivery_id
     if len(message_id.encode()) > MAX_SHORT_STRING:
         message_id = hashlib.sha256(message_id.encode()).hexdigest()
-    return BrokerMessage(payload, {"delivery_id": decision.delivery_id}, {"message_id": message_id})
+    headers = {"delivery_id": decision.delivery_id, **trace_headers(decision.traceparent)}
+    return BrokerMessage(payload, headers, {"message_id": message_id})

@@ -12,6 +12,7 @@ from shunter.deliveries.protocol import Command, Delivery, Problem, RedisQueue, 
 from shunter.messages import UNSET_FIELDS, Decision
 from shunter.settings import Settings
 from shunter.text import suggest
+from shunter.tracing import trace_headers
 
 if TYPE_CHECKING:
     from shunter.catalog.section import Destination
@@ -36,7 +37,9 @@ class CeleryDelivery(Delivery):
 
     def command(self, destination: "Destination", decision: Decision, payload: str) -> Command:
         assert destination.task
-        message = task_message(destination.task, destination.queue, *_arguments(destination, payload))
+        message = task_message(
+            destination.task, destination.queue, *_arguments(destination, payload), decision.traceparent
+        )
         return "LPUSH", _key(destination), message
 
     def endpoint(self, destination: "Destination") -> str:
@@ -46,7 +49,7 @@ class CeleryDelivery(Delivery):
         return BrokerSender(destination, settings, AMQP_SCHEMES + REDIS_SCHEMES, _broker_message)
 
 
-def task_message(task: str, queue: str, args: list[Any], kwargs: dict[str, Any]) -> str:
+def task_message(task: str, queue: str, args: list[Any], kwargs: dict[str, Any], traceparent: str | None = None) -> str:
     """Return a task as Celery's Redis broker stores it, so that a script can push it along with its other writes."""
     message = _task_call(str(uuid4()), task, args, kwargs)
     delivery = {"delivery_tag": str(uuid4()), "delivery_info": {"exchange": "", "routing_key": queue}}
@@ -55,7 +58,7 @@ def task_message(task: str, queue: str, args: list[Any], kwargs: dict[str, Any])
             "body": message.body,
             "content-type": "application/json",
             "content-encoding": "utf-8",
-            "headers": message.headers,
+            "headers": message.headers | trace_headers(traceparent),
             "properties": message.properties | delivery,
         }
     )
@@ -70,7 +73,7 @@ def _broker_message(destination: "Destination", decision: Decision, payload: str
     assert destination.task
     task_id = str(uuid5(NAMESPACE_URL, f"shunter:{decision.delivery_id}"))
     message = _task_call(task_id, destination.task, *_arguments(destination, payload))
-    message.headers["delivery_id"] = decision.delivery_id
+    message.headers.update(delivery_id=decision.delivery_id, **trace_headers(decision.traceparent))
     return message
 
 

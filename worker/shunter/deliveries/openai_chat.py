@@ -21,6 +21,7 @@ from shunter.messages import Decision
 from shunter.origin import origin_of
 from shunter.settings import Settings
 from shunter.tls import https_context
+from shunter.tracing import trace_headers
 
 if TYPE_CHECKING:
     from shunter.catalog.section import Destination
@@ -64,9 +65,10 @@ class OpenAiSender:
         earlier = [turn for turn in reply.session(agent).turns or brought if turn.delivery_id != decision.delivery_id]
         text = message_text(decision)
         body = {"model": model, "messages": _messages(earlier, text), "stream": True}
+        headers = bearer_headers(destination) | trace_headers(decision.traceparent)
         with (
             named_http_errors(self._timeout),
-            self._http.stream("POST", _url(destination), json=body, headers=bearer_headers(destination)) as response,
+            self._http.stream("POST", _url(destination), json=body, headers=headers) as response,
         ):
             if response.status_code in _NOT_WORTH_RETRYING:
                 raise SendFailed(str(status_failure(response)), retry=False)

@@ -19,6 +19,7 @@ from shunter.deliveries.protocol import Delivery, Problem, Sender, SendFailed
 from shunter.messages import Decision, ResultStatus
 from shunter.settings import Settings
 from shunter.tls import https_context
+from shunter.tracing import trace_headers
 
 if TYPE_CHECKING:
     from shunter.catalog.section import Destination
@@ -60,7 +61,7 @@ class WebhookSender:
     def send(self, destination: "Destination", decision: Decision, payload: str) -> Mapping[str, Any] | None:
         assert destination.url
         give_up = time.monotonic() + self._timeout
-        headers = _signed_headers(destination, decision.delivery_id, payload)
+        headers = _signed_headers(destination, decision.delivery_id, payload) | trace_headers(decision.traceparent)
         with (
             named_http_errors(self._timeout),
             self._http.stream("POST", destination.url, content=payload, headers=headers) as response,

@@ -16,7 +16,15 @@ from shunter.answer_stream import AsyncAnswerStream
 from shunter.errors import InvalidMessage, ShunterError, UnknownRequest, WaitTimeout
 from shunter.http import metrics
 from shunter.http.bodies import Submission, TooLarge, read_body, read_submission
-from shunter.http.calls import client_of, idempotency_key, intake_of, json_response, time_limit, wait_seconds
+from shunter.http.calls import (
+    caller_traceparent,
+    client_of,
+    idempotency_key,
+    intake_of,
+    json_response,
+    time_limit,
+    wait_seconds,
+)
 from shunter.http.openapi import IDEMPOTENCY_KEY, WAIT, describe
 from shunter.http.problems import explain
 from shunter.messages import Answer, Request, to_json
@@ -49,7 +57,7 @@ class AgentReply:
 @router.post("/answers", **describe(Request, _ANSWER, [WAIT, IDEMPOTENCY_KEY]))
 async def ask(http: HttpRequest) -> Response:
     """Store a request, and give its agent's answer."""
-    submission = read_submission(await http.body(), idempotency_key(http), wants_answer=True)
+    submission = read_submission(await http.body(), idempotency_key(http), caller_traceparent(http), wants_answer=True)
     if submission.is_list:
         raise InvalidMessage("ask one request at a time; /v1/requests takes a list, each with `wants_answer`")
     [request] = submission.requests

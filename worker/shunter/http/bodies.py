@@ -1,7 +1,7 @@
 """Reading the JSON bodies of the HTTP API into messages. The limits are those of the Redis streams."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cache
 from typing import Any, TypeVar, get_args, get_type_hints
 from uuid import uuid4
@@ -38,8 +38,13 @@ class Submission:
     named: list[Request]
 
 
-def read_submission(body: bytes, idempotency_key: str | None, wants_answer: bool = False) -> Submission:
-    """Return the request or requests in a body. The items of a list get the key with `-0`, `-1` and so on after it."""
+def read_submission(
+    body: bytes, idempotency_key: str | None, traceparent: str | None, wants_answer: bool = False
+) -> Submission:
+    """Return the request or requests in a body. The items of a list get the key with `-0`, `-1` and so on after it.
+
+    `traceparent` goes to those that have none of their own.
+    """
     content = _parse(body)
     if wants_answer and isinstance(content, dict):
         content["wants_answer"] = True
@@ -51,6 +56,8 @@ def read_submission(body: bytes, idempotency_key: str | None, wants_answer: bool
         raise TooLarge(f"the list has {len(content):,} requests; the limit is {MAX_REQUESTS:,}")
     else:
         requests = [_listed_request(item, index, idempotency_key) for index, item in enumerate(content)]
+    if traceparent:
+        requests = [replace(request, traceparent=request.traceparent or traceparent) for request in requests]
     items = content if isinstance(content, list) else [content]
     named = [request for request, item in zip(requests, items, strict=True) if idempotency_key or item.get("id")]
     return Submission(requests, isinstance(content, list), named)

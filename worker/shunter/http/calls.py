@@ -12,6 +12,7 @@ from shunter.errors import InvalidMessage
 from shunter.http.intake import Intake
 from shunter.http.openapi import MAX_WAIT_SECONDS
 from shunter.messages import to_json
+from shunter.tracing import TRACEPARENT, checked_traceparent, current_traceparent
 from shunter.transport.connection import SOCKET_TIMEOUT
 
 
@@ -31,6 +32,11 @@ def idempotency_key(http: HttpRequest) -> str | None:
         return http.headers.get("idempotency-key", "").encode("latin-1").decode().strip('" ') or None
     except UnicodeDecodeError:
         raise InvalidMessage("the Idempotency-Key header is not UTF-8") from None
+
+
+def caller_traceparent(http: HttpRequest) -> str | None:
+    """Return the span that a call's requests continue: FastAPI's own if it traces calls, and else the header's."""
+    return current_traceparent() or checked_traceparent(http.headers.get(TRACEPARENT))
 
 
 def time_limit(wait: float = 0) -> asyncio.Timeout:

@@ -16,7 +16,7 @@ from redis import RedisError
 from shunter.errors import AnswerFailed, ShunterError
 from shunter.http.answers import KEEP_ALIVE_SECONDS, checked_updates, event_json, event_response, follow, whole_answer
 from shunter.http.bodies import Submission
-from shunter.http.calls import idempotency_key, intake_of, json_response, time_limit
+from shunter.http.calls import caller_traceparent, idempotency_key, intake_of, json_response, time_limit
 from shunter.http.chat_errors import openai_error
 from shunter.http.chat_request import UNNAMED_MODEL, ChatRequest, for_routing
 from shunter.http.openapi import IDEMPOTENCY_KEY, describe
@@ -75,6 +75,7 @@ class _Completion:
             conversation=self._named,
             catalog=chat.catalog,
             wants_answer=True,
+            traceparent=caller_traceparent(http),
             earlier_turns=for_routing(self._earlier),
         )
 

@@ -13,7 +13,15 @@ from redis import RedisError
 from shunter.errors import DeadLettered, InvalidMessage, ShunterError, UnknownRequest, WaitTimeout
 from shunter.http import metrics
 from shunter.http.bodies import Submission, read_body, read_result_body, read_submission
-from shunter.http.calls import client_of, idempotency_key, intake_of, json_response, time_limit, wait_seconds
+from shunter.http.calls import (
+    caller_traceparent,
+    client_of,
+    idempotency_key,
+    intake_of,
+    json_response,
+    time_limit,
+    wait_seconds,
+)
 from shunter.http.openapi import IDEMPOTENCY_KEY, WAIT, describe
 from shunter.layers.context.conversation import HOLD_SECONDS
 from shunter.messages import Decision, Limits, Request, Result, adapter
@@ -127,7 +135,8 @@ _PLAN = {200: ("The plan as it stands, with its `id` and what it has `spent` as 
 )
 async def submit_requests(http: HttpRequest) -> Response:
     """Store a request, or a list of them. An `Idempotency-Key` header sets the id."""
-    wait, submission = wait_seconds(http), read_submission(await http.body(), idempotency_key(http))
+    wait = wait_seconds(http)
+    submission = read_submission(await http.body(), idempotency_key(http), caller_traceparent(http))
     async with time_limit():
         shares_ids = await intake_of(http).submit(submission)
     if wait:

@@ -26,6 +26,8 @@ LONGEST_PAUSE_SECONDS = 65
 DEFAULT_SECONDS = 30
 # The origin of the texts that this thread is asking about. The cache stores it with the answer.
 question_origin: ContextVar[Origin] = ContextVar("question_origin", default=())
+# The span of the request that this thread is asking about. The span of the call is its child.
+question_traceparent: ContextVar[str | None] = ContextVar("question_traceparent", default=None)
 
 
 class Chat(Protocol):
@@ -92,10 +94,12 @@ def deadline_or_default(deadline: float | None) -> float:
 
 
 @contextmanager
-def asking_about(origin: Origin) -> Iterator[None]:
-    """Set `question_origin` while the block runs."""
-    token = question_origin.set(origin)
+def asking_about(origin: Origin, traceparent: str | None = None) -> Iterator[None]:
+    """Set `question_origin` and `question_traceparent` while the block runs."""
+    origin_token = question_origin.set(origin)
+    trace_token = question_traceparent.set(traceparent)
     try:
         yield
     finally:
-        question_origin.reset(token)
+        question_traceparent.reset(trace_token)
+        question_origin.reset(origin_token)

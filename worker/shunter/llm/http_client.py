@@ -31,6 +31,9 @@ class LlmClient:
 
     Attributes:
         model: The model's name.
+        api_name: The API that the server speaks, as `SHUNTER_LLM_API` names it.
+        host: The server's host.
+        port: The server's port.
         own_fields: The fields of `SHUNTER_LLM_BODY`. One that is None is left out of the body.
     """
 
@@ -38,9 +41,12 @@ class LlmClient:
         if not settings.llm_model:
             raise ShunterError("SHUNTER_LLM_URL is set but SHUNTER_LLM_MODEL is not; name the model to ask")
         self.model = settings.llm_model
+        self.api_name = settings.llm_api
         self.own_fields = _own_fields(settings.llm_body)
         self._api = SystemOne() if settings.llm_api == "systemone" else ChatCompletions(settings.llm_max_tokens)
         base = _base_url(settings.llm_url or "")
+        self.host = base.host
+        self.port = base.port or {"http": 80, "https": 443}[base.scheme]
         url = base.copy_with(path=self._api.path(base.path.rstrip("/")))
         self._connection = Connection(url, _headers(settings), settings.llm_timeout)
         self._refused: frozenset[str] = frozenset()

@@ -14,6 +14,7 @@ from shunter.router.decision import build_decision
 from shunter.serving import metrics
 from shunter.serving.catalog_watcher import RouterOf
 from shunter.serving.publisher import Decided, Publisher, Rejected
+from shunter.serving.spans import routing_spans
 from shunter.serving.turn_dispatcher import TurnDispatcher
 from shunter.settings import Settings
 from shunter.transport.crash_counter import MAX_CRASHES, CrashCounter
@@ -69,18 +70,26 @@ class Dispatcher:
                     self._fall_back_unread(router, entry, request)
         turns = [(entry, request) for entry, request in valid if request.conversation]
         valid = [(entry, request) for entry, request in valid if not request.conversation]
-        requests = [request for _, request in valid]
-        outcomes = router.decide(requests, deadline=now) if overdue else router.triage(requests)
-        decided, slow = [], []
-        for (entry, request), outcome in zip(valid, outcomes, strict=True):
-            if isinstance(outcome, Decision):
-                decided.append(Decided(entry, request, outcome))
-            else:
-                slow.append((entry, outcome))
-        self._publisher.publish(decided, router.catalog)
-        self._defer(slow, now)
+        deadline = now if overdue else None
+        self._defer(self._decide(router, valid, deadline), now)
         if turns:
-            self._turns.handle(router, turns, now if overdue else None, now)
+            self._turns.handle(router, turns, deadline, now)
+
+    def _decide(
+        self, router: Router, valid: Sequence[tuple[Entry, Request]], deadline: float | None
+    ) -> list[tuple[Entry, SlowWork]]:
+        """Decide and publish requests that are no turns. With no `deadline`, return those that need a slow layer."""
+        decided = []
+        slow = []
+        with routing_spans([request for _, request in valid], self._keys.requests) as requests:
+            outcomes = router.triage(requests) if deadline is None else router.decide(requests, deadline)
+            for (entry, request), outcome in zip(valid, outcomes, strict=True):
+                if isinstance(outcome, Decision):
+                    decided.append(Decided(entry, request, outcome))
+                else:
+                    slow.append((entry, outcome))
+            self._publisher.publish(decided, router.catalog)
+        return slow
 
     def _may_stall(self, entry: Entry) -> bool:
         """Return whether an overdue entry is long, or another worker is stuck on it."""
@@ -98,8 +107,9 @@ class Dispatcher:
             now = time.time()
             self._turns.handle_read(router, [entry], [state], now, now, started)
         else:
-            decision = build_decision(state, router.catalog, router.version, started)
-            self._publisher.publish([Decided(entry, request, decision)], router.catalog)
+            with routing_spans([request], self._keys.requests) as [state.request]:
+                decision = build_decision(state, router.catalog, router.version, started)
+                self._publisher.publish([Decided(entry, request, decision)], router.catalog)
 
     def tick(self) -> None:
         self._crashes.clear()
@@ -115,9 +125,7 @@ class Dispatcher:
             if request.conversation:
                 self._turns.handle(router, [(entry, request)], deadline, time.time())
             else:
-                self._publisher.publish(
-                    [Decided(entry, request, router.decide([request], deadline)[0])], router.catalog
-                )
+                self._decide(router, [(entry, request)], deadline)
 
     def route(self, raw: Request, task_id: str) -> Decision:
         """Decide and publish a request that came as a Celery task. For a repeated id, return its first decision."""
@@ -128,6 +136,10 @@ class Dispatcher:
             self._publisher.dead_letters([rejected := Rejected.invalid(request, error)])
             raise DeadLettered(f"request {request.id!r} is a dead letter ({rejected.cause}: {error})") from None
         router.check_repo(request.repo)
+        with routing_spans([request], self._keys.requests) as [traced]:
+            return self._route_with(router, traced, task_id)
+
+    def _route_with(self, router: Router, request: Request, task_id: str) -> Decision:
         with self._crashes.attempt("task", task_id) as poison:
             if poison:
                 self._publisher.dead_letter(request, "poison", f"{MAX_CRASHES} workers died while handling it")

@@ -17,6 +17,7 @@ from shunter.plans.run import Transition, begin
 from shunter.serving import metrics
 from shunter.serving.logs import log
 from shunter.serving.recent_traffic import recent_traffic
+from shunter.serving.spans import end_routing_span
 from shunter.settings import Settings
 from shunter.transport.audit_sample import AuditSample
 from shunter.transport.conversation_store import TurnUpdate
@@ -83,6 +84,7 @@ class Publisher:
         receipts = self.settler.settle(settlements)
         published = []
         for item, plan, receipt in zip(batch, plans, receipts, strict=True):
+            end_routing_span(item.decision, receipt)
             if receipt.status == "ok":
                 published.append(item)
                 self._count(item, plan)

@@ -10,6 +10,7 @@ from shunter.errors import LlmFailure
 from shunter.llm.chat import Chat, Completion, RetryingChat, Schema
 from shunter.llm.reply import Answer, Check
 from shunter.serving.metrics import CatalogCounter
+from shunter.serving.spans import llm_span, record_tokens
 from shunter.settings import Settings
 from shunter.text import fold
 from shunter.transport.llm_breaker import CircuitBreaker
@@ -62,10 +63,9 @@ class SharedChat:
 
     def ask(self, system: str, user: str, schema: Schema, deadline: float, usable: Check | None = None) -> Answer:
         question = orjson.dumps([self._bundle_version, self.model, self._server.own_fields, system, fold(user), schema])
-        chat = RetryingChat(self.model, self._complete)
         try:
             answer, source = self._cache.answer(
-                question, deadline, lambda: chat.ask(system, user, schema, deadline, usable)
+                question, deadline, lambda: self._call(system, user, schema, deadline, usable)
             )
         except LlmFailure as failure:
             FAILURES.of(self._catalog, failure.kind).inc()
@@ -76,6 +76,10 @@ class SharedChat:
         if source != "llm":
             CACHE_HITS.of(self._catalog, source).inc()
         return answer
+
+    def _call(self, system: str, user: str, schema: Schema, deadline: float, usable: Check | None) -> Answer:
+        with llm_span(self._server):
+            return RetryingChat(self.model, self._complete).ask(system, user, schema, deadline, usable)
 
     def _complete(self, system: str, user: str, schema: Schema, deadline: float) -> Completion:
         self._server.require_answerable(schema)
@@ -90,5 +94,6 @@ class SharedChat:
         CALLS.of(self._catalog, "cut_off" if completion.cut_off else "ok").inc()
         TOKENS.of(self._catalog, "prompt").inc(completion.prompt_tokens)
         TOKENS.of(self._catalog, "completion").inc(completion.completion_tokens)
+        record_tokens(completion)
         self._breaker.report(None)
         return completion

@@ -4,6 +4,7 @@ import logging
 import time
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 
 from redis import Redis, RedisError
 
@@ -13,6 +14,7 @@ from shunter.router import Router
 from shunter.router.turns import DecidedTurn
 from shunter.serving.logs import log
 from shunter.serving.publisher import Decided, Publisher
+from shunter.serving.spans import routing_spans
 from shunter.settings import Settings
 from shunter.transport.conversation_store import ConversationStore, StoredConversation, TurnUpdate
 from shunter.transport.keys import Keys, split_conversation
@@ -120,9 +122,22 @@ class TurnDispatcher:
         entries = [entry for some in due for entry in some.entries]
         read = {**read, **self._read(router, [entry for entry in entries if entry.id not in read])}
         entries = [entry for entry in entries if entry.id in read]
-        stored = {split_conversation(some.conversation.name)[1]: some.conversation for some in due}
-        known = {name: conversation.parse() for name, conversation in stored.items()}
-        outcomes = router.turns.decide([read[entry.id] for entry in entries], known, deadline, started)
+        with routing_spans([read[entry.id].request for entry in entries], Keys(self._prefix).requests) as requests:
+            states = [replace(read[entry.id], request=one) for entry, one in zip(entries, requests, strict=True)]
+            stored = {split_conversation(some.conversation.name)[1]: some.conversation for some in due}
+            known = {name: conversation.parse() for name, conversation in stored.items()}
+            outcomes = router.turns.decide(states, known, deadline, started)
+            return self._publish(router, entries, outcomes, read, stored)
+
+    def _publish(
+        self,
+        router: Router,
+        entries: Sequence[Entry],
+        outcomes: Sequence[DecidedTurn | SlowWork | None],
+        read: Mapping[str, RequestState],
+        stored: Mapping[str, StoredConversation],
+    ) -> list[tuple[Entry, SlowWork]]:
+        """Publish the decided turns, keep the readings of those that wait, and return those that need a slow layer."""
         latest: dict[str | None, StoredConversation | TurnUpdate] = dict(stored.items())
         decided, slow = [], []
         waiting: dict[str, RequestState] = {}

@@ -25,6 +25,7 @@ from shunter.serving.gauges import Gauges
 from shunter.serving.logs import log
 from shunter.serving.relay import Relay
 from shunter.serving.shared_llm import open_shared_chat
+from shunter.serving.spans import worker_tracer
 from shunter.serving.supervisor import Supervisor
 from shunter.settings import Settings
 from shunter.transport.connection import SOCKET_TIMEOUT, connect
@@ -68,10 +69,12 @@ class WorkerProcess:
 
     def start(self) -> None:
         log(logging.INFO, "worker_started", worker=self.name, metrics_port=self._endpoints.server_port)
-        # Each would otherwise hold up a batch for 50 to 100 ms: building a serialiser on its first use, and every full
-        # garbage collection going through the imported libraries. Bundles come later, so they can still be collected.
+        # Each would otherwise hold up a batch for 50 to 100 ms: building a serialiser or the tracer on its first use,
+        # and every full garbage collection going through the imported libraries. Bundles come later, so they can still
+        # be collected.
         for kind in (Decision, PlanRun):
             adapter(kind)
+        worker_tracer()
         gc.freeze()
         self._poll_bundle()
         if not self._consuming:

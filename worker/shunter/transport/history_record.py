@@ -80,6 +80,7 @@ class HistoryRecord:
     steps: tuple[StepRecord, ...] = ()
     step: str | None = None
     rerouted_from: tuple[str | None, ...] = ()
+    traceparent: str | None = None
     status: PlanStatus | None = None
     cause: str | None = None
     tokens: int | None = None
@@ -163,6 +164,7 @@ def _routing_fields(decision: Decision, steps: Sequence[StepRun]) -> dict[str, A
         "topology": decision.topology and decision.topology.name,
         "steps": list(map(_step_fields, steps)),
         "rerouted_from": decision.rerouted_from,
+        "traceparent": decision.traceparent,
         "origin": origin_of(meta=decision.meta) if decision.meta else (),
     }
 

@@ -30,6 +30,7 @@ from shunter.messages import (
 from shunter.reading.parts import is_mime
 from shunter.settings import check_catalog_name
 from shunter.text import is_blank
+from shunter.tracing import checked_traceparent
 
 Fields = Mapping[bytes, bytes]
 
@@ -40,6 +41,7 @@ MAX_BYTES = {
     "repo": 256,
     "catalog": 64,
     "mail": 32,
+    "traceparent": 512,
     "conversation": 256,
     "subject": 4096,
     "priority": 16,
@@ -64,7 +66,17 @@ MAX_MAIL_BYTES = 20 * 1024 * 1024
 _MAIL_REFERENCE = re.compile(rb"[0-9a-f]{32}")
 _MAX_META_DEPTH = 64
 # The optional fields of a request that are plain strings. Each needs a limit in MAX_BYTES.
-_STRING_FIELDS = ("repo", "conversation", "subject", "priority", "topology", "max_topology", "catalog", "mail")
+_STRING_FIELDS = (
+    "repo",
+    "conversation",
+    "subject",
+    "priority",
+    "topology",
+    "max_topology",
+    "catalog",
+    "mail",
+    "traceparent",
+)
 # Those whose values come from a fixed set. Their letter case does not matter.
 _CHOICES: dict[str, tuple[str, ...]] = {
     "priority": get_args(Priority),
@@ -220,6 +232,9 @@ def _field(fields: Fields, name: str, limit: int | None = None) -> str | None:
 
 
 def _string(fields: Fields, name: str) -> str | None:
+    if name == "traceparent":
+        # A broken trace is no reason to lose a request.
+        return checked_traceparent(fields.get(b"traceparent", b"")[: MAX_BYTES[name]].decode(errors="replace"))
     if name == "mail" and not _MAIL_REFERENCE.fullmatch(fields.get(b"mail", b"")):
         # A producer may have a field of its own with this name, which is ignored like any other.
         return None

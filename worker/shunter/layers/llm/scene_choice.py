@@ -137,7 +137,7 @@ class SceneChooser:
         question["request"] = state.masked_text(self._redact)
         request = state.request
         origin = origin_of(request.id, request.conversation, request.meta)
-        with asking_about(joined(origin, *(turn.origin for turn in turns))):
+        with asking_about(joined(origin, *(turn.origin for turn in turns)), request.traceparent):
             answer = self._chat.ask(
                 PROMPT + CONVERSATION_PROMPT if turns else PROMPT,
                 orjson.dumps(question).decode(),
