@@ -3,6 +3,7 @@
 import shutil
 from dataclasses import replace
 
+import httpx
 import pytest
 from playwright.sync_api import expect
 
@@ -40,6 +41,8 @@ def desk(tmp_path_factory):
 @pytest.fixture(scope="module")
 def url(desk, redis_server):
     with review_page(desk, Settings(redis_url=redis_server.url)) as url:
+        # This compiles the catalogue, which on a busy machine outlasts the browser's patience.
+        httpx.get(f"{url}/api/folder", timeout=600, trust_env=False).raise_for_status()
         yield url
 
 
@@ -223,6 +226,7 @@ def test_a_trial_shows_all_that_the_router_found_and_never_under_another_text(vi
     expect(route(f"{QUOTE}\n\n> an older mail", Subject="Rates")).to_contain_text("What was readRates")
     expect(route("I need the concierge", Meta='{"tier": "gold"}')).to_contain_text("Rulewhen: {tier: gold}")
     expect(route("quote air freight to Oslo and then email the quote to Bob")).to_contain_text("after 1")
+    expect(route("don't send an email to the customer")).to_contain_text("Declineddon't send an email")
     expect(route("rename round_price in shop/money.py", Repository="shop")).to_contain_text("Topology")
     score = route("purple elephants dance quietly").locator(".share").first
     filled = score.locator("i").bounding_box()["width"] / score.locator(".bar").bounding_box()["width"]
