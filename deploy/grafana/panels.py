@@ -214,6 +214,13 @@ COST = (
         {"{{layer}}": rate("shunter_layer_seconds_sum", "layer")},
         stacked=True,
     ),
+    Chart(
+        "Texts by model",
+        "Which model ranked the fuzzy layer's texts. If the student's share falls, the traffic has drifted from it.",
+        "percentunit",
+        {"{{by}}": "avg by (by) (shunter_fuzzy_share)"},
+        stacked=True,
+    ),
 )
 
 PLANS = (

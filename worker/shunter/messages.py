@@ -44,7 +44,7 @@ CANDIDATES_SHOWN = 3
 # The fields that an agent's message leaves out while they have these values. The first release had none of them.
 UNSET_FIELDS: dict[str, Any] = {
     **dict.fromkeys(("conversation", "subject", "priority", "budget", "read", "rule", "catalog_name", "mail")),
-    **dict.fromkeys(("llm", "question", "clarification")),
+    **dict.fromkeys(("llm", "question", "clarification", "traceparent")),
     "rerouted_from": (),
     "declined": (),
     "earlier_turns": (),
@@ -130,6 +130,7 @@ class Request:
         wants_answer: Whether to keep the agent's reply for the producer. `Client.ask` sets it.
         earlier_turns: The conversation so far, oldest first. It is used only if Shunter remembers no turn of it.
         mail: The reference under which Redis keeps a large mail whole. `Client` and the gateway set it.
+        traceparent: The W3C trace context of the span that sends it. `Client` sets it from the current span.
     """
 
     id: str
@@ -146,6 +147,7 @@ class Request:
     wants_answer: bool = False
     earlier_turns: tuple[EarlierTurn, ...] = ()
     mail: str | None = None
+    traceparent: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -434,6 +436,7 @@ class Decision:
         question: What the user is asked. The request goes to `queue` only if the next turn does not answer it.
         clarification: If the layer is `clarified`, the turn that got the question, and the answer.
         earlier_turns: If the request's `earlier_turns` were used, those that were for this scene.
+        traceparent: The W3C trace context for the agent to go on from: the routing span, or else the request's.
     """
 
     v: int = 1
@@ -473,6 +476,7 @@ class Decision:
     question: Question | None = None
     clarification: Clarification | None = None
     earlier_turns: tuple[EarlierTurn, ...] = ()
+    traceparent: str | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,7 +9,7 @@ import orjson
 from numpy.typing import NDArray
 
 from shunter.bundle.parts import Parts, unpack_arrays
-from shunter.catalog.model import Config, Purpose, Stance
+from shunter.catalog.model import Choice, Config, Purpose, Stance
 from shunter.encoders.protocol import Encoder
 from shunter.kinds.features import letter_grams, word_grams, words_of
 from shunter.kinds.fit import fit_classifier
@@ -17,8 +17,10 @@ from shunter.kinds.fit import fit_classifier
 Probabilities = Mapping[str, float]
 
 # The classifiers' parts in a bundle, and the kinds that each tells apart.
-PURPOSES, STANCES = "kinds/purposes.npz", "kinds/stances.npz"
-KINDS: dict[str, tuple[str, ...]] = {PURPOSES: get_args(Purpose), STANCES: get_args(Stance)}
+PURPOSES = "kinds/purposes.npz"
+STANCES = "kinds/stances.npz"
+CHOICES = "kinds/choices.npz"
+KINDS: dict[str, tuple[str, ...]] = {PURPOSES: get_args(Purpose), STANCES: get_args(Stance), CHOICES: get_args(Choice)}
 # Turns scores, which aim at 0 and 1, into logits.
 _SCORE_SCALE = 6.0
 # Masked sentences repeat, as "cancel my foo" does.

@@ -36,7 +36,13 @@ def _clarified_decision(
 ) -> Decision:
     """Return the decision that delivers the waiting request, under the id of the turn that answered its question."""
     turn = answer.request
-    request = replace(request_of(asked), id=turn.id, conversation=turn.conversation, wants_answer=turn.wants_answer)
+    request = replace(
+        request_of(asked),
+        id=turn.id,
+        conversation=turn.conversation,
+        wants_answer=turn.wants_answer,
+        traceparent=turn.traceparent,
+    )
     state = RequestState(request, asked.read or asked.text, asked.flags, verdict=answer.verdict)
     return replace(
         _decision(state, catalog, version, started),
@@ -70,6 +76,7 @@ def _decision(state: RequestState, catalog: Catalog, version: str, started: floa
         conversation=request.conversation,
         subject=request.subject,
         mail=request.mail,
+        traceparent=request.traceparent,
         priority=request.priority,
         read=None if state.text == request.text else state.text,
         rule=_applied_rules(rule, catalog.by_name.get(verdict.scene or ""), destination),
