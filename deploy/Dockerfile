@@ -1,4 +1,4 @@
-# From the repository root: docker build -f deploy/Dockerfile -t shunter:0.2.0 .
+# From the repository root: docker build -f deploy/Dockerfile -t shunter:0.3.0 .
 # With `--target server`, the image only serves: it runs workers and gateways, and has neither torch nor Chroma.
 FROM python:3.11-slim-bookworm AS builder
 ENV PATH=/opt/shunter/bin:$PATH PIP_NO_CACHE_DIR=1

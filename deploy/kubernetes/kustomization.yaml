@@ -4,4 +4,4 @@ namespace: shunter
 resources: [redis.yaml, publisher.yaml, learner.yaml, workers.yaml, scaler.yaml, gateway.yaml]
 images:
   # Add `newName` with your registry's name for the image.
-  - {name: shunter, newTag: 0.2.0}
+  - {name: shunter, newTag: 0.3.0}

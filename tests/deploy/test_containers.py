@@ -3,7 +3,7 @@
 import os
 import re
 import shlex
-from importlib.metadata import version
+import tomllib
 
 import pytest
 import yaml
@@ -63,7 +63,9 @@ def test_everything_that_compose_mounts_or_the_image_copies_exists():
 
 def test_the_image_runs_as_a_numbered_user_and_is_tagged_with_the_release():
     assert int(re.findall(r"^USER (.+)", DOCKERFILE, re.MULTILINE)[-1]) > 0
-    assert KUSTOMIZATION["images"][0]["newTag"] == version("shunter")
+    release = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
+    assert KUSTOMIZATION["images"][0]["newTag"] == release
+    assert f"-t shunter:{release} " in DOCKERFILE
 
 
 def test_every_variable_that_deploy_names_is_a_setting():
