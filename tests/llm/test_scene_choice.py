@@ -18,8 +18,8 @@ from tests.scripted_llm import Response, ScriptedLlm, choose
 CATALOG = Catalog(
     scenes=(
         Scene(name="order/cart", description="The basket", examples=("a", "b", "c", "d")),
-        Scene(name="payment"),
-        Scene(name="admin"),
+        Scene(name="payment", patterns=("^pay ",)),
+        Scene(name="admin", patterns=("^sudo ",)),
     )
 )
 BY_KEYWORDS = Analysis("debug", ("thing",), ("place",), "simple", {"word": 0.5})
