@@ -52,8 +52,16 @@ def _set_up_logs(**_: Any) -> None:
     configure_logs(settings.log_level)
 
 
+def _flush_spans(**_: Any) -> None:
+    from shunter.serving.spans import flush_spans
+
+    flush_spans()
+
+
 app.steps["worker"].add(RoutingStep)
 app.steps["consumer"].add(ConsumerWatchdog)
 # `celeryd_init` fires before Celery's first warnings. A listener on `setup_logging` stops Celery from changing logging.
 signals.celeryd_init.connect(_set_up_logs)
 signals.setup_logging.connect(_set_up_logs)
+# This fires once the pool's last task has ended.
+signals.worker_shutdown.connect(_flush_spans)

@@ -25,8 +25,10 @@ def route(
 ) -> Any:
     """Decide and publish one request, and return the decision. The task's own id is the default `id`.
 
-    `fields` are the other fields of a request, such as `conversation`.
+    `fields` are the other fields of a request, such as `conversation`. OpenTelemetry's instrumentation of Celery
+    sends the producer's `traceparent` as a header.
     """
+    fields.setdefault("traceparent", task.request.get("traceparent"))
     decision = app.node.route(Request(id or task.request.id, text, repo, budget, meta, **fields), task.request.id)
     return json.loads(to_json(decision))
 

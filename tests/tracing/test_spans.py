@@ -2,11 +2,16 @@
 
 import asyncio
 import os
+import socket
 
 import pytest
+from celery import Celery
 
 from shunter import Agent, AsyncAgent, Client
-from shunter.serving.spans import worker_tracer
+from shunter.layers.questions import asker
+from shunter.messages import Request
+from shunter.serving import spans
+from shunter.serving.shared_llm import open_shared_chat
 from shunter.tracing import current_traceparent
 from shunter.transport.bundle_registry import BundleRegistry
 from shunter.transport.keys import Keys
@@ -18,7 +23,7 @@ ROUTING = "process shunter:requests"
 
 
 def test_one_trace_shows_producer_router_llm_and_agent_without_their_text(
-    redis, bundle, start_worker, collector, tracer
+    redis, settings, bundle, start_worker, collector, tracer
 ):
     BundleRegistry(redis, Keys("shunter")).publish(bundle)
     with ScriptedLlm(lambda call: choose(ITS_SCENE)) as llm, Client() as client:
@@ -36,10 +41,14 @@ def test_one_trace_shows_producer_router_llm_and_agent_without_their_text(
         turns = [client.submit(text, conversation="c") for text in ("my neighbour's parrot has a bug", QUOTE)]
         client.wait(turns[-1])
         client.wait(client.submit(QUOTE, id="unsampled", traceparent=f"00-{'1' * 32}-{'2' * 16}-00"))
+        with Celery(broker=settings.redis_url, backend=settings.redis_url, set_as_current=False) as celery:
+            header = {"traceparent": f"00-{'3' * 32}-{'4' * 16}-01"}
+            celery.send_task("shunter.route", [QUOTE, "task"], headers=header, queue="shunter:tasks:route").get(60)
         assert worker.stop() == 0
 
     routed = {span.attributes["messaging.message.id"]: span for span in collector.named(ROUTING)}
-    assert (len(collector.named(ROUTING)), routed.keys()) == (3, {"asked", *turns})
+    assert (len(collector.named(ROUTING)), routed.keys()) == (4, {"asked", "task", *turns})
+    assert (routed["task"].trace, routed["task"].parent) == ("3" * 32, "4" * 16)
     [producer] = collector.named("checkout")
     [handler] = collector.named(f"process {decision.queue}")
     router = routed["asked"]
@@ -82,15 +91,50 @@ def test_each_job_of_an_async_agent_continues_its_own_trace(redis, router, setti
     assert seen == sent
 
 
+def test_a_layers_own_question_to_the_llm_is_in_the_requests_trace(
+    redis, settings, logistics, collector, tracer, monkeypatch
+):
+    monkeypatch.setattr(spans, "worker_tracer", lambda: tracer)
+    request = Request("1", QUOTE, traceparent=f"00-{'1' * 32}-{'2' * 16}-01")
+    with ScriptedLlm(lambda call: {"sure": True}) as llm:
+        chat = open_shared_chat(redis, settings.model_copy(update={"llm_url": llm.url, "llm_model": "scripted"}), "")
+        asker(chat, request, logistics.redactor, None)("Answer.", "{}", {"type": "object"})
+    [call] = collector.spans
+    assert (call.trace, call.parent) == ("1" * 32, "2" * 16)
+
+
+def test_a_collector_that_hangs_holds_up_neither_requests_nor_a_workers_stop(redis, bundle, start_worker):
+    BundleRegistry(redis, Keys("shunter")).publish(bundle)
+    with socket.create_server(("127.0.0.1", 0)) as silent, Client() as client:
+        worker = start_worker(
+            OTEL_EXPORTER_OTLP_ENDPOINT=f"http://127.0.0.1:{silent.getsockname()[1]}",
+            OTEL_EXPORTER_OTLP_TIMEOUT=3600,
+            OTEL_BSP_MAX_QUEUE_SIZE=4,
+            OTEL_BSP_MAX_EXPORT_BATCH_SIZE=2,
+        )
+        ids = client.submit_many([QUOTE] * 100)
+        assert {client.wait(id).scene for id in ids} == {"quoting"}
+        assert worker.get("/readyz")[0] == 200
+        assert worker.stop() == 0
+    assert 1 <= worker.log.count("Queue full") < 10
+    assert "Traceback" not in worker.log
+
+
 @pytest.mark.parametrize(
-    "variables",
-    [{}, {"OTEL_SDK_DISABLED": "True"}, {"OTEL_TRACES_EXPORTER": "none"}, {"OTEL_EXPORTER_OTLP_PROTOCOL": "http/json"}],
+    ("variables", "logged"),
+    [
+        ({"OTEL_EXPORTER_OTLP_ENDPOINT": ""}, False),
+        ({"OTEL_SDK_DISABLED": "True"}, False),
+        ({"OTEL_TRACES_EXPORTER": "none"}, False),
+        ({"OTEL_EXPORTER_OTLP_PROTOCOL": "http/json"}, True),
+        ({"OTEL_BSP_MAX_QUEUE_SIZE": "100"}, True),
+        ({"OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT": "many"}, True),
+    ],
 )
-def test_a_worker_exports_nothing_unless_it_is_asked_to_and_can(variables, collector, monkeypatch, caplog):
+def test_a_worker_exports_nothing_unless_it_is_asked_to_and_can(variables, logged, collector, monkeypatch, caplog):
     for name in [name for name in os.environ if name.startswith("OTEL_")]:
         monkeypatch.delenv(name)
-    monkeypatch.setenv("OTEL_EXPORTER_OTLP_ENDPOINT", collector.url if variables else "")
-    for name, value in variables.items():
+    for name, value in ({"OTEL_EXPORTER_OTLP_ENDPOINT": collector.url} | variables).items():
         monkeypatch.setenv(name, value)
-    assert worker_tracer.__wrapped__() is None
-    assert ("tracing_failed" in caplog.text) == ("http/json" in variables.values())
+    assert spans.worker_provider.__wrapped__() is None
+    assert ("tracing_failed" in caplog.text) == logged

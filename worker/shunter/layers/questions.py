@@ -25,7 +25,7 @@ def asker(chat: Chat | None, request: Request, redact: Redactor, deadline: float
         question = orjson.loads(user)
         whole = whole_text(request.text, request.subject)
         question |= {field: redact.excerpt(question[field], whole) for field in _QUOTING if field in question}
-        with asking_about(origin_of(request.id, request.conversation, request.meta)):
+        with asking_about(origin_of(request.id, request.conversation, request.meta), request.traceparent):
             return chat.ask(system, orjson.dumps(question).decode(), schema, ends)
 
     return ask

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -11,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from opentelemetry import trace
 
-from shunter.errors import LlmFailure
+from shunter.errors import LlmFailure, ShunterError
 from shunter.llm.chat import Completion, question_traceparent
 from shunter.messages import Decision, Request
 from shunter.serving.logs import log
@@ -19,8 +20,12 @@ from shunter.tracing import current_span, mark_failed, parent_context, start_pro
 from shunter.transport.settlement import Receipt
 
 if TYPE_CHECKING:
+    from opentelemetry.sdk.trace import TracerProvider
+
     from shunter.llm.http_client import LlmClient
 
+# A collector that is up takes a full queue of spans in well under a second.
+_FLUSH_SECONDS = 3
 _OTLP_EXPORTERS = {"http/protobuf": "otlp_proto_http", "grpc": "otlp_proto_grpc"}
 # The spans of the requests that are being routed, by the `traceparent` that their decisions will carry.
 _routing: dict[str | None, trace.Span] = {}
@@ -28,24 +33,18 @@ _routing: dict[str | None, trace.Span] = {}
 
 @cache
 def worker_tracer() -> trace.Tracer | None:
-    """Return a tracer that exports as the `OTEL_*` variables say, or None if they ask for no export.
+    """Return a tracer that exports as the `OTEL_*` variables say, or None if they ask for no export or are wrong."""
+    provider = worker_provider()
+    return provider.get_tracer("shunter", version("shunter")) if provider else None
 
-    Its provider is not made the global one, or libraries would export spans too, and some of them quote their input.
-    """
-    exporters = _exporters()
-    if not exporters:
-        return None
-    from opentelemetry.sdk.resources import SERVICE_NAME, Resource
-    from opentelemetry.sdk.trace import TracerProvider
-    from opentelemetry.sdk.trace.export import BatchSpanProcessor
 
-    resource = Resource.create()
-    if str(resource.attributes[SERVICE_NAME]).startswith("unknown_service"):
-        resource = resource.merge(Resource({SERVICE_NAME: "shunter"}))
-    provider = TracerProvider(resource=resource)
-    for exporter in exporters:
-        provider.add_span_processor(BatchSpanProcessor(exporter))
-    return provider.get_tracer("shunter", version("shunter"))
+def flush_spans() -> None:
+    """Export the spans that are left. Unlike the SDK, wait only briefly for a collector that does not answer."""
+    provider = worker_provider()
+    if provider:
+        flushing = threading.Thread(target=provider.force_flush, name="spans", daemon=True)
+        flushing.start()
+        flushing.join(_FLUSH_SECONDS)
 
 
 @contextmanager
@@ -124,16 +123,42 @@ def record_tokens(completion: Completion) -> None:
     span.set_attribute("gen_ai.usage.output_tokens", completion.completion_tokens)
 
 
-def _exporters() -> list[Any]:
-    """Return the exporters that the environment names. One that cannot be made is logged, and routing goes on."""
-    exporters = []
-    for name in _exporter_names():
-        try:
-            exporters.append(entry_points(group="opentelemetry_traces_exporter")[name].load()())
-        except Exception as error:
-            problem = "is not installed" if isinstance(error, KeyError) else f"failed to start ({type(error).__name__})"
-            log(logging.ERROR, "tracing_failed", error=f"the exporter {name!r} {problem}; check the OTEL_* variables")
-    return exporters
+@cache
+def worker_provider() -> "TracerProvider | None":
+    """Return the provider that the environment asks for, if any. A mistake there is logged, and routing goes on.
+
+    It is not made the global one, or libraries would export spans too, and some of them quote their input.
+    """
+    names = _exporter_names()
+    if not names:
+        return None
+    try:
+        return _provider_with(names)
+    except Exception as error:
+        # Another library's message may quote a variable that holds a key.
+        problem = str(error) if isinstance(error, ShunterError) else f"the SDK raised {type(error).__name__}"
+        log(
+            logging.ERROR, "tracing_failed", error=f"no span is exported, because {problem}; check the OTEL_* variables"
+        )
+        return None
+
+
+def _provider_with(exporter_names: list[str]) -> "TracerProvider":
+    from opentelemetry.sdk.resources import SERVICE_NAME, Resource
+    from opentelemetry.sdk.trace import TracerProvider
+    from opentelemetry.sdk.trace.export import BatchSpanProcessor
+
+    resource = Resource.create()
+    if str(resource.attributes[SERVICE_NAME]).startswith("unknown_service"):
+        resource = resource.merge(Resource({SERVICE_NAME: "shunter"}))
+    provider = TracerProvider(resource=resource, shutdown_on_exit=False)
+    installed = entry_points(group="opentelemetry_traces_exporter")
+    for name in exporter_names:
+        if name not in installed.names:
+            raise ShunterError(f"the exporter {name!r} is not installed")
+        exporter_class = installed[name].load()
+        provider.add_span_processor(BatchSpanProcessor(exporter_class()))
+    return provider
 
 
 def _exporter_names() -> list[str]:
