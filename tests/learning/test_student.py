@@ -7,25 +7,43 @@ from shunter.catalog.loader import load_catalog
 from shunter.catalog.model import Row
 from shunter.catalog.samples import sample_folder
 from shunter.compile.build import compile_catalog
+from shunter.compile.publishing import publish_catalog
 from shunter.encoders.runtime import shared_encoder
 from shunter.encoders.student import STUDENT_FILE, pack_student, saved_record
 from shunter.layers.fuzzy.matcher import STUDENT, FuzzyMatcher
-from shunter.learning import student
+from shunter.learning import follow, student
+from shunter.messages import Decision
 from shunter.router import Router
 from shunter.settings import Settings
 from shunter.training import distillation
+from shunter.transport.audit_sample import AuditSample
+from shunter.transport.connection import connect
 
 OPENINGS = ("hello, ", "please ", "one more thing: ", "quick question, ", "sorry, ")
 
 
 @pytest.fixture(scope="module")
-def trained(tmp_path_factory, logistics, home):
+def requests(logistics):
+    return [opening + row.text for row in logistics.rows() for opening in OPENINGS]
+
+
+@pytest.fixture(scope="module")
+def trained(tmp_path_factory, requests, redis_server, home):
+    """A catalogue whose student `learn --follow` trained, and the rounds before, with and after enough traffic."""
     folder = shutil.copytree(sample_folder("logistics"), tmp_path_factory.mktemp("student") / "desk")
-    requests = [Row(text=opening + row.text, scene=None) for row in logistics.rows() for opening in OPENINGS]
-    with pytest.MonkeyPatch.context() as patch:
+    settings = Settings(redis_url=redis_server.url)
+    with pytest.MonkeyPatch.context() as patch, connect(settings) as redis:
         patch.setattr(distillation, "_VARIATIONS", 3)
-        result = student.train_student(load_catalog(folder), requests, "requests.csv", Settings())
-    return folder, result
+        patch.setattr(follow, "_STUDENT_REQUESTS", 500)
+        redis.flushall()
+        fields = {"id": "1", "delivery_id": "1", "scene": None, "queue": "q", "layer": "fallback"}
+        version = publish_catalog(folder, settings).version
+        rounds = []
+        for texts in (requests[:100], requests[100:], []):
+            decisions = [Decision(text=text, catalog=version, **fields) for text in texts]
+            AuditSample(redis, settings).record(decisions, 0.03)
+            rounds.append(follow.Follower(folder, settings, redis, every=60).run_round())
+    return folder, rounds
 
 
 @pytest.fixture
@@ -38,8 +56,21 @@ def served(trained):
     return compile_catalog(load_catalog(trained[0]), Settings())
 
 
-def test_a_student_that_decides_alike_is_kept_and_answers_in_any_batch_alike(trained, served, logistics):
-    assert trained[1].kept
+def test_the_learner_trains_and_publishes_a_student_once_there_is_enough_traffic(trained):
+    rounds = trained[1]
+    assert [done.outcome for done in rounds] == ["unchanged", "published", "unchanged"]
+    assert "Trained a student, which answers" in rounds[1].summary
+
+
+def test_a_new_student_is_needed_only_once_the_traffic_has_drifted(trained, requests):
+    def needed(texts):
+        return student.needs_student(load_catalog(trained[0]), [Row(text=t, scene=None) for t in texts], Settings())
+
+    assert not needed(requests)
+    assert needed(["my dentist prescribed antibiotics yesterday", "quanto custa o frete para Lisboa"])
+
+
+def test_a_student_answers_in_any_batch_alike(served, logistics):
     matcher = FuzzyMatcher(served.parts, shared_encoder(served))
     texts = [f"{scene.examples[at]} please" for scene in logistics.scenes for at in range(4)]
     together = matcher.match(texts)
@@ -73,7 +104,7 @@ def test_a_student_of_another_encoder_is_ignored_and_a_damaged_one_is_named(desk
 
 
 def test_forget_says_what_it_was_trained_on(desk, cli, settings):
-    assert "requests from requests.csv" in " ".join(cli("forget", "r-1", "--catalog", desk).out.split())
+    assert "requests from the workers' sample" in " ".join(cli("forget", "r-1", "--catalog", desk).out.split())
 
 
 def test_too_few_requests_are_refused(cli, settings, tmp_path):

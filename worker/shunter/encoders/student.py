@@ -58,15 +58,19 @@ class Student:
 
     def encode(self, tokens: Sequence[list[int]]) -> tuple[list[int], Vectors]:
         """Return the positions of the texts that are like those it learned from, and a vector for each of them."""
-        own = own_tokens(tokens, self._own_ids)
-        known = [row for row, ids in enumerate(tokens) if len(own[row]) >= (1 - _UNKNOWN_SHARE) * len(ids)]
-        texts = [own[row] for row in known]
+        known = self.familiar(tokens)
+        texts = list(known.values())
 
         def run(rows: list[int], length: int) -> Vectors:
             vectors: Vectors = self._session.run(None, graph_inputs([texts[row] for row in rows], length))[0]
             return vectors
 
-        return known, encode_in_batches(texts, self.record.spec, run)
+        return list(known), encode_in_batches(texts, self.record.spec, run)
+
+    def familiar(self, tokens: Sequence[list[int]]) -> dict[int, list[int]]:
+        """Return the student's own tokens for each text of which it knows nearly all, by the text's position."""
+        own = own_tokens(tokens, self._own_ids)
+        return {row: own[row] for row, ids in enumerate(tokens) if len(own[row]) >= (1 - _UNKNOWN_SHARE) * len(ids)}
 
 
 def own_tokens(tokens: Sequence[list[int]], own_ids: dict[int, int]) -> list[list[int]]:

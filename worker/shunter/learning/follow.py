@@ -10,13 +10,15 @@ from pathlib import Path
 
 from redis import Redis, RedisError
 
-from shunter.errors import ShunterError
+from shunter.catalog.loader import load_catalog
+from shunter.errors import CatalogError, ShunterError
 from shunter.evaluation.remembering_chat import open_remembering_chat
 from shunter.labels.provenance import uses
 from shunter.labels.store import open_store
 from shunter.learning.audit import Audit
 from shunter.learning.learn import Lesson, learn_waiting
 from shunter.learning.release import Held, Release
+from shunter.learning.student import needs_student, train_student
 from shunter.settings import Settings
 from shunter.text import counted
 from shunter.transport.audit_sample import SampledDecision
@@ -29,6 +31,9 @@ log = logging.getLogger(__name__)
 _ROUNDS_KEPT = 5
 # With fewer sampled decisions, the LLM's share is mostly noise.
 _FEWEST_DECISIONS = 20
+# A student is trained once the sample has this many different requests, and at most once in this many seconds.
+_STUDENT_REQUESTS = 1500
+_STUDENT_SECONDS = 24 * 3600
 
 
 class Follower:
@@ -83,6 +88,9 @@ class Follower:
         labels = sum(uses(row.source).by_person for row in added)
         done = Round(time=0, outcome="unchanged", summary="", labels=labels, verdicts=len(added) - labels)
         sentences = list(_on_lesson(done, lesson))
+        # A student would end a certificate.
+        if not (release.pause() or release.is_certified()):
+            sentences += self._train_student(record)
         try:
             version = release.publish()
         except Held as held:
@@ -93,6 +101,26 @@ class Follower:
                 done = replace(done, outcome="published")
                 sentences.append(f"Published bundle {version}.")
         return replace(done, time=time.time(), summary=" ".join(sentences), llm_share=llm_share)
+
+    def _train_student(self, record: LearningRecord) -> list[str]:
+        """Train a student if the sample is large enough and none serves it, and return a sentence on that."""
+        if time.time() - record.student_checked < _STUDENT_SECONDS:
+            return []
+        requests = [sampled.row() for sampled in self._audit.sample.read()]
+        if len({row.full_text for row in requests}) < _STUDENT_REQUESTS:
+            return []
+        record.student_checked = time.time()
+        catalog = load_catalog(self._folder)
+        if not needs_student(catalog, requests, self._settings):
+            return []
+        try:
+            result = train_student(catalog, requests, "the workers' sample", self._settings)
+        except CatalogError as error:
+            log.info(f"no student was trained: {error}")
+            return []
+        if result.kept:
+            return [f"Trained a student, which answers {result.answered:.0%} of held-out requests."]
+        return ["Trained a student, which was not good enough to keep."]
 
 
 def _llm_share(sample: Sequence[SampledDecision]) -> float | None:

@@ -13,7 +13,15 @@ from shunter.encoders.exported_encoder import SPEC, EncoderSpec
 from shunter.encoders.onnx_encoder import GRAPH
 from shunter.encoders.prepare import encoder_source, load_reference, prepare_encoder
 from shunter.encoders.protocol import Encoder
-from shunter.encoders.student import FORMAT, STUDENT_FILE, StudentRecord, own_tokens, pack_student
+from shunter.encoders.student import (
+    FORMAT,
+    STUDENT_FILE,
+    Student,
+    StudentRecord,
+    own_tokens,
+    pack_student,
+    saved_student,
+)
 from shunter.errors import CatalogError
 from shunter.layers.findings import FuzzyMatch
 from shunter.layers.fuzzy.long_text import LongTextFeatures
@@ -37,6 +45,8 @@ _DOUBTS = (0.75, 1.25, 2.0)
 _MOST_CHANGED = 0.025
 # A student that answers less than this share saves little more time than it takes.
 _LEAST_ANSWERED = 0.4
+# It is unsure of a quarter of the texts that it is familiar with, so below this share it answers too few.
+_LEAST_FAMILIAR = 0.55
 # The scales of the int8 graph are measured on this many texts.
 _SCALE_SAMPLES = 400
 
@@ -52,6 +62,16 @@ class StudentResult:
     @property
     def kept(self) -> bool:
         return self.changed <= _MOST_CHANGED and self.answered >= _LEAST_ANSWERED
+
+
+def needs_student(catalog: Catalog, requests: Sequence[Row], settings: Settings) -> bool:
+    """Return whether the catalogue has no student, or one that is familiar with too few of these requests."""
+    encoder = prepare_encoder(catalog, settings)
+    saved = saved_student(catalog.folder, encoder.id)
+    if saved is None:
+        return True
+    texts = _distinct_texts(requests, encoder, has_long_texts(catalog))
+    return len(Student(saved).familiar(encoder.tokenize(texts))) < _LEAST_FAMILIAR * len(texts)
 
 
 def train_student(catalog: Catalog, requests: Sequence[Row], source: str, settings: Settings) -> StudentResult:

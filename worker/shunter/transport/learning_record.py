@@ -59,7 +59,7 @@ class LearningRecord:
         labels_when_undone: How many rows of labelled traffic the catalogue had then.
         audited: The live bundle, and how many records its audit had when the loop last looked.
         audit_grew: When that number last changed.
-        student_requests: How many requests the last student was trained on, whether or not it was kept.
+        student_checked: When it last trained a student, or found that none was needed.
     """
 
     v: Literal[1] = 1
@@ -71,7 +71,7 @@ class LearningRecord:
     labels_when_undone: int = 0
     audited: tuple[str, int] = ("", 0)
     audit_grew: float = 0.0
-    student_requests: int = 0
+    student_checked: float = 0.0
 
 
 class LearningStore:
