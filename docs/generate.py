@@ -1,32 +1,118 @@
-"""Write the API and command-line references from the code: `python docs/generate.py`."""
+"""Write the references that the code describes: `python docs/generate.py`."""
 
 import inspect
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import is_dataclass
 from pathlib import Path
-from types import FunctionType
+from types import FunctionType, ModuleType
 from typing import Any
 
+from prometheus_client.metrics import MetricWrapperBase
+from pydantic import BaseModel
+from pydantic.fields import FieldInfo
 from typer.main import get_command
 
 import shunter
+from shunter.catalog.model import Config, Scene, SelectorConfig
+from shunter.catalog.presets import PlanRules
+from shunter.catalog.section import Destination
 from shunter.cli.app import app
+from shunter.http import metrics as gateway_metrics
+from shunter.serving import gauge_definitions, metrics, shared_llm
+from shunter.settings import Settings
 
 REFERENCE = Path(__file__).parent / "reference"
 _NOTICE = "<!-- Written by docs/generate.py. Edit the code, not this page. -->"
 _SECTION = re.compile(r"^(Args|Attributes|Returns|Raises):\n((?:    .*\n?)+)", re.MULTILINE)
 _ENTRY = re.compile(r"^    (\w+): (.*(?:\n        .*)*)", re.MULTILINE)
 _HEADINGS = {"Args": "Argument", "Attributes": "Attribute", "Raises": "Raises"}
+# The models that users fill in, by the heading of their table.
+CONFIGURATION = {
+    "A scene": Scene,
+    "A destination": Destination,
+    "catalog.yaml": Config,
+    "plans": PlanRules,
+    "selector": SelectorConfig,
+    "Environment variables": Settings,
+}
+_ABOUT_METRICS = """\
+Each worker serves Prometheus metrics at `http://127.0.0.1:9464/metrics`, or on the next free port, without
+authentication. They show the names of scenes and queues, and nothing of a request. Add up counters and histograms over
+workers, and take the `max` of a gauge. The series of a named catalogue have the further label `catalog`."""
+_ABOUT_ALERTS = """\
+Each alert in [alerts.yml](../../deploy/prometheus/alerts.yml) has a `summary`, and an `action` that says what to do.
+The thresholds are starting points, not fitted to production traffic. The alerts and the
+[Grafana dashboard](../../deploy/grafana/dashboards/shunter.json) treat each Prometheus job as one router."""
 
 
 def pages() -> dict[Path, str]:
     """Return the path and the text of each generated page."""
-    api = ["# Python API", _NOTICE, "Import every name from `shunter`."]
-    api += [block for name in shunter.__all__ for block in _api_entry(name, getattr(shunter, name))]
-    cli = ["# Command line", _NOTICE, "A user's mistake prints `error:` with its cause, and exits with status 2."]
-    cli += _commands("shunter", get_command(app))
-    return {REFERENCE / name: "\n\n".join(blocks) + "\n" for name, blocks in {"api.md": api, "cli.md": cli}.items()}
+    found = {"api.md": _api(), "cli.md": _cli(), "settings.md": _settings(), "metrics.md": _metrics()}
+    return {REFERENCE / name: "\n\n".join(blocks) + "\n" for name, blocks in found.items()}
+
+
+def described(model: type[BaseModel]) -> dict[str, str]:
+    """Return what the model's docstring says of each of its fields."""
+    return dict(_ENTRY.findall(inspect.getdoc(model) or ""))
+
+
+def _api() -> Iterator[str]:
+    yield from ("# Python API", _NOTICE, "Import every name from `shunter`.")
+    for name in shunter.__all__:
+        yield from _api_entry(name, getattr(shunter, name))
+
+
+def _cli() -> Iterator[str]:
+    yield from ("# Command line", _NOTICE, "A user's mistake prints `error:` with its cause, and exits with status 2.")
+    yield from _commands("shunter", get_command(app))
+
+
+def _settings() -> Iterator[str]:
+    yield from ("# Catalogue keys and settings", _NOTICE)
+    for heading, model in CONFIGURATION.items():
+        yield f"## {heading}"
+        yield _SECTION.sub("", inspect.getdoc(model) or "").strip()
+        rows = []
+        for name, meaning in described(model).items():
+            shown = f"SHUNTER_{name.upper()}" if model is Settings else name
+            rows.append((f"`{shown}`", _default(model.model_fields[name]), meaning))
+        yield _table(("Name", "Default", "Meaning"), rows)
+
+
+def _default(field: FieldInfo) -> str:
+    """Return a default as YAML, if it is a plain value or a list of words. The docstring gives any other."""
+    value = field.default
+    if isinstance(value, bool):
+        return f"`{str(value).lower()}`"
+    if isinstance(value, int | float | str) and value != "":
+        return f"`{value}`"
+    if isinstance(value, tuple) and value and isinstance(value[0], str):
+        return f"`[{', '.join(value)}]`"
+    return ""
+
+
+def _metrics() -> Iterator[str]:
+    headings = ("Metric", "Type", "Labels", "Meaning")
+    yield from ("# Metrics and alerts", _NOTICE, _ABOUT_METRICS)
+    yield _table(headings, _metric_rows(gauge_definitions, metrics, shared_llm))
+    yield "## The gateway"
+    yield "Each `shunter http` serves these at `/metrics` on its own port."
+    yield _table(headings, _metric_rows(gateway_metrics))
+    yield from ("## Alerts and the dashboard", _ABOUT_ALERTS)
+
+
+def _metric_rows(*modules: ModuleType) -> list[tuple[str, ...]]:
+    rows = []
+    for value in (value for module in modules for value in vars(module).values()):
+        if isinstance(value, gauge_definitions.GaugeDefinition):
+            rows.append((f"`{value.name}`", "gauge", value.label, value.documentation))
+        elif isinstance(value, MetricWrapperBase):
+            [family] = value.describe()
+            name = f"{family.name}_total" if family.type == "counter" else family.name
+            labels = ", ".join(label for label in value._labelnames if label != "catalog")
+            rows.append((f"`{name}`", family.type, labels, family.documentation))
+    return sorted(rows)
 
 
 def public_members(kind: type) -> dict[str, Any]:
@@ -62,7 +148,8 @@ def _markdown(value: Any) -> str:
     def section(found: re.Match[str]) -> str:
         if found[1] == "Returns":
             return f"**Returns:** {_cell(found[2])}\n"
-        return _table(_HEADINGS[found[1]], [(f"`{name}`", text) for name, text in _ENTRY.findall(found[2])]) + "\n"
+        rows = [(f"`{name}`", text) for name, text in _ENTRY.findall(found[2])]
+        return _table((_HEADINGS[found[1]], "Meaning"), rows) + "\n"
 
     return _SECTION.sub(section, inspect.getdoc(value) or "").strip()
 
@@ -73,7 +160,7 @@ def _commands(name: str, command: Any) -> Iterator[str]:
     yield inspect.cleandoc(command.help or "")
     rows = [(_parameter(one, one in arguments), _meaning(one)) for one in command.params]
     if rows:
-        yield _table("Argument", rows)
+        yield _table(("Argument", "Meaning"), rows)
     for child_name, child in getattr(command, "commands", {}).items():
         yield from _commands(f"{name} {child_name}", child)
 
@@ -91,8 +178,9 @@ def _meaning(parameter: Any) -> str:
     return f"{parameter.help or ''}{' Required.' if parameter.required else default}{variable}"
 
 
-def _table(heading: str, rows: list[tuple[str, str]]) -> str:
-    return "\n".join([f"| {heading} | Meaning |", "|---|---|", *(f"| {name} | {_cell(text)} |" for name, text in rows)])
+def _table(headings: tuple[str, ...], rows: Sequence[tuple[str, ...]]) -> str:
+    header, *lines = (f"| {' | '.join(map(_cell, row))} |" for row in (headings, *rows))
+    return "\n".join([header, "|---" * len(headings) + "|", *lines])
 
 
 def _cell(text: str) -> str:

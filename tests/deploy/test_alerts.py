@@ -3,7 +3,7 @@ from pathlib import Path
 
 import yaml
 
-from tests.deploy.programs import DEPLOY, ROOT, output, program
+from tests.deploy.programs import DEPLOY, output, program
 
 CASES = Path(__file__).with_name("alert_cases.yml")
 GROUPS = yaml.safe_load((DEPLOY / "prometheus" / "alerts.yml").read_text())["groups"]
@@ -19,7 +19,6 @@ def test_alerts_fire_on_their_faults_and_not_on_near_misses():
     assert "SUCCESS" in output(program("promtool"), "test", "rules", CASES)
 
 
-def test_every_alert_has_a_case_a_line_in_the_docs_and_a_line_on_what_to_do():
-    for page in (CASES, ROOT / "docs" / "reference" / "metrics.md"):
-        assert set(re.findall(r"\bShunter[A-Z]\w+", page.read_text())) == set(ALERTS), page
-    assert all(rule["annotations"]["action"] for rule in ALERTS.values())
+def test_every_alert_has_a_case_a_summary_and_a_line_on_what_to_do():
+    assert set(re.findall(r"\bShunter[A-Z]\w+", CASES.read_text())) == set(ALERTS)
+    assert all(rule["annotations"]["summary"] and rule["annotations"]["action"] for rule in ALERTS.values())

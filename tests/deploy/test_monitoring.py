@@ -224,9 +224,8 @@ def test_the_docs_name_exactly_the_exported_metrics_with_their_types_and_labels(
         name = family.name + "_total" * (family.type == "counter")
         labels = exported.setdefault((name, family.type), set())
         labels.update(label for sample in family.samples for label in sample.labels if label != "le")
-    rows = re.findall(
-        r"^\| `(shunter_\w+)` \| (\w+) \|(.*?)\|", (ROOT / "docs" / "reference" / "metrics.md").read_text(), re.M
-    )
+    of_workers, _ = (ROOT / "docs" / "reference" / "metrics.md").read_text().split("## The gateway")
+    rows = re.findall(r"^\| `(shunter_\w+)` \| (\w+) \|(.*?)\|", of_workers, re.M)
     assert {(name, kind): set(re.findall(r"\w+", labels)) for name, kind, labels in rows} == exported
 
 

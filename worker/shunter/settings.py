@@ -1,4 +1,4 @@
-"""Settings of one process, from `SHUNTER_*` variables. docs/reference/settings.md describes each."""
+"""Settings of one process, from `SHUNTER_*` variables."""
 
 import re
 from pathlib import Path
@@ -23,6 +23,65 @@ def check_catalog_name(name: str) -> str:
 
 
 class Settings(BaseSettings):
+    """A process reads these from its environment, and a flag of the same name wins. An empty variable counts as unset.
+
+    What decides a route is in the catalogue instead. Give all workers of one router the same settings, apart from the
+    metrics port.
+
+    Attributes:
+        redis_url: The Redis server. Also `rediss://`, `unix://` and `sentinel://`.
+        prefix: Starts every key that the router owns. Agents' queues have no prefix.
+        home: By default `~/.cache/shunter`. It holds caches, which are made again if you delete them, and in `review/`
+            the requests and labels that wait, which are not.
+        cache_mb: The most megabytes kept there of each of encoders, fits and bundles. All go after a week unused.
+        catalog: The default for the folder in `--catalog`.
+        catalog_name: The default for `--name`. Workers serve all catalogues, and `Client` ignores it.
+        chroma_url: A Chroma server to use in place of the embedded store. Workers never use Chroma.
+        deadline: Seconds that a worker may hold a request before another takes it over.
+        batch_size: The most requests read at once, up to 1,000.
+        id_ttl: Seconds for which a repeated `id` is recognised.
+        decision_ttl: Seconds for which `wait` can find a decision. 0 keeps none.
+        mail_ttl: Seconds for which Redis keeps a mail with attachments. Set it where the mail is submitted.
+        plan_ttl: Seconds for which an ended plan is kept.
+        answer_ttl: Seconds from a decision for which its answer is kept, and never longer than its `id`.
+        conversation_ttl: Seconds of quiet after which a conversation is forgotten.
+        max_backlog: `Client` and the gateway refuse requests past this backlog of their catalogue. 0 is no limit.
+        max_queue_depth: Requests for an agent's queue of this depth become dead letters. 0 is no limit.
+        max_dead: `Client` and the gateway refuse requests while this many dead letters are stored.
+        history_ttl: Seconds for which history is kept.
+        history_mb: The most megabytes of history, and never over a tenth of Redis's `maxmemory`. The default holds
+            about 400,000 short requests. 0 keeps none, so `tail` shows nothing.
+        sample_size: How many of the newest fallbacks and verdicts are kept to learn from. 0 switches that off, and
+            keeps text and `meta` out of history.
+        sample_ttl: Seconds after which a sampled request is no longer used.
+        audit_size: Decisions kept each day, for each bundle, in the audit's sample. 0 switches it off.
+        auto_tighten: Workers and `eval` tighten the gate on unlike traffic, for an LLM that guesses, and when the
+            audit finds the budget broken. With `false` they only warn.
+        review_token: The secret that the console asks for. Any `--host` but loopback needs one.
+        shadow: Decide and count, but deliver to nobody.
+        delivery_timeout: Seconds for an agent outside Redis to answer, or a broker to confirm.
+        delivery_attempts: Attempts before such a message becomes a dead letter. The defaults span about 14 minutes.
+        delivery_backoff: Seconds before the first retry. The pause doubles, up to a minute.
+        delivery_concurrency: Messages that one worker sends to one URL or broker at a time.
+        metrics_host: Where `/metrics`, `/healthz` and `/readyz` listen.
+        metrics_port: Their port, by default the first free one from this. 0 takes any, which `shunter status` shows.
+        log_level: `debug` adds a line for each decision. Also `warning` and `error`.
+        http_host: Where `shunter http` listens.
+        http_port: Its port. 0 takes any free one, which the log shows.
+        http_token: The bearer token that callers must send. Any address but loopback needs one.
+        http_answer_timeout: The most seconds that a chat completion or a stream of an answer may take.
+        llm_url: The base URL of the LLM's server. Without it no LLM is asked.
+        llm_api: `openai` for chat completions, or `systemone` for a decision model.
+        llm_model: The model. Required with a URL.
+        llm_body: A JSON object of fields to add to each call or to replace in it. `null` removes a field.
+        llm_api_key: Sent as a bearer token. No `OPENAI_*` variable is ever read.
+        llm_timeout: Seconds that a call waits while the server answers none. A worker also stops at its deadline.
+        llm_max_tokens: The limit of a reply, thinking included. Raise it if a reasoning model gives `llm_invalid`.
+        llm_concurrency: Calls at a time from one worker.
+        llm_calls_per_minute: The cap for all workers together, retries included. Past it requests fall back at once.
+        llm_cache_ttl: Seconds for which an answer is reused for the same text, bundle, model and prompt.
+    """
+
     model_config = SettingsConfigDict(env_prefix="SHUNTER_", env_ignore_empty=True, frozen=True)
 
     redis_url: str = Field("redis://127.0.0.1:6379/0", repr=False)

@@ -38,7 +38,22 @@ Choice = Literal["first", "second", "neither", "subject"]
 
 
 class SelectorConfig(Section):
-    """The `selector` section of catalog.yaml. `search` lists the search methods to use besides BM25."""
+    """The `selector` section of catalog.yaml: how code is searched, and how a topology is chosen.
+
+    Attributes:
+        search: The search paths to add to BM25. `names` resolves identifiers, paths and quotes. `centrality` favours
+            long and well-connected files. `llm` lets an LLM, if one is set, guide a beam search down the tree in at
+            most three calls (after PageIndex). `embeddings` compares the request with each symbol's opening lines,
+            which makes indexing far slower. `tree` blends in the score of a file's directory (after LATTICE).
+            `reformulations` searches for several forms of the request (after KohakuRAG). `expansion` adds the
+            neighbours of the best files (after RepoGraph).
+        relevance: A file counts in the complexity vector if it is this likely to change, against the best file.
+        min_known_words: With a smaller share of its words in the code, a request that names nothing is DEEPRESEARCH.
+        fastpath_lines: The most changed lines for FASTPATH, when calibrating.
+        subagent_files: The most files for SUBAGENT.
+        confusion_cost: Each point above 1 adds the price of a SUBAGENT plan to confusing FASTPATH with MULTIAGENT.
+        wasted_attempt_tokens: The price, in tokens, of an escalation's delay. Higher values favour larger topologies.
+    """
 
     search: tuple[SearchPath, ...] = ("names", "centrality", "llm")
     relevance: float = Field(0.2, gt=0, le=1)
@@ -58,9 +73,24 @@ CODE_SCENE = "code"
 class Scene(Destination, Condition):
     """One scene file: a kind of request, the ways to recognise it, and the queue that it goes to.
 
-    Only requests whose `meta` meets `when` and `unless` may go to it. The first of `queues` whose condition a request
-    meets replaces `queue`. `generated` holds the examples that an LLM wrote, and `card` the name on the agent card
-    that the scene was imported from. `title` is what a question to the user calls it.
+    It also takes the keys of a destination. It needs a `name`, and a description, examples, keywords or patterns
+    unless a rule on `meta` leads to it.
+
+    Attributes:
+        name: Unique, and not `none`. It may be a path such as `user/registration`. Its words help to route.
+        description: What the scene owns, in a line or two. The fuzzy layer and the LLM read it.
+        title: What a question to the user calls the scene. By default its name.
+        kind: With `code`, a decision also gets a topology and a plan.
+        repo: The repository for a request that names none. It must be under `repos`.
+        patterns: RE2 expressions, searched anywhere in the text. RE2 has no lookaround or backreferences.
+        keywords: Whole words or phrases. `rate` does not match "generate", and `C++` works.
+        examples: Requests as people write them. Aim for ten or more, worded in different ways.
+        generated: Examples that an LLM wrote. They never match exactly or set the gate.
+        max_error: The share of the requests that this scene receives that may be wrong.
+        card: The name on the agent card that the scene was imported from.
+        queues: Other destinations, each with a condition on `meta`. The first that holds replaces `queue`.
+        when: The values that `meta` must have for a request to go to this scene.
+        unless: The values that it must not have.
     """
 
     name: str
@@ -133,7 +163,31 @@ class ExtraLayer(Section):
 
 
 class Config(Section):
-    """The content of catalog.yaml."""
+    """The content of catalog.yaml. Relative paths start from the catalogue's folder.
+
+    Attributes:
+        format: The version of the catalogue's files. Required.
+        encoder: A sentence-transformers name or folder, or `plugin:NAME`. The default reads only English, and
+            `sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2` reads about fifty languages.
+        languages: The users' languages, in which `import --generate` writes.
+        device: Or `cuda`.
+        max_error: The error budget: the share of routed requests that may be wrong.
+        gate: Or a fixed one, such as `{threshold: 0.55, margin: 0.1}`: the nearest example's similarity must reach
+            the threshold, and lead the next scene by the margin.
+        fallback: The destination of requests that no scene gets, by default `{queue: agents.general}`.
+        split: Make a step of each request in a message that holds several.
+        clarify: Ask the user when two scenes are close: `true`, a question, or `{question, seconds}`.
+        rules: Rules that send requests to a `scene` by `meta` alone.
+        route_automatic: Route automatic replies and bounces, which otherwise fall back.
+        redact: The personal data to mask, by default `[card, email, phone]`. `[]` masks nothing.
+        layers: Layers from other packages, each with its `name` and the built-in one that it runs `before`.
+        repos: Repositories by name, as in `{shop: ../shop}`. A catalogue with these needs no scene.
+        topologies: A destination for a topology, as in `{MULTIAGENT: {queue: agents.team}}`. It wins over the scene's.
+        selector: How code requests are searched and sized.
+        plans: The rules of plans, and the preset of each kind of step.
+        lexicon: More words for keyword analysis, as in `{intents: {create: [book]}, entities: {}, domains: {}}`.
+        kinds: More examples of each kind of sentence.
+    """
 
     format: Literal[1] = 1
     encoder: str = DEFAULT_ENCODER

@@ -37,7 +37,7 @@ class Preset(Section):
 
 
 class PlanRules(Section):
-    """How plans wait, retry and ask for approval.
+    """How plans wait, retry and ask for approval. These keys go under `plans` in catalog.yaml.
 
     Attributes:
         approve_above: A plan that would be granted more than this, in any dimension named, waits for approval.

@@ -13,6 +13,7 @@ from redis import Redis, RedisError
 from shunter.layers.fuzzy.layer import FuzzyLayer
 from shunter.layers.fuzzy.shift import TrafficShift
 from shunter.router import Router
+from shunter.serving import gauge_definitions as defined
 from shunter.serving import metrics
 from shunter.serving.bundle_watcher import BundleWatcher
 from shunter.transport.agent_queues import outside_queues, queue_depths
@@ -41,23 +42,23 @@ class Gauges(Collector):
         return []
 
     def collect(self) -> Iterator[Gauge]:
-        yield Gauge("shunter_ready", "1 while the worker is consuming", self._ready())
+        yield defined.READY.of(self._ready())
         watchers = list(self._watchers())
         yield from _by_catalog(watchers, _catalog_gauges)
         with suppress(RedisError):  # If Redis is down, the gauges above are still served.
             stats = read_queue_stats(self._redis, self._keys)
-            yield Gauge("shunter_backlog", "Requests not yet decided", stats.backlog)
-            yield Gauge("shunter_backlog_age_seconds", "Age of the oldest request not yet decided", stats.backlog_age)
-            yield Gauge("shunter_dead_letters_stored", "Dead letters that await a replay", stats.dead_letters)
-            yield Gauge("shunter_plans_running", "Plans that await an agent's result", stats.running_plans)
+            yield defined.BACKLOG.of(stats.backlog)
+            yield defined.BACKLOG_AGE.of(stats.backlog_age)
+            yield defined.DEAD_LETTERS.of(stats.dead_letters)
+            yield defined.PLANS_RUNNING.of(stats.running_plans)
             yield from _history_gauges(History(self._redis, self._keys))
             yield _outdated_gauge(Fleet(self._redis, self._keys))
             yield from _by_catalog(watchers, self._learning)
             queues = {name: queue for watcher in watchers for name, queue in watcher.queues.items()}
             depths = queue_depths(self._redis, queues)
-            yield _labelled("shunter_agent_queue_depth", "Messages on an agent's queue", "queue", depths)
+            yield defined.QUEUE_DEPTH.of_each(depths)
             failed = failed_counts(self._redis, queues)
-            yield _labelled("shunter_agent_failed_messages", "Messages on QUEUE:failed", "queue", failed)
+            yield defined.FAILED_MESSAGES.of_each(failed)
             if catalogs := [watcher.router.catalog for watcher in watchers if watcher.router]:
                 outside = sorted({name for catalog in catalogs for name in outside_queues(catalog)})
                 yield from _outbox_gauges(Outbox(self._redis, self._keys).backlogs(outside))
@@ -89,88 +90,77 @@ def _catalog_gauges(watcher: BundleWatcher) -> Iterator[Gauge]:
         yield from _audit_gauges(watcher.gate.audit(router))
         yield from _shift_gauges(watcher.gate.shift.shift(router))
         is_foreign = watcher.gate.shift.is_foreign(router)
-        yield Gauge("shunter_traffic_unreadable", "1 if the encoder cannot read many requests' language", is_foreign)
+        yield defined.UNREADABLE.of(is_foreign)
 
 
 def _learning_gauges(status: LearningStatus) -> Iterator[Gauge]:
     outcomes = {outcome: status.outcomes.get(outcome, 0) for outcome in get_args(RoundOutcome)}
-    yield _labelled("shunter_learning_rounds", "Rounds of `learn --follow` so far", "outcome", outcomes)
+    yield defined.LEARNING_ROUNDS.of_each(outcomes)
     last = status.rounds[-1]
-    yield Gauge("shunter_learning_age_seconds", "Time since the last round", time.time() - last.time)
+    yield defined.LEARNING_AGE.of(time.time() - last.time)
     learned = {"labels": last.labels, "verdicts": last.verdicts}
-    yield _labelled("shunter_learning_rows", "Rows that the last round learned", "kind", learned)
+    yield defined.LEARNING_ROWS.of_each(learned)
     if last.llm_share is not None:
-        yield Gauge("shunter_learning_llm_share", "The share of decisions for which the LLM was asked", last.llm_share)
+        yield defined.LLM_SHARE.of(last.llm_share)
 
 
 def _history_gauges(history: History) -> Iterator[Gauge]:
     _, size = history.size()
-    yield Gauge("shunter_history_bytes", "The memory that history takes in Redis", size)
+    yield defined.HISTORY_BYTES.of(size)
     oldest = history.oldest_time()
-    yield Gauge("shunter_history_seconds", "How far back history goes", time.time() - oldest if oldest else 0)
+    yield defined.HISTORY_SECONDS.of(time.time() - oldest if oldest else 0)
 
 
 def _outdated_gauge(fleet: Fleet) -> Gauge:
     workers = fleet.workers()
     outdated = outdated_workers(workers)
     values = {worker.name: worker.name in outdated for worker in workers}
-    return _labelled("shunter_worker_outdated", "1 for a worker of an earlier release", "worker", values)
+    return defined.WORKER_OUTDATED.of_each(values)
 
 
 def _outbox_gauges(backlogs: Mapping[str, OutboxBacklog]) -> Iterator[Gauge]:
     waiting = {queue: backlog.waiting for queue, backlog in backlogs.items()}
-    yield _labelled("shunter_outbox_waiting", "Messages not yet sent to an agent outside Redis", "queue", waiting)
+    yield defined.OUTBOX_WAITING.of_each(waiting)
     ages = {queue: backlog.age for queue, backlog in backlogs.items()}
-    yield _labelled("shunter_outbox_age_seconds", "Age of the oldest message not yet sent", "queue", ages)
+    yield defined.OUTBOX_AGE.of_each(ages)
 
 
 def _router_gauges(router: Router, gate_status: str, recent: Sequence[bool]) -> Iterator[Gauge]:
     gate = router.gate
-    yield _labelled("shunter_bundle_info", "The bundle in service", "version", {router.version: 1})
+    yield defined.BUNDLE.of_each({router.version: 1})
     statuses = {status: int(status == gate_status) for status in ("fixed", "estimated", "certified")}
-    yield _labelled("shunter_gate_status", "1 for how the gate in service was set", "status", statuses)
-    yield Gauge("shunter_gate_max_error", "The error budget", gate.max_error)
+    yield defined.GATE_STATUS.of_each(statuses)
+    yield defined.MAX_ERROR.of(gate.max_error)
     causes = {
         "few_examples": gate.strict == "few_examples",
         "unlike_traffic": gate.strict == "unlike_traffic",
         "over_budget": gate.least_confidence > 0 or gate.least_by_scene != router.published_gate.least_by_scene,
         "llm_guesses": gate.fusion.is_ignored,
     }
-    yield _labelled("shunter_gate_tightened", "1 for each cause that has tightened the gate", "cause", causes)
+    yield defined.TIGHTENED.of_each(causes)
     if gate.fallback_rate is not None:
-        yield Gauge("shunter_expected_fallback_rate", "The fallback rate when the gate was set", gate.fallback_rate)
+        yield defined.EXPECTED_FALLBACKS.of(gate.fallback_rate)
         if len(recent) >= _DRIFT_SAMPLE:
             drift = sum(recent) / len(recent) - gate.fallback_rate
-            yield Gauge("shunter_drift", "The recent fallback rate less the expected one", drift)
+            yield defined.DRIFT.of(drift)
 
 
 def _answered_gauge(router: Router) -> Gauge:
     answered = next(layer.matcher.answered for layer in router.layers if isinstance(layer, FuzzyLayer)).copy()
     shares = {by: answered[by] / max(answered.total(), 1) for by in ("quick", "student", "encoder")}
-    return _labelled("shunter_fuzzy_share", "The share of this bundle's texts that each model ranked", "by", shares)
+    return defined.FUZZY_SHARE.of_each(shares)
 
 
 def _shift_gauges(shift: TrafficShift | None) -> Iterator[Gauge]:
-    meaning = "The AUC of telling recent requests from the examples"
-    yield Gauge("shunter_traffic_shift", meaning, shift.auc if shift else math.nan)
+    yield defined.SHIFT.of(shift.auc if shift else math.nan)
     unlike = bool(shift and shift.unlike)
-    yield Gauge("shunter_traffic_unlike_examples", "1 if the error budget cannot be trusted on this traffic", unlike)
+    yield defined.UNLIKE.of(unlike)
 
 
 def _audit_gauges(audit: BundleAudit | None) -> Iterator[Gauge]:
-    yield Gauge("shunter_audit_labels", "Audited decisions of the bundle in service", audit.labelled if audit else 0)
+    yield defined.AUDIT_LABELS.of(audit.labelled if audit else 0)
     if audit is None:
         return
-    for name, meaning, share in (
-        ("shunter_live_error", "The audited share of routed requests that go wrong", audit.error),
-        ("shunter_live_coverage", "The audited share of in-scope requests that are routed rightly", audit.coverage),
-    ):
+    for gauge, share in ((defined.LIVE_ERROR, audit.error), (defined.LIVE_COVERAGE, audit.coverage)):
         if share.rate is not None:
-            yield _labelled(name, meaning, "value", {"estimate": share.rate, "lower": share.low, "upper": share.high})
-
-
-def _labelled(name: str, documentation: str, label: str, values: Mapping[str, float]) -> Gauge:
-    gauge = Gauge(name, documentation, labels=[label])
-    for key, value in values.items():
-        gauge.add_metric([key], value)
-    return gauge
+            yield gauge.of_each({"estimate": share.rate, "lower": share.low, "upper": share.high})

@@ -52,7 +52,11 @@ class CatalogCounter(Counter):
 
 DECISIONS = CatalogCounter("shunter_decisions", "Decisions published", ["layer", "scene", "catalog"])
 FALLBACKS = CatalogCounter("shunter_fallbacks", "Decisions that went to the fallback queue", ["reason", "catalog"])
-QUESTIONS = CatalogCounter("shunter_questions", "Questions about two scenes, and their ends", ["event", "catalog"])
+QUESTIONS = CatalogCounter(
+    "shunter_questions",
+    "Questions about two scenes: `asked`, then `answered`, `dismissed` or `expired`",
+    ["event", "catalog"],
+)
 TOPOLOGIES = CatalogCounter("shunter_topologies", "Decisions with a topology", ["topology", "catalog"])
 ESCALATIONS = CatalogCounter(
     "shunter_escalations", "Plans moved to a larger topology", ["first_choice", "to", "catalog"]
@@ -61,12 +65,14 @@ DEAD_LETTERS = Counter("shunter_dead_letters", "Messages that became dead letter
 DUPLICATES = Counter("shunter_duplicates", "Requests dropped because their id was already decided")
 RECLAIMED = Counter("shunter_reclaimed", "Entries taken over after their deadline")
 REDIS_ERRORS = Counter("shunter_redis_errors", "Turns of a loop that failed on Redis")
-BUNDLE_LOADS = CatalogCounter("shunter_bundle_loads", "Bundles that the worker tried to serve", ["outcome", "catalog"])
+BUNDLE_LOADS = CatalogCounter("shunter_bundle_loads", "Bundles `loaded` or `refused`", ["outcome", "catalog"])
 PLANS = CatalogCounter("shunter_plans", "Plans that ended", ["status", "catalog"])
-STEPS = CatalogCounter("shunter_steps", "Steps released to agents", ["attempt", "catalog"])
+STEPS = CatalogCounter("shunter_steps", "Steps released to agents: `first` or `retry`", ["attempt", "catalog"])
 RESULTS = Counter("shunter_results", "Agents' reports and feedback, or `ignored` for repeats", ["status"])
 OUTBOX_ATTEMPTS = CatalogCounter(
-    "shunter_outbox_attempts", "Attempts to send to agents outside Redis", ["queue", "outcome", "catalog"]
+    "shunter_outbox_attempts",
+    "Attempts to send outside Redis: `sent`, `retried`, `failed` or `skipped`",
+    ["queue", "outcome", "catalog"],
 )
 OUTBOX_SECONDS = Histogram("shunter_outbox_send_seconds", "Duration of one attempt to send", buckets=_SECONDS)
 AGENT_SPEND = CatalogCounter("shunter_agent_spend", "What agents report having used", ["queue", "dimension", "catalog"])

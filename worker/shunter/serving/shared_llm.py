@@ -19,13 +19,17 @@ from shunter.transport.llm_cache import AnswerCache
 if TYPE_CHECKING:
     from shunter.llm.http_client import LlmClient
 
-CALLS = CatalogCounter("shunter_llm_calls", "Calls to the LLM server, retries included", ["outcome", "catalog"])
-FAILURES = CatalogCounter("shunter_llm_failures", "Questions that got no usable answer", ["kind", "catalog"])
+CALLS = CatalogCounter(
+    "shunter_llm_calls", "Calls to the LLM with retries: `ok`, `cut_off` or a kind of failure", ["outcome", "catalog"]
+)
+FAILURES = CatalogCounter("shunter_llm_failures", "Questions to the LLM that got no usable answer", ["kind", "catalog"])
 TOKENS = CatalogCounter("shunter_llm_tokens", "Tokens used, as the server reports them", ["direction", "catalog"])
 CACHE_HITS = CatalogCounter(
     "shunter_llm_cache_hits", "Questions answered without a call of their own", ["source", "catalog"]
 )
-SECONDS = Histogram("shunter_llm_seconds", "Duration of a call", buckets=(0.1, 0.25, 0.5, 1, 2, 4, 8, 15, 30, 60))
+SECONDS = Histogram(
+    "shunter_llm_seconds", "Duration of a call to the LLM", buckets=(0.1, 0.25, 0.5, 1, 2, 4, 8, 15, 30, 60)
+)
 
 
 def open_shared_chat(redis: Redis, settings: Settings, bundle_version: str) -> Chat | None:
