@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from redis import Redis
+from redis import Redis, ResponseError
 
 from shunter.deliveries.celery_task import task_message
 from shunter.transport.keys import Keys
@@ -17,12 +17,16 @@ def queue_tasks(redis: Redis, keys: Keys, work: str, entries: Sequence[Entry], d
     """Queue the task `work` for each entry.
 
     A task goes to the front if it is urgent, or if its catalogue has added less than half as many as another since the
-    queue was last empty.
+    queue was last empty. If Redis refuses a task, as it does when the key has another type, its entry stays pending
+    and is decided at the deadline.
     """
     queue = keys.task_queue(work)
     counts_key = f"{queue}:added:1"
     reads: Any = redis.pipeline(transaction=False)
-    waiting, stored = reads.llen(queue).hgetall(counts_key).execute()
+    try:
+        waiting, stored = reads.llen(queue).hgetall(counts_key).execute()
+    except ResponseError:
+        return
     writes: Any = redis.pipeline(transaction=False)
     if not waiting:
         stored = {}
