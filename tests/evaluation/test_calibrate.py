@@ -91,7 +91,7 @@ def test_a_good_llm_is_certified_and_another_model_is_not(cli, shop, traffic, fi
     rows = traffic + [Row(text=words, scene="repairs") for words in GIBBERISH[:40]]
     llm.script = teacher({row.text: row.scene for row in rows})
     assert "Without the LLM, coverage would be" in cli("calibrate", file_of(rows), "--catalog", shop).out
-    assert len(llm.calls) == len({call.request for call in llm.calls})
+    assert len(llm.calls) == len({call.user for call in llm.calls})
     figures = evaluate(file_of(rows[-20:]), shop)
     assert figures["gate"] == "certified"
     assert figures["layers"]["llm"]["rows"] > figures["layers"]["llm"]["wrong"] == 0

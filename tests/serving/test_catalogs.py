@@ -91,7 +91,7 @@ def test_one_id_under_two_catalogues_is_a_conflict_and_not_a_repeat(client):
 
 def test_catalogues_share_the_encoder_in_memory_and_in_redis(catalogs, redis, bundle, acme):
     one, other = (next(x for x in catalogs.router(name).layers if x.name == "fuzzy") for name in (None, "acme"))
-    assert one._encoder is other._encoder
+    assert one.encoder is other.encoder
     assert one.matcher._features.table is other.matcher._features.table
     assert len(redis.keys("shunter:bundle:part:*")) == len({*bundle.digests.values(), *acme.digests.values()})
 
