@@ -2,14 +2,20 @@
 
 import json
 import time
+from functools import cache
 
 import pytest
 
 from shunter import CatalogError, Client, NotMine, Request
 from shunter.bundle.parts import Bundle
+from shunter.catalog.clarify import ClarifyConfig
 from shunter.catalog.loader import parse_catalog
+from shunter.encoders.runtime import shared_encoder
 from shunter.forgetting.erasure import forget
 from shunter.forgetting.selection import Selection
+from shunter.kinds.classifier import CHOICES, KINDS
+from shunter.kinds.compiled import kind_parts
+from shunter.kinds.fit import fit_classifier
 from shunter.labels.provenance import CLARIFIED
 from shunter.router import CATALOG, Router
 from shunter.serving.supervisor import Supervisor
@@ -17,20 +23,26 @@ from shunter.transport.traffic_sample import TrafficSample
 from tests.answers.handlers import saying
 from tests.answers.test_over_http import say
 from tests.deliveries.catalogs import with_destinations
-from tests.serving.inline import FLIGHT, delivered, drain
+from tests.serving.inline import delivered, drain
 from tests.serving.test_conversations import ManualWorker
 from tests.workers import eventually
 
 UNCLEAR = "air cargo from Porto to Frankfurt"
+OTHER = "chase the overdue invoices"
 QUESTIONS = ("Quer dizer flight status ou a price?", "Quer dizer a price ou flight status?")
 FALLBACK = "agents.general"
+
+
+@cache
+def choices(encoder):
+    return fit_classifier(KINDS[CHOICES], {}, encoder)
 
 
 def clarifying(bundle, seconds=120):
     titled = with_destinations(bundle, quoting={"title": "a price"})
     catalog = json.loads(titled.parts[CATALOG])
     catalog["config"]["clarify"] = {"question": "Quer dizer {A} ou {B}?", "seconds": seconds}
-    return Bundle.of({**titled.parts, CATALOG: json.dumps(catalog).encode()})
+    return Bundle.of({**titled.parts, CHOICES: choices(shared_encoder(bundle)), CATALOG: json.dumps(catalog).encode()})
 
 
 @pytest.fixture(scope="module")
@@ -63,11 +75,15 @@ def waiting(redis):
         ("2", 1),
         ("a segunda, por favor", 1),
         ("دومی", 1),
+        ("the second one, my customer keeps asking me about it", 1),
         ("a price", "quoting"),
         ("I want to know what it would cost", "quoting"),
         ("whether the plane has landed", "flight_status"),
         ("neither of these", None),
         ("3", None),
+        ("no, not the first one", None),
+        ("it is not about a price", None),
+        ("first, chase the overdue invoice", None),
         ("my second invoice is overdue, chase the payment", None),
         (UNCLEAR, None),
     ],
@@ -117,6 +133,13 @@ def test_the_setting_has_short_forms(tmp_path, value, question):
     assert (config.clarify and config.clarify.wording("a", "b")) == question
 
 
+def test_only_a_catalogue_that_asks_has_the_classifier_of_choices(bundle, logistics, settings):
+    config = logistics.config.model_copy(update={"clarify": ClarifyConfig()})
+    assert CHOICES in kind_parts(config, shared_encoder(bundle), settings)
+    assert CHOICES not in bundle.parts
+    assert not {"choice", "question"} & {layer.name for layer in Router(bundle).layers}
+
+
 def test_a_question_without_places_for_the_scenes_is_refused(tmp_path):
     with pytest.raises(CatalogError, match="a place for each scene"):
         parse_catalog(tmp_path, {tmp_path / "catalog.yaml": "format: 1\nclarify: Which one?"})
@@ -139,13 +162,13 @@ def test_the_chosen_agent_answers_the_original_and_the_choice_is_kept_to_learn(d
 
 @pytest.mark.parametrize("restarts", [False, True])
 def test_any_other_turn_sends_the_original_to_the_fallback_first(asking, settings, redis, restarts):
-    for text in (UNCLEAR, "neither", UNCLEAR, FLIGHT):
+    for text in (UNCLEAR, "neither", UNCLEAR, OTHER):
         send(text)
         if restarts:
             drain(asking, settings)
     drain(asking, settings)
     assert texts_in(redis, FALLBACK) == [UNCLEAR, "neither", UNCLEAR]
-    assert texts_in(redis, "agents.flight_status") == [FLIGHT]
+    assert texts_in(redis, "agents.payment_follow_up") == [OTHER]
     assert not waiting(redis)
 
 

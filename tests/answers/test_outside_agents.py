@@ -145,7 +145,7 @@ def test_a_chat_completions_agent_gets_its_turns_and_streams_its_reply(deploy, r
     assert [message["content"] for message in body["messages"]] == [LEGAL, "One\u2028two", "the whole contract"]
     assert list(client.stream("break the contract")) == ["Half", Restart(), "One\u2028", "two"]
     with pytest.raises(AnswerFailed, match="answered with an error"):
-        client.ask("an error in the contract")
+        client.ask("check the contract for an error")
 
     for _ in range(6):
         client.wait(client.submit("revenue", conversation="c"))

@@ -8,7 +8,7 @@ from shunter.bundle.cache import BundleCache
 from shunter.bundle.parts import Parts, digest
 from shunter.catalog.model import Config
 from shunter.encoders.protocol import Encoder
-from shunter.kinds.classifier import KINDS
+from shunter.kinds.classifier import CHOICES, KINDS, PURPOSES, STANCES
 from shunter.kinds.fit import fit_classifier
 from shunter.kinds.screen import SCREEN, fit_screen
 from shunter.messages import to_json
@@ -18,12 +18,15 @@ from shunter.settings import Settings
 def kind_parts(config: Config, encoder: Encoder, settings: Settings) -> Parts:
     """Return the classifiers' parts. They are cached beside the encoder, since catalogues mostly share them."""
     label = digest(to_json(config.kinds) + encoder.id.encode() + _source_digest())
+    fits = BundleCache(settings.home / "encoders", settings.cache_mb)
 
-    def fit() -> Parts:
-        parts = {part: fit_classifier(kinds, config.kinds, encoder) for part, kinds in KINDS.items()}
-        return parts | {SCREEN: fit_screen(config.kinds)}
+    def fit(*names: str) -> Parts:
+        return {part: fit_classifier(KINDS[part], config.kinds, encoder) for part in names}
 
-    return BundleCache(settings.home / "encoders", settings.cache_mb).once(f"kinds-{label}", fit).parts
+    parts = fits.once(f"kinds-{label}", lambda: {**fit(PURPOSES, STANCES), SCREEN: fit_screen(config.kinds)}).parts
+    if not config.clarify:
+        return parts
+    return {**parts, **fits.once(f"choices-{label}", lambda: fit(CHOICES)).parts}
 
 
 @cache

@@ -1,5 +1,6 @@
 """The choice layer: finds which of the two scenes in a question the next turn picks, if it picks one."""
 
+import re
 from collections.abc import Sequence
 from functools import cached_property
 
@@ -10,18 +11,23 @@ from shunter.catalog.model import Catalog
 from shunter.encoders.protocol import Encoder, Vectors
 from shunter.encoders.readable import readable_part
 from shunter.kinds.classifier import CHOICES, Classifier
+from shunter.layers.clarify.question import CLOSE_RATIO
 from shunter.layers.findings import RequestState, Verdict
 from shunter.layers.gate import Gate
 from shunter.layers.protocol import Layer, RunOptions
 from shunter.text import clean, fold
 
 # The limits below were chosen with `python -m benchmarks.clarify --split val`.
-# The probability from which an answer counts as "the first", "the second" or "neither".
-_LEAST_PROBABILITY = 0.6
+# The probabilities from which an answer counts as "the first" or "the second", and as "neither".
+_PLACE_PROBABILITY = 0.6
+_NEITHER_PROBABILITY = 0.4
 # An answer names a scene if it is this similar to the scene's title, and this much more than to any other title.
-_TITLE_SIMILARITY, _TITLE_LEAD = 0.7, 0.05
-# It describes a scene if the fuzzy layer ranks that first, with this confidence and this multiple of the other's share.
-_LEAST_CONFIDENCE, _LEAST_RATIO = 0.5, 3
+_TITLE_SIMILARITY = 0.7
+_TITLE_LEAD = 0.1
+# It describes a scene if the fuzzy layer ranks that first with this confidence, and the other scene is not close.
+_LEAST_CONFIDENCE = 0.5
+
+_CLAUSE_END = re.compile(r"[,.;:!،] | - ")
 
 
 class ChoiceLayer(Layer):
@@ -54,12 +60,21 @@ class ChoiceLayer(Layer):
         repeated = [scene for scene in offered if self._titles.get(scene) == fold(text).strip(" .!")]
         if len(repeated) == 1:
             return repeated[0]
-        kinds = self._classifier.probabilities(text)
-        for kind, scene in (("first", offered[0]), ("second", offered[1]), ("neither", None)):
-            if kinds[kind] >= _LEAST_PROBABILITY:
-                return scene
-        meant = self._named(text) or _described(state, offered)
+        if self._classifier.probabilities(text)["neither"] >= _NEITHER_PROBABILITY:
+            return None
+        meant = self._placed(text, offered) or self._named(text) or _described(state, offered)
         return meant if meant in offered else None
+
+    def _placed(self, text: str, offered: tuple[str, str]) -> str | None:
+        """Return the scene whose place the text gives, alone or as its opening: "the second one, it never came"."""
+        opening = _CLAUSE_END.split(text, maxsplit=1)[0]
+        # One word is not enough, as in "first, tell me the price".
+        for part in (text, opening) if " " in opening else (text,):
+            kinds = self._classifier.probabilities(part)
+            for place, scene in zip(("first", "second"), offered, strict=True):
+                if kinds[place] >= _PLACE_PROBABILITY:
+                    return scene
+        return None
 
     def _named(self, text: str) -> str | None:
         """Return the scene whose title the text nearly is, or None."""
@@ -83,4 +98,4 @@ def _described(state: RequestState, offered: tuple[str, str]) -> str | None:
         return None
     best, *others = state.fuzzy.candidates
     rival = max((one.confidence for one in others if one.scene in offered), default=0.0)
-    return best.scene if best.confidence >= _LEAST_RATIO * rival else None
+    return best.scene if rival < CLOSE_RATIO * best.confidence else None

@@ -13,11 +13,12 @@ from shunter.messages import Candidate, Question
 
 # The fallbacks that are for want of certainty. The others, such as `llm_none` or `declined`, are verdicts.
 _DOUBTS = ("ambiguous", "low_confidence", "llm_unavailable", "llm_invalid", "deadline")
-# The second scene needs this part of the first one's share. On banking77 val, a fifth of requests then get a question.
-_LEAST_RATIO = 0.15
-# A request is out of scope unless the two scenes have this share together, and one has an example this similar. Under
-# banking77's scenes, that holds back 99% of other sets' requests, and 6% of the questions about its own.
-_LEAST_SHARE, _LEAST_SIMILARITY = 0.1, 0.35
+# A scene is close to the best one if it has this part of its share. A fifth of banking77 val then gets a question.
+CLOSE_RATIO = 0.1
+# A request is out of scope unless the two scenes have this share together, and one has an example this similar. On
+# banking77 val, a pair with less has the right scene in two of three cases, and one with more in five of six.
+_LEAST_SHARE = 0.2
+_LEAST_SIMILARITY = 0.35
 
 
 class QuestionLayer(Layer):
@@ -66,4 +67,4 @@ def _is_in_scope(pair: Sequence[Candidate]) -> bool:
 def _are_close(first: Candidate, second: Candidate, gate: Gate) -> bool:
     if gate.status == "fixed":
         return first.confidence >= gate.cutoff and first.confidence - second.confidence < gate.margin
-    return second.confidence >= _LEAST_RATIO * first.confidence
+    return second.confidence >= CLOSE_RATIO * first.confidence
