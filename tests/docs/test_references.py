@@ -1,13 +1,15 @@
 """What the pages name exists."""
 
 import re
+from typing import get_args
 
 import pytest
 from typer.main import get_command
 
 from shunter.cli.app import app
+from shunter.messages import Reason
 from shunter.settings import Settings
-from tests.docs.pages import PAGES, blocks
+from tests.docs.pages import PAGES, ROOT, blocks
 
 
 def anchors(page):
@@ -40,3 +42,15 @@ def test_the_pages_name_every_setting_and_no_other():
     # Secrets of deliveries are read under names that the catalogue chooses.
     named = {name for name in named if not name.startswith(("BROKER_", "WEBHOOK_SECRET"))}
     assert named == {name.upper() for name in Settings.model_fields}
+
+
+def test_every_reason_for_a_fallback_is_explained():
+    page = (ROOT / "docs/reference/messages.md").read_text(encoding="utf-8")
+    assert set(get_args(Reason)) <= set(re.findall(r"`(\w+)`", page))
+
+
+def test_the_architecture_names_every_package_and_only_files_that_exist():
+    source = ROOT / "worker" / "shunter"
+    names = re.findall(r"`([\w/.]+)`", (ROOT / "docs/architecture.md").read_text(encoding="utf-8"))
+    assert [name for name in names if "/" in name and not ((source / name).exists() or (ROOT / name).exists())] == []
+    assert {path.parent.name for path in source.glob("*/__init__.py")} <= {name.rstrip("/") for name in names}

@@ -1,5 +1,4 @@
 import os
-import re
 import shutil
 import subprocess
 
@@ -13,10 +12,8 @@ SECRET = "whsec_bWFkZS11cC1mb3ItdGhpcy10ZXN0LW9ubHk="
 
 
 @pytest.mark.skipif(not shutil.which("node") and not os.environ.get("CI"), reason="Node.js is not installed")
-def test_the_manuals_producer_and_agent_finish_a_plan_without_redis(tmp_path, start_gateway, start_worker):
-    page = (ROOT / "docs/how-to/use-http.md").read_text(encoding="utf-8")
-    for code, name in re.findall(r"```js\n(// ([\w.]+);.*?)```", page, re.DOTALL):
-        (tmp_path / name).write_text(code)
+def test_the_example_producer_and_agent_finish_a_plan_without_redis(tmp_path, start_gateway, start_worker):
+    shutil.copytree(ROOT / "examples", tmp_path, dirs_exist_ok=True)
     install = ["npm", "install", "--prefix", tmp_path, "--no-package-lock", "--no-audit", "--ignore-scripts"]
     subprocess.run([*install, "standardwebhooks"], check=True, timeout=300)
     port = free_port()
@@ -27,10 +24,10 @@ def test_the_manuals_producer_and_agent_finish_a_plan_without_redis(tmp_path, st
     env = {"GATEWAY": str(http.base_url), "SHUNTER_HTTP_TOKEN": "made-up", "SHUNTER_WEBHOOK_SECRET": SECRET}
     options = {"cwd": tmp_path, "env": os.environ | env}
 
-    with subprocess.Popen(["node", "agent.mjs", str(port)], **options) as agent:
+    with subprocess.Popen(["node", "webhook_agent.mjs", str(port)], **options) as agent:
         try:
             start_worker(tmp_path / "desk", SHUNTER_WEBHOOK_SECRET=SECRET)
-            printed = subprocess.check_output(["node", "producer.mjs", "quote air freight to Oslo"], **options)
+            printed = subprocess.check_output(["node", "http_producer.mjs", "quote air freight to Oslo"], **options)
             id, scene = printed.decode().split()
             plan = http.get(f"/v1/plans/{id}?wait=30", headers={"Authorization": "Bearer made-up"}).json()
         finally:

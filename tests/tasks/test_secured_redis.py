@@ -7,7 +7,7 @@ from shunter.serving.private_redis import PrivateRedis, free_port
 from shunter.transport.connection import SentinelUrl
 from tests.serving.inline import FLIGHT, QUOTE
 
-# The rule that docs/how-to/operate.md gives, but for one agent's queue.
+# The rule that docs/how-to/deploy.md gives, but for one agent's queue.
 ACL = (
     "on >p@ss/word ~blue:* ~agents.quoting ~_kombu.*blue:* ~celery-task-meta-* &blue:* &celery-task-meta-* "
     "+@all -@dangerous +info"

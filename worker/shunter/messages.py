@@ -1,4 +1,4 @@
-"""What producers, workers and agents send each other. docs/reference/messages.md describes each field."""
+"""What producers, workers and agents send each other. docs/reference/messages.md gives their form in Redis."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field

@@ -33,6 +33,7 @@ app = typer.Typer(
     help="Route natural-language requests to the queues of AI agents.",
     no_args_is_help=True,
     add_completion=False,
+    rich_markup_mode="markdown",
     pretty_exceptions_enable=False,
 )
 _PREPARING = (demo, catalog, route, evaluate, tune, index)

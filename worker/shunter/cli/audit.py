@@ -36,7 +36,15 @@ def audit(
     name: CatalogName = None,
     redis_url: RedisUrl = None,
 ) -> None:
-    """Show the live error and coverage, from labels for a uniform sample of all decisions."""
+    """Show the live error and coverage, from labels for a uniform sample of all decisions.
+
+    In a sheet, name several scenes as `billing + support`. A conversation counts once, and a skipped request widens the
+    bounds. Labels stay in Redis for a year, without their text.
+
+    --json gives `bundle`, `status`, `verdict` and `sampled`; the figures of the `live` bundle and of all `bundles`;
+    those `overall`, by `weeks` and by `scenes`; and `confusions`. Each `error` and `coverage` has `count`, `total`,
+    `rate`, `low` and `high`.
+    """
     from shunter.catalog.files import write_together
     from shunter.learning.audit import Audit, render_audit
     from shunter.learning.audit_sheet import apply_audit, export_audit

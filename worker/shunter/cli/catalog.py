@@ -70,7 +70,15 @@ def import_(
     text_column: TextColumn = "text",
     scene_column: SceneColumn = "scene",
 ) -> None:
-    """Make a catalogue from agents' descriptions, labelled rows or another router's routes, or add them to one."""
+    """Make a catalogue from agents' descriptions, labelled rows or another router's routes, or add them to one.
+
+    Nothing is written until every file is read and the result is valid. A row with a blank text or label is skipped,
+    and a text with two labels is kept under both, with a warning. Only `none` means out of scope: `other` becomes a
+    scene. From a workbook, every visible sheet with the columns is read, up to 512 MB unpacked. Other routers' encoders
+    and thresholds are not carried over.
+
+    The draw of --holdout is repeatable, and leaves each scene an example. A later import without it takes every row.
+    """
     from shunter.catalog.import_sources import Imported, read_imports
     from shunter.catalog.importer import import_into
     from shunter.onboarding.encoder_choice import choose_encoder, parse_languages

@@ -32,7 +32,15 @@ def evaluate(
     text_column: TextColumn = "text",
     scene_column: SceneColumn = "scene",
 ) -> None:
-    """Score a catalogue against labelled rows, under the gate that workers would use for such traffic."""
+    """Score a catalogue against labelled rows, under the gate that workers would use for such traffic.
+
+    With --json, shares run from 0 to 1, and a share of no rows is null. The keys include `coverage`, `error_rate` with
+    its 95% `error_interval`, `top1`, `oos_recall`, `layers`, `reasons`, `scenes`, `confusions`, `missed`, `bad_rules`,
+    `scene_budgets`, `llm`, `strict`, `tightened`, `shift` and `baseline`. Splitting a labelled row counts as wrong.
+
+    For --baseline, a wrong route counts as five misses, and beyond chance is a paired test at 5%. So at least five
+    requests must fare worse. A scene that you delete loses its rows: label them `none` if you mean that.
+    """
     from shunter.catalog.rows import resolve_labels
     from shunter.cli.eval_output import show_figures, show_unlabelled
     from shunter.evaluation.evaluation_set import EvaluationSet
@@ -98,7 +106,15 @@ def calibrate(
     scene_column: SceneColumn = "scene",
     name: CatalogName = None,
 ) -> None:
-    """Fit the gate to labelled traffic, and certify its error budget if there are enough rows."""
+    """Fit the gate to labelled traffic, and certify its error budget if there are enough rows.
+
+    The rows are saved as traffic.jsonl. To add to them, name that file too. No cut-off stops a pattern or keyword, so
+    one that is wrong too often is named. Rows with nothing out of scope never loosen an estimated gate. With an LLM, a
+    fifth of the rows are set aside to fit its weights, and nothing is saved if it does not answer.
+
+    With --repo, the history is the last 2,000 commits of a full clone. A file has the columns `text`, `files`
+    (separated by `;`), and `lines` or `topology`, oldest first.
+    """
     from shunter.cli.eval_output import show_calibration
     from shunter.cli.learn_output import print_lesson
     from shunter.evaluation.figures import summarise

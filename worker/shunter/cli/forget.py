@@ -31,7 +31,16 @@ def forget(
     as_json: AsJson = False,
     redis_url: RedisUrl = None,
 ) -> None:
-    """Delete requests from everything that Shunter keeps, and list what it cannot reach."""
+    """Delete requests from everything that Shunter keeps, and list what it cannot reach.
+
+    It is safe to repeat. It reads all of the deployment's keys twice, so give several ids to one call. Without --name
+    it means the unnamed catalogue's requests, but looks for ids under every name.
+
+    Forgetting a turn deletes its conversation's state and any hold. Removing a learned row or an example ends a
+    certificate. Other requests' decisions may quote a removed example until they expire. An example that you may have
+    written yourself is only reported, until you name it with --text. A scene that is left with nothing to match is
+    switched off: its file's name gets `.off`.
+    """
     from shunter.forgetting import erasure
     from shunter.forgetting.selection import Selection
 

@@ -51,7 +51,15 @@ def history(
     as_json: AsJson = False,
     redis_url: RedisUrl = None,
 ) -> None:
-    """Find where requests went and why, with their reroutes and how their plans ended."""
+    """Find where requests went and why, with their reroutes and how their plans ended.
+
+    A record must meet every filter. A time without an offset is local, and --since makes a search faster. Requests that
+    are waiting or are dead letters have no record.
+
+    With --json, each line has its `event` (`decided`, `rerouted` or `plan_ended`), `position` and `time`, the
+    decision's main fields, and the first 300 characters of its `text`, or 2,000 if it was unsure. A `meta` of over 500
+    bytes is left out, but can still be searched.
+    """
     if (follow or reader) and (limit or until):
         raise ShunterError("--follow and --as read on to the newest record, so they cannot go with --limit or --until")
     settings = load_settings(redis_url=redis_url, catalog_name=name)

@@ -24,7 +24,12 @@ def index(
     name: CatalogName = None,
     redis_url: RedisUrl = None,
 ) -> None:
-    """Build or refresh the index of each repository. `shunter publish` or `--follow` sends it to the workers."""
+    """Build or refresh the index of each repository. `shunter publish` or `--follow` sends it to the workers.
+
+    `publish` indexes the checkout with its uncommitted edits. --follow reads commits from git's objects instead, and
+    fetches to `refs/shunter/`, so it leaves the checkout alone and works in bare clones. It does not index submodules.
+    Its index survives a rollback, and serves until the next `publish` after it stops.
+    """
     from shunter.catalog.loader import load_catalog
     from shunter.topology.indexing.repos import refresh_repo
 

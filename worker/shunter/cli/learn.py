@@ -37,7 +37,14 @@ def learn(
     name: CatalogName = None,
     redis_url: RedisUrl = None,
 ) -> None:
-    """Learn the labels in files or, without any, all that wait. Labelled traffic sets the gate."""
+    """Learn the labels in files or, without any, all that wait. Labelled traffic sets the gate.
+
+    A label in a file that looks like a typo stops the command. Another that names no scene counts as `none`, with a
+    warning. A row that is already an example is left out. A file without labels saves a strict gate if its requests are
+    unlike the examples. Each scene keeps its newest 200 verdicts.
+
+    Under --follow, an audit has stalled once it has stood still for a day or run for 14, or the labels have doubled.
+    """
     from shunter.catalog.loader import load_catalog
     from shunter.cli.learn_output import print_lesson
     from shunter.learning.label_files import for_catalog, read_labels

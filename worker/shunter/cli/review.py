@@ -46,7 +46,12 @@ def review(
     name: CatalogName = None,
     redis_url: RedisUrl = None,
 ) -> None:
-    """Label requests in the browser or a sheet, or list the clusters of unsure requests."""
+    """Label requests in the browser or a sheet, or list the clusters of unsure requests.
+
+    In a sheet of unsure requests, --apply makes examples, and a new name makes a scene. `shunter learn` on the same
+    sheet only teaches. On the page, if two people answer one request, the first answer stands and the second person is
+    told.
+    """
     if bool(export) + bool(apply) + listing + web > 1:
         raise ShunterError("give only one of --export, --apply, --list and --web")
     settings = load_settings(redis_url=redis_url, catalog_name=name) if files else published_settings(name, redis_url)

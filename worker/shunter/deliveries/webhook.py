@@ -1,4 +1,7 @@
-"""`deliver: http`: a POST of the decision's JSON to `url`, signed as Standard Webhooks specifies."""
+"""`deliver: http`: a POST of the decision's JSON to `url`, signed as Standard Webhooks specifies.
+
+`webhook-id` is the `delivery_id`, percent-encoded. The URL comes from the catalogue alone, and may not hold a password.
+"""
 
 import base64
 import os

@@ -1,4 +1,10 @@
-"""An encoder that another package registers, such as the client of a hosted embedding service."""
+"""An encoder that another package registers, such as the client of a hosted embedding service.
+
+The entry point is a class that takes no arguments. `id` must change whenever the vectors would, since it keys the
+cached vectors and the certificate, and a worker refuses a bundle that was compiled with another. `dimension` is the
+length of a vector. `encode(texts)` returns a vector for each of up to about 500 texts, and threads share it. A worker
+that starts while it raises takes no requests. A plugin has no quick head or student, and cannot be tuned.
+"""
 
 import zlib
 from collections.abc import Sequence

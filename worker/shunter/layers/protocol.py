@@ -38,6 +38,9 @@ class Layer(Protocol):
 
     Threads share a layer. What it does with a request must not depend on the other requests of the batch.
 
+    A plugin's class is built from the `Catalog`. One that runs before `split` also sees each part of a split message. A
+    worker that lacks the plugin refuses the bundle.
+
     Attributes:
         name: Labels the layer in metrics.
         slow_task: For a layer that is too slow for a worker's batch loop, the Celery task that runs it instead.

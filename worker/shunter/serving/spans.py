@@ -1,4 +1,8 @@
-"""A worker's OpenTelemetry spans: one for routing each request, and one for each call to the LLM. None holds text."""
+"""A worker's OpenTelemetry spans: one for routing each request, and one for each call to the LLM. None holds text.
+
+The routing span, `process shunter:requests`, starts with the batch or task that decides the request, so the gap before
+it is the wait in the queue. Its child is `chat MODEL`. A cached answer has no span.
+"""
 
 import logging
 import os
