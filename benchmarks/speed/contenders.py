@@ -32,12 +32,12 @@ class Shunter:
     def __init__(self, catalog, settings):
         self.command = [sys.executable, "-m", "shunter", "worker"]
         self.env = {"SHUNTER_REDIS_URL": settings.redis_url, "SHUNTER_METRICS_PORT": "0"}
-        self._bundle = compile_catalog(catalog, settings)
+        self.bundle = compile_catalog(catalog, settings)
         self._redis, self._keys = connect(settings), Keys(settings.prefix)
 
     def reset(self):
         self._redis.flushall()
-        BundleRegistry(self._redis, self._keys).publish(self._bundle)
+        BundleRegistry(self._redis, self._keys).publish(self.bundle)
 
     def queue(self, redis, request_id, text):
         redis.xadd(self._keys.requests, {"id": request_id, "text": text})

@@ -20,6 +20,7 @@ class Burst:
     start_seconds: float
     megabytes: float
     redis_microseconds: float
+    messages: list[dict]
 
 
 class Bench:
@@ -43,9 +44,10 @@ class Bench:
             while self._contender.backlog():
                 time.sleep(0.01)
             seconds = time.perf_counter() - started
-            self._collect(ids)
+            messages = [json.loads(message) for _, message in self._take(ids)]
             in_redis = 1e6 * (self._redis_seconds() - redis_before) / len(texts)
-            return Burst(len(texts) / seconds, start_seconds, processes[0].memory_info().rss / 1e6, in_redis)
+            megabytes = processes[0].memory_info().rss / 1e6
+            return Burst(len(texts) / seconds, start_seconds, megabytes, in_redis, messages)
 
     def idle_latencies(self, texts, core):
         """One request at a time, with a pause between."""
@@ -98,7 +100,11 @@ class Bench:
         return ids
 
     def _collect(self, ids):
-        """When each request first reached a queue. One that was split arrives as several messages."""
+        """When each request first reached a queue."""
+        return [moment for moment, _ in self._take(ids)]
+
+    def _take(self, ids):
+        """The time and the content of each request's first message. One that was split arrives as several."""
         arrived, waiting, give_up = {}, set(ids), time.monotonic() + _PATIENCE
         while waiting:
             assert time.monotonic() < give_up, f"{self._contender.name} did not deliver {len(waiting)} requests"
@@ -106,7 +112,7 @@ class Bench:
             now = time.perf_counter()
             for message in found[1] if found else ():
                 request_id = json.loads(message)["id"]
-                arrived.setdefault(request_id, now)
+                arrived.setdefault(request_id, (now, message))
                 waiting.discard(request_id)
         return [arrived[request_id] for request_id in ids]
 

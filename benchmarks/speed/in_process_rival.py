@@ -1,4 +1,4 @@
-"""semantic-router's side of batch.py, run in its own environment: JSON rows in, requests per CPU second out."""
+"""semantic-router's side of in_process.py, run in its own environment: JSON rows in, requests per CPU second out."""
 
 import json
 import sys
@@ -12,8 +12,7 @@ job = json.load(sys.stdin)
 encoder = LocalEncoder(name=job["encoder"], device="cpu")
 router = IndexedRouter(encoder, routes=[Route(name=name, utterances=texts) for name, texts in job["scenes"].items()])
 router(job["warm_up"])
+started = time.process_time()
 # `evaluate` is its only public call that takes a batch, and so encodes it at once.
-for work in (lambda texts: router.evaluate(texts, [None] * len(texts)), encoder):
-    started = time.process_time()
-    work(job["texts"])
-    print(len(job["texts"]) / (time.process_time() - started))
+router.evaluate(job["texts"], [None] * len(job["texts"]))
+print(len(job["texts"]) / (time.process_time() - started))
