@@ -8,17 +8,18 @@ import pytest
 
 from shunter import CatalogError, Client, NotMine, Request
 from shunter.bundle.parts import Bundle
-from shunter.catalog.clarify import ClarifyConfig
 from shunter.catalog.loader import parse_catalog
+from shunter.catalog.model import Catalog, Config, Scene
+from shunter.compile.build import compile_catalog
 from shunter.encoders.runtime import shared_encoder
 from shunter.forgetting.erasure import forget
 from shunter.forgetting.selection import Selection
 from shunter.kinds.classifier import CHOICES, KINDS
-from shunter.kinds.compiled import kind_parts
 from shunter.kinds.fit import fit_classifier
 from shunter.labels.provenance import CLARIFIED
 from shunter.router import CATALOG, Router
 from shunter.serving.supervisor import Supervisor
+from shunter.settings import Settings
 from shunter.transport.traffic_sample import TrafficSample
 from tests.answers.handlers import saying
 from tests.answers.test_over_http import say
@@ -28,6 +29,7 @@ from tests.serving.test_conversations import ManualWorker
 from tests.workers import eventually
 
 UNCLEAR = "air cargo from Porto to Frankfurt"
+TIE = "how do I cancel"
 OTHER = "chase the overdue invoices"
 QUESTIONS = ("Quer dizer flight status ou a price?", "Quer dizer a price ou flight status?")
 FALLBACK = "agents.general"
@@ -53,6 +55,20 @@ def asking(bundle):
 @pytest.fixture(scope="module")
 def impatient(bundle):
     return Router(clarifying(bundle, seconds=0.001))
+
+
+@pytest.fixture(scope="module")
+def shop(home):
+    """A small catalogue, whose gate routes `TIE` when it may not ask."""
+    examples = {
+        "cancel_order": "cancel my order|I want to cancel the order I placed|please stop my order before it ships|"
+        "I no longer want the items I ordered|call off my purchase",
+        "cancel_subscription": "cancel my subscription|I want to end my monthly plan|stop billing me every month|"
+        "please terminate my membership|do not renew my plan",
+        "track_order": "where is my order|has my parcel shipped|track my package|when will my delivery arrive",
+    }
+    scenes = [Scene(name=name, examples=texts.split("|")) for name, texts in examples.items()]
+    return compile_catalog(Catalog(config=Config(clarify=True), scenes=scenes), Settings())
 
 
 def send(*texts):
@@ -103,6 +119,25 @@ def test_an_answer_picks_a_scene_for_the_original_or_is_a_new_request(asking, an
         assert (decision.text, decision.clarification) == (answer, None)
 
 
+def test_a_tie_gets_a_question_though_the_gate_would_route_it_and_a_word_of_a_title_answers_it(shop):
+    router = Router(shop)
+    assert router.route(TIE).scene
+    assert router.route("has my package shipped yet", conversation="clear").scene == "track_order"
+    answers = {
+        "the order one": "cancel_order",
+        "subscription please": "cancel_subscription",
+        "my membership": "cancel_subscription",
+        "where is my order": None,
+        "not the order": None,
+        "order and subscription": None,
+        TIE: None,
+    }
+    for answer, scene in answers.items():
+        assert set(router.route(TIE, conversation=answer).question.scenes) == {"cancel_order", "cancel_subscription"}
+        decision = router.route(answer, conversation=answer)
+        assert (decision.scene if decision.clarification else None) == scene, answer
+
+
 def test_nothing_is_asked_out_of_scope_or_where_nobody_would_hear_it(asking):
     assert asking.route("give me a good recipe for pancakes", conversation="pancakes").question is None
     assert asking.route(UNCLEAR).question is None
@@ -133,9 +168,8 @@ def test_the_setting_has_short_forms(tmp_path, value, question):
     assert (config.clarify and config.clarify.wording("a", "b")) == question
 
 
-def test_only_a_catalogue_that_asks_has_the_classifier_of_choices(bundle, logistics, settings):
-    config = logistics.config.model_copy(update={"clarify": ClarifyConfig()})
-    assert CHOICES in kind_parts(config, shared_encoder(bundle), settings)
+def test_only_a_catalogue_that_asks_has_the_classifier_of_choices(bundle, shop):
+    assert CHOICES in shop.parts
     assert CHOICES not in bundle.parts
     assert not {"choice", "question"} & {layer.name for layer in Router(bundle).layers}
 
@@ -212,6 +246,13 @@ def test_forget_removes_the_request_that_waits_and_no_other(asking, settings, re
     assert waiting(redis)
     forget(Selection([asked]), settings)
     assert not waiting(redis)
+
+
+def test_send_says_that_its_answer_is_a_question(deploy, bundle, cli):
+    deploy(clarifying(bundle))
+    printed = cli("send", "--answer", "--conversation", "c", UNCLEAR)
+    assert printed.out.strip() in QUESTIONS
+    assert "next turn" in printed.err
 
 
 def test_identical_chats_each_get_their_own_choice(deploy, bundle, agents, chat, redis):

@@ -118,6 +118,9 @@ def show_answer(stream: AnswerStream, as_json: bool = False) -> None:
         print_json(answer)
         return
     out.out("" if is_live else _harmless(answer.text), highlight=False)
+    if answer.decision.question:
+        note("Two scenes are close. Send your choice as the conversation's next turn.")
+        return
     agent = printable(answer.decision.queue or "the agents of its parts")
     note(f"Answered by {agent}." if answer.text else f"{agent} finished without a reply.")
 

@@ -2,32 +2,29 @@
 
 import re
 from collections.abc import Sequence
-from functools import cached_property
-
-import numpy as np
+from itertools import groupby
 
 from shunter.bundle.parts import Parts
 from shunter.catalog.model import Catalog
-from shunter.encoders.protocol import Encoder, Vectors
-from shunter.encoders.readable import readable_part
+from shunter.encoders.protocol import Encoder
 from shunter.kinds.classifier import CHOICES, Classifier
+from shunter.kinds.features import words_of
 from shunter.layers.clarify.question import CLOSE_RATIO
 from shunter.layers.findings import RequestState, Verdict
 from shunter.layers.gate import Gate
 from shunter.layers.protocol import Layer, RunOptions
-from shunter.text import clean, fold
+from shunter.text import clean
 
 # The limits below were chosen with `python -m benchmarks.clarify --split val`.
 # The probabilities from which an answer counts as "the first" or "the second", and as "neither".
 _PLACE_PROBABILITY = 0.6
 _NEITHER_PROBABILITY = 0.4
-# An answer names a scene if it is this similar to the scene's title, and this much more than to any other title.
-_TITLE_SIMILARITY = 0.7
-_TITLE_LEAD = 0.1
-# It describes a scene if the fuzzy layer ranks that first with this confidence, and the other scene is not close.
-_LEAST_CONFIDENCE = 0.5
+# An answer describes a scene if the fuzzy layer ranks that first with this confidence, and the other is not close.
+_LEAST_CONFIDENCE = 0.2
 
 _CLAUSE_END = re.compile(r"[,.;:!،] | - ")
+# A word this short, such as "why" or "not", does not stand for the title that it is in.
+_SHORT_WORD = re.compile(r"[a-z]{1,3}")
 
 
 class ChoiceLayer(Layer):
@@ -36,9 +33,8 @@ class ChoiceLayer(Layer):
     name = "choice"
 
     def __init__(self, catalog: Catalog, parts: Parts, encoder: Encoder) -> None:
-        self._titles = {scene.name: fold(scene.display_name) for scene in catalog.scenes}
-        self._encoder = encoder
-        self._classifier = Classifier(CHOICES, parts, catalog.config, encoder)
+        self._titles = {scene.name: words_of(scene.display_name) for scene in catalog.scenes}
+        self._kinds_of = Classifier(CHOICES, parts, catalog.config, encoder).probabilities
 
     def accepts(self, state: RequestState, gate: Gate) -> bool:
         return state.waiting is not None
@@ -57,45 +53,52 @@ class ChoiceLayer(Layer):
         """Return the offered scene that the turn gives by its title, by its place, or in other words."""
         text = clean(state.text)
         # A title may itself sound like a place or a refusal, as "second card" and "not delivered" do.
-        repeated = [scene for scene in offered if self._titles.get(scene) == fold(text).strip(" .!")]
-        if len(repeated) == 1:
-            return repeated[0]
-        if self._classifier.probabilities(text)["neither"] >= _NEITHER_PROBABILITY:
+        named = self._named(words_of(text), offered)
+        if named:
+            return named
+        if self._kinds_of(text)["neither"] >= _NEITHER_PROBABILITY:
             return None
-        meant = self._placed(text, offered) or self._named(text) or _described(state, offered)
+        meant = self._placed(text, offered) or _described(state, offered)
         return meant if meant in offered else None
+
+    def _named(self, words: list[str], offered: tuple[str, str]) -> str | None:
+        """Return the scene that the words pick by its title, or by a part of it that the other title lacks.
+
+        The title's words are replaced by a place, so "the order one" is read as "the first one", which picks a scene,
+        and "where is my order" as "where is my first", which does not.
+        """
+        first, second = (self._titles.get(scene, []) for scene in offered)
+        found = []
+        for scene, title, other in zip(offered, (first, second), (second, first), strict=True):
+            if words == title != other:
+                return scene
+            if any(word in title and word not in other and not _SHORT_WORD.fullmatch(word) for word in words):
+                found.append(scene)
+        if len(found) != 1:
+            return None
+        masked = ("first" if word in self._titles[found[0]] else word for word in words)
+        sentence = " ".join(word for word, _ in groupby(masked))
+        return found[0] if self._kinds_of(sentence)["first"] >= _PLACE_PROBABILITY else None
 
     def _placed(self, text: str, offered: tuple[str, str]) -> str | None:
         """Return the scene whose place the text gives, alone or as its opening: "the second one, it never came"."""
         opening = _CLAUSE_END.split(text, maxsplit=1)[0]
         # One word is not enough, as in "first, tell me the price".
         for part in (text, opening) if " " in opening else (text,):
-            kinds = self._classifier.probabilities(part)
             for place, scene in zip(("first", "second"), offered, strict=True):
-                if kinds[place] >= _PLACE_PROBABILITY:
+                if self._kinds_of(part)[place] >= _PLACE_PROBABILITY:
                     return scene
         return None
-
-    def _named(self, text: str) -> str | None:
-        """Return the scene whose title the text nearly is, or None."""
-        if len(self._titles) < 2 or not readable_part(text, self._encoder):
-            return None
-        similarities = self._title_vectors @ self._encoder.encode([text])[0]
-        runner_up, best = np.argsort(similarities)[-2:]
-        least = max(_TITLE_SIMILARITY, similarities[runner_up] + _TITLE_LEAD)
-        return list(self._titles)[int(best)] if similarities[best] >= least else None
-
-    @cached_property
-    def _title_vectors(self) -> Vectors:
-        return self._encoder.encode(list(self._titles.values()))
 
 
 def _described(state: RequestState, offered: tuple[str, str]) -> str | None:
     """Return the scene that the earlier layers find in the turn, if it is clearly ahead of the other offered one."""
-    if state.verdict.scene:
+    if state.verdict.scene and state.verdict.layer != "fuzzy":
         return state.verdict.scene
-    if (state.fuzzy.confidence or 0.0) < _LEAST_CONFIDENCE:
+    if not state.verdict.scene and (state.fuzzy.confidence or 0.0) < _LEAST_CONFIDENCE:
         return None
     best, *others = state.fuzzy.candidates
     rival = max((one.confidence for one in others if one.scene in offered), default=0.0)
-    return best.scene if rival < CLOSE_RATIO * best.confidence else None
+    # Under a fixed gate the scores are similarities, and the gate's own margin has kept the two apart.
+    is_clear = state.fuzzy.confidence is None or rival < CLOSE_RATIO * best.confidence
+    return best.scene if is_clear else None

@@ -1,12 +1,11 @@
-"""The question layer: asks "Do you mean A or B?" about a turn that would fall back between two close scenes."""
+"""The question layer: asks "Do you mean A or B?" about a turn that lies between two close scenes."""
 
 import time
 from collections.abc import Sequence
-from dataclasses import replace
 
 from shunter.catalog.clarify import ClarifyConfig
 from shunter.catalog.model import Catalog
-from shunter.layers.findings import RequestState
+from shunter.layers.findings import RequestState, Verdict
 from shunter.layers.gate import Gate
 from shunter.layers.protocol import Layer, RunOptions
 from shunter.messages import Candidate, Question
@@ -15,6 +14,8 @@ from shunter.messages import Candidate, Question
 _DOUBTS = ("ambiguous", "low_confidence", "llm_unavailable", "llm_invalid", "deadline")
 # A scene is close to the best one if it has this part of its share. A fifth of banking77 val then gets a question.
 CLOSE_RATIO = 0.1
+# From this part on, even a turn that the gate would route gets a question. A small catalogue's gate routes such ties.
+_TIE_RATIO = 0.2
 # A request is out of scope unless the two scenes have this share together, and one has an example this similar. On
 # banking77 val, a pair with less has the right scene in two of three cases, and one with more in five of six.
 _LEAST_SHARE = 0.2
@@ -22,7 +23,7 @@ _LEAST_SIMILARITY = 0.35
 
 
 class QuestionLayer(Layer):
-    """Adds a question to a fallback. It asks only in a conversation whose producer waits for an answer."""
+    """Makes a turn a fallback with a question. It asks only in a conversation whose producer waits for an answer."""
 
     name = "question"
 
@@ -37,7 +38,9 @@ class QuestionLayer(Layer):
         has_just_asked = conversation.waiting or any(turn.asked for turn in conversation.turns[-1:])
         if has_just_asked or state.steps or state.declined:
             return False
-        return state.verdict.scene is None and state.verdict.reason in _DOUBTS
+        if state.verdict.scene:
+            return state.verdict.layer == "fuzzy"
+        return state.verdict.reason in _DOUBTS
 
     def run(self, states: Sequence[RequestState], options: RunOptions) -> None:
         for state in states:
@@ -45,9 +48,10 @@ class QuestionLayer(Layer):
             if len(pair) < 2 or not all(self._may_offer(one.scene, state) for one in pair):
                 continue
             first, second = pair
-            if _is_in_scope(pair) and _are_close(first, second, options.gate):
+            is_in_scope = state.verdict.scene or _is_in_scope(pair)
+            if is_in_scope and _are_close(first, second, options.gate, state.verdict):
                 state.question = self._question(first.scene, second.scene)
-                state.verdict = replace(state.verdict, reason="ambiguous")
+                state.verdict = Verdict("fallback", reason="ambiguous", detail=state.verdict.detail)
 
     def _may_offer(self, name: str, state: RequestState) -> bool:
         """Return whether an answer could deliver the request there. A code scene would need a topology too."""
@@ -64,7 +68,8 @@ def _is_in_scope(pair: Sequence[Candidate]) -> bool:
     return share >= _LEAST_SHARE and similarity >= _LEAST_SIMILARITY
 
 
-def _are_close(first: Candidate, second: Candidate, gate: Gate) -> bool:
+def _are_close(first: Candidate, second: Candidate, gate: Gate, verdict: Verdict) -> bool:
     if gate.status == "fixed":
         return first.confidence >= gate.cutoff and first.confidence - second.confidence < gate.margin
-    return second.confidence >= CLOSE_RATIO * first.confidence
+    ratio = _TIE_RATIO if verdict.scene else CLOSE_RATIO
+    return second.confidence >= ratio * first.confidence
