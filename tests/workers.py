@@ -19,10 +19,12 @@ WORKER = (sys.executable, "-m", "shunter", "worker")
 
 def eventually(look, timeout=60):
     """The first true result of `look`. The timeout only keeps a failure from hanging."""
-    give_up = time.monotonic() + timeout
+    started = time.monotonic()
     while not (found := look()):
-        assert time.monotonic() < give_up, f"still {found!r} after {timeout} s"
-        time.sleep(0.05)
+        waited = time.monotonic() - started
+        assert waited < timeout, f"still {found!r} after {timeout} s"
+        # Looking less often as time passes leaves the processor to the work that is waited for.
+        time.sleep(min(0.01 + waited / 10, 0.5))
     return found
 
 

@@ -91,7 +91,8 @@ def test_any_schedule_of_three_workers_gives_the_decisions_of_one_process(worker
     for reader, batch in draw.sample(batches + batches[::4], len(batches + batches[::4])):
         reader.handle(batch)
     records = [json.loads(fields[b"record"]) for _, fields in redis.xrange("shunter:history:1")]
-    found = [Client().decision(record["id"]) for record in records if "event" not in record]
+    client = Client()
+    found = [client.decision(record["id"]) for record in records if "event" not in record]
     expected = Router(bundle).decide(requests)
     for name in "wxyz":
         assert [(one.id, one.scene, one.confidence) for one in found if one.conversation == name] == [
