@@ -8,7 +8,7 @@ import pytest
 from shunter.catalog.model import Catalog, Config
 from shunter.catalog.redaction import Redactor
 from shunter.compile.build import compile_catalog
-from shunter.messages import Decision, Request
+from shunter.messages import Clarification, Decision, Question, Request
 from shunter.serving.private_redis import PrivateRedis
 from shunter.settings import Settings
 from shunter.transport.connection import connect
@@ -101,6 +101,25 @@ def test_a_request_is_found_with_its_reroutes_and_the_end_of_its_plan(client, re
     assert (rerouted["step"], rerouted["rerouted_from"]) == (decided["steps"][0]["id"], ["quoting"])
     assert (rerouted["scene"], ended["status"], ended["cause"]) == ("customs", "cancelled", "cancelled on request")
     assert "rerouted from quoting to agents.customs" in cli("history", "parts").out
+    assert history("--scene", "legal") == whole
+    assert history("--status", "cancelled") == history("--limit", 1) == [decided, rerouted, ended]
+
+
+def test_an_id_that_was_used_again_is_another_request_and_a_reroute_outlasts_its_decision(redis, history):
+    rerouted = replace(DECISION, scene="b", rerouted_from=("a",))
+    for decision in (rerouted, DECISION, replace(rerouted, scene="c"), replace(DECISION, scene="d")):
+        redis.xadd(KEYS.history, {"record": decision_record(decision, Redactor())})
+    for scene, found in {"a": "ac", "b": "b", "c": "ac", "d": "d"}.items():
+        assert [record["scene"] for record in history("--scene", scene)] == list(found)
+
+
+def test_a_record_has_the_question_that_was_asked_and_names_the_request_that_an_answer_clarifies(redis, history, cli):
+    asked = replace(DECISION, question=Question("Quote or invoice?", ("a", "b"), 0))
+    answered = replace(DECISION, id="2", clarification=Clarification("1", "the first"))
+    for decision in (asked, answered):
+        redis.xadd(KEYS.history, {"record": decision_record(decision, Redactor())})
+    assert [(one["question"], one["clarifies"]) for one in history()] == [("Quote or invoice?", None), (None, "1")]
+    assert "Quote or invoice?" in cli("history", "1").out
 
 
 def test_a_repeated_request_has_one_record(client, redis, history):
@@ -150,6 +169,7 @@ def test_a_named_reader_resumes_repeats_a_page_that_it_did_not_finish_and_is_tol
     redis.xtrim(KEYS.history, maxlen=1, approximate=False)
     assert "were dropped before 'warehouse' read them" in cli("history", "--as", "warehouse").err
     assert ids(history("--as", "another")) == ["2"]
+    assert "needs the reader's name" in cli("history", "--as", "").err
 
 
 def test_reading_one_catalogue_under_a_name_does_not_skip_the_records_of_another(redis, history):

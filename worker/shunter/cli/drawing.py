@@ -69,7 +69,7 @@ def draw_record(record: HistoryRecord) -> Text:
     start.append(printable(where), _LAYER_STYLES.get(record.layer, "green"))
     scores = ", ".join(f"{candidate.scene} {candidate.confidence:.2f}" for candidate in record.candidates)
     layer = f"{record.layer} {_percent(record.confidence)}".strip()
-    why = (layer, record.reason, record.detail, record.rule, record.topology, *record.flags, scores)
+    why = (layer, record.reason, record.detail, record.question, record.rule, record.topology, *record.flags, scores)
     start.append(f"  {printable(record.text, 100)}\n    ")
     return start.append(printable("; ".join(filter(None, why))), "dim")
 

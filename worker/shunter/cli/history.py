@@ -60,6 +60,8 @@ def history(
     decision's main fields, and the first 300 characters of its `text`, or 2,000 if it was unsure. A `meta` of over 500
     bytes is left out, but can still be searched.
     """
+    if reader == "":
+        raise ShunterError("--as needs the reader's name, such as `--as warehouse`")
     if (follow or reader) and (limit or until):
         raise ShunterError("--follow and --as read on to the newest record, so they cannot go with --limit or --until")
     settings = load_settings(redis_url=redis_url, catalog_name=name)
@@ -88,7 +90,7 @@ def history(
 def _search(store: History, query: HistoryQuery, limit: int, as_json: bool) -> None:
     records = store.search(query, limit)
     _print(records, as_json)
-    if len(records) >= limit:
+    if sum(map(query.matches, records)) >= limit:
         note("There may be earlier ones; raise --limit.")
     elif not records:
         oldest = store.oldest_time()

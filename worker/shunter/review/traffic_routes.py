@@ -40,6 +40,7 @@ def routes(deployment: Deployment, audit: Audit) -> APIRouter:
             catalogs=(deployment.keys.catalog,),
         )
         records = history.search(query, SHOWN)
-        return as_json({"records": records, "more": len(records) >= SHOWN, "oldest": history.oldest_time()})
+        more = sum(map(query.matches, records)) >= SHOWN
+        return as_json({"records": records, "more": more, "oldest": history.oldest_time()})
 
     return router

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
+from itertools import islice
 from typing import Any
 
 from redis import ConnectionError, Redis, RedisError, ResponseError, TimeoutError
@@ -12,7 +13,7 @@ from redis import ConnectionError, Redis, RedisError, ResponseError, TimeoutErro
 from shunter.messages import Decision, from_json
 from shunter.settings import Settings
 from shunter.transport.history_query import START, HistoryQuery
-from shunter.transport.history_record import HistoryRecord, parse_record
+from shunter.transport.history_record import HistoryRecord, parse_record, stored_id
 from shunter.transport.keys import Keys
 from shunter.transport.server_stats import read_memory
 
@@ -37,22 +38,13 @@ class History:
         self._stream = keys.history
 
     def search(self, query: HistoryQuery, limit: int) -> list[HistoryRecord]:
-        """Return the newest `limit` records that match, oldest first, with their requests' later events."""
-        found: dict[str, HistoryRecord] = {}
-        for record in self._newest_first(query.start, query.end, query.needles()):
-            if query.matches(record):
-                found[record.position] = record
-                if len(found) == limit:
-                    break
-        if not found:
-            return []
-        earliest = {(record.catalog_name, record.id): _order(position) for position, record in found.items()}
-        # Only reroutes and the ends of plans store their event.
-        for record in self._newest_first(min(found, key=_order), "+", [b'"event":']):
-            match = earliest.get((record.catalog_name, record.id))
-            if match and record.event != "decided" and match < _order(record.position):
-                found[record.position] = record
-        return [found[position] for position in sorted(found, key=_order)]
+        """Return the newest `limit` records that match and the other records of their requests, oldest first."""
+        needles = query.needles()
+        entries = self._newest_first(query.start, query.end)
+        # The needles spare parsing most records.
+        records = (parse_record(position, stored) for position, stored in entries if _has_all(stored, needles))
+        matches = list(islice(filter(query.matches, records), limit))
+        return sorted(self._whole_requests(matches), key=lambda record: _order(record.position))
 
     def end(self) -> str:
         """Return the position of the newest record."""
@@ -150,13 +142,45 @@ class History:
         entries = reply[0][1] if reply else []
         return [parse_record(entry, fields[b"record"]) for entry, fields in entries]
 
-    def _newest_first(self, start: str, end: str, needles: list[bytes]) -> Iterator[HistoryRecord]:
-        """Yield the records between two positions whose JSON has all the needles, which spares parsing the rest."""
+    def _newest_first(self, start: str, end: str) -> Iterator[tuple[bytes, bytes]]:
+        """Yield the position and the stored form of each record between two positions."""
         while page := self._redis.xrevrange(self._stream, end, start, _PAGE):
             for position, fields in page:
-                if all(map(fields[b"record"].__contains__, needles)):
-                    yield parse_record(position, fields[b"record"])
+                yield position, fields[b"record"]
             end = f"({page[-1][0].decode()}"
+
+    def _whole_requests(self, matches: list[HistoryRecord]) -> Iterator[HistoryRecord]:
+        """Yield every record of the requests that these records are about."""
+        unseen = {record.position for record in matches}
+        ids = {record.id for record in matches}
+        # An id can be used again, so a request's records are those back to the nearest `decided`.
+        requests: dict[tuple[str | None, str], list[HistoryRecord]] = {}
+        for position, stored in self._newest_first("-", "+"):
+            if not unseen:
+                return
+            if stored_id(stored) not in ids:
+                continue
+            record = parse_record(position, stored)
+            key = (record.catalog_name, record.id)
+            requests.setdefault(key, []).append(record)
+            if record.event == "decided":
+                yield from _take_if_unseen(requests.pop(key), unseen)
+        # History no longer reaches back to the decisions of these.
+        for records in requests.values():
+            yield from _take_if_unseen(records, unseen)
+
+
+def _take_if_unseen(records: list[HistoryRecord], unseen: set[str]) -> list[HistoryRecord]:
+    """Return one request's records if the position of any is in `unseen`, and remove their positions from it."""
+    positions = {record.position for record in records}
+    if unseen.isdisjoint(positions):
+        return []
+    unseen -= positions
+    return records
+
+
+def _has_all(stored: bytes, needles: list[bytes]) -> bool:
+    return all(map(stored.__contains__, needles))
 
 
 def _whole_decision(record: HistoryRecord, kept: bytes | None) -> Decision:

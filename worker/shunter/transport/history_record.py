@@ -20,6 +20,10 @@ MAX_TEXT = 300
 MAX_UNSURE_TEXT = 2000
 # A `meta` with more bytes of JSON is left out. Its values can still be searched for, through the origin.
 MAX_META = 500
+_AS_IN_DECISION = (
+    *("id", "time", "catalog", "catalog_name", "conversation", "traceparent", "text", "flags", "rerouted_from"),
+    *("scene", "queue", "layer", "confidence", "reason", "detail", "rule", "candidates", "llm"),
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,6 +52,8 @@ class HistoryRecord:
         meta: The request's `meta`, masked, or None if it is empty or large.
         topology: The name of the topology.
         steps: The steps of the plan, if there is one.
+        question: What the user was asked, because two scenes were close.
+        clarifies: The id of the request whose question this one answered.
         step: The part of a composite request that was rerouted.
         status: How the plan ended.
         cause: Why the plan failed, was halted or was cancelled.
@@ -78,6 +84,8 @@ class HistoryRecord:
     llm: LlmAnswer | None = None
     topology: TopologyName | None = None
     steps: tuple[StepRecord, ...] = ()
+    question: str | None = None
+    clarifies: str | None = None
     step: str | None = None
     rerouted_from: tuple[str | None, ...] = ()
     traceparent: str | None = None
@@ -89,9 +97,7 @@ class HistoryRecord:
 
     def as_decision(self) -> Decision:
         """Return as much of the decision as the record has."""
-        names = ("id", "text", "scene", "queue", "layer", "confidence", "reason", "detail", "rule", "flags")
-        more = ("candidates", "llm", "catalog", "catalog_name", "conversation", "rerouted_from", "time")
-        shared = {name: getattr(self, name) for name in (*names, *more)}
+        shared = {name: getattr(self, name) for name in _AS_IN_DECISION}
         return Decision(delivery_id=self.id, meta=self.meta or {}, **shared)
 
 
@@ -100,6 +106,11 @@ def parse_record(position: bytes, stored: bytes) -> HistoryRecord:
     milliseconds = position.partition(b"-")[0]
     start = b'{"position":"%s","time":%se-3,' % (position, milliseconds)
     return from_json(HistoryRecord, start + stored[1:], "history")
+
+
+def stored_id(stored: bytes) -> str:
+    """Return the id of a stored record's request, several times faster than `parse_record` would."""
+    return str(orjson.loads(stored)["id"])
 
 
 def decision_record(
@@ -112,6 +123,8 @@ def decision_record(
     fields = _routing_fields(decision, steps)
     fields["candidates"] = [{"scene": one.scene, "confidence": round(one.confidence, 3)} for one in decision.candidates]
     fields["llm"] = decision.llm
+    fields["question"] = decision.question and decision.question.text
+    fields["clarifies"] = decision.clarification and decision.clarification.id
     if decision.rerouted_from:
         fields["event"] = "rerouted"
         fields["step"] = part
