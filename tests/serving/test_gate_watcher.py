@@ -1,6 +1,7 @@
 """The requests here are model-written."""
 
 import json
+import re
 from itertools import product
 
 import pytest
@@ -129,7 +130,7 @@ def test_unlike_traffic_makes_the_gate_strict_in_every_worker_and_under_an_edite
     assert watching(redis, settings).router.gate.strict == "unlike_traffic"
 
 
-def test_like_traffic_loosens_the_gate_again(redis, settings, registry, logistics):
+def test_like_traffic_loosens_the_gate_again(redis, settings, registry, logistics, cli):
     watcher = watching(redis, settings)
 
     def strict_after(texts):
@@ -146,3 +147,7 @@ def test_like_traffic_loosens_the_gate_again(redis, settings, registry, logistic
     shortened = [" ".join(words[:at] + words[at + 1 :]) for at in range(8) for words in examples if at < len(words)]
     assert strict_after(shortened) is None
     assert watching(redis, settings).router.gate.strict is None
+    assert re.findall(r"UTC: (.*)", cli("status").out) == [
+        "Back to its usual setting.",
+        "Tightened for unlike traffic.",
+    ]

@@ -61,7 +61,9 @@ class GateWatcher:
         record = replace(record, tightening=self._with_audit(record.tightening, news))
         self._put_in_force(router, record.tightening)
         if record != stored:
+            has_effect = router.gate != router.published_gate
             try:
+                self._store.note_change(record.tightening if has_effect else Tightening())
                 self._store.write(basis, record)
             except ResponseError:
                 return  # Redis is full, so the next poll tries again.
@@ -122,6 +124,12 @@ class GateWatcher:
             log(logging.INFO, "gate_loosened", **about)
         else:
             log(logging.WARNING, "gate_tightened", **about, why=describe(gate))
+
+
+def gate_in_service(redis: Redis, keys: Keys, router: Router) -> Gate:
+    """Return the gate that workers would put in force for a router, given what they have found out so far."""
+    stored = TighteningStore(redis, keys).read(_basis(router.published_gate))
+    return _record_for(router, stored).tightening.apply(router.published_gate)
 
 
 def _record_for(router: Router, stored: StoredTightening | None) -> StoredTightening:

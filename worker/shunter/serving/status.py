@@ -1,6 +1,6 @@
 """The state of a whole deployment, as `shunter status` shows it."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
 
 from redis import Redis
 
@@ -16,6 +16,7 @@ from shunter.transport.learning_record import LearningStatus, LearningStore
 from shunter.transport.outbox import Outbox, OutboxBacklog
 from shunter.transport.plan_store import awaiting_approval
 from shunter.transport.server_stats import Memory, QueueStats, key_sizes, read_memory, read_queue_stats, server_warnings
+from shunter.transport.tightening_store import GateChange, TighteningStore
 
 # Warn when Redis has used this share of `maxmemory`. From the second share on, it may be refusing writes.
 _NEARLY_FULL, _FULL = 0.8, 0.97
@@ -31,6 +32,7 @@ class CatalogStatus:
         fallback_rate: The share of each running worker's last thousand decisions that fell back.
         audit: What the audit says about the bundle, if any of its decisions were labelled.
         tightened: How and why workers have tightened its gate, if they have.
+        gate_changes: The latest times that they tightened or loosened it, newest first.
         learning: The rounds of `shunter learn --follow`, if it has run lately.
     """
 
@@ -39,6 +41,7 @@ class CatalogStatus:
     fallback_rate: float | None
     audit: BundleAudit | None
     tightened: str | None
+    gate_changes: list[GateChange]
     learning: LearningStatus | None
 
 
@@ -52,6 +55,7 @@ class DeploymentStatus:
         fallback_rate: The share of each running worker's last thousand decisions that fell back.
         audit: What the audit says about the published bundle, if any of its decisions were labelled.
         tightened: How and why workers have tightened its gate, if they have.
+        gate_changes: The latest times that they tightened or loosened it, newest first.
         learning: The rounds of `shunter learn --follow`, if it has run lately.
         catalogs: The catalogues that have a name.
         workers: The running workers.
@@ -68,6 +72,7 @@ class DeploymentStatus:
     fallback_rate: float | None
     audit: BundleAudit | None
     tightened: str | None
+    gate_changes: list[GateChange]
     learning: LearningStatus | None
     catalogs: dict[str, CatalogStatus]
     workers: list[Heartbeat]
@@ -84,12 +89,15 @@ def read_status(redis: Redis, keys: Keys) -> DeploymentStatus:
 
     If the keys name a catalogue, it takes the place of the unnamed one, and the others are left out.
     """
-    workers, memory, warnings = Fleet(redis, keys).workers(), read_memory(redis), server_warnings(redis)
+    workers = Fleet(redis, keys).workers()
+    memory = read_memory(redis)
+    warnings = server_warnings(redis)
     catalogs: dict[str | None, CatalogStatus] = {}
     queues: dict[str, RedisQueue] = {}
     outside: list[str] = []
     for name in [keys.catalog] if keys.catalog else [None, *catalog_names(redis, keys)]:
-        own, states = Keys(keys.prefix, name), {worker.name: worker.state_of(name) for worker in workers}
+        own = Keys(keys.prefix, name)
+        states = {worker.name: worker.state_of(name) for worker in workers}
         catalogs[name] = status = _catalog_status(redis, own, list(states.values()))
         found = _catalog_warnings(status, states)
         try:
@@ -120,9 +128,10 @@ def read_status(redis: Redis, keys: Keys) -> DeploymentStatus:
         fallback_rate=catalogs[keys.catalog].fallback_rate,
         audit=catalogs[keys.catalog].audit,
         tightened=catalogs[keys.catalog].tightened,
+        gate_changes=catalogs[keys.catalog].gate_changes,
         learning=catalogs[keys.catalog].learning,
         catalogs={name: status for name, status in catalogs.items() if name and not keys.catalog},
-        workers=workers,
+        workers=[_serving(worker, keys.catalog) for worker in workers],
         queues=dict(sorted(depths.items(), key=lambda pair: -pair[1])),
         outbox=outbox,
         failed={name: count for name, count in failed_counts(redis, queues).items() if count},
@@ -132,8 +141,14 @@ def read_status(redis: Redis, keys: Keys) -> DeploymentStatus:
     )
 
 
+def _serving(worker: Heartbeat, catalog: str | None) -> Heartbeat:
+    """Return a worker's heartbeat with a named catalogue in the place of the unnamed one."""
+    return replace(worker, **asdict(worker.state_of(catalog))) if catalog else worker
+
+
 def _catalog_status(redis: Redis, keys: Keys, states: list[CatalogState]) -> CatalogStatus:
-    bundle, recent = BundleRegistry(redis, keys).current(), sum(state.recent for state in states)
+    bundle = BundleRegistry(redis, keys).current()
+    recent = sum(state.recent for state in states)
     audit = AuditLabels(redis, keys).summary(bundle) if bundle else None
     return CatalogStatus(
         bundle=bundle,
@@ -141,6 +156,7 @@ def _catalog_status(redis: Redis, keys: Keys, states: list[CatalogState]) -> Cat
         fallback_rate=sum(state.fallbacks for state in states) / recent if recent else None,
         audit=audit if audit and audit.labelled else None,
         tightened=next((state.tightened for state in states if state.tightened), None),
+        gate_changes=TighteningStore(redis, keys).changes(),
         learning=LearningStore(redis, keys).status(),
     )
 

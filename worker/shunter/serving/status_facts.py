@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from shunter.layers.tightening import Tightening
 from shunter.serving.status import CatalogStatus, DeploymentStatus
 from shunter.text import counted
 from shunter.transport.audit_labels import BundleAudit
@@ -39,8 +40,9 @@ def catalog_facts(catalog: CatalogStatus | DeploymentStatus) -> Iterator[Fact]:
     yield Fact("Fallback rate", _fallback_rate(catalog.fallback_rate))
     measured = catalog.audit is not None and catalog.audit.error.rate is not None
     yield Fact("Live error", _live_error(catalog.audit), None if measured else "see `shunter audit`")
-    if catalog.tightened:
-        yield Fact("Gate", catalog.tightened)
+    if catalog.tightened or catalog.gate_changes:
+        changes = tuple((_in_utc(one.time), _tightening_line(one.tightening)) for one in catalog.gate_changes)
+        yield Fact("Gate", catalog.tightened or "not tightened", details=changes)
     if catalog.learning:
         yield _learning(catalog.learning)
 
@@ -64,7 +66,8 @@ def deployment_facts(status: DeploymentStatus) -> Iterator[Fact]:
         yield Fact("Running plans", f"{levels.running_plans:,}")
     yield Fact("Dead letters", f"{levels.dead_letters:,}")
     queues = tuple((queue, f"{depth:,}") for queue, depth in status.queues.items())
-    yield Fact("Agents' queues", f"{sum(status.queues.values()):,} waiting", details=queues[:_QUEUES_SHOWN])
+    left_out = f" on {len(queues):,} queues; the longest" if len(queues) > _QUEUES_SHOWN else ""
+    yield Fact("Agents' queues", f"{sum(status.queues.values()):,} waiting{left_out}", details=queues[:_QUEUES_SHOWN])
     if status.failed:
         failed = tuple((failed_key(queue), f"{count:,}") for queue, count in status.failed.items())
         hint = "to try them again, `shunter dead replay --queue QUEUE`"
@@ -87,6 +90,16 @@ def _learning(status: LearningStatus) -> Fact:
         figures.append("stopped")
     rounds = tuple((_in_utc(done.time), round_line(done)) for done in reversed(status.rounds))
     return Fact("Learning", ", ".join(figures), "run `shunter learn --follow`" if has_stopped else None, rounds)
+
+
+def _tightening_line(tightening: Tightening) -> str:
+    causes = {
+        "unlike traffic": tightening.unlike_traffic,
+        "an LLM that guesses": tightening.llm_guesses,
+        "a broken budget": tightening.least_confidence or tightening.least_by_scene,
+    }
+    found = [cause for cause, holds in causes.items() if holds]
+    return f"Tightened for {' and '.join(found)}." if found else "Back to its usual setting."
 
 
 def _in_utc(moment: float) -> str:
