@@ -2,19 +2,23 @@
 
 import shutil
 from dataclasses import replace
+from importlib.resources import files
+from typing import get_args
 
 import httpx
 import pytest
 from playwright.sync_api import expect
 
 from shunter.catalog.samples import sample_folder
-from shunter.messages import Limits, to_json
+from shunter.layers.tightening import Tightening
+from shunter.messages import LayerName, Limits, Reason, to_json
 from shunter.plans.control import approve
 from shunter.review.app import review_page
 from shunter.settings import Settings
 from shunter.transport.bundle_registry import BundleRegistry
 from shunter.transport.keys import Keys
 from shunter.transport.plan_store import load_plan
+from shunter.transport.tightening_store import StoredTightening, TighteningStore
 from tests.checkouts import SHOP, write_files
 from tests.plans.driver import DrivenPlan
 from tests.plans.samples import decision
@@ -70,6 +74,9 @@ def test_health_comes_first_agrees_with_status_and_its_numbers_lead_to_requests(
     expect(page.get_by_role("link", name="Dead letters")).to_contain_text("1")
     expect(page.locator(".updated")).to_contain_text("Updated at")
     assert page.evaluate("document.documentElement.scrollWidth") == 360
+    for tab in page.get_by_role("navigation").get_by_role("link").all():
+        expect(tab).to_be_in_viewport(ratio=1)
+    expect(page.locator("main")).to_contain_text("shunter learn --follow has not run lately")
     status = cli("status")
     for line in status.out.splitlines()[1:]:
         assert line[:14].strip().partition(":")[0] in page.locator("main").inner_text()
@@ -178,6 +185,7 @@ def test_a_named_catalogues_page_neither_shows_nor_changes_what_is_anothers(visi
         page = visit(url)
         expect(page.locator("#dead .text").first).to_have_text("sent to ours")
         assert "theirs" not in page.locator("main").inner_text()
+        expect(page.get_by_role("link", name="Dead letters")).to_contain_text("3in all catalogues")
         page.get_by_role("link", name="Running plans").click()
         expect(page.get_by_role("region")).to_contain_text("of-ours")
         for command in ("approve", "cancel"):
@@ -186,9 +194,49 @@ def test_a_named_catalogues_page_neither_shows_nor_changes_what_is_anothers(visi
         assert page.request.post(f"{url}/api/replay", data={"entries": [entry]}).json()["replayed"] == 0
 
 
+def test_the_number_of_failed_messages_leads_to_them_and_another_catalogues_are_out_of_reach(visit, url, redis, bundle):
+    BundleRegistry(redis, KEYS).publish(small_bundle())
+    BundleRegistry(redis, Keys("shunter", "theirs")).publish(bundle)
+    redis.lpush("agents.legal:failed", to_json(replace(decision("ours"), text="write to ann@example.com")), "junk")
+    redis.lpush("agents.flight_status:failed", to_json(replace(decision("theirs"), catalog_name="theirs")))
+    page = visit(url)
+    page.locator(".parts", has_text="agents.legal:failed").get_by_role("link", name="2").click()
+    expect(page.get_by_role("dialog")).to_contain_text("write to [email]")
+    page.keyboard.press("Escape")
+    assert "flight_status" not in page.locator("main").inner_text()
+    refused = page.request.post(f"{url}/api/replay-queue", data={"queue": "agents.flight_status"})
+    assert "has no queue" in refused.json()["detail"]
+    confirm(page.locator("main"), "Replay")
+    expect(page.locator("#toast")).to_contain_text("Put 1 message back")
+    assert (redis.llen("agents.legal"), redis.llen("agents.flight_status:failed")) == (1, 1)
+
+
+def test_a_trial_is_decided_by_the_gate_as_workers_have_tightened_it(visit, url, redis):
+    page = visit(url, "#try")
+    page.get_by_label("Request", exact=True).fill(QUOTE)
+    page.keyboard.press("Enter")
+    expect(page.locator(".destination")).to_contain_text("quoting")
+    version = page.request.get(f"{url}/api/folder").json()["bundle"]
+    broken = Tightening(least_confidence=1.0)
+    store = TighteningStore(redis, KEYS)
+    store.write("examples", StoredTightening(tightening=broken, bundle=version, llm=None))
+    store.note_change(broken)
+    page.keyboard.press("Enter")
+    expect(page.locator(".destination")).to_contain_text("the fallback queue")
+    expect(page.locator("[aria-live] .card")).to_contain_text("The audit found the budget broken")
+    page.get_by_role("link", name="Health").click()
+    expect(page.get_by_role("region", name="The live router")).to_contain_text("Tightened for a broken budget")
+
+
+def test_the_page_has_words_for_every_layer_and_reason():
+    script = (files("shunter.review") / "static" / "decision.js").read_text()
+    names = {*get_args(LayerName), *get_args(Reason)} - {"fallback"}
+    assert [name for name in names if f"\n  {name}: " not in script] == []
+
+
 def test_traffic_counts_requests_and_leads_to_history_which_can_be_searched(visit, url, settings, redis):
     with supervising(settings) as client:
-        client.submit(TWO_PARTS, id="parts")
+        client.submit(TWO_PARTS, id="parts", traceparent=f"00-{'1' * 32}-{'2' * 16}-01")
         client.wait(client.submit("revenue in May", id="moved", meta={"customer": 42}))
         client.feedback("moved", "legal")
         client.cancel("parts")
@@ -206,6 +254,9 @@ def test_traffic_counts_requests_and_leads_to_history_which_can_be_searched(visi
     page.keyboard.press("Enter")
     page.get_by_text("rerouted from finance to legal").click()
     expect(page.locator(".record")).to_contain_text('{"customer":42}')
+    page.goto(f"{url}#history?status=cancelled")
+    page.get_by_text(TWO_PARTS).click()
+    expect(page.locator(".record")).to_contain_text(f"Trace{'1' * 32}")
     page.get_by_label("Since").fill("lately")
     page.keyboard.press("Enter")
     expect(page.locator(".remark.over").last).to_contain_text("is not a time")

@@ -58,7 +58,7 @@ def review_page(
             traffic_routes.routes(deployment, workspace.audit),
             proposal_routes.routes(Proposals(folder, settings, redis), workspace),
             plan_routes.routes(deployment),
-            try_routes.routes(workspace),
+            try_routes.routes(deployment, workspace),
         ):
             app.include_router(router, prefix="/api")
         app.get("/api/page")(lambda: {"live": rows is None})

@@ -3,20 +3,25 @@
 import json
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
 
-from redis import Redis
+from redis import Redis, RedisError
 
 from shunter.errors import InvalidMessage, ShunterError, UnknownRequest
+from shunter.layers.gate import Gate
 from shunter.messages import Limits
 from shunter.plans.plan_summary import PlanSummary, summarise
+from shunter.router import Router
+from shunter.serving.gate_watcher import gate_in_service
+from shunter.serving.status import DeploymentStatus, read_status
 from shunter.settings import Settings
 from shunter.text import printable
+from shunter.transport.agent_queues import redis_queues
 from shunter.transport.bundle_registry import BundleRegistry, catalog_names
 from shunter.transport.dead_letters import DeadLetter, DeadLetters
-from shunter.transport.failed_messages import replay_failed
+from shunter.transport.failed_messages import failed_key, replay_failed
 from shunter.transport.fleet import Fleet
 from shunter.transport.keys import Keys
 from shunter.transport.plan_control import PLAN_FAILED, PlanControl
@@ -32,11 +37,11 @@ _TEXT_SHOWN = 300
 
 @dataclass(frozen=True, slots=True)
 class Message:
-    """A waiting request or a dead letter. `entry` is its id in its stream, and `text` is masked and shortened."""
+    """A request that waits or has failed. `entry` is its id in its stream, and `text` is masked and shortened."""
 
     entry: str
     id: str
-    time: float
+    time: float | None
     text: str
     cause: str | None = None
     error: str | None = None
@@ -54,6 +59,28 @@ class Deployment:
         self.bundles = BundleRegistry(redis, self.keys)
         self._letters = DeadLetters(redis, Keys(settings.prefix))
         self._control = PlanControl(redis, settings)
+        self._may_tighten = settings.auto_tighten
+
+    def status(self) -> DeploymentStatus:
+        """Return the deployment's status, without other catalogues' queues."""
+        status = read_status(self.redis, self.keys)
+        own = self._own_queues()
+        queues = {name: depth for name, depth in status.queues.items() if name in own}
+        failed = {name: count for name, count in status.failed.items() if name in own}
+        return replace(status, queues=queues, failed=failed)
+
+    def is_shared(self) -> bool:
+        """Return whether other catalogues count in the numbers of waiting requests, plans and dead letters."""
+        names = catalog_names(self.redis, self.keys)
+        has_unnamed = BundleRegistry(self.redis, Keys(self.keys.prefix)).current() is not None
+        return len(names) + has_unnamed > 1
+
+    def gate_for(self, router: Router) -> Gate:
+        """Return the gate that workers would use with a router. Without Redis, that is the one it was compiled with."""
+        if self._may_tighten:
+            with suppress(RedisError):
+                return gate_in_service(self.redis, self.keys, router)
+        return router.published_gate
 
     def has_workers(self) -> bool:
         return bool(Fleet(self.redis, self.keys).workers())
@@ -87,8 +114,22 @@ class Deployment:
         letters = [letter for letter in self._own_letters() if letter.id in entries]
         return self._letters.replay(reversed(letters))
 
+    def failed_messages(self, queue: str) -> list[Message]:
+        """Return the newest messages on an agent's `QUEUE:failed`."""
+        self._require_own_queue(queue)
+        stored: Any = self.redis.lrange(failed_key(queue), 0, SHOWN - 1)
+        messages = []
+        for message in stored:
+            entry = Entry(failed_key(queue), "", {b"decision": message})
+            decision = _decision_in(entry)
+            if decision.get("catalog_name") == self.keys.catalog:
+                text = self._masked(_text_of(entry))
+                messages.append(Message(entry.id, str(decision.get("id", "")), decision.get("time"), text))
+        return messages
+
     def replay_queue(self, queue: str) -> int:
         """Deliver the messages on an agent's `QUEUE:failed` again, and return how many."""
+        self._require_own_queue(queue)
         return replay_failed(self.redis, self.keys, queue)
 
     def roll_back(self, version: str) -> None:
@@ -121,6 +162,18 @@ class Deployment:
         """Cancel a plan. Raises ShunterError if it has ended."""
         self._require_own_plan(plan_id)
         self._control.cancel(plan_id)
+
+    def _own_queues(self) -> set[str]:
+        version = self.bundles.current()
+        # The status warns of a bundle that cannot be read.
+        with suppress(ShunterError):
+            if version:
+                return set(redis_queues(self.bundles.catalog(version)))
+        return set()
+
+    def _require_own_queue(self, queue: str) -> None:
+        if queue not in self._own_queues():
+            raise ShunterError(f"this catalogue has no queue {queue!r} in Redis")
 
     def _require_own_plan(self, plan_id: str) -> None:
         stored = load_plan(self.redis, self.keys, plan_id)

@@ -10,7 +10,6 @@ from shunter.compile.publishing import last_edit
 from shunter.learning.workspace import Workspace
 from shunter.review.api import Field, as_json
 from shunter.review.deployment import Deployment
-from shunter.serving.status import read_status
 from shunter.serving.status_facts import catalog_facts, deployment_facts
 
 
@@ -24,11 +23,12 @@ def routes(deployment: Deployment, workspace: Workspace) -> APIRouter:
 
     @router.get("/health")
     def health() -> Response:
-        status = read_status(deployment.redis, deployment.keys)
+        status = deployment.status()
         return as_json(
             {
                 "facts": [*catalog_facts(status), *deployment_facts(status)],
                 "warnings": status.warnings,
+                "shared": deployment.is_shared(),
                 "memory": status.memory,
                 "bundle": status.bundle,
                 "live_since": deployment.bundles.switched(),
@@ -47,6 +47,10 @@ def routes(deployment: Deployment, workspace: Workspace) -> APIRouter:
     @router.get("/backlog")
     def backlog() -> Response:
         return as_json({"requests": deployment.backlog(), "now": time.time()})
+
+    @router.get("/failed")
+    def failed_messages(queue: str) -> Response:
+        return as_json({"requests": deployment.failed_messages(queue), "now": time.time()})
 
     @router.post("/replay")
     def replay(entries: Annotated[list[str], Body(embed=True)]) -> Response:

@@ -7,9 +7,11 @@ from uuid import uuid4
 from fastapi import APIRouter, Response
 
 from shunter.errors import InvalidMessage
+from shunter.layers.tightening import describe
 from shunter.learning.workspace import Workspace
 from shunter.messages import Decision, Request, from_json
 from shunter.review.api import as_json
+from shunter.review.deployment import Deployment
 from shunter.router import Router
 from shunter.transport.wire import as_received
 
@@ -36,17 +38,18 @@ class Trial:
     earlier: tuple[EarlierTurn, ...] = ()
 
 
-def routes(workspace: Workspace) -> APIRouter:
+def routes(deployment: Deployment, workspace: Workspace) -> APIRouter:
     """Return the route that decides a request with the catalogue in the folder. Nothing is delivered or stored."""
     router = APIRouter()
 
     @router.post("/try")
     def try_request(trial: Trial) -> Response:
         trial_router = workspace.run(workspace.trial_router)
+        trial_router.use_gate(deployment.gate_for(trial_router))
         *earlier, decision = _decide(trial_router, trial)
         gate = trial_router.gate
         needed = gate.correction(min(gate.cutoff, 1)) if gate.correction else gate.cutoff
-        return as_json({"decision": decision, "earlier": earlier, "needed": needed})
+        return as_json({"decision": decision, "earlier": earlier, "needed": needed, "tightened": describe(gate)})
 
     return router
 

@@ -8,6 +8,7 @@ const LAYERS = {
   context: "The conversation so far points to this scene.",
   keyword: "Its keywords point to this scene.",
   llm: "The router was unsure, and asked the LLM.",
+  clarified: "The user was asked which of two scenes they meant, and chose this one.",
   composite: "It asks for several things, so each part is routed on its own.",
 };
 const REASONS = {
@@ -18,7 +19,7 @@ const REASONS = {
   bounce: "It is a notice that a mail was not delivered.",
   rule: "A rule keeps it from the scene that it is most like.",
   held: "Its conversation is held for the fallback queue.",
-  llm_none: "The LLM found that no scene fits.",
+  llm_none: "The router was unsure, and asked the LLM.",
   llm_invalid: "The router was unsure, and the LLM's answer could not be used.",
   llm_unavailable: "The router was unsure, and the LLM did not answer.",
   encoder_unavailable: "The encoder did not answer.",
@@ -30,7 +31,10 @@ const REASONS = {
 const sceneOf = (one) => one.scene ?? "the fallback queue";
 
 /** Return the names of the scenes that get the request. */
-export const destination = (decision) => (decision.layer === "composite" ? decision.plan.steps.map(sceneOf).join(" + ") : sceneOf(decision));
+export function destination(decision) {
+  if (decision.question) return "a question to the user";
+  return decision.layer === "composite" ? decision.plan.steps.map(sceneOf).join(" + ") : sceneOf(decision);
+}
 
 /** Return the reasons for a decision. `needed` is the confidence that the gate asks for, if that is known. */
 export function explain(decision, needed) {
@@ -51,10 +55,11 @@ export function explain(decision, needed) {
   ];
 }
 
-function facts({ read, declined, rule, llm, flags, topology }) {
+function facts({ read, declined, question, rule, llm, flags, topology }) {
   const named = [
     ["What was read", read && el("p.text", read)],
     ["Declined", declined?.length > 0 && declined.map((clause) => el("p.text", clause))],
+    ["The user is asked", question && el("p.text", question.text)],
     ["Rule", rule],
     ["The LLM", llm && ["chose ", el("bdi", llm.scene ?? "no scene"), llm.sure === false && ", but was not sure"]],
     ["Flags", flags.join(", ")],

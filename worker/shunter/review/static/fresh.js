@@ -5,6 +5,8 @@ import { clock, el, fill, waiting } from "./dom.js";
 
 // Longer than the server's own wait for Redis, so that its message comes first.
 const TIMEOUT_MS = 15000;
+// The pause between two readings is at least this many times what the last one took, so that a page cannot tie up Redis.
+const PAUSE_FACTOR = 10;
 
 /**
  * Show `draw(data, reload)` for the data at `path`, and read it again after every `pause` milliseconds, if that is given.
@@ -20,6 +22,7 @@ export function showFresh(root, signal, path, draw, pause) {
   async function load() {
     clearTimeout(timer);
     const attempt = ++latest;
+    const started = performance.now();
     let problem;
     const fresh = await api(path, undefined, AbortSignal.timeout(TIMEOUT_MS)).catch((error) => void (problem = error));
     if (signal.aborted || attempt !== latest) return;
@@ -32,7 +35,8 @@ export function showFresh(root, signal, path, draw, pause) {
     const parts = data && draw({ ...data, now: data.now + Date.now() / 1000 - readAt }, load);
     update(content, el("div.stack", parts));
     update(state, fresh ? el("p.updated.soft", `Updated at ${clock(readAt)}`) : warning(problem));
-    if (pause) timer = setTimeout(() => document.hidden || load(), pause);
+    const rest = fresh ? PAUSE_FACTOR * (performance.now() - started) : 0;
+    if (pause) timer = setTimeout(() => document.hidden || load(), Math.max(pause, rest));
   }
 
   function warning(problem) {

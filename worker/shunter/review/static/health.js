@@ -11,11 +11,18 @@ const POLL_MS = 2000;
 const NO_WORKER = "No worker is running, so nothing happens until one starts.";
 // Facts that are in neither of these two lists are shown with the live router.
 const QUEUES = ["Agents' queues", "Failed"];
+// The tiles whose figures are those of all catalogues together.
+const SHARED = ["Backlog", "Running plans", "Dead letters"];
+// What to say where the status has no such fact.
+const ABSENT = {
+  Gate: "It has not been tightened.",
+  Learning: "`shunter learn --follow` has not run lately, so the router learns only when you press Learn.",
+};
 // What a click on each tile leads to.
 const TILES = {
   "Fallback rate": () => ({ href: historyLink({ layer: "fallback" }) }),
   "Live error": () => ({ href: "#traffic" }),
-  Backlog: () => inPlace(showBacklog),
+  Backlog: () => inPlace(() => showRequests("Waiting longest", "backlog", "No request of this catalogue is at the head of the backlog.")),
   "Running plans": () => ({ href: "#plans" }),
   "Dead letters": () => inPlace(() => document.getElementById("dead").scrollIntoView()),
 };
@@ -48,20 +55,25 @@ function draw(health, folder, reload) {
   const tiles = facts.filter((fact) => TILES[fact.name]);
   const queues = facts.filter((fact) => QUEUES.includes(fact.name));
   const others = facts.filter((fact) => !tiles.includes(fact) && !queues.includes(fact));
+  const absent = Object.keys(ABSENT).filter((name) => !facts.some((fact) => fact.name === name));
+  others.push(...absent.map((name) => ({ name, value: ABSENT[name], details: [] })));
   return [
-    el("section.card.stack", { "aria-label": "Status" }, warnings(health.warnings), el("div.tiles", tiles.map(tile), redis(health.memory))),
+    el("section.card.stack", { "aria-label": "Status" }, warnings(health.warnings), el("div.tiles", tiles.map((fact) => tile(fact, health.shared)), redis(health.memory))),
     el("div.halves", router(health, folder, others, reload), el("section.card.stack", queues.map((fact) => list(fact, reload)))),
     deadLetters(health, reload),
   ];
 }
 
 function warnings(texts) {
-  return el("div.notes", texts.map((text) => el("p.remark.open", prose(sentence(text)))));
+  // Whoever reads this has run that command.
+  const here = (text) => text.replace("with `shunter review --web`", "on the Label tab");
+  return el("div.notes", texts.map((text) => el("p.remark.open", prose(sentence(here(text))))));
 }
 
-function tile({ name, value }) {
+function tile({ name, value }, shared) {
   const [, figure, rest] = value.match(/^([\d,.]*\d%?)?,? ?(.*)$/s);
-  return el("a.tile", TILES[name](), el("h3", name), el("b", figure ?? "–"), el("p.soft", rest));
+  const scope = shared && SHARED.includes(name) && el("p.soft", "in all catalogues");
+  return el("a.tile", TILES[name](), el("h3", name), el("b", figure ?? "–"), el("p.soft", rest), scope);
 }
 
 function redis({ used, limit }) {
@@ -74,7 +86,8 @@ function list({ name, value, details }, reload) {
     if (name === "Agents' queues") return [part, el("a", { href: historyLink({ queue: part }) }, text)];
     if (name !== "Failed") return [part, text];
     const queue = part.replace(/:failed$/, "");
-    return [part, [el("a", { href: historyLink({ queue }) }, text), replayQueue(queue, reload)]];
+    const show = () => showRequests(`Failed on ${queue}`, `failed?${new URLSearchParams({ queue })}`, "None of them is this catalogue's.");
+    return [part, [el("a", inPlace(show), text), replayQueue(queue, reload)]];
   };
   const rows = details.map(row).map(([part, text]) => el("p.parts", el("bdi", part), el("span", text)));
   return el("div.notes", el("div.parts", el("h2", name), el("span", prose(value))), rows);
@@ -142,13 +155,14 @@ function replayQueue(queue, reload) {
   });
 }
 
-async function showBacklog() {
-  const body = dialog("Waiting longest", () => null);
+/** Open a dialog that lists the requests at `path`, or says `none`. */
+async function showRequests(title, path, none) {
+  const body = dialog(title, () => null);
   try {
-    const { requests, now } = await api("backlog");
-    const row = (request) => [el("bdi.text", request.text), el("bdi", request.id), age(now - request.time)];
-    fill(body, requests.length ? table(["Request", "Id", "Sent"], requests.map(row)) : el("p", "No request of this catalogue is at the head of the backlog."));
+    const { requests, now } = await api(path);
+    const row = (request) => [el("bdi.text", request.text), el("bdi", request.id), request.time && age(now - request.time)];
+    fill(body, requests.length ? table(["Request", "Id", "Sent"], requests.map(row)) : el("p", none));
   } catch (error) {
-    fill(body, el("p.problem", error.message));
+    fill(body, el("p.problem", prose(error.message)));
   }
 }

@@ -62,7 +62,11 @@ function byRequest(records) {
   return requests;
 }
 
-const asDecision = (record) => ({ ...record, plan: { steps: record.steps }, topology: record.topology && { name: record.topology } });
+/** Return a record with the shape of a decision. */
+function asDecision(record) {
+  const { steps, topology, question } = record;
+  return { ...record, plan: { steps }, topology: topology && { name: topology }, question: question && { text: question } };
+}
 
 function row(records) {
   const [first] = records;
@@ -70,8 +74,10 @@ function row(records) {
   const facts = [
     ["Id", el("a", { href: historyLink({ id: first.id }) }, first.id)],
     ["Conversation", first.conversation && el("a", { href: historyLink({ conversation: first.conversation }) }, first.conversation)],
+    ["Clarifies", first.clarifies && el("a", { href: historyLink({ id: first.clarifies }) }, first.clarifies)],
     ["Meta", first.meta && el("code", JSON.stringify(first.meta))],
     ["Version", el("code", first.catalog)],
+    ["Trace", first.traceparent && el("code", first.traceparent.split("-")[1])],
   ];
   const summary = el(
     "summary",
@@ -87,8 +93,8 @@ function row(records) {
 function event(record) {
   if (record.event === "rerouted") {
     const from = record.rerouted_from.at(-1) ?? "the fallback queue";
-    return el("small", `${record.step ? `Step ${record.step} was` : "It was"} rerouted from ${from} to ${destination(record)}.`);
+    return el("small", `${record.step ? `Step ${record.step} was` : "It was"} rerouted from ${from} to ${destination(asDecision(record))}.`);
   }
   const ending = `Its plan ended as ${record.status}, after ${counted(record.tokens ?? 0, "token")}.`;
-  return el(record.status === "done" ? "small" : "small.problem", ending, record.cause && ` ${sentence(record.cause)}`);
+  return el(["failed", "halted"].includes(record.status) ? "small.problem" : "small", ending, record.cause && ` ${sentence(record.cause)}`);
 }

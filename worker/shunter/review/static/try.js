@@ -53,13 +53,14 @@ function sendOnEnter(event) {
   event.target.form.requestSubmit();
 }
 
-function outcome({ decision, earlier, needed }) {
+function outcome({ decision, earlier, needed, tightened }) {
   const turn = (one) => [el("bdi", one.text), el("bdi", destination(one))];
   return el(
     "section.card.stack",
     el("h3", "Goes to"),
     el("p.destination", el("bdi", destination(decision)), decision.queue && el("code", decision.queue)),
     explain(decision, needed),
+    tightened && el("p.soft", tightened),
     earlier.length > 0 && table(["Earlier turn", "Went to"], earlier.map(turn)),
   );
 }
