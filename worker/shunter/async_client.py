@@ -10,7 +10,7 @@ from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 import redis
 
 from shunter.answer_stream import AsyncAnswerStream
-from shunter.client import ANSWER_SECONDS, Client, Wait, asking, request_list
+from shunter.client import ANSWER_SECONDS, Client, asking, request_list
 from shunter.messages import Answer, Decision, Request
 from shunter.plans.state import PlanRun
 from shunter.settings import load_settings
@@ -18,6 +18,7 @@ from shunter.transport.batcher import Batcher
 from shunter.transport.connection import connect
 from shunter.transport.history import History
 from shunter.transport.keys import Keys
+from shunter.transport.request_lookup import Wait
 from shunter.transport.wakeups import Wakeups
 
 P = ParamSpec("P")
@@ -64,6 +65,7 @@ class AsyncClient:
         self._settings = load_settings(redis_url=redis_url, prefix=prefix)
         self._keys = Keys(self._settings.prefix)
         self._client = Client(redis_url, prefix=prefix, max_backlog=max_backlog)
+        self._lookup = self._client._lookup
         self._threads = ThreadPoolExecutor(_THREADS, thread_name_prefix="shunter-client")
         self._submit: Batcher[Request, str] = Batcher(self._client.submit_many, self._threads)
         self._wakeups = Wakeups(self._settings)
@@ -103,7 +105,7 @@ class AsyncClient:
             The pieces of the answer.
         """
         request = asking(text, **fields)
-        reader = self._client._answer_reader(request.id, request.catalog)
+        reader = self._lookup.answer_reader(request.id, request.catalog)
         submit = partial(self._submit, [request])
         return AsyncAnswerStream(reader, timeout, self._wakeups, self._call, submit)
 
@@ -126,16 +128,16 @@ class AsyncClient:
         Returns:
             The pieces of the answer.
         """
-        reader = self._client._answer_reader(id, catalog, after)
+        reader = self._lookup.answer_reader(id, catalog, after)
         return AsyncAnswerStream(reader, timeout, self._wakeups, self._call)
 
     @_like(Client.wait)
     async def wait(self, id: str, timeout: float = 60, *, catalog: str | None = None) -> Decision:
-        return await self._wait(self._client._for_decision(id, catalog), timeout)
+        return await self._wait(self._lookup.for_decision(id, catalog), timeout)
 
     @_like(Client.wait_plan)
     async def wait_plan(self, id: str, timeout: float = 600, *, catalog: str | None = None) -> PlanRun:
-        return await self._wait(self._client._for_plan(id, catalog), timeout)
+        return await self._wait(self._lookup.for_plan(id, catalog), timeout)
 
     decision = _on_a_thread(Client.decision)
     plan = _on_a_thread(Client.plan)

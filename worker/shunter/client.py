@@ -1,15 +1,12 @@
 """The producer's side: submit requests and wait for what becomes of them."""
 
-from collections import OrderedDict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import closing, suppress
-from dataclasses import dataclass, replace
-from functools import partial
-from typing import Any, Generic, Self, TypeVar
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, Self
 from uuid import uuid4
 
 from shunter.answer_stream import AnswerStream
-from shunter.errors import DeadLettered, ShunterError, UnknownRequest, WaitTimeout
+from shunter.errors import ShunterError, UnknownRequest
 from shunter.layers.context.conversation import HOLD_SECONDS
 from shunter.messages import (
     Answer,
@@ -27,7 +24,6 @@ from shunter.plans.attempts import request_id
 from shunter.plans.state import PlanRun
 from shunter.settings import check_catalog_name, load_settings
 from shunter.tracing import current_traceparent
-from shunter.transport.answer_reader import AnswerReader
 from shunter.transport.blocking_waits import BlockingWaits
 from shunter.transport.bundle_registry import BundleRegistry
 from shunter.transport.connection import connect
@@ -37,31 +33,13 @@ from shunter.transport.history import History
 from shunter.transport.keys import Keys
 from shunter.transport.outcomes import record_outcome
 from shunter.transport.plan_control import PlanControl
-from shunter.transport.plan_store import announced_ending, load_plan, unfinished_plans, with_artifacts
+from shunter.transport.plan_store import unfinished_plans, with_artifacts
+from shunter.transport.request_lookup import RequestLookup, check_catalog
 from shunter.transport.submit import Submitter
 from shunter.transport.traffic_sample import TrafficSample
 
-T = TypeVar("T")
-
-# The catalogues and digests of this many submitted requests are kept, to notice when another has taken the same id.
-_REMEMBERED = 10_000
-# How long a command waits for the decision of a request that was submitted just before it.
-_DECISION_SECONDS = 5
 # How long a reader waits for a whole answer by default.
 ANSWER_SECONDS = 120
-_STILL_QUEUED = "The request still stands; `shunter status` shows whether workers are running."
-
-
-@dataclass(frozen=True, slots=True)
-class Wait(Generic[T]):
-    """What a caller waits for: how to `look` for it, the `keys` whose writing may bring it, and its `failure`."""
-
-    look: Callable[[], T | None]
-    keys: list[str]
-    failure: str
-
-    def timed_out(self, timeout: float) -> WaitTimeout:
-        return WaitTimeout(f"{self.failure} within {timeout:g} s. {_STILL_QUEUED}")
 
 
 class Client:
@@ -87,7 +65,7 @@ class Client:
         self._control = PlanControl(self._redis, settings)
         self._feedback = FeedbackSender(self._redis, self._keys)
         self._waits = BlockingWaits(settings)
-        self._submitted: OrderedDict[str, tuple[str, str]] = OrderedDict()
+        self._lookup = RequestLookup(self._redis, self._keys, self._waits)
 
     def __enter__(self) -> Self:
         return self
@@ -166,10 +144,7 @@ class Client:
             BacklogFull: The backlog has no room for them.
         """
         batch = request_list(requests)
-        digests = self._submitter.submit(batch)
-        self._submitted.update({request.id: (request.catalog or "", digests[request.id]) for request in batch})
-        while len(self._submitted) > _REMEMBERED:
-            self._submitted.popitem(last=False)
+        self._lookup.remember(batch, self._submitter.submit(batch))
         return [request.id for request in batch]
 
     def ask(self, text: str, *, timeout: float = ANSWER_SECONDS, **fields: Any) -> Answer:
@@ -226,7 +201,7 @@ class Client:
         Returns:
             The pieces of the answer, as `stream` gives them.
         """
-        return AnswerStream(self._answer_reader(id, catalog, after), timeout, self._waits)
+        return AnswerStream(self._lookup.answer_reader(id, catalog, after), timeout, self._waits)
 
     def wait(self, id: str, timeout: float = 60, *, catalog: str | None = None) -> Decision:
         """Wait for a request's decision.
@@ -244,7 +219,7 @@ class Client:
             DeadLettered: The request could not be decided or delivered.
             ShunterError: The decision is older than `SHUNTER_DECISION_TTL`.
         """
-        return self._wait(self._for_decision(id, catalog), timeout)
+        return self._lookup.wait(self._lookup.for_decision(id, catalog), timeout)
 
     def wait_plan(self, id: str, timeout: float = 600, *, catalog: str | None = None) -> PlanRun:
         """Wait for a request's plan to end.
@@ -263,7 +238,7 @@ class Client:
             UnknownRequest: The plan ended more than `SHUNTER_PLAN_TTL` ago. The message says how, if that is known.
             ShunterError: The request has no plan.
         """
-        return self._wait(self._for_plan(id, catalog), timeout)
+        return self._lookup.wait(self._lookup.for_plan(id, catalog), timeout)
 
     def decision(self, id: str, *, catalog: str | None = None) -> Decision | None:
         """Look up a request's decision without waiting.
@@ -279,17 +254,7 @@ class Client:
             DeadLettered: The request could not be decided or delivered.
             ShunterError: The decision is older than `SHUNTER_DECISION_TTL`.
         """
-        decision, death, claim = self._redis.mget(self._keys.outcome(id), self._keys.death(id), self._keys.claim(id))
-        self._check_claim(id, catalog, claim)
-        if decision:
-            found = from_json(Decision, decision, "decision")
-            _check_catalog(found, catalog)
-            return found
-        if death:
-            raise DeadLettered(f"request {id!r} is a dead letter ({death.decode()})")
-        if claim:
-            raise UnknownRequest(f"request {id!r} was delivered, but its decision is past SHUNTER_DECISION_TTL")
-        return None
+        return self._lookup.decision(id, catalog)
 
     def plan(self, id: str, *, catalog: str | None = None) -> PlanRun | None:
         """Look up a request's plan without waiting.
@@ -301,7 +266,7 @@ class Client:
         Returns:
             The plan as it stands, or None if the request has none or it has expired.
         """
-        run = self._own_plan(id, catalog)
+        run = self._lookup.own_plan(id, catalog)
         return with_artifacts(self._redis, self._keys, run) if run else None
 
     def plans(self, limit: int = 100) -> list[PlanRun]:
@@ -329,7 +294,7 @@ class Client:
             UnknownRequest: The request has no plan.
             ShunterError: The plan has already ended in another way.
         """
-        self._await_own_request(id, catalog)
+        self._lookup.await_own_request(id, catalog)
         return self._control.cancel(id)
 
     def approve(
@@ -352,7 +317,7 @@ class Client:
         """
         amounts = dict(budget) if isinstance(budget, Mapping) else budget
         limits = None if budget is None else from_json(Limits, to_json(amounts), "budget")
-        self._await_own_request(id, catalog)
+        self._lookup.await_own_request(id, catalog)
         return self._control.approve(id, limits)
 
     def feedback(self, id: str | Decision, scene: str | None = None, *, catalog: str | None = None) -> None:
@@ -373,11 +338,11 @@ class Client:
             InvalidMessage: The catalogue has no such scene, or `id` is that of a whole composite request.
         """
         if isinstance(id, Decision):
-            _check_catalog(id, catalog)
-            self._require_catalog(id.id, id.catalog_name or "")
+            check_catalog(id, catalog)
+            self._lookup.require_catalog(id.id, id.catalog_name or "")
             self._feedback.send(id.delivery_id, scene, kept=id)
         else:
-            self._await_own_request(request_id(id), catalog)
+            self._lookup.await_own_request(request_id(id), catalog)
             self._feedback.send(id, scene)
 
     def correct(self, text: str, scene: str | None, *, catalog: str | None = None) -> None:
@@ -457,11 +422,11 @@ class Client:
         if isinstance(id, Decision):
             decision: Decision | None = replace(id, text=id.original_text or id.text)
         else:
-            run = self._own_plan(id, catalog)
+            run = self._lookup.own_plan(id, catalog)
             decision = run.decision if run else latest_decision(self._redis, self._keys, id)
         if decision is None:
             raise UnknownRequest(f"no decision or plan is stored for {id!r}; give the whole decision instead of its id")
-        _check_catalog(decision, catalog)
+        check_catalog(decision, catalog)
         record_outcome(self._redis, self._keys, decision, files, lines)
 
     def watch(self) -> Iterator[Decision]:
@@ -476,98 +441,6 @@ class Client:
 
     def _conversations(self, catalog: str | None) -> ConversationStore:
         return ConversationStore(self._redis, Keys(self._keys.prefix, check_catalog_name(catalog) if catalog else None))
-
-    def _for_decision(self, id: str, catalog: str | None) -> Wait[Decision]:
-        keys = [self._keys.claim(id), self._keys.death(id)]
-        return Wait(lambda: self.decision(id, catalog=catalog), keys, f"no decision for {id!r}")
-
-    def _for_plan(self, id: str, catalog: str | None) -> Wait[PlanRun]:
-        keys = [self._keys.claim(id), self._keys.death(id), self._keys.plan(id)]
-        return Wait(lambda: self._ended_plan(id, catalog), keys, f"the plan of {id!r} did not end")
-
-    def _wait(self, wait: Wait[T], timeout: float) -> T:
-        with closing(self._waits.changes(wait.keys, timeout)) as changes:
-            for _ in changes:
-                found = wait.look()
-                if found is not None:
-                    return found
-        raise wait.timed_out(timeout)
-
-    def _answer_reader(self, id: str, catalog: str | None, after: str | None = None) -> AnswerReader:
-        return AnswerReader(
-            self._redis,
-            Keys(self._keys.prefix, catalog or None),
-            id,
-            after,
-            partial(self.decision, id, catalog=catalog or ""),
-        )
-
-    def _ended_plan(self, id: str, catalog: str | None) -> PlanRun | None:
-        """Return the request's plan if it has ended, or None if it is yet to. Raises as `wait_plan` does."""
-        run = self._own_plan(id, catalog)
-        if run is None:
-            try:
-                decision = self.decision(id, catalog=catalog)
-                if decision is None:
-                    return None
-            except UnknownRequest:
-                decision = None
-            # The request may have been decided between the two reads.
-            run = self._own_plan(id, catalog)
-            if run is None:
-                raise self._why_no_plan(id, decision)
-        return with_artifacts(self._redis, self._keys, run) if run.ended else None
-
-    def _own_plan(self, id: str, catalog: str | None) -> PlanRun | None:
-        """Return the stored plan with this id, if any. Raises DeadLettered if it is another request's."""
-        stored = load_plan(self._redis, self._keys, id)
-        if stored is None:
-            return None
-        if id in self._submitted:
-            self._check_claim(id, catalog, self._redis.get(self._keys.claim(id)))
-        _check_catalog(stored[0].decision, catalog)
-        return stored[0]
-
-    def _check_claim(self, id: str, catalog: str | None, claim: bytes | None) -> None:
-        """Raise DeadLettered if this client sent the id to the catalogue, but another request was decided under it."""
-        sent_to, digest = self._submitted.get(id, (None, None))
-        if claim and digest and catalog in (None, sent_to) and claim.decode() != digest:
-            raise _id_conflict(id)
-
-    def _why_no_plan(self, id: str, decision: Decision | None) -> ShunterError:
-        if decision and not decision.plan:
-            return ShunterError(f"request {id!r} was delivered whole and has no plan; use wait")
-        if ending := announced_ending(self._redis, self._keys, id):
-            status, cause = ending
-            how = f"{status} ({cause})" if cause else status
-            return UnknownRequest(f"the plan of {id!r} ended as {how}, and has expired; see SHUNTER_PLAN_TTL")
-        return UnknownRequest(f"request {id!r} was decided, but any plan that it had has expired; see SHUNTER_PLAN_TTL")
-
-    def _await_own_request(self, id: str, catalog: str | None) -> None:
-        """Wait briefly for a request that this client submitted. Raises DeadLettered if the id is another's."""
-        if id in self._submitted and not self._own_plan(id, catalog):
-            with suppress(WaitTimeout, UnknownRequest):
-                self.wait(id, _DECISION_SECONDS, catalog=catalog)
-        if catalog is not None:
-            self._require_catalog(id, catalog)
-
-    def _require_catalog(self, id: str, catalog: str) -> None:
-        """Raise DeadLettered if the decision or the plan that is stored under an id is another catalogue's."""
-        decision = latest_decision(self._redis, self._keys, id)
-        if decision:
-            _check_catalog(decision, catalog)
-        stored = load_plan(self._redis, self._keys, id)
-        if stored:
-            _check_catalog(stored[0].decision, catalog)
-
-
-def _check_catalog(decision: Decision, catalog: str | None) -> None:
-    if catalog is not None and catalog != (decision.catalog_name or ""):
-        raise _id_conflict(decision.id)
-
-
-def _id_conflict(id: str) -> DeadLettered:
-    return DeadLettered(f"request {id!r} is a dead letter (id_conflict: that id belongs to another request)")
 
 
 def asking(text: str, id: str | None = None, **fields: Any) -> Request:
