@@ -112,6 +112,18 @@ def test_a_table_of_descriptions_makes_scenes_and_updates_them(run):
     assert described(catalog) == {"billing": "Invoices and refunds", "repairs": "Broken bikes"}
 
 
+def test_a_scene_without_a_description_is_reported(run):
+    catalog, result = run("scene,description\nbilling,\nbilling,Invoices\nrepairs,\n", "agents.csv")
+    assert described(catalog) == {"billing": "Invoices"}
+    [note] = result.notes
+    assert "skipped 'repairs'" in note
+
+
+def test_a_table_with_neither_header_is_told_of_both(run):
+    with pytest.raises(CatalogError, match=r"'text' and 'scene'.*'scene,description'"):
+        run("scene,about\nbilling,Invoices\n", "agents.csv")
+
+
 def test_a_table_may_have_examples_and_descriptions(run):
     catalog, _ = run("text,scene,description\nbill me,billing,Invoices\npay up,billing,\n", "agents.csv")
     assert (catalog.scenes[0].description, len(catalog.scenes[0].examples)) == ("Invoices", 2)

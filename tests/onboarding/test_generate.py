@@ -43,7 +43,7 @@ def test_generated_examples_are_marked_train_the_router_and_never_match_exactly(
     assert catalog.rows() == []
     assert "4242" not in (tmp_path / "desk/scenes/repairs.yaml").read_text()
 
-    assert "Generated 0 examples" in cli("import", "--into", "desk", "--generate").out
+    assert "Nothing to generate" in cli("import", "--into", "desk", "--generate").out
     assert len(llm.calls) == 2
     monkeypatch.delenv("SHUNTER_LLM_URL")
     decision = load_router("desk").route("my chain keeps slipping")

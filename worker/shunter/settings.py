@@ -51,8 +51,8 @@ class Settings(BaseSettings):
         history_ttl: Seconds for which history is kept.
         history_mb: The most megabytes of history, and never over a tenth of Redis's `maxmemory`. The default holds
             about 400,000 short requests. 0 keeps none, so `tail` shows nothing.
-        sample_size: How many of the newest fallbacks and verdicts are kept to learn from. 0 switches that off, and
-            keeps text and `meta` out of history.
+        sample_size: How many of the newest fallbacks and verdicts are kept to learn from. 0 switches that and the
+            audit's sample off, and keeps text and `meta` out of history.
         sample_ttl: Seconds after which a sampled request is no longer used.
         audit_size: Decisions kept each day, for each bundle, in the audit's sample. 0 switches it off.
         auto_tighten: Workers and `eval` tighten the gate on unlike traffic, for an LLM that guesses, and when the

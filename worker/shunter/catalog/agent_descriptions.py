@@ -115,16 +115,19 @@ def as_tools(content: Any, source: str) -> list[Route] | None:
 
 
 def read_descriptions(path: Path, scene_column: str) -> list[Route]:
-    """Return a route for each scene that a table gives a `description`."""
+    """Return a route for each scene of a table with a `description` column. It is empty if no row gives one."""
     routes: dict[str, Route] = {}
     for record in read_records(path, ("description", scene_column)):
         route = Route(clean(record.values.get(scene_column) or ""), (), clean(record.values.get("description") or ""))
-        if route.name and route.description and routes.setdefault(route.name, route) != route:
+        earlier = routes.get(route.name)
+        if not (earlier and earlier.description):
+            routes[route.name] = route
+        elif route.name and route.description not in ("", earlier.description):
             raise CatalogError(
                 f"{record.where}: {printable(route.name, 60)!r} has a second description. "
                 "If that column holds requests, add --text-column description"
             )
-    return list(routes.values())
+    return [route for route in routes.values() if route.name]
 
 
 def _is_tool(item: Any) -> bool:

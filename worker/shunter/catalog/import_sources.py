@@ -80,7 +80,7 @@ def _add_table(imported: Imported, path: Path, text_column: str, scene_column: s
         try:
             described = read_descriptions(path, scene_column)
         except MissingColumns:
-            raise no_examples from None
+            raise MissingColumns(f"{no_examples}. For descriptions, the header is 'scene,description'") from None
         imported.replacing.update(_add_routes(imported, described, path))
         return
     imported.rows += file.rows
@@ -93,7 +93,7 @@ def _add_table(imported: Imported, path: Path, text_column: str, scene_column: s
     with suppress(CatalogError):
         if text_column.casefold() != "description":
             described = read_descriptions(path, scene_column)
-            _add_routes(imported, [route for route in described if scene_of(route.name)], path)
+            _add_routes(imported, [route for route in described if route.description and scene_of(route.name)], path)
 
 
 def _add_router(imported: Imported, path: Path, in_folder: bool) -> None:

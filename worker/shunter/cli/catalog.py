@@ -99,7 +99,9 @@ def import_(
     if sources:
         _print_import(result, catalog, holdout)
     generated = generate_examples(into, chat, settings) if chat else None
-    if generated:
+    if generated and not (generated.scenes or generated.failures):
+        _print("Nothing to generate: every scene has enough examples, or generated ones.")
+    elif generated:
         counts = f"{counted(generated.examples, 'example')} for {counted(generated.scenes, 'scene')}"
         _print(f"Generated {counts}, and {counted(generated.rejects, 'reject')}. Read them under `generated:`")
         catalog = load_catalog(into)
@@ -123,8 +125,10 @@ def check(
 
 def _print_import(result: "ImportResult", catalog: Catalog, holdout: float) -> None:
     repeats = f", and skipped {counted(result.repeated, 'repeat')}" if result.repeated else ""
-    if result.added or result.repeated or not result.new_scenes:
+    if result.added or result.repeated:
         _print(f"Imported {counted(result.added, 'new example')}{repeats}")
+    elif not (result.new_scenes or result.updated_scenes):
+        _print("Nothing new to import")
     if result.new_scenes:
         scenes = [catalog.by_name[name] for name in result.new_scenes]
         destinations = list(dict.fromkeys(scene.url or scene.queue for scene in scenes))

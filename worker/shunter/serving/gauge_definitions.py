@@ -48,7 +48,7 @@ TIGHTENED = GaugeDefinition(
     "cause",
 )
 EXPECTED_FALLBACKS = GaugeDefinition("shunter_expected_fallback_rate", "The fallback rate when the gate was set")
-DRIFT = GaugeDefinition("shunter_drift", "The fallback rate of the last 1,000 decisions, less the expected one")
+DRIFT = GaugeDefinition("shunter_drift", "The fallback rate of the last 1,000 decisions, less any expected one")
 FUZZY_SHARE = GaugeDefinition(
     "shunter_fuzzy_share", "The share of texts that the `quick` head, the `student` and the `encoder` ranked", "by"
 )

@@ -1,8 +1,6 @@
 """Scores each scene by how well its name and keywords match a keyword analysis.
 
-A scene gets 0.4 for each domain, 0.3 for each entity and 0.3 times the weight of each keyword that matches it. Under
-0.3, or on a tie, no scene owns the request. Over the LLM's analysis, the score only chooses among candidates that it
-calls equally good.
+Over the LLM's analysis, the score only chooses among candidates that the LLM calls equally good.
 """
 
 from collections import defaultdict
