@@ -40,8 +40,7 @@ def a2a_server(script, streaming=True):
     interface = AgentInterface(url="http://localhost:1/rpc", protocol_binding="JSONRPC", protocol_version="1.0")
     card = AgentCard(name="desk", supported_interfaces=[interface], capabilities=AgentCapabilities(streaming=streaming))
     agent = Scripted(script)
-    agent.tasks = InMemoryTaskStore()
-    handler = DefaultRequestHandler(agent, agent.tasks, card)
-    app = Starlette(routes=[*create_agent_card_routes(card), *create_jsonrpc_routes(handler, "/rpc")])
+    agent.handler = DefaultRequestHandler(agent, InMemoryTaskStore(), card)
+    app = Starlette(routes=[*create_agent_card_routes(card), *create_jsonrpc_routes(agent.handler, "/rpc")])
     with serving(app, listen("127.0.0.1", 0, None, "")) as agent.url:
         yield agent

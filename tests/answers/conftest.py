@@ -31,9 +31,11 @@ def client(settings, running):
 def deploy(settings, running):
     """Run a deployment and its relay with other destinations for some scenes, and return a client."""
 
-    def start(bundle=None, **scenes):
+    def start(bundle=None, delivery_timeout=30, **scenes):
         changed = with_destinations(bundle or small_bundle(), **scenes)
-        running.enter_context(relaying(Router(changed), settings, delivery_attempts=3))
+        running.enter_context(
+            relaying(Router(changed), settings, delivery_attempts=3, delivery_timeout=delivery_timeout)
+        )
         return running.enter_context(supervising(settings, changed))
 
     return start

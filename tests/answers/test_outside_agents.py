@@ -1,10 +1,13 @@
 """Replies from webhooks, A2A servers and chat completions URLs, through the outbox."""
 
+import asyncio
 import json
+import threading
 from itertools import count
 
 import pytest
 from a2a.types import Part, TaskState
+from a2a.utils.errors import TaskNotFoundError
 from starlette.applications import Starlette
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
@@ -98,6 +101,31 @@ def test_a_turn_for_a_task_that_the_agent_has_lost_begins_a_new_one(deploy, runn
     key = "shunter:conversation:sessions:c"
     redis.set(key, redis.get(key).replace(agent.contexts[0].task_id.encode(), b"lost"), keepttl=True)
     assert client.ask("Lima", conversation="c").text == "Done: Lima"
+
+
+@pytest.mark.parametrize("is_lost", [False, True])
+def test_a_task_whose_stream_falls_silent_is_followed_and_only_a_lost_one_is_begun_again(deploy, running, is_lost):
+    polled = threading.Event()
+
+    async def script(text, task):
+        await task.add_artifact([Part(text="One, ")], "answer")
+        await asyncio.to_thread(polled.wait, 60)
+        await task.add_artifact([Part(text="two")], "answer", append=True)
+        await task.complete()
+
+    agent = running.enter_context(a2a_server(script))
+    get_task = agent.handler.on_get_task
+
+    async def on_get_task(*arguments):
+        polled.set()
+        if is_lost:
+            raise TaskNotFoundError
+        return await get_task(*arguments)
+
+    agent.handler.on_get_task = on_get_task
+    client = deploy(legal={"deliver": "a2a", "url": agent.url}, delivery_timeout=2)
+    assert list(client.stream(LEGAL)) == ["One, ", *[Restart(), "One, "] * is_lost, "two"]
+    assert len(agent.contexts) == 1 + is_lost
 
 
 def test_streamed_updates_are_the_reply_and_an_artifact_that_repeats_them_adds_nothing(deploy, running):

@@ -78,18 +78,36 @@ class A2aSender:
             config = ClientConfig(httpx_client=http, supported_protocol_bindings=_BINDINGS)
             client = ClientFactory(config).create(self._card)
             try:
-                await _send(client, decision, task)
-            except (TaskNotFoundError, InvalidParamsError, UnsupportedOperationError):
-                if not task.session.task_id or task.has_begun:
+                with _named_sdk_errors():
+                    await _begin(client, decision, task)
+            except httpx.TransportError:
+                # The agent goes on with a task whose stream broke or fell silent. A second message would repeat it.
+                if not task.task_id or task.has_stopped:
                     raise
-                # The agent has lost or ended the task that waited for input, so this turn begins another.
-                task.session = replace(task.session, task_id="")
-                await _send(client, decision, task)
-            if not task.has_begun:
-                raise SendFailed("the agent's stream ended without an event")
-            while not task.has_stopped:
-                await asyncio.sleep(_POLL_SECONDS)
-                task.add_task(await client.get_task(GetTaskRequest(id=task.task_id, history_length=0)))
+            await _poll(client, task)
+
+
+async def _begin(client: Client, decision: Decision, task: TaskReply) -> None:
+    """Send the message to the task that waits for it or, if the agent has lost or ended that, as a new task."""
+    try:
+        await _send(client, decision, task)
+    except (TaskNotFoundError, InvalidParamsError, UnsupportedOperationError):
+        if not task.session.task_id or task.has_begun:
+            raise
+        task.session = replace(task.session, task_id="")
+        await _send(client, decision, task)
+    if not task.has_begun:
+        raise SendFailed("the agent's stream ended without an event")
+
+
+async def _poll(client: Client, task: TaskReply) -> None:
+    """Ask about the task until it is over or needs input."""
+    while not task.has_stopped:
+        await asyncio.sleep(_POLL_SECONDS)
+        try:
+            task.add_task(await client.get_task(GetTaskRequest(id=task.task_id, history_length=0)))
+        except TaskNotFoundError:
+            raise SendFailed("the agent has lost its task, as it does when it restarts") from None
 
 
 async def _send(client: Client, decision: Decision, task: TaskReply) -> None:
