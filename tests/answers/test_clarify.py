@@ -66,6 +66,8 @@ def shop(home):
         "cancel_subscription": "cancel my subscription|I want to end my monthly plan|stop billing me every month|"
         "please terminate my membership|do not renew my plan",
         "track_order": "where is my order|has my parcel shipped|track my package|when will my delivery arrive",
+        "quote": "how much is sea freight to Santos|price of air freight to Oslo|quote me a container to Lima|"
+        "what does shipping a pallet cost|freight rates to Tokyo please",
     }
     scenes = [Scene(name=name, examples=texts.split("|")) for name, texts in examples.items()]
     return compile_catalog(Catalog(config=Config(clarify=True), scenes=scenes), Settings())
@@ -136,6 +138,13 @@ def test_a_tie_gets_a_question_though_the_gate_would_route_it_and_a_word_of_a_ti
         assert set(router.route(TIE, conversation=answer).question.scenes) == {"cancel_order", "cancel_subscription"}
         decision = router.route(answer, conversation=answer)
         assert (decision.scene if decision.clarification else None) == scene, answer
+
+
+def test_a_question_offers_the_scenes_of_its_turn_before_the_earlier_topic(shop):
+    router = Router(shop)
+    for text in ("how much is sea freight to Santos", "900 kg"):
+        assert router.route(text, conversation="c").scene == "quote"
+    assert set(router.route(TIE, conversation="c").question.scenes) == {"cancel_order", "cancel_subscription"}
 
 
 def test_nothing_is_asked_out_of_scope_or_where_nobody_would_hear_it(asking):

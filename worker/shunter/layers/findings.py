@@ -122,6 +122,7 @@ class RequestState:
         encoder_failed: Whether a layer needed the encoder and it failed. No later layer then sees the request.
         question: What to ask the user before the request falls back.
         earlier_turns: The request's earlier turns with their scenes, if its conversation was begun from them.
+        fuzzy_alone: With `in_context`, what `fuzzy` was from this turn alone.
     """
 
     request: Request
@@ -150,6 +151,7 @@ class RequestState:
     llm: LlmAnswer | None = None
     question: Question | None = None
     earlier_turns: tuple[EarlierTurn, ...] = ()
+    fuzzy_alone: FuzzyMatch = _NO_MATCH
 
     def masked_text(self, redact: Redactor) -> str:
         """Return `text` with personal data masked, also data that only the rest of the request shows to be so."""

@@ -44,13 +44,9 @@ class QuestionLayer(Layer):
 
     def run(self, states: Sequence[RequestState], options: RunOptions) -> None:
         for state in states:
-            pair = state.fuzzy.candidates[:2]
-            if len(pair) < 2 or not all(self._may_offer(one.scene, state) for one in pair):
-                continue
-            first, second = pair
-            is_in_scope = state.verdict.scene or _is_in_scope(pair)
-            if is_in_scope and _are_close(first, second, options.gate, state.verdict):
-                state.question = self._question(first.scene, second.scene)
+            pair = _pair_to_offer(state, options.gate)
+            if pair and all(self._may_offer(one.scene, state) for one in pair):
+                state.question = self._question(pair[0].scene, pair[1].scene)
                 state.verdict = Verdict("fallback", reason="ambiguous", detail=state.verdict.detail)
 
     def _may_offer(self, name: str, state: RequestState) -> bool:
@@ -62,14 +58,28 @@ class QuestionLayer(Layer):
         return Question(text, (first, second), round(time.time() + self._config.seconds, 3))
 
 
+def _pair_to_offer(state: RequestState, gate: Gate) -> Sequence[Candidate] | None:
+    """Return the two best scenes if they are close: by the turn's own words, or else with the conversation's topic."""
+    if state.verdict.scene:
+        pair = state.fuzzy.candidates[:2]
+        return pair if _are_close(pair, gate, _TIE_RATIO) else None
+    for match in (state.fuzzy_alone, state.fuzzy):
+        pair = match.candidates[:2]
+        if _are_close(pair, gate, CLOSE_RATIO) and _is_in_scope(pair):
+            return pair
+    return None
+
+
+def _are_close(pair: Sequence[Candidate], gate: Gate, ratio: float) -> bool:
+    if len(pair) < 2:
+        return False
+    first, second = pair
+    if gate.status == "fixed":
+        return first.confidence >= gate.cutoff and first.confidence - second.confidence < gate.margin
+    return second.confidence >= ratio * first.confidence
+
+
 def _is_in_scope(pair: Sequence[Candidate]) -> bool:
     share = sum(candidate.confidence for candidate in pair)
     similarity = max(candidate.similarity or 0.0 for candidate in pair)
     return share >= _LEAST_SHARE and similarity >= _LEAST_SIMILARITY
-
-
-def _are_close(first: Candidate, second: Candidate, gate: Gate, verdict: Verdict) -> bool:
-    if gate.status == "fixed":
-        return first.confidence >= gate.cutoff and first.confidence - second.confidence < gate.margin
-    ratio = _TIE_RATIO if verdict.scene else CLOSE_RATIO
-    return second.confidence >= ratio * first.confidence

@@ -107,6 +107,7 @@ def _decide_by_belief(state: RequestState, belief: Belief, gate: Gate) -> None:
         else Candidate(scene, probability)
         for scene, probability in ranked.items()
     ][:_CANDIDATES]
+    state.fuzzy_alone = state.fuzzy
     state.fuzzy = FuzzyMatch(tuple(candidates), candidates[0].confidence if candidates else 0.0)
     verdict = gate.judge_context(state.fuzzy)
     agrees = verdict.scene and verdict.scene == state.verdict.scene
