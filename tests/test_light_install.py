@@ -103,6 +103,8 @@ def test_the_servers_install_runs_a_worker_and_a_gateway_and_says_what_it_lacks_
     assert "shunter_tasks/tasks.py" in zipfile.ZipFile(wheel).namelist()
     absent = modules_missing_from(built.requires)
     assert {"torch", "chromadb", "transformers", "scipy"} <= set(absent)
+    [tokenizers] = (one for one in map(Requirement, built.requires) if one.name == "tokenizers")
+    assert "1.0.0" not in tokenizers.specifier
     program = f"import sys; sys.modules.update(dict.fromkeys({absent})); from shunter.__main__ import run; run()"
     shunter = (sys.executable, "-c", program)
     BundleRegistry(redis, Keys(settings.prefix)).publish(bundle)
