@@ -152,8 +152,10 @@ def build_training_set(catalog: Catalog, encoder: Encoder, embed: Embed, long_te
     kind = LongTextFeatures if long_texts else Features
     read = partial(matched_text, encoder=encoder, long_texts=True) if long_texts else read_text
     labels, texts, origins = map(list, zip(*_rows(catalog, read), strict=True))
-    embeddings, generic = unit(embed([kind.encoder_text(text) for text in texts])), generic_requests()
-    generic_vectors = unit(embed(generic))
+    generic = generic_requests()
+    # One call, since each opens the store of vectors.
+    vectors = unit(embed([*map(kind.encoder_text, texts), *generic]))
+    embeddings, generic_vectors = np.split(vectors, [len(texts)])
     centre = generic_vectors.mean(axis=0)
     unrelated = _unrelated(unit(generic_vectors - centre), embeddings, np.array(labels) < len(scenes), centre)
     texts += [generic[at] for at in unrelated]
