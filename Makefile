@@ -1,9 +1,11 @@
-# `make demo` and `make test` each do their own set-up. That includes redis-server, if it is missing.
+# `make demo`, `make test` and `make quick` each do their own set-up. That includes redis-server, if it is missing.
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
+# Files go in their own order, since by their number of tests the long drills would come last and leave cores idle.
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder
 
-.PHONY: install redis demo test lint
+.PHONY: install redis demo test quick lint
 
 install: $(INSTALLED)
 
@@ -14,7 +16,10 @@ demo: $(INSTALLED) redis
 	$(BIN)/shunter demo
 
 test: $(INSTALLED) redis
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+	$(PYTEST)
+
+quick: $(INSTALLED) redis
+	$(PYTEST) -m "not slow"
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

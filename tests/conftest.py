@@ -1,4 +1,6 @@
+import gc
 import os
+import signal
 import sys
 from contextlib import ExitStack
 from pathlib import Path
@@ -16,6 +18,24 @@ from shunter.serving.private_redis import PrivateRedis
 from shunter.settings import Settings
 from shunter.transport.connection import connect
 from tests.workers import Worker
+
+# `make quick` leaves out the tests in these folders, those that may start a `Worker`, and those marked `slow`.
+SLOW_FOLDERS = {"docs", "drill", "evaluation", "learning", "release", "review"}
+
+
+def pytest_configure():
+    # A shell's background job ignores Ctrl-C, and so would the commands that tests start and interrupt.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    # Without bytecode, each process that a test starts would compile the package again.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    # With torch imported, a full collection goes through millions of objects. Python's default is 700.
+    gc.set_threshold(50_000)
+
+
+def pytest_itemcollected(item):
+    starts_worker = "start_worker" in item.fixturenames or hasattr(item.module, "Worker")
+    if starts_worker or item.path.parent.name in SLOW_FOLDERS:
+        item.add_marker("slow")
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -11,6 +11,8 @@ from shunter.plans.artifacts import artifact_problem
 from tests.plans.samples import decision
 from tests.workers import eventually
 
+pytestmark = pytest.mark.slow
+
 EXAMPLE = Path(__file__).parents[2] / "examples" / "agent.mjs"
 
 

@@ -9,6 +9,8 @@ from shunter.deliveries.celery_task import task_message
 from shunter.messages import to_json
 from tests.plans.samples import decision
 
+pytestmark = pytest.mark.slow
+
 TASKS = """
 import os
 from celery import Celery

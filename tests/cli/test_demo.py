@@ -5,6 +5,9 @@ import sys
 
 import httpx
 import psutil
+import pytest
+
+pytestmark = pytest.mark.slow
 
 
 def test_the_demo_runs_its_plans_to_the_end_and_cleans_up_after_ctrl_c(tmp_path):

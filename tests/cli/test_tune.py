@@ -18,6 +18,8 @@ from shunter.training.estimate import estimate_gate
 from shunter.training.tuned_model import load_held_out
 from shunter.training.tuning import TuningScores, tune
 
+pytestmark = pytest.mark.slow
+
 ACCOUNTS = {"deposit": ("checking", "savings"), "withdraw": ("savings", "checking")}
 PADDING = [
     "garden",

@@ -9,6 +9,8 @@ from shunter.encoders.prepare import load_reference, prepare_encoder
 from shunter.encoders.runtime import open_encoder
 from shunter.errors import CatalogError
 
+pytestmark = pytest.mark.slow
+
 TEXTS = [
     "hello",
     "what is the price of a pallet to Oslo",

@@ -10,6 +10,8 @@ from shunter.encoders.identity import encoder_id, source_key, weights_of
 from shunter.encoders.prepare import load_reference, prepare_encoder
 from shunter.settings import Settings
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def saved(tmp_path_factory):

@@ -8,6 +8,8 @@ from shunter.catalog.samples import create_catalog
 from shunter.serving.private_redis import free_port
 from tests.docs.pages import ROOT
 
+pytestmark = pytest.mark.slow
+
 SECRET = "whsec_bWFkZS11cC1mb3ItdGhpcy10ZXN0LW9ubHk="
 
 

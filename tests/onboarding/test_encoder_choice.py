@@ -40,6 +40,7 @@ def test_import_chooses_by_the_text_unless_an_encoder_is_named(cli, tmp_path):
     assert load_catalog(tmp_path / "named").config.encoder == DEFAULT_ENCODER
 
 
+@pytest.mark.slow
 def test_a_portuguese_request_finds_its_scene_from_english_descriptions(cli, tmp_path):
     rows = [f"{scene.name}\t{scene.description}" for scene in load_catalog(sample_folder("software")).scenes]
     (tmp_path / "agents.tsv").write_text("\n".join(["scene\tdescription", *rows]))
