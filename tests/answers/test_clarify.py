@@ -140,6 +140,14 @@ def test_a_tie_gets_a_question_though_the_gate_would_route_it_and_a_word_of_a_ti
         assert (decision.scene if decision.clarification else None) == scene, answer
 
 
+def test_a_title_never_turns_a_place_into_the_other_scene(shop):
+    titles = {"cancel_order": {"title": "second thoughts"}, "cancel_subscription": {"title": "plan about to renew"}}
+    router = Router(with_destinations(shop, **titles))
+    for answer, scene in [("I was asking about the first", None), ("Second thoughts.", "cancel_order")]:
+        assert router.route(TIE, conversation=answer).question.scenes == tuple(titles)
+        assert router.route(answer, conversation=answer).scene == scene
+
+
 def test_a_question_offers_the_scenes_of_its_turn_before_the_earlier_topic(shop):
     router = Router(shop)
     for text in ("how much is sea freight to Santos", "900 kg"):
@@ -196,8 +204,8 @@ def test_the_chosen_agent_answers_the_original_and_the_choice_is_kept_to_learn(d
     for _ in range(2):
         answer = client.ask("the price one", id="answered", conversation="c")
         assert (answer.text, answer.decision.clarification.id) == (f"USD 9 for {UNCLEAR}", "asked")
-    assert not (waiting(redis))
-    assert not (redis.exists(FALLBACK))
+    assert not waiting(redis)
+    assert not redis.exists(FALLBACK)
     sample = TrafficSample(redis, settings)
     [label] = eventually(lambda: [one for one in sample.read() if one.uses.teaches])
     assert (label.text, label.scene, label.source) == (UNCLEAR, "quoting", CLARIFIED)
@@ -225,8 +233,8 @@ def test_an_unanswered_request_falls_back_and_can_still_be_rerouted(deploy, bund
     agents(general=pass_on)
     assert client.ask(UNCLEAR, conversation="c").text in QUESTIONS
     assert eventually(lambda: texts_in(redis, "agents.quoting")) == [UNCLEAR]
-    assert not (waiting(redis))
-    assert not (redis.keys("shunter:conversation:hold:*"))
+    assert not waiting(redis)
+    assert not redis.keys("shunter:conversation:hold:*")
 
 
 def test_an_answer_that_races_the_time_limit_does_not_deliver_twice(impatient, settings, redis, monkeypatch):
@@ -256,6 +264,12 @@ def test_forget_removes_the_request_that_waits_and_no_other(asking, settings, re
     forget(Selection([asked]), settings)
     assert not waiting(redis)
 
+    send(UNCLEAR)
+    drain(asking, settings)
+    assert waiting(redis)
+    forget(Selection(conversations=["c"]), settings)
+    assert not waiting(redis)
+
 
 def test_send_says_that_its_answer_is_a_question(deploy, bundle, cli):
     deploy(clarifying(bundle))
@@ -273,5 +287,5 @@ def test_identical_chats_each_get_their_own_choice(deploy, bundle, agents, chat,
     say(chat, ben, UNCLEAR)
     assert ana[-1]["content"] in QUESTIONS
     assert {say(chat, ben, "2"), say(chat, ana, "1")} == {"quoting", "flight_status"}
-    assert not (waiting(redis))
-    assert not (redis.exists(FALLBACK))
+    assert not waiting(redis)
+    assert not redis.exists(FALLBACK)

@@ -52,13 +52,18 @@ class ChoiceLayer(Layer):
     def _chosen(self, state: RequestState, offered: tuple[str, str]) -> str | None:
         """Return the offered scene that the turn gives by its title, by its place, or in other words."""
         text = clean(state.text)
+        words = words_of(text)
         # A title may itself sound like a place or a refusal, as "second card" and "not delivered" do.
-        named = self._named(words_of(text), offered)
-        if named:
-            return named
+        repeated = [scene for scene in offered if self._titles.get(scene) == words]
+        if len(repeated) == 1:
+            return repeated[0]
+        named = self._named(words, offered)
         if self._kinds_of(text)["neither"] >= _NEITHER_PROBABILITY:
+            return named
+        placed = self._placed(text, offered)
+        if named and placed and named != placed:
             return None
-        meant = self._placed(text, offered) or _described(state, offered)
+        meant = named or placed or _described(state, offered)
         return meant if meant in offered else None
 
     def _named(self, words: list[str], offered: tuple[str, str]) -> str | None:
@@ -70,8 +75,6 @@ class ChoiceLayer(Layer):
         first, second = (self._titles.get(scene, []) for scene in offered)
         found = []
         for scene, title, other in zip(offered, (first, second), (second, first), strict=True):
-            if words == title != other:
-                return scene
             if any(word in title and word not in other and not _SHORT_WORD.fullmatch(word) for word in words):
                 found.append(scene)
         if len(found) != 1:
