@@ -9,7 +9,7 @@ from shunter.compile.build import compile_trial
 from shunter.layers.fuzzy.matcher import NAMES
 from shunter.llm.http_client import open_chat
 from shunter.messages import to_json
-from shunter.router import CATALOG, Router
+from shunter.router import CATALOG, GATE, Router
 from shunter.settings import Settings
 from shunter.training import cross_validation
 from tests.scripted_llm import ScriptedLlm
@@ -47,5 +47,7 @@ def test_a_bundle_of_the_release_that_holds_it_does_not_quote_it(logistics):
     parts = dict(compile_trial(catalog, Settings()).parts)
     scenes, texts = orjson.loads(parts[NAMES])
     parts |= {NAMES: orjson.dumps([scenes, [text or SECRET for text in texts]]), CATALOG: to_json(catalog)}
+    # The gate of an earlier release is known by this key.
+    parts[GATE] = orjson.dumps(orjson.loads(parts[GATE]) | {"llm": None})
     best = Router(Bundle.of(parts)).route(SIMILAR[0]).candidates[0]
     assert (best.scene, best.nearest in catalog.by_name["finance"].examples) == ("finance", True)

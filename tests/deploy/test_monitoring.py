@@ -38,6 +38,8 @@ HOOK_SCENE = "{{name: hooked, deliver: http, url: '{url}', patterns: ['^call the
 SURE = ["how much is air freight from Hong Kong to Los Angeles", "give me a price for a shipment to Antwerp"]
 COMPOSITE = "Quote two pallets by sea to Santos. Then draft an email to the customer about the delay."
 UNSURE = "purple elephants dance quietly"
+AMBIGUOUS = "air cargo from Porto to Frankfurt"
+FOR_THE_LLM = "our money is missing"
 DASHBOARD = json.loads((DEPLOY / "grafana" / "dashboards" / "shunter.json").read_text())
 PANELS = [panel for panel in DASHBOARD["panels"] if panel["type"] != "row"]
 # A healthy fleet that keeps up may show nothing but zeros on the lines with these legends.
@@ -51,11 +53,14 @@ MAY_BE_ZERO = {
     "{{queue}} waiting",
     "{{queue}} oldest",
     "waiters",
+    "restarts",
+    "{{cause}} {{catalog}}",
+    "unreadable language {{catalog}}",
 }
 
 
 def llm_script(call):
-    if call.request.endswith("garbled"):
+    if call.request.endswith("garbled") or call.request == AMBIGUOUS:
         return "not JSON"
     return choose(None if call.request.endswith("unowned") else "payment_follow_up")
 
@@ -88,8 +93,9 @@ class Fleet:
         for server in (*self.workers, self.gateway):
             server.ready()
         self.audit = Audit(self.redis, settings)
-        learned = Round(time=time.time(), outcome="unchanged", summary="Learned nothing new.", llm_share=0.2)
-        LearningStore(self.redis, Keys("shunter")).write(LearningRecord(status=LearningStatus(rounds=(learned,))))
+        learned = Round(time=time.time(), outcome="unchanged", summary="Learned nothing new.", labels=3, llm_share=0.2)
+        status = LearningStatus(outcomes={"unchanged": 1}, rounds=(learned,))
+        LearningStore(self.redis, Keys("shunter")).write(LearningRecord(status=status))
         self.decided = 0
         self._rounds = count()
 
@@ -97,19 +103,24 @@ class Fleet:
         """One round of every kind of request. The sure ones are enough for a worker to report drift."""
         unsure = f"{UNSURE} {next(self._rounds)}"
         self.redis.xadd("shunter:requests", {"txet": "a misspelt field"})
-        texts = [*SURE * 100, COMPOSITE, "the money is wrong", unsure, unsure, f"{unsure} unowned", f"{unsure} garbled"]
+        texts = [*SURE * 100, COMPOSITE, FOR_THE_LLM, unsure, unsure, f"{unsure} unowned", f"{unsure} garbled"]
         texts.insert(1, "call the hook")
         ids = self.client.submit_many([*texts, Request("", "fix the typo", topology="FASTPATH")])
         for request_id in ids:
             self.client.wait(request_id)
-        self.decided += len(ids)
+        asked = self._post("answers", {"text": AMBIGUOUS, "conversation": unsure})
+        assert "Do you mean" in asked.text
+        self.decided += len(ids) + 1
         past_the_limit = [{"text": text} for text in SURE]
-        httpx.post(f"http://127.0.0.1:{self.gateway.port}/v1/requests", json=past_the_limit, trust_env=False)
+        self._post("requests", past_the_limit)
         records = map(AuditRecord.of, islice(self.audit.unlabelled(), 20))
         self.audit.save([answered(record, record.scenes) for record in records])
         eventually(lambda: all(worker.metric("shunter_audit_labels") for worker in self.workers))
         self.client.submit(texts[0], id=ids[0])
         assert self.client.wait_plan(ids[-1], timeout=60).status == "done"
+
+    def _post(self, path, body):
+        return httpx.post(f"http://127.0.0.1:{self.gateway.port}/v1/{path}", json=body, timeout=60, trust_env=False)
 
 
 class Prometheus:
@@ -155,6 +166,8 @@ class Prometheus:
 def fleet(tmp_path_factory):
     folder = shutil.copytree(sample_folder("logistics"), tmp_path_factory.mktemp("catalog"), dirs_exist_ok=True)
     (folder / "scenes" / "fixes.yaml").write_text(CODE_SCENE)
+    with (folder / "catalog.yaml").open("a") as config:
+        config.write("clarify: {seconds: 3600}\n")
     with ExitStack() as stack:
         (folder / "scenes" / "hooked.yaml").write_text(HOOK_SCENE.format(url=stack.enter_context(Endpoint()).url))
         fleet = Fleet(stack, load_catalog(folder))

@@ -100,7 +100,8 @@ def test_the_audit_keeps_its_labels_and_takes_the_sheet_that_was_out(run, kiosk)
     report = json.loads(run("audit", *NAME, "--json"))
     assert report["sampled"] >= AUDIT["sampled"] > 0
     assert counts(report) == counts(AUDIT)
-    assert field_paths(report) >= field_paths(AUDIT)
+    # `least_confidence` has replaced `tightening`, which the release did not document.
+    assert field_paths(report) >= field_paths(AUDIT) - {".bundles.tightening", ".live.tightening"}
 
     sheet = kiosk.folder.parent / "audit.csv"
     assert len(fill_in_csv(sheet, LABELS)) == 3

@@ -12,6 +12,7 @@ from celery import Celery
 
 from shunter import Client
 from shunter.bundle.parts import Bundle
+from shunter.encoders.onnx_encoder import GRAPH
 from shunter.messages import Decision, from_json
 from shunter.transport.bundle_registry import BundleRegistry
 from shunter.transport.keys import Keys
@@ -98,7 +99,7 @@ def test_two_workers_share_a_load_through_a_swap_and_their_metrics_agree(
 
 def test_a_broken_bundle_is_refused_and_a_lost_one_restored(start_worker, registry, bundle, redis, cli):
     worker, client = start_worker(), Client()
-    registry.publish(Bundle.of({**bundle.parts, "encoder/second_half.onnx": b"junk"}))
+    registry.publish(Bundle.of({**bundle.parts, GRAPH: b"junk"}))
     eventually(lambda: "refused bundle" in cli("status").err)
     assert client.wait(client.submit(QUOTE)).catalog == bundle.version
     assert worker.metric("shunter_bundle_loads_total", outcome="refused") >= 1
