@@ -75,6 +75,16 @@ class Resolver:
 
         return min(found, key=doubt, default=None)
 
+    def common_name(self, order: str, frequencies: Mapping[str, int]) -> Mention | None:
+        """Return the top-level definition that a common word names, as in "rename the function allow".
+
+        The first word is left out, since it is the order's verb.
+        """
+        words = list(dict.fromkeys(_PLAIN_WORD.findall(order)))[1:MAX_MENTIONS]
+        found = (self._name(word) for word in words if word in self._index.symbols_named)
+        shared = [mention for mention in found if mention and mention.symbols and self._is_shared(mention)]
+        return min(shared, key=lambda mention: frequencies.get(mention.text.lower(), 0), default=None)
+
     def plain_folder(self, order: str, frequencies: Mapping[str, int]) -> Mention | None:
         """Return the directory that a plain word names in the plural, as backends/ is by "every backend"."""
         for word in _plain_words(order, frequencies):
@@ -87,7 +97,8 @@ class Resolver:
         frequency = frequencies.get(mention.text.lower(), 0)
         if not mention.symbols:
             return mention.kind == "import" and not frequency
-        return is_code_shaped(mention.text) or (self._is_shared(mention) and not frequency)
+        most = MAX_NAME_FREQUENCY if mention.text[0].isupper() else 0
+        return is_code_shaped(mention.text) or (self._is_shared(mention) and frequency <= most)
 
     def _is_shared(self, mention: Mention) -> bool:
         """Return whether other files can import what is mentioned."""

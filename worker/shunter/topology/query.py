@@ -136,7 +136,9 @@ def read_query(text: str, resolver: Resolver | None, classifier: Classifier, ask
     is_named = bool(resolver and target and resolver.is_clear_name(target, classifier.frequencies))
     if target and is_named:
         query = query.mentioning(target)
-    purposes = weigh_purposes(query.order, query.mentions, classifier, None if query.is_report else ask_llm)
+    # A plain word may be no name, so it does not steer the search. But it must not blur the purpose if it is one.
+    names = query.mentioning(target).mentions if target else query.mentions
+    purposes = weigh_purposes(query.order, names, classifier, None if query.is_report else ask_llm)
     purpose = choose_purpose(purposes, is_report=query.is_report, has_body=bool(sections.prose), is_named=is_named)
     query = replace(query, purpose=purpose)
     # A plain word that the code merely contains can be renamed, but it has no signature and no place.
@@ -164,7 +166,7 @@ def _likeliest_target(query: Query, resolver: Resolver, frequencies: Mapping[str
     def doubt(name: Mention) -> tuple[bool, int]:
         return not resolver.is_clear_name(name, frequencies), query.order.find(name.text)
 
-    return min(names or query.subjects, key=doubt, default=None)
+    return min(names or query.subjects, key=doubt, default=None) or resolver.common_name(query.order, frequencies)
 
 
 def _without(text: str, mentions: tuple[Mention, ...]) -> str:

@@ -40,7 +40,7 @@ def key(term: str) -> int:
 
 @lru_cache(maxsize=1 << 16)
 def spelling_key(word: str) -> int:
-    """Return the key of a word exactly as it is written."""
+    """Return the key of a word exactly as it is written. A word in a comment or a message has none."""
     return key(f"={word}")
 
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from tree_sitter import Language, Node, Parser, Query, QueryCursor
 
 from shunter.topology.indexing.manifests import Alias, read_aliases
+from shunter.topology.search_keys import WORD
 
 # Enough of a definition for its signature and the first sentence of its documentation.
 SUMMARY_BYTES = 160
@@ -48,13 +49,18 @@ class Symbol(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Outline:
-    """What one file defines, imports and refers to. An import is a module as written, and a member of it or ""."""
+    """What one file defines, imports and refers to.
+
+    An import is a module as written, and a member of it or "". `prose_words` occur only in comments, docstrings and
+    messages, so the file does not use what they name.
+    """
 
     lines: int
     symbols: tuple[Symbol, ...] = ()
     imports: tuple[tuple[str, str], ...] = ()
     references: tuple[str, ...] = ()
     aliases: tuple[Alias, ...] = ()
+    prose_words: tuple[str, ...] = ()
 
 
 def grammar_of(path: str) -> Grammar | None:
@@ -79,7 +85,17 @@ def outline(path: str, source: bytes) -> Outline:
     definitions = [(found["definition"], text(found["name"])) for found in matches if "definition" in found]
     imports = {(text(found["import"]), text(found.get("member"))) for found in matches if "import" in found}
     references = {text(found["reference"]) for found in matches if "reference" in found}
-    return Outline(lines, _nest(definitions, source), tuple(sorted(imports)), tuple(sorted(references)), aliases)
+    prose_words = _words_only_in([found["prose"] for found in matches if "prose" in found], source)
+    symbols = _nest(definitions, source)
+    return Outline(lines, symbols, tuple(sorted(imports)), tuple(sorted(references)), aliases, prose_words)
+
+
+def _words_only_in(nodes: list[Node], source: bytes) -> tuple[str, ...]:
+    rest = bytearray(source)
+    for node in nodes:
+        rest[node.start_byte : node.end_byte] = b" " * (node.end_byte - node.start_byte)
+    words = set(WORD.findall(source.decode(errors="replace")))
+    return tuple(sorted(words.difference(WORD.findall(rest.decode(errors="replace")))))
 
 
 def _nest(definitions: list[tuple[Node, str]], source: bytes) -> tuple[Symbol, ...]:

@@ -28,7 +28,7 @@ from shunter.topology.indexing.sources import Source
 from shunter.topology.indexing.walk import is_source_text
 
 # Raise it with any change to what is parsed, counted or weighed: old caches are then left unread.
-FORMAT = 4
+FORMAT = 5
 
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS files (

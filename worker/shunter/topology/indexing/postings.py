@@ -35,7 +35,8 @@ def count_words(path: str, outline: Outline, text: str) -> Counts:
     imported = [name for module, member in outline.imports for name in (*WORD.findall(module)[:1], member) if name]
     fields = [_keys_and_counts(Counter(WORD.findall(path))), _keys_and_counts(Counter(names)), _keys_and_counts(words)]
     phrases = [key for message in set(_MESSAGE.findall(text)) for key in phrase_keys(message)]
-    unscored = np.array([*map(spelling_key, words), *map(import_key, imported), *phrases], np.uint32)
+    spelt = words.keys() - outline.prose_words
+    unscored = np.array([*map(spelling_key, spelt), *map(import_key, imported), *phrases], np.uint32)
     keys = np.unique(np.concatenate([unscored, *(found for found, _ in fields)]))
     counts = np.zeros(len(keys), COUNTS)
     counts["key"] = keys

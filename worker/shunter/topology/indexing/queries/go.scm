@@ -8,3 +8,6 @@
 (call_expression function: [(identifier) @reference (selector_expression field: (_) @reference)])
 (selector_expression operand: (identifier) field: (_) @reference)
 (type_identifier) @reference
+
+(comment) @prose
+((interpreted_string_literal_content) @prose (#match? @prose " "))

@@ -10,3 +10,6 @@
 (method_invocation object: (field_access) @import (#match? @import "^[a-z][a-z0-9_.]+[.][A-Z][A-Za-z0-9]*$"))
 (type_identifier) @reference
 (method_invocation object: (identifier) @reference)
+
+[(line_comment) (block_comment)] @prose
+((string_fragment) @prose (#match? @prose " "))

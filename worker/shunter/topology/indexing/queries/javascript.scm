@@ -11,3 +11,6 @@
 (call_expression function: (import) arguments: (arguments . (string (string_fragment) @import)))
 (call_expression function: (identifier) @callee arguments: (arguments . (string (string_fragment) @import)) (#eq? @callee "require"))
 (import_specifier name: (identifier) @reference)
+
+(comment) @prose
+((string_fragment) @prose (#match? @prose " "))

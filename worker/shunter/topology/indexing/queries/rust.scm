@@ -16,3 +16,6 @@
 ; A path such as billing::refund needs no `use`.
 (call_expression function: (scoped_identifier) @import (#match? @import "^[a-z]"))
 ((scoped_type_identifier) @import (#match? @import "^[a-z]"))
+
+; A format string can name a variable, so strings count as code.
+[(line_comment) (block_comment)] @prose
