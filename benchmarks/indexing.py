@@ -22,8 +22,7 @@ from benchmarks.topology_data import KINDS, RELEASES, fetch_release, read_change
 from shunter.catalog.model import Catalog, SelectorConfig
 from shunter.compile.build import compile_catalog
 from shunter.encoders.prepare import prepare_encoder
-from shunter.kinds.classifier import PURPOSES, Classifier
-from shunter.kinds.compiled import kind_parts
+from shunter.kinds.compiled import code_classifier
 from shunter.router import Router
 from shunter.settings import Settings
 from shunter.topology.chooser import measure_retrieval
@@ -79,7 +78,7 @@ def measure_size(size: int, cache: Path, texts: list[str]) -> list[str]:
         packed = refresh_structure(WorkingTree(root), home).packed
     catalog = Catalog()
     encoder = prepare_encoder(catalog, Settings())
-    purposes = Classifier(PURPOSES, kind_parts(catalog.config, encoder, Settings()), catalog.config, encoder)
+    purposes = code_classifier(catalog.config, encoder, Settings())
     search = Search(CodeIndex.unpack(packed), SelectorConfig(), purposes)
 
     def retrieve(text: str) -> Retrieval:

@@ -14,8 +14,7 @@ import numpy as np
 from benchmarks.topology_data import KINDS, RELEASES, catalog_of_releases, read_changes
 from shunter.catalog.model import SelectorConfig
 from shunter.encoders.prepare import prepare_encoder
-from shunter.kinds.classifier import PURPOSES, Classifier
-from shunter.kinds.compiled import kind_parts
+from shunter.kinds.compiled import code_classifier
 from shunter.messages import adapter
 from shunter.settings import Settings
 from shunter.topology.chooser import open_search
@@ -37,7 +36,7 @@ class Trial:
         settings, catalog = Settings(), catalog_of_releases(cache, SelectorConfig(search=search))
         encoder = prepare_encoder(catalog, settings)
         parts = index_parts(catalog, encoder, settings)
-        purposes = Classifier(PURPOSES, kind_parts(catalog.config, encoder, settings), catalog.config, encoder)
+        purposes = code_classifier(catalog.config, encoder, settings)
         self.config = catalog.config
         self.examples = {
             project: examples_of(open_search(parts, project, catalog, encoder, purposes), read_changes(data, project))

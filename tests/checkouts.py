@@ -5,8 +5,7 @@ from functools import cache
 
 from shunter.catalog.model import Catalog, Config, SelectorConfig
 from shunter.encoders.prepare import prepare_encoder
-from shunter.kinds.classifier import PURPOSES, Classifier
-from shunter.kinds.compiled import kind_parts
+from shunter.kinds.compiled import code_classifier, kind_parts
 from shunter.settings import Settings
 from shunter.topology.chooser import TopologyChooser
 from shunter.topology.code_index import CodeIndex
@@ -55,14 +54,14 @@ def catalog_with(root, **selector):
 @cache
 def purposes():
     encoder = prepare_encoder(Catalog(), Settings())
-    return Classifier(PURPOSES, kind_parts(Config(), encoder, Settings()), Config(), encoder)
+    return code_classifier(Config(), encoder, Settings())
 
 
 def chooser_for(catalog, parts=None):
     """A chooser over `parts`, or over a fresh index of the catalogue's repositories."""
     encoder = prepare_encoder(catalog, Settings())
     parts = parts or index_parts(catalog, encoder, Settings())
-    return TopologyChooser({**parts, **kind_parts(catalog.config, encoder, Settings())}, catalog, encoder)
+    return TopologyChooser({**parts, **kind_parts(catalog, encoder, Settings())}, catalog, encoder)
 
 
 def retrieve(index, text, ask_llm=None, **selector):

@@ -2,8 +2,11 @@ import json
 
 import pytest
 
+from shunter.bundle.parts import Bundle
 from shunter.catalog.model import Catalog, Config, Scene
 from shunter.compile.build import compile_trial
+from shunter.kinds.classifier import STANCES
+from shunter.kinds.screen import SCREEN
 from shunter.layers.protocol import RunOptions, run_layers
 from shunter.llm.http_client import open_chat
 from shunter.messages import Request
@@ -97,6 +100,9 @@ def test_the_rest_of_a_message_is_routed_without_the_declined_action(shop, text,
         "A refund won't be necessary",
         "I'd like a refund… actually, ignore that",
         "não quero o refund",
+        "jag vill inte ha refund",
+        "delete the refund",
+        "hold off on cancelling my order",
         "cancel my order; on second thought, leave it as it is",
     ],
 )
@@ -122,6 +128,11 @@ def test_a_message_that_only_declines_falls_back(shop, text):
         ("my login details don't let me in", "login"),
         ("don't forget to change my delivery address", "change_address"),
         ("cancel my order of the book don't look back", "cancel_order"),
+        ("I want to cancel", "cancel_order"),
+        ("an error in the refund", "refund"),
+        ("I want my refund for the jacket", "refund"),
+        ("I don't want the item, give me a refund", "refund"),
+        ("remove the old street from my delivery address", "change_address"),
     ],
 )
 def test_complaints_and_scenes_with_negative_examples_keep_their_route(shop, text, scene):
@@ -149,6 +160,32 @@ def test_the_llm_is_not_offered_a_declined_scene(shop_bundle):
         decision = router.route("don't cancel my order, I'm away on Friday")
     assert decision.scene is None
     assert "cancel_order" not in [candidate.scene for candidate in decision.candidates]
+
+
+def test_a_stray_negation_in_a_long_message_declines_nothing(shop):
+    text = (
+        "My parcel has not come. I ordered it two weeks ago and the tracking page has shown the same depot since "
+        "Monday, although the courier promised delivery by Friday. Don't bother with an apology. Where is my package?"
+    )
+    decision = shop.route(text)
+    assert (scenes_of(decision), decision.declined) == (["track_order"], ())
+
+
+def test_ordinary_requests_are_not_read_for_refusals(shop):
+    texts = ["I want my refund for the bike", "please cancel my purchase today", "my parcel has not arrived yet"]
+    layer = next(layer for layer in shop.layers if layer.name == "refusal")
+    states = run_layers(shop.layers, [Request("1", text) for text in texts], RunOptions(shop.gate))
+    assert [state.verdict.scene for state in states] == ["refund", "cancel_order", "track_order"]
+    assert not any(layer.accepts(state, shop.gate) for state in states)
+
+
+def test_a_bundle_without_classifiers_still_finds_refusals(shop_bundle):
+    parts = {name: data for name, data in shop_bundle.parts.items() if not name.startswith("kinds/")}
+    assert Router(Bundle.of(parts)).route("please do not cancel my order").reason == "declined"
+
+
+def test_only_a_catalogue_with_code_gets_the_classifier_of_code_requests(shop_bundle):
+    assert {name for name in shop_bundle.parts if name.startswith("kinds/")} == {SCREEN, STANCES}
 
 
 def test_the_decision_names_the_declined_clause(shop):

@@ -32,7 +32,7 @@ Purpose = Literal[
     "question",
     "investigation",
 ]
-Stance = Literal["request", "remark", "correction", "refusal", "keep", "retraction"]
+Stance = Literal["request", "remark", "correction", "removal", "refusal", "keep", "retraction"]
 # What a user says to a question about two scenes.
 Choice = Literal["first", "second", "neither", "subject"]
 

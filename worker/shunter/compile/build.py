@@ -85,7 +85,7 @@ def compile_traffic_folds(catalog: Catalog, bundle: Bundle, settings: Settings) 
 def _assemble(catalog: Catalog, encoder: Encoder, settings: Settings, parts: Parts, gate: Gate) -> Bundle:
     # Learned rows are people's requests, which a bundle must not hold.
     served = catalog.model_copy(update={"learned": ()})
-    classifiers = kind_parts(catalog.config, encoder, settings)
+    classifiers = kind_parts(catalog, encoder, settings)
     return Bundle.of({**encoder.parts, **classifiers, **parts, CATALOG: to_json(served), GATE: to_json(gate)})
 
 

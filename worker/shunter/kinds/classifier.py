@@ -13,6 +13,7 @@ from shunter.catalog.model import Choice, Config, Purpose, Stance
 from shunter.encoders.protocol import Encoder
 from shunter.kinds.features import letter_grams, word_grams, words_of
 from shunter.kinds.fit import fit_classifier
+from shunter.messages import to_json
 
 Probabilities = Mapping[str, float]
 
@@ -26,20 +27,23 @@ _SCORE_SCALE = 6.0
 # Masked sentences repeat, as "cancel my foo" does.
 _CACHE_SIZE = 4096
 
+_fitted_here: dict[tuple[str, str, bytes], bytes] = {}
+
 
 class Classifier:
     """Classifies masked sentences with the weights in a bundle's `part`. Threads share it.
 
+    The encoder is not run if the n-grams alone give one kind the probability `clear`.
+
     Attributes:
-        probabilities: Takes a sentence, and gives the probability of each kind. It runs the encoder.
+        probabilities: Takes a sentence, and gives the probability of each kind.
         frequencies: How often each word occurs in the examples.
     """
 
-    def __init__(self, part: str, parts: Parts, config: Config, encoder: Encoder) -> None:
-        # A bundle from before release 0.3 has no such part.
-        packed = parts.get(part) or fit_classifier(KINDS[part], config.kinds, encoder)
-        self._arrays = unpack_arrays(packed)
+    def __init__(self, part: str, parts: Parts, config: Config, encoder: Encoder, clear: float = 1.0) -> None:
+        self._arrays = unpack_arrays(parts.get(part) or _fit_missing(part, config, encoder))
         self._encoder = encoder
+        self._clear = clear
         names = orjson.loads(self._arrays["names"].tobytes())
         self._kinds: list[str] = names["kinds"]
         self._rows = {gram: row for row, gram in enumerate(names["grams"])}
@@ -48,15 +52,30 @@ class Classifier:
 
     def _classify(self, sentence: str) -> Probabilities:
         words = words_of(sentence)
-        scores = self._encoder.encode([sentence])[0] @ self._arrays["vector_weights"] + self._arrays["bias"]
-        scores += self._gram_scores(word_grams(words)) + self._gram_scores(letter_grams(words))
-        odds = np.exp(_SCORE_SCALE * scores)
-        return dict(zip(self._kinds, (odds / odds.sum()).tolist(), strict=True))
+        scores = self._gram_scores(word_grams(words)) + self._gram_scores(letter_grams(words)) + self._arrays["bias"]
+        if _softmax(scores).max() < self._clear:
+            vector = self._encoder.encode([sentence])[0] - self._arrays["centre"]
+            scores += vector @ self._arrays["vector_weights"]
+        return dict(zip(self._kinds, _softmax(scores).tolist(), strict=True))
 
     def _gram_scores(self, grams: set[str]) -> NDArray[np.float32]:
         rows = sorted(self._rows[gram] for gram in grams if gram in self._rows)
         total: NDArray[np.float32] = self._arrays["gram_weights"][rows].sum(axis=0, dtype=np.float32)
         return total / np.float32(max(len(grams), 1) ** 0.5)
+
+
+def _softmax(scores: NDArray[np.float32]) -> NDArray[np.float32]:
+    odds = np.exp(_SCORE_SCALE * scores)
+    shares: NDArray[np.float32] = odds / odds.sum()
+    return shares
+
+
+def _fit_missing(part: str, config: Config, encoder: Encoder) -> bytes:
+    """Fit a part that a bundle lacks, as one from before release 0.3 does. It takes seconds, so it is done once."""
+    key = (part, encoder.id, to_json(config.kinds))
+    if key not in _fitted_here:
+        _fitted_here[key] = fit_classifier(KINDS[part], config.kinds, encoder)
+    return _fitted_here[key]
 
 
 def share_of(kinds: Sequence[str], probabilities: Probabilities) -> float:

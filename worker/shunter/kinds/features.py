@@ -10,10 +10,14 @@ from shunter.text import fold
 # Kana and Han put no spaces between words, so each character stands as one.
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
 WORD = re.compile(rf"[{_UNSPACED}]|(?:[^\W{_UNSPACED}]|[\u0900-\u0963])+(?:'\w+)?|[?>→/]")
+# It finds the same words in ASCII text, several times as fast.
+_ASCII_WORD = re.compile(r"\w+|[?>/]", re.ASCII)
 
 
 def words_of(text: str) -> list[str]:
     """Return the words of a text without case, accents or apostrophes, and the few signs that carry meaning."""
+    if text.isascii():
+        return _ASCII_WORD.findall(text.lower().replace("'", ""))
     return WORD.findall(fold(text).replace("'", ""))
 
 

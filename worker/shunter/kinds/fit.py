@@ -1,11 +1,15 @@
-"""Fitting a classifier of sentences: ridge regression on the encoder's vectors and on n-grams."""
+"""Fitting a classifier of sentences: ridge regression on the encoder's vectors and on n-grams.
 
-from collections import Counter
+It needs only NumPy, because a worker fits the classifiers that its bundle lacks.
+"""
+
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import orjson
+from numpy.typing import NDArray
 
 from shunter.bundle.parts import pack_arrays
 from shunter.encoders.protocol import Encoder
@@ -17,16 +21,16 @@ from shunter.kinds.features import letter_grams, word_grams, words_of
 VECTOR_SHARE, WORDS_SHARE, LETTERS_SHARE = 0.3, 0.35, 0.35
 PENALTY = 0.2
 
+Matrix = NDArray[np.float32]
+
 
 def fit_classifier(kinds: Sequence[str], added: Mapping[Any, Sequence[str]], encoder: Encoder) -> bytes:
     """Return the packed weights of a classifier of `kinds`, fitted to the shipped examples and the `added` ones."""
-    from scipy.linalg import solve
-
     examples = examples_of(kinds, added)
     targets = np.array([[kind == other for other in kinds] for _, kind in examples], np.float32)
-    words = [words_of(text) for text, _ in examples]
-    word_names, word_rows = _sparse_rows([word_grams(sentence) for sentence in words])
-    letter_names, letter_rows = _sparse_rows([letter_grams(sentence) for sentence in words])
+    sentences = [words_of(text) for text, _ in examples]
+    words = _GramMatrix(list(map(word_grams, sentences)))
+    letters = _GramMatrix(list(map(letter_grams, sentences)))
     vectors = encoder.encode([text for text, _ in examples])
     centre = vectors.mean(axis=0)
     vectors -= centre
@@ -34,29 +38,46 @@ def fit_classifier(kinds: Sequence[str], added: Mapping[Any, Sequence[str]], enc
     vector_share = VECTOR_SHARE / (vectors * vectors).sum(axis=1).mean()
 
     similarities = vector_share * vectors @ vectors.T
-    similarities += WORDS_SHARE * (word_rows @ word_rows.T).toarray()
-    similarities += LETTERS_SHARE * (letter_rows @ letter_rows.T).toarray()
-    similarities += PENALTY * np.eye(len(examples), dtype=np.float32)
-    duals = solve(similarities, targets - targets.mean(axis=0), assume_a="pos")
+    similarities += WORDS_SHARE * words.similarities()
+    similarities += LETTERS_SHARE * letters.similarities()
+    similarities[np.diag_indices(len(examples))] += PENALTY
+    duals = np.linalg.solve(similarities, targets - targets.mean(axis=0))
     vector_weights = vector_share * vectors.T @ duals
-    gram_weights = np.vstack([WORDS_SHARE * word_rows.T @ duals, LETTERS_SHARE * letter_rows.T @ duals])
+    gram_weights = np.vstack([WORDS_SHARE * words.weights(duals), LETTERS_SHARE * letters.weights(duals)])
     names = {
         "kinds": kinds,
-        "grams": [*word_names, *letter_names],
-        "frequencies": Counter(word for sentence in words for word in sentence),
+        "grams": [*words.rows_with, *letters.rows_with],
+        "frequencies": Counter(word for sentence in sentences for word in sentence),
     }
     return pack_arrays(
         names=np.frombuffer(orjson.dumps(names), np.uint8),
-        bias=(targets.mean(axis=0) - centre @ vector_weights).astype(np.float16),
+        bias=targets.mean(axis=0).astype(np.float16),
+        centre=centre.astype(np.float16),
         vector_weights=vector_weights.astype(np.float16),
         gram_weights=gram_weights.astype(np.float16),
     )
 
 
-def _sparse_rows(sentences: Sequence[set[str]]) -> tuple[list[str], Any]:
-    """Return all the n-grams, and a sparse matrix with a unit row for each sentence and a column for each n-gram."""
-    from sklearn.feature_extraction.text import TfidfVectorizer
+class _GramMatrix:
+    """A sparse matrix with a unit row for each sentence and a column for each n-gram."""
 
-    vectorizer = TfidfVectorizer(analyzer=list, use_idf=False, dtype=np.float32)
-    rows = vectorizer.fit_transform(sentences)
-    return vectorizer.get_feature_names_out().tolist(), rows
+    def __init__(self, sentences: Sequence[set[str]]) -> None:
+        self.rows_with: defaultdict[str, list[int]] = defaultdict(list)
+        for row, grams in enumerate(sentences):
+            for gram in sorted(grams):
+                self.rows_with[gram].append(row)
+        self._scales = np.array([[max(len(grams), 1) ** -0.5] for grams in sentences], np.float32)
+
+    def similarities(self) -> Matrix:
+        """Return the product of the matrix and its transpose."""
+        shared = np.zeros((len(self._scales), len(self._scales)), np.float32)
+        for rows in self.rows_with.values():
+            shared[np.ix_(rows, rows)] += 1
+        shared *= self._scales
+        shared *= self._scales.T
+        return shared
+
+    def weights(self, duals: NDArray[Any]) -> Matrix:
+        """Return the product of the transpose and `duals`: a row for each n-gram."""
+        scaled = self._scales * duals
+        return np.array([scaled[rows].sum(axis=0) for rows in self.rows_with.values()], np.float32)

@@ -15,6 +15,7 @@ from shunter.layers.questions import asker
 from shunter.layers.refusal.stances import Stances, split_clauses
 from shunter.llm.chat import Chat
 from shunter.messages import Request
+from shunter.text import clean
 
 # Takes a text and a scene, and gives the scene's nearest example and its similarity, or None if it has no example.
 NearestExample = Callable[[str, str], tuple[str, float] | None]
@@ -23,7 +24,11 @@ NearestExample = Callable[[str, str], tuple[str, float] | None]
 _DECLINES, _UNSURE = 0.5, 0.2
 # The rest of a message outweighs a refusal if it is this much nearer to the scene's examples: for a request, and for
 # remarks such as "they have paid the invoice". Chosen on development wordings.
-_REQUEST_LEAD, _REMARKS_LEAD = 0.1, 0.3
+_REQUEST_LEAD, _REMARKS_LEAD = 0.03, 0.45
+# A clause negates a scene's action if it is this much nearer to the scene's examples without its negation.
+_AFFIRMED_LEAD = 0.025
+# A clause asks for something if these stances have this probability. "Cancel it" does, for a scene that cancels.
+_ASKING, _ASKS = ("request", "correction", "removal", "refusal"), 0.7
 # If the rest of a message has this many words, it counts as a request however it is worded.
 _LONG_REST = 30
 # Each clause that is read costs up to three embeddings, so only this many are.
@@ -64,12 +69,12 @@ class RefusalLayer(Layer):
         """An example goes to its own scene, however it is worded."""
         if state.request.repo is not None or state.is_settled or state.held:
             return False
-        return bool(self._stances.suspects(state.text) and _likely_scenes(state))
+        return self._stances.has_cue(state.text) and bool(self._suspects(state))
 
     def run(self, states: Sequence[RequestState], options: RunOptions) -> None:
         for state in states:
             clauses = self._read_clauses(state, options)
-            if state.deferred_to or not any(clause.stance in DECLINING for clause in clauses):
+            if state.deferred_to or all(clause.stance == "remark" for clause in clauses):
                 continue
             refused = self._refused_scenes(clauses, state, options)
             if state.conversation and state.conversation.turns:
@@ -80,10 +85,14 @@ class RefusalLayer(Layer):
             if refused and not chosen.isdisjoint({None, *refused.values()}):
                 self._route_rest(state, clauses, refused, options)
 
+    def _suspects(self, state: RequestState) -> list[str]:
+        scenes = _leading_scenes(state)
+        return self._stances.suspects(state.text, scenes) if scenes else []
+
     def _read_clauses(self, state: RequestState, options: RunOptions) -> list[Clause]:
         """Return the clauses. The encoder reads only those that may decline, and the others count as remarks."""
         texts = split_clauses(state.text)
-        suspects = self._stances.suspects(state.text)[-_MAX_CLAUSES:]
+        suspects = self._suspects(state)[-_MAX_CLAUSES:]
         return [
             Clause(position, text, self._stance_of(text, state, options) if text in suspects else "remark")
             for position, text in enumerate(texts)
@@ -91,35 +100,57 @@ class RefusalLayer(Layer):
 
     def _stance_of(self, text: str, state: RequestState, options: RunOptions) -> str:
         stances = self._stances.read(text, _likely_scenes(state))
+        # "Delete the reminder" is work for a scene whose examples it is like. A keyword says nothing of the kind.
+        declining = (*DECLINING, "removal") if state.exact else DECLINING
         ask_llm = asker(self._chat, state.request, self._redact, options.deadline)
-        if ask_llm and abs(share_of(DECLINING, stances) - _DECLINES) < _UNSURE:
+        if ask_llm and abs(share_of(declining, stances) - _DECLINES) < _UNSURE:
             if options.defer_slow_layers:
                 state.deferred_to = "analysis"
             else:
                 stances = with_llm_evidence(stances, ask_llm, state.text, text)
-        return likeliest(DECLINING, stances) if share_of(DECLINING, stances) >= _DECLINES else "remark"
+        return likeliest(declining, stances) if share_of(declining, stances) >= _DECLINES else "remark"
 
     def _refused_scenes(self, clauses: list[Clause], state: RequestState, options: RunOptions) -> dict[Clause, str]:
         """Return the clauses that decline an action, or that are taken back, each with that action's scene."""
         taken_back = self._taken_back(clauses, state)
-        declining = [clause for clause in clauses[len(taken_back) :] if clause.stance in DECLINING]
+        declining = [clause for clause in clauses[len(taken_back) :] if clause.stance != "remark"]
+        is_long = len(state.text.split()) >= _LONG_REST
         refused = {}
         for clause in taken_back + [_as_refusal(one) for one in declining]:
             alone = state if len(clauses) == 1 else self._route(state, clause.text, options)
             # A clause that says too little to be routed, such as "leave them alone", is about what the message is.
+            # In a long message it could be about anything.
+            if is_long and not alone.verdict.scene:
+                continue
             scene = alone.verdict.scene or _likely_scenes(state)[0]
-            if not self._stances.asks_for(clause.text, clause.stance, scene):
+            if not self._asks_for(clause, scene):
                 refused[clause] = scene
         return refused
 
+    def _asks_for(self, clause: Clause, scene: str) -> bool:
+        """Return whether a clause that seems to decline is a request for a scene that stops or ends things.
+
+        "I don't want this card" asks to block it. "Don't block this card" is nearer to that scene without its negation.
+        """
+        if not self._stances.asks_for(clause.text, clause.stance, scene):
+            return False
+        affirmed = self._stances.affirmed(clause.text)
+        return affirmed == clean(clause.text) or self._lead(affirmed, clause.text, scene) <= _AFFIRMED_LEAD
+
+    def _lead(self, text: str, other: str, scene: str) -> float:
+        """Return how much nearer `text` is to the scene's examples than `other`, or 0 if the scene has none."""
+        own = self._nearest_example(text, scene)
+        others = self._nearest_example(other, scene)
+        return own[1] - others[1] if own and others else 0
+
     def _taken_back(self, clauses: list[Clause], state: RequestState) -> list[Clause]:
-        """Return the clauses up to the last retraction, if it follows a request and no correction follows it."""
+        """Return the clauses up to the last retraction, unless a correction follows it."""
         end = max((clause.position for clause in clauses if clause.stance == "retraction"), default=0)
-        if not end:
+        if not 0 < end <= _MAX_TAKEN_BACK or "correction" in self._likeliest_stances(clauses[end + 1 :], state):
             return []
-        before = self._likeliest_stances(clauses[:end], state)
-        after = self._likeliest_stances(clauses[end + 1 :], state)
-        if before == {"remark"} or "correction" in after or end > _MAX_TAKEN_BACK:
+        # In "I paid twice by mistake, cancel that", the last clause is the request.
+        follows_remarks = self._likeliest_stances(clauses[:end], state) == {"remark"}
+        if follows_remarks and self._stances.asks_for(clauses[end].text, "refusal", _likely_scenes(state)[0]):
             return []
         return [replace(clause, stance="retraction") for clause in clauses[: end + 1]]
 
@@ -151,17 +182,18 @@ class RefusalLayer(Layer):
 
         It does in "I don't need the item, refund it", and not in "don't cancel the order, I still need it".
         """
-        if not rest or scene not in _likely_scenes(found)[: len(found.steps) or 1]:
+        if not rest or scene not in _leading_scenes(found):
             return False
         text = _joined(rest)
-        is_request = len(text.split()) >= _LONG_REST or bool(self._likeliest_stances(rest, found) - {"remark", "keep"})
-        if refusal.stance == "retraction":
-            return is_request and found.verdict.scene == scene
-        asked = self._nearest_example(text, scene)
-        declined = self._nearest_example(refusal.text, scene)
-        if asked is None or declined is None:
-            return is_request and found.exact is not None
-        return asked[1] - declined[1] > (_REQUEST_LEAD if is_request else _REMARKS_LEAD)
+        is_request = len(text.split()) >= _LONG_REST or self._has_request(rest, found)
+        if is_request and found.verdict.scene == scene:
+            return True
+        least = _REQUEST_LEAD if is_request else _REMARKS_LEAD
+        return refusal.stance != "retraction" and self._lead(text, refusal.text, scene) > least
+
+    def _has_request(self, clauses: list[Clause], state: RequestState) -> bool:
+        read = (self._stances.read(clause.text, _likely_scenes(state)) for clause in clauses[-_MAX_CLAUSES:])
+        return any(share_of(_ASKING, stances) >= _ASKS for stances in read)
 
     def _likeliest_stances(self, clauses: list[Clause], state: RequestState) -> set[str]:
         read = (self._stances.read(clause.text, _likely_scenes(state)) for clause in clauses[-_MAX_CLAUSES:])
@@ -169,6 +201,11 @@ class RefusalLayer(Layer):
 
     def _route(self, state: RequestState, text: str, options: RunOptions) -> RequestState:
         return run_layers(self._earlier_layers, [Request(state.request.id, text, meta=state.request.meta)], options)[0]
+
+
+def _leading_scenes(state: RequestState) -> list[str]:
+    """Return the scene of each step, or else the likeliest scene."""
+    return _likely_scenes(state)[: len(state.steps) or 1]
 
 
 def _likely_scenes(state: RequestState) -> list[str]:

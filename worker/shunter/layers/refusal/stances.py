@@ -1,11 +1,13 @@
 """Cutting a message into clauses, and reading each clause's stance towards a scene's action."""
 
 import re
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from functools import cache
 
 from shunter.bundle.parts import Parts
-from shunter.catalog.model import Catalog
+from shunter.catalog.model import Catalog, Scene
 from shunter.encoders.protocol import Encoder
 from shunter.kinds.classifier import STANCES, Classifier, Probabilities, share_of
 from shunter.kinds.examples import MASK
@@ -16,7 +18,10 @@ from shunter.text import clean
 _BREAK = re.compile(
     # After punctuation, at a line break, a dash, a bracket or a list's number, and before a word that joins clauses.
     r"(?<=[.!?؟;؛…,،:)])\s+|(?<=[!?;,…。，！？；、])(?=[^\W\d])|\n\s*|\s[-–—]+\s+|—|\s(?=\(|\d\) )"
-    r"|(?<=\w)(?<!n't)(?<!not) (?=(?:but|just|because|so|actually|mas|porque|pero|mais|aber|sondern|اما|ولی) \S+ )",
+    r"|(?<=\w)(?<!n't)(?<!not)(?<!\bI) "
+    r"(?=(?:but|just|because|so|actually|mas|porque|pero|mais|aber|sondern|اما|ولی) \S+ )"
+    # Before "and" with a verb and its object, as in "stop waiting and send a reminder".
+    r"| (?=and \w+ (?:an?|the|my|our|me|us|it|him|her|them)\b)",
     re.IGNORECASE,
 )
 # "Do not, under any circumstances, cancel it" is one clause.
@@ -24,14 +29,17 @@ _ASIDE = re.compile(r"(?<=not|n't), (?:\w+ ){0,3}\w+,(?= )", re.IGNORECASE)
 _MASKS = re.compile(rf"{MASK}(?: ?{MASK})+")
 # A scene is for a stance, as one that cancels orders is for refusals, if this share of its examples has it.
 _USUAL_STANCE = 0.15
+# A word of ending is the scene's own if this share of its examples has it.
+_USUAL_WORD = 0.1
+# The n-grams decide without the encoder from this probability on. Chosen on development wordings.
+_CLEAR = 0.7
 # The probability above which an example has a stance.
 _SURE = 0.6
 # The stances of a scene's examples that can make a clause of each stance a request for that scene.
-_ALIKE = {"refusal": ("refusal", "retraction"), "keep": ("keep",), "retraction": ("retraction",)}
-# At most about this many of a scene's examples are read for that.
+_ENDING = ("refusal", "removal", "retraction")
+_ALIKE = {"refusal": _ENDING, "removal": _ENDING, "keep": ("keep",), "retraction": ("retraction",)}
+# At most about this many of a scene's examples are screened for that.
 _EXAMPLES_READ = 30
-# A word that the shipped examples have this often, such as "not" or "the", is grammar and is never masked.
-_GRAMMAR_FREQUENCY = 8
 # Words that start with the same letters, this many, are taken as forms of one word.
 _STEM = 5
 
@@ -47,35 +55,53 @@ def split_clauses(text: str) -> list[str]:
     return clauses
 
 
+@dataclass(frozen=True, slots=True)
+class _Wording:
+    """How a scene's requests are worded.
+
+    Attributes:
+        stems: The starts of all its words.
+        ending: The words of ending that ask for it, as "cancel" asks for a scene that cancels orders.
+        titles: Its name and its keywords, if they seem to decline.
+        suspects: The clauses of its examples that seem to decline.
+        examples: The number of examples that those were looked for in.
+    """
+
+    stems: frozenset[str]
+    ending: frozenset[str]
+    titles: tuple[str, ...]
+    suspects: tuple[str, ...]
+    examples: int
+
+
 class Stances:
     """Reads stances with the scenes' own words masked, so that "scrap the payment reminder" is "scrap the foo"."""
 
     def __init__(self, parts: Parts, catalog: Catalog, encoder: Encoder) -> None:
-        self._classifier = Classifier(STANCES, parts, catalog.config, encoder)
+        self._classifier = Classifier(STANCES, parts, catalog.config, encoder, clear=_CLEAR)
         self._screen = Screen(parts.get(SCREEN) or fit_screen(catalog.config.kinds))
-        self._texts = {
-            scene.name: [*scene.examples, *scene.keywords, scene.name.replace("_", " ")] for scene in catalog.scenes
-        }
-        self._stems = cache(self._stems_of)
-        self._examples = cache(self._read_examples)
+        self._scenes = catalog.by_name
+        self._wording = cache(self._wording_of)
 
-    def suspects(self, text: str) -> list[str]:
-        """Return the clauses that are worth reading with the encoder. Most messages have none."""
-        if not self._screen.has_cue(text):
-            return []
-        return list(filter(self._screen.passes, split_clauses(text)))
+    def has_cue(self, text: str) -> bool:
+        """Return whether a text has a word that can decline something. Most have none."""
+        return not self._screen.cues.isdisjoint(words_of(text))
+
+    def suspects(self, text: str, scenes: Sequence[str]) -> list[str]:
+        """Return the clauses that are worth reading with the encoder, in a message for `scenes`."""
+        usual = frozenset().union(*(self._wording(scene).ending for scene in scenes))
+        return [clause for clause in split_clauses(text) if self._screen.passes(clause, usual)]
 
     def read(self, clause: str, scenes: Iterable[str], hidden: str | None = None) -> Probabilities:
         """Return the probability of each stance for a clause about one of `scenes`. The word `hidden` is masked too."""
-        stems = [self._stems(scene) for scene in scenes]
+        stems = [self._wording(scene).stems for scene in scenes]
 
         def mask(found: re.Match[str]) -> str:
-            word = "".join(words_of(found[0]))
-            is_grammar = self._classifier.frequencies.get(word, 0) >= _GRAMMAR_FREQUENCY
-            is_object = not is_grammar and any(word[:_STEM] in own for own in stems)
+            word = _folded(found)
+            is_object = word not in self._screen.grammar and any(word[:_STEM] in own for own in stems)
             return MASK if is_object or word == hidden else found[0]
 
-        masked = WORD.sub(mask, clean(clause))
+        masked = WORD.sub(mask, self._telling_part(clean(clause)))
         return self._classifier.probabilities(_MASKS.sub(MASK, masked).rstrip(" ,.!"))
 
     def asks_for(self, clause: str, stance: str, scene: str) -> bool:
@@ -83,23 +109,51 @@ class Stances:
 
         "No more mail" asks to unsubscribe, and "scrap my order" to cancel. "Let's not cancel my order" does not.
         """
-        examples = self._examples(scene)
-        alike = [text for text, stances in examples if share_of(_ALIKE[stance], stances) > _SURE]
-        if not alike:
-            return False
-        words = set(words_of(clause))
-        nearest = max(alike, key=lambda text: len(words.intersection(words_of(text))))
-        cue = self._screen.strongest_word(nearest)
-        if cue in words:
-            # If it declines even without the example's word, it negates that word.
-            return share_of(DECLINING, self.read(clause, [scene], hidden=cue)) <= _SURE
-        return len(alike) >= _USUAL_STANCE * len(examples)
+        wording = self._wording(scene)
+        # "Hold off on deleting it" has the scene's "delete" in another form.
+        stems = {word[:_STEM] for word in wording.ending}
+        own = [word for word in words_of(clause) if word[:_STEM] in stems]
+        if own and stance == "refusal":
+            # If it declines even without the scene's own word, it negates that word.
+            return share_of(DECLINING, self.read(clause, [scene], hidden=own[-1])) <= _SURE
 
-    def _read_examples(self, scene: str) -> list[tuple[str, Probabilities]]:
-        texts = self._texts.get(scene, [scene])
-        sample = texts[:: len(texts) // _EXAMPLES_READ + 1]
-        clauses = [(self.suspects(text) or [text])[0] for text in sample]
-        return [(clause, self.read(clause, [scene])) for clause in clauses]
+        def is_alike(text: str) -> bool:
+            return share_of(_ALIKE[stance], self.read(text, [scene])) > _SURE
 
-    def _stems_of(self, scene: str) -> frozenset[str]:
-        return frozenset(word[:_STEM] for text in self._texts.get(scene, ()) for word in words_of(text))
+        if any(map(is_alike, wording.titles)):
+            return True
+        least = max(_USUAL_STANCE * wording.examples, 1)
+        return len(wording.suspects) >= least and sum(map(is_alike, wording.suspects)) >= least
+
+    def affirmed(self, clause: str) -> str:
+        """Return the clause without its negations."""
+        return clean(WORD.sub(lambda word: "" if _folded(word) in self._screen.negations else word[0], clean(clause)))
+
+    def _telling_part(self, clause: str) -> str:
+        """Return the clause with a mask for its end, as "don't send them another foo" has."""
+        words = list(WORD.finditer(clause))
+        length = self._screen.telling_length(list(map(_folded, words)))
+        return clause[: words[length].start()] + MASK if length < len(words) else clause
+
+    def _wording_of(self, name: str) -> _Wording:
+        scene = self._scenes.get(name) or Scene(name=name)
+        titles = [name.replace("_", " "), *scene.keywords]
+        stems = frozenset(word[:_STEM] for text in (*titles, *scene.examples) for word in words_of(text))
+        sample = scene.examples[:: len(scene.examples) // _EXAMPLES_READ + 1]
+        suspects = tuple(filter(None, map(self._request_to_end, sample)))
+        counts = Counter(word for clause in suspects for word in self._screen.words_of_ending(clause))
+        ending = {word for word, count in counts.items() if count >= _USUAL_WORD * len(sample)}
+        suspect_titles = tuple(filter(self._screen.passes, titles))
+        ending.update(*map(self._screen.words_of_ending, suspect_titles))
+        return _Wording(stems, frozenset(ending), suspect_titles, suspects, len(sample))
+
+    def _request_to_end(self, example: str) -> str | None:
+        """Return the clause in which an example may ask to end something. "I don't need it, refund me" has none."""
+        clauses = split_clauses(example)
+        if len(clauses) > 1:
+            clauses = [clause for clause in clauses if self._screen.words_of_ending(clause)]
+        return next(filter(self._screen.passes, clauses), None)
+
+
+def _folded(word: re.Match[str]) -> str:
+    return "".join(words_of(word[0]))

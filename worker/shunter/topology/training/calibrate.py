@@ -9,8 +9,7 @@ from pathlib import Path
 from shunter.catalog.model import Catalog
 from shunter.encoders.prepare import prepare_encoder
 from shunter.errors import ShunterError
-from shunter.kinds.classifier import PURPOSES, Classifier
-from shunter.kinds.compiled import kind_parts
+from shunter.kinds.compiled import code_classifier
 from shunter.messages import Outcome, TopologyName
 from shunter.settings import Settings
 from shunter.text import counted
@@ -60,7 +59,7 @@ def calibrate_selector(
 ) -> SelectorFit:
     """Fit to the rows of `files` or, without any, to the git history and `outcomes`. All are read as oldest first."""
     root, encoder, config = checkout(catalog, repo), prepare_encoder(catalog, settings), catalog.config
-    classifier = Classifier(PURPOSES, kind_parts(config, encoder, settings), config, encoder)
+    classifier = code_classifier(config, encoder, settings)
     search = open_search(repo_parts(catalog, repo, encoder, settings), repo, catalog, encoder, classifier)
     if files:
         sources = {"row": [change for file in files for change in from_file(file, config.selector, text_column)]}
