@@ -19,27 +19,27 @@ ROWS = 300
 
 
 def score_sets(data, settings):
-    """Return, for each set by name, the fuzzy layer's ranking, the LLM's answer and the label of each ranked row."""
+    """Return, for each set by name, what the layers found, the LLM's answer and the label of each ranked row."""
     scored = {}
     for one in SETS.values():
         catalog = write_catalog(data, one, settings, 0.03)
         evaluation = EvaluationSet(catalog, read_split(data, one.name, one.traffic), settings)
         answers = [LlmAnswer(answer["scene"], answer["sure"]) for answer in recorded_answers(data, one)]
         rows = zip(evaluation.states, answers, evaluation.rows, strict=True)
-        scored[one.name] = [(state.fuzzy, answer, row.scene) for state, answer, row in rows if state.fuzzy.candidates]
+        scored[one.name] = [(state, answer, row.scene) for state, answer, row in rows if state.fuzzy.candidates]
     return scored
 
 
 def fit_weights(scored):
     """Return the weights for the sets in `scored`. The correction for unlike traffic is fitted on their live chats."""
     rows, weights = _pooled(scored.values())
-    inputs = np.array([features(match, answer) for match, answer, _ in rows], float)
+    inputs = np.array([features(state.fuzzy, answer, state.text) for state, answer, _ in rows], float)
     right = np.array([answer.scene == label for _, answer, label in rows])
     fusion = fit_coefficients(inputs, right, weights, np.zeros(len(FEATURES)), 1.0).round(3).tolist()
 
     rows, weights = _pooled(own for name, own in scored.items() if SETS[name].is_chat)
-    confidence = np.array([match.confidence for match, _, _ in rows])
-    right = np.array([match.candidates[0].scene == label for match, _, label in rows])
+    confidence = np.array([state.fuzzy.confidence for state, _, _ in rows])
+    right = np.array([state.fuzzy.candidates[0].scene == label for state, _, label in rows])
     return ShippedWeights(1, dict(zip(FEATURES, fusion, strict=True)), fit_platt_scaling(confidence, right, weights))
 
 

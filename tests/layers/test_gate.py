@@ -7,7 +7,7 @@ from shunter.errors import LlmFailure
 from shunter.layers.findings import FuzzyMatch, KeywordScore, LlmChoice, Verdict
 from shunter.layers.gate import HELD_BACK, Gate, PlattScaling, shipped_fusion
 from shunter.layers.tightening import Tightening, llm_guesses
-from shunter.messages import Analysis, Candidate, from_json, to_json
+from shunter.messages import Analysis, Candidate, LlmAnswer, from_json, to_json
 
 FIXED = Gate("fixed", 0.03, cutoff=0.55, margin=0.1)
 ESTIMATED = Gate("estimated", 0.03, cutoff=0.8, agreement=0.9)
@@ -17,8 +17,12 @@ STRICT = ESTIMATED.made_strict("unlike_traffic")
 UNDECIDED = Verdict("fallback")
 
 
-def pick(scene, sure=True):
-    return LlmChoice(scene, Analysis(), sure=sure)
+def weighed(gate, ranking, scene, sure=True, text="a request of the usual length, more or less"):
+    return gate.weigh_llm(ranking, LlmChoice(scene, Analysis(), sure=sure), text)
+
+
+def judged(gate, ranking, scene, **answer):
+    return gate.judge_llm(ranking, weighed(gate, ranking, scene, **answer))
 
 
 def match(*scores, confidence=None):
@@ -66,9 +70,9 @@ def test_with_traffic_keywords_decide_only_from_the_score_that_it_chose():
 
 def test_a_fixed_gate_takes_the_llms_word():
     unsure = match(0.4, 0.3)
-    assert FIXED.judge_llm(unsure, LlmChoice("b", Analysis())) == Verdict("llm", "b")
-    assert FIXED.judge_llm(unsure, LlmChoice(None, Analysis())).reason == "llm_none"
-    assert FIXED.judge_llm(unsure, LlmChoice(None, Analysis(), tied=True)).reason == "ambiguous"
+    assert judged(FIXED, unsure, "b", sure=False) == Verdict("llm", "b")
+    assert judged(FIXED, unsure, None).reason == "llm_none"
+    assert FIXED.judge_llm(unsure, LlmAnswer(None), tied=True).reason == "ambiguous"
 
 
 @pytest.mark.parametrize(
@@ -87,12 +91,27 @@ def test_a_failed_llm_leaves_its_reason_and_cause(kind, reason):
 
 def test_a_pick_is_routed_only_if_the_ranking_and_the_llms_sureness_make_it_likely():
     unsure = match(0.6, 0.01, confidence=0.6)
-    routed = ESTIMATED.judge_llm(unsure, pick("a"))
+    routed = judged(ESTIMATED, unsure, "a")
     assert (routed.layer, routed.scene) == ("llm", "a")
     assert routed.confidence > ESTIMATED.llm_cutoff
-    for choice in (pick("a", sure=False), pick("b"), pick("not ranked")):
-        assert ESTIMATED.judge_llm(unsure, choice).reason == "low_confidence"
-        assert 0 < ESTIMATED.weigh_llm(unsure, choice).confidence < ESTIMATED.llm_cutoff
+    for scene, sure in (("a", False), ("b", True), ("not ranked", True)):
+        assert judged(ESTIMATED, unsure, scene, sure=sure).reason == "low_confidence"
+        assert 0 < weighed(ESTIMATED, unsure, scene, sure).confidence < ESTIMATED.llm_cutoff
+
+
+def test_agreement_counts_for_more_on_a_long_request_and_disagreement_does_not():
+    flat = match(0.4, 0.3, confidence=0.4)
+    ticket = "The export stops at the second page. " * 10
+    assert judged(STRICT, flat, "a", text="export").scene is None
+    assert judged(STRICT, flat, "a", text=ticket).scene == "a"
+    assert weighed(STRICT, flat, "b", text=ticket) == weighed(STRICT, flat, "b", text="export")
+
+
+def test_a_smaller_budget_never_lets_more_of_the_llms_picks_through():
+    budgets = (0.001, 0.01, 0.03, 0.05, 0.1, 0.3)
+    cutoffs = [replace(STRICT, max_error=budget).llm_cutoff for budget in budgets]
+    assert cutoffs == sorted(cutoffs, reverse=True)
+    assert cutoffs[0] > 0.99
 
 
 def test_the_llm_is_the_last_resort_unless_the_gate_is_strict():
@@ -117,7 +136,7 @@ def test_a_strict_gate_holds_back_what_the_usual_one_routes_and_says_so():
 @pytest.mark.parametrize("tightening", [Tightening(least_confidence=0.99), Tightening(least_by_scene={"a": 0.99})])
 def test_a_least_confidence_binds_every_layer_that_guesses(tightening):
     gate, likely = tightening.apply(replace(CERTIFIED, keyword_score=0.5)), match(0.9, confidence=0.9)
-    verdicts = gate.judge_fuzzy(likely), gate.judge_context(likely), gate.judge_llm(likely, pick("a"))
+    verdicts = gate.judge_fuzzy(likely), gate.judge_context(likely), judged(gate, likely, "a")
     assert [verdict.scene for verdict in verdicts] == [None] * 3
     assert not gate.trusts_keywords(likely, KeywordScore("a", 0.7))
     assert (gate.judge_fuzzy(match(0.99, confidence=0.995)).scene, gate.status) == ("a", "estimated")
@@ -130,8 +149,8 @@ def test_an_llm_that_guesses_is_told_from_one_that_helps_and_then_counts_for_not
     assert llm_guesses([draw.random() < 0.5 for _ in range(150)], scenes) is False
     assert llm_guesses([False] * 3, scenes) is None
     gate, likely = Tightening(llm_guesses=True).apply(STRICT), match(0.97, confidence=0.97)
-    assert STRICT.judge_llm(likely, pick("a")).scene == "a"
-    assert gate.judge_llm(likely, pick("a")).scene is None
+    assert judged(STRICT, likely, "a").scene == "a"
+    assert judged(gate, likely, "a").scene is None
     assert not gate.asks_llm(likely, Verdict("fuzzy", "a"))
 
 

@@ -26,10 +26,11 @@ _EDGE_RISK = 6
 _LOWEST_LLM_CUTOFF = 0.7
 # Under a strict gate, the fuzzy layer's own chance of being wrong may be this share of `max_error`. On live chat that
 # is unlike the examples, the real chance is several times its own.
-_STRICT_RISK = 0.58
-# Under a strict gate, a pick's chance of being wrong may be this many times `max_error`, plus the second figure. Most
-# picks that are routed are far surer.
-_STRICT_LLM_RISK, _STRICT_LLM_SLACK = 1.1, 0.031
+_STRICT_RISK = 0.7
+# Under a strict gate, a pick may be this likely to be wrong. Most that are routed are far surer, and on live chat a
+# stricter cut-off hardly lowers their error. It is kept within these multiples of `max_error`.
+_STRICT_LLM_RISK = 0.095
+_LEAST_LLM_RISK, _MOST_LLM_RISK = 1.2, 3.2
 
 
 @dataclass(frozen=True, slots=True)
@@ -119,7 +120,7 @@ class Gate:
     @property
     def llm_cutoff(self) -> float:
         """The confidence from which the LLM's pick is routed. At 1 the LLM is not asked."""
-        strict = 1 - _STRICT_LLM_RISK * self.max_error - _STRICT_LLM_SLACK
+        strict = 1 - min(max(_STRICT_LLM_RISK, _LEAST_LLM_RISK * self.max_error), _MOST_LLM_RISK * self.max_error)
         if self.fusion.cutoff is not None:
             return max(self.fusion.cutoff, strict) if self.strict else self.fusion.cutoff
         # Labels that did not measure the LLM may have spent the whole budget without it.
@@ -178,26 +179,27 @@ class Gate:
             return True
         return bool(self.strict) and verdict.layer in ("fuzzy", "context") and not self.fusion.is_ignored
 
-    def weigh_llm(self, match: FuzzyMatch, choice: LlmChoice) -> LlmAnswer:
-        """Return the LLM's answer with the probability that it is right. A fixed gate has no probabilities."""
+    def weigh_llm(self, match: FuzzyMatch, choice: LlmChoice, text: str) -> LlmAnswer:
+        """Return the LLM's answer about a text, with the probability that it is right. A fixed gate has none."""
         answer = LlmAnswer(choice.scene, choice.sure)
         if self.status == "fixed":
             return answer
-        return replace(answer, confidence=self.fusion.probability(match, answer))
+        return replace(answer, confidence=self.fusion.probability(match, answer, text))
 
-    def judge_llm(self, match: FuzzyMatch, choice: LlmChoice) -> Verdict:
-        """Route to the LLM's pick if it reaches the cut-off, and otherwise fall back with the reason."""
-        if choice.scene is None and choice.tied:
+    def judge_llm(self, match: FuzzyMatch, answer: LlmAnswer, tied: bool = False) -> Verdict:
+        """Route to the pick that `weigh_llm` returned if it reaches the cut-off, or else fall back with the reason."""
+        scene = answer.scene
+        confidence = answer.confidence
+        if scene is None and tied:
             return Verdict("fallback", reason="ambiguous", detail="the LLM found several candidates equally good")
-        if choice.scene is None:
+        if scene is None:
             return Verdict("fallback", reason="llm_none", detail="the LLM chose none of the candidates")
-        confidence = self.weigh_llm(match, choice).confidence
-        least = self._least_for(choice.scene)
+        least = self._least_for(scene)
         if confidence is None and not least:
-            return Verdict("llm", choice.scene)
+            return Verdict("llm", scene)
         if confidence is not None and confidence >= max(self.llm_cutoff, least) and not self.fusion.is_ignored:
-            return Verdict("llm", choice.scene, confidence)
-        detail = HELD_BACK if self._holds_back(match) else f"the LLM chose {choice.scene}, which is not likely enough"
+            return Verdict("llm", scene, confidence)
+        detail = HELD_BACK if self._holds_back(match) else f"the LLM chose {scene}, which is not likely enough"
         return Verdict("fallback", reason=_reason_for_doubt(match), detail=detail)
 
     def judge_llm_failure(self, match: FuzzyMatch, keyword: KeywordScore, failure: LlmFailure) -> Verdict:

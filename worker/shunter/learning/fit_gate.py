@@ -19,8 +19,8 @@ from shunter.training.training_set import Mask
 # How firmly the slope and the shift of a correction are held at 1 and 0: standard deviations of 0.3 and 1.
 _CORRECTION_STRENGTH = np.array([11.0, 1.0])
 _LEAST_SLOPE = 0.1
-# The same for each of the fusion's weights. What a share is worth differs far less between LLMs than the rest does.
-_FUSION_STRENGTH = np.array([0.7, 8.0, 1.0, 1.0, 0.7, 8.0, 1.0])
+# The same for each of the fusion's weights. What a share or a length is worth differs least between LLMs.
+_FUSION_STRENGTH = np.array([0.7, 8.0, 1.0, 1.0, 8.0, 0.7, 8.0, 1.0])
 # Rows between two moves of the progress bar.
 _BATCH = 32
 
@@ -76,7 +76,7 @@ def fusion_inputs(evaluation: EvaluationSet, answered: dict[int, RequestState]) 
     right = []
     for index, state in answered.items():
         assert state.llm
-        inputs.append(features(state.fuzzy, state.llm))
+        inputs.append(features(state.fuzzy, state.llm, state.text))
         right.append(state.llm.scene == evaluation.rows[index].scene)
     return np.array(inputs, float).reshape(-1, len(FEATURES)), np.array(right, bool)
 

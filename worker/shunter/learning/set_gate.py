@@ -159,7 +159,7 @@ def with_fusion(evaluation: EvaluationSet, gate: Gate, evidence: ScoredRows, cau
     right = []
     for index, state in answered.items():
         if state.llm and state.llm.scene:
-            confidence.append(fusion.probability(state.fuzzy, state.llm))
+            confidence.append(fusion.probability(state.fuzzy, state.llm, state.text))
             right.append(state.llm.scene == evaluation.rows[index].scene)
     alone = evidence.routes_from(gate.correction(gate.cutoff) if gate.correction else gate.cutoff)
     picks = ScoredRows(np.array(confidence), np.array(right, bool), evidence.independent_share, routed_anyway=alone)

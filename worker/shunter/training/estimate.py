@@ -25,7 +25,7 @@ _PRIOR_STRENGTH = 0.2
 _MARGINAL_RISK, USUAL_ROWS = 9, 100
 # With more rows than that, they choose the cut-off alone, for this share of the budget. The rest is left for the errors
 # of splitting.
-_FUZZY_SHARE = 0.85
+_FUZZY_SHARE = 0.92
 # The top-1 and coverage that the quick head may lose at each end of its range: under half a point in all.
 _TOP1_LOSS, _COVERAGE_LOSS = 0.0015, 0.001
 # A gate that is certified later is seldom looser than this, so the quick head is judged at this or stricter.

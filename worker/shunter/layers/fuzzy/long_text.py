@@ -25,7 +25,8 @@ _GRAM_SIZES = (3, 4, 5)
 # The lengths of the hashed vectors. They lose about half a point of accuracy against vectors without collisions.
 _WORDS_WIDTH, _TITLE_WIDTH = 4096, 2048
 
-_URL = re.compile(r"https?://\S+")
+# Links, mentions and references such as #123. In a short ticket they would outweigh the words that say what it is about.
+_REFERENCE = re.compile(r"https?://\S+|(?<!\w)(?:@[\w/-]+|#\d+)")
 _CAMEL_CASE = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
 _WORD = re.compile(r"[^\W\d_]{2,}")
 
@@ -44,7 +45,7 @@ class LongTextFeatures(Features):
 
     @staticmethod
     def encoder_text(text: str) -> str:
-        """Return the opening of the text, without links and with `HttpClient` split into words."""
+        """Return the opening of the text, without references and with `HttpClient` split into words."""
         split = _split(text)
         if len(split) <= _OPENING_CHARACTERS:
             return split
@@ -71,7 +72,7 @@ def title_terms(texts: Sequence[str]) -> Grams:
 
 
 def _split(text: str) -> str:
-    return " ".join(_CAMEL_CASE.sub(" ", _URL.sub(" ", text)).split()) or text
+    return " ".join(_CAMEL_CASE.sub(" ", _REFERENCE.sub(" ", text)).split()) or text
 
 
 def _words(text: str) -> list[str]:

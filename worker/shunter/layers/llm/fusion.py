@@ -1,7 +1,8 @@
 """The probability that the LLM's answer is right, from that answer and the ranking of the scenes.
 
-The fuzzy layer and the LLM err in different places, so a logistic model of both is surer than either. In a
-conversation the ranking is the context layer's, so the earlier turns count too.
+The fuzzy layer and the LLM err in different places, so a logistic model of both is surer than either. Where they
+agree, the request's length counts as well: both can misread three words in the same way, but seldom a whole ticket. In
+a conversation the ranking is the context layer's, so the earlier turns count too.
 """
 
 import math
@@ -10,15 +11,20 @@ from dataclasses import dataclass, field
 from shunter.layers.findings import FuzzyMatch
 from shunter.messages import LlmAnswer
 
-# The first four describe the pick of a scene, and the others the answer "none".
-FEATURES = ("pick", "pick_share", "pick_is_best", "pick_is_sure", "none", "none_best_share", "none_is_sure")
+# What describes the pick of a scene, and what describes the answer "none".
+_PICK_FEATURES = ("pick", "pick_share", "pick_is_best", "pick_is_sure", "best_pick_length")
+_NONE_FEATURES = ("none", "none_best_share", "none_is_sure")
+FEATURES = (*_PICK_FEATURES, *_NONE_FEATURES)
 # Under these weights, a pick is as likely to be right as the ranking alone says.
 NO_WEIGHT = dict.fromkeys(FEATURES, 0.0) | {"pick_share": 1.0}
 # The log-odds of a share level off at this, which bounds them.
 _SMALLEST_SHARE = 0.001
 # The best scene's share is seldom this much lower, in log-odds, than its probability. In a small catalogue it can be
 # far lower, since "no scene" has most of the rows, and the probability then stands in for it.
-_SHARE_GAP = 2.0
+_SHARE_GAP = 3.0
+# A request's length counts within this range of characters, as the logarithm of its ratio to a usual length. The LLM
+# that the shipped weights were fitted to read no further than about the upper end.
+_SHORTEST, _USUAL_LENGTH, _LONGEST = 20, 40, 500
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,18 +48,18 @@ class Fusion:
         """Whether the LLM's answers count for nothing."""
         return self.weights == NO_WEIGHT
 
-    def probability(self, match: FuzzyMatch, answer: LlmAnswer) -> float:
-        """Return the probability that the LLM's answer, a scene or none, is right."""
-        values = zip(FEATURES, features(match, answer), strict=True)
+    def probability(self, match: FuzzyMatch, answer: LlmAnswer, text: str) -> float:
+        """Return the probability that the LLM's answer about a text, a scene or none, is right."""
+        values = zip(FEATURES, features(match, answer, text), strict=True)
         log_odds = sum(self.weights[name] * value for name, value in values)
         return round(1 / (1 + math.exp(-log_odds)), 6)
 
 
-def features(match: FuzzyMatch, answer: LlmAnswer) -> tuple[float, ...]:
+def features(match: FuzzyMatch, answer: LlmAnswer, text: str) -> tuple[float, ...]:
     """Return the values of FEATURES. `match` must have a candidate."""
     best = match.candidates[0]
     if answer.scene is None:
-        return 0, 0, 0, 0, 1, _log_odds(best.confidence), answer.sure
+        return *(0 for _ in _PICK_FEATURES), 1, _log_odds(best.confidence), answer.sure
     shares = {candidate.scene: candidate.confidence for candidate in match.candidates}
     # A scene that was not ranked has a smaller share than the last that was.
     share = shares.get(answer.scene, min(match.candidates[-1].confidence / 2, 1 - sum(shares.values())))
@@ -61,7 +67,8 @@ def features(match: FuzzyMatch, answer: LlmAnswer) -> tuple[float, ...]:
     is_best = answer.scene == best.scene
     if is_best:
         support = max(support, _log_odds(match.confidence or 0.0) - _SHARE_GAP)
-    return 1, support, is_best, answer.sure, 0, 0, 0
+    length = math.log(min(max(len(text), _SHORTEST), _LONGEST) / _USUAL_LENGTH)
+    return 1, support, is_best, answer.sure, is_best * length, *(0 for _ in _NONE_FEATURES)
 
 
 def _log_odds(share: float) -> float:

@@ -43,5 +43,5 @@ class LlmLayer(Layer):
                 state.verdict = options.gate.judge_llm_failure(state.fuzzy, state.keyword, failure)
         else:
             state.analysis = choice.analysis
-            state.llm = options.gate.weigh_llm(state.fuzzy, choice)
-            state.verdict = options.gate.judge_llm(state.fuzzy, choice)
+            state.llm = options.gate.weigh_llm(state.fuzzy, choice, state.text)
+            state.verdict = options.gate.judge_llm(state.fuzzy, state.llm, choice.tied)
