@@ -127,6 +127,7 @@ def test_learning_keeps_the_llms_weights_while_it_is_down(cli, shop, traffic, fi
     llm.script = teacher({row.text: row.scene for row in rows})
     assert "weights were fitted" in cli("learn", file_of(rows[1:]), "--catalog", shop).out
     fitted = gate_of(shop).fusion
+    assert 0 < fitted.checks_below < 1
     llm.script = lambda call: Response("no such key", status=401)
     result = cli("learn", file_of([*rows[:1], Row(text="my order, a refund, a repair", scene=None)]), "--catalog", shop)
     assert (result.code, gate_of(shop).fusion.weights) == (0, fitted.weights)

@@ -124,6 +124,13 @@ def test_the_llm_is_the_last_resort_unless_the_gate_is_strict():
     assert not STRICT.asks_llm(likely, Verdict("exact", "a"))
 
 
+def test_an_llm_that_labels_bear_out_checks_the_riskiest_routes():
+    gate = replace(ESTIMATED, fusion=replace(MEASURED, checks_below=0.95))
+    assert gate.asks_llm(match(0.9, confidence=0.9), Verdict("fuzzy", "a", 0.9))
+    assert not gate.asks_llm(match(0.99, confidence=0.99), Verdict("fuzzy", "a", 0.99))
+    assert not gate.without_llm().asks_llm(match(0.9, confidence=0.9), Verdict("fuzzy", "a", 0.9))
+
+
 def test_a_strict_gate_holds_back_what_the_usual_one_routes_and_says_so():
     likely = match(0.9, confidence=0.9)
     assert STRICT.judge_fuzzy(likely).detail == STRICT.judge_context(likely).detail == HELD_BACK

@@ -172,12 +172,14 @@ class Gate:
         return _layers_agree(match, keyword) and (match.confidence or 0.0) >= self.agreement * self.cutoff
 
     def asks_llm(self, match: FuzzyMatch, verdict: Verdict) -> bool:
-        """Return whether to ask the LLM: about an undecided request, and under a strict gate about a likely one too."""
+        """Return whether to ask the LLM: about an undecided request, and about a route that it is to check."""
         if not match.candidates or self.llm_cutoff >= 1:
             return False
         if verdict.scene is None:
             return True
-        return bool(self.strict) and verdict.layer in ("fuzzy", "context") and not self.fusion.is_ignored
+        if verdict.layer not in ("fuzzy", "context") or self.fusion.is_ignored:
+            return False
+        return bool(self.strict) or (verdict.confidence or 0.0) < self.fusion.checks_below
 
     def weigh_llm(self, match: FuzzyMatch, choice: LlmChoice, text: str) -> LlmAnswer:
         """Return the LLM's answer about a text, with the probability that it is right. A fixed gate has none."""

@@ -20,7 +20,7 @@ from shunter.training.training_set import Mask
 _CORRECTION_STRENGTH = np.array([11.0, 1.0])
 _LEAST_SLOPE = 0.1
 # The same for each of the fusion's weights. What a share or a length is worth differs least between LLMs.
-_FUSION_STRENGTH = np.array([0.7, 8.0, 1.0, 1.0, 8.0, 0.7, 8.0, 1.0])
+_FUSION_STRENGTH = np.array([1.4, 16.0, 2.0, 2.0, 16.0, 1.4, 16.0, 2.0])
 # Rows between two moves of the progress bar.
 _BATCH = 32
 

@@ -34,12 +34,14 @@ class Fusion:
     Args:
         weights: A weight for each of FEATURES.
         cutoff: The probability from which a pick is routed. It is None unless labels have chosen one.
+        checks_below: The LLM also checks the fuzzy layer's routes of less confidence than this, if labels chose so.
         fingerprint: The model and prompt that the weights were fitted to. It is None for the shipped weights.
         fallback_rate: The share of the labelled requests that fell back with that LLM.
     """
 
     weights: dict[str, float] = field(hash=False)
     cutoff: float | None = None
+    checks_below: float = 0.0
     fingerprint: str | None = None
     fallback_rate: float | None = None
 
