@@ -26,6 +26,8 @@ _MARGINAL_RISK, USUAL_ROWS = 9, 100
 # With more rows than that, they choose the cut-off alone, for this share of the budget. The rest is left for the errors
 # of splitting.
 _FUZZY_SHARE = 0.92
+# They take over gradually from this many on, so that one more row, or another draw of the folds, moves it little.
+_FEW_ROWS = 70
 # The top-1 and coverage that the quick head may lose at each end of its range: under half a point in all.
 _TOP1_LOSS, _COVERAGE_LOSS = 0.0015, 0.001
 # A gate that is certified later is seldom looser than this, so the quick head is judged at this or stricter.
@@ -54,11 +56,10 @@ def estimate_gate(held_out: HeldOutScores, max_error: float) -> Estimate:
     # The confidence model was fitted on these rows, so counting their errors again would add nothing.
     rows = ScoredRows(confidence, held_out.right, prediction_rows=math.inf, traffic=Traffic(confidence, weights))
     in_scope = np.sum(held_out.kinds == IN_SCOPE)
-    if in_scope > USUAL_ROWS:
-        cutoff = choose_cutoff(rows, _FUZZY_SHARE * max_error, caution=0)
-    else:
-        usual = max(1 - _MARGINAL_RISK * max_error, LOWEST_CUTOFF)
-        cutoff = np.average([choose_cutoff(rows, max_error, caution=0), usual], weights=[in_scope, USUAL_ROWS])
+    usual = max(1 - _MARGINAL_RISK * max_error, LOWEST_CUTOFF)
+    from_few = np.average([choose_cutoff(rows, max_error, caution=0), usual], weights=[in_scope, USUAL_ROWS])
+    from_many = choose_cutoff(rows, _FUZZY_SHARE * max_error, caution=0)
+    cutoff = np.interp(in_scope, [_FEW_ROWS, USUAL_ROWS], [from_few, from_many])
     return Estimate(coefficients, float(cutoff), float(weights[confidence < cutoff].sum() / max(weights.sum(), 1e-9)))
 
 
