@@ -1,9 +1,11 @@
 """What `shunter learn --follow` does to the LLM's share of the requests, and what a bad LLM costs.
 
 No label is given. The traffic is shuffled and cut into equal parts. Each part is routed by the live bundle and sampled
-as a worker does, in this process and under the published gate, and a round of the loop follows it.
+as a worker does, in this process and under the published gate, and a round of the loop follows it. No student is
+trained, since that takes minutes and changes only the speed.
 
-- `banking77`, `tickets`: three parts, with the recorded answers. The first and the last third are compared.
+- `banking77`, `tickets`: three parts, with the recorded answers. The first and the last third are compared, as the mean
+  over `--draws` orders. A third of tickets has about 140 routes, so one draw's error is uncertain by two points.
 - `clinc150`: a simulation on the training split, whose teacher answers from the labels and wrongly 5% of the time. The
   first and the last bundle are compared on the test split.
 - `wrong`, `half`: banking77 val with an LLM that is always wrong, or right half of the time, and always claims to be
@@ -16,6 +18,9 @@ import random
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from unittest.mock import patch
+
+import numpy as np
 
 from benchmarks.accuracy import Memory
 from benchmarks.budget.sets import SETS, DataSet, recorded_answers, write_catalog
@@ -26,7 +31,7 @@ from shunter.compile.publishing import publish_catalog
 from shunter.encoders.prepare import prepare_encoder
 from shunter.evaluation.evaluation_set import EvaluationSet
 from shunter.labels.store import store_path
-from shunter.learning.follow import Follower
+from shunter.learning import follow
 from shunter.router import Router
 from shunter.serving.private_redis import PrivateRedis
 from shunter.settings import Settings
@@ -96,15 +101,15 @@ def figures(rows, decisions):
     return [100 * share for share in shares]
 
 
-def replay(catalog, rows, llm, parts, settings):
+def replay(catalog, rows, llm, parts, settings, seed=0):
     """Yield the live bundle and the figures of each part of the traffic. A round follows each part but the last."""
-    shuffled = random.Random(0).sample(rows, len(rows))
+    shuffled = random.Random(seed).sample(rows, len(rows))
     store_path(catalog.folder, settings).unlink(missing_ok=True)
-    with PrivateRedis() as server:
+    with PrivateRedis() as server, patch.object(follow, "needs_student", return_value=False):
         settings = settings.model_copy(update={"redis_url": server.url})
         redis = connect(settings)
         registry = BundleRegistry(redis, Keys(settings.prefix))
-        follower = Follower(catalog.folder, settings, redis, every=0)
+        follower = follow.Follower(catalog.folder, settings, redis, every=0)
         publish_catalog(catalog.folder, settings)
         for number in range(parts):
             if number:
@@ -117,14 +122,14 @@ def replay(catalog, rows, llm, parts, settings):
             yield bundle, figures(part, decisions)
 
 
-def run(case, data, settings):
+def run(case, data, settings, seed):
     """Return the figures at the start and at the end."""
     one = {"clinc150": CLINC, "tickets": SETS["tickets"]}.get(case, SETS["banking77"])
     catalog = write_catalog(data, one, settings, MAX_ERROR)
     rows = read_split(data, one.name, one.traffic)
     if case in SETS:
         llm = recorded(data, one, catalog, rows, settings)
-        first, _, last = (part for _, part in replay(catalog, rows, llm, 3, settings))
+        first, _, last = (part for _, part in replay(catalog, rows, llm, 3, settings, seed))
         return first, last
     test = read_split(data, one.name, "test")
     if case == "clinc150":
@@ -141,6 +146,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--cases", nargs="+", choices=cases, default=cases)
+    parser.add_argument("--draws", type=int, default=5)
     arguments = parser.parse_args()
     settings = Settings()
     catalog = write_catalog(arguments.data, SETS["banking77"], settings, MAX_ERROR)
@@ -148,7 +154,8 @@ def main():
         prepare_encoder(catalog, settings).encode = memory.encode
         print("| Case | LLM's share | Coverage | Wrong | Top-1 |\n|---|---|---|---|---|")
         for case in arguments.cases:
-            before, after = run(case, arguments.data, settings)
+            seeds = range(arguments.draws if case in SETS else 1)
+            before, after = np.mean([run(case, arguments.data, settings, seed) for seed in seeds], axis=0)
             cells = (f"{old:.1f} → {new:.1f}" for old, new in zip(before, after, strict=True))
             print(f"| {case} | {' | '.join(cells)} |", flush=True)
 

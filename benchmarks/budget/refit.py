@@ -1,7 +1,7 @@
 """Fits the weights that the gate ships with. Each data set counts the same, whatever its size."""
 
 import json
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import numpy as np
 
@@ -31,16 +31,23 @@ def score_sets(data, settings):
 
 
 def fit_weights(scored):
-    """Return the weights for the sets in `scored`. The correction for unlike traffic is fitted on their live chats."""
-    rows, weights = _pooled(scored.values())
-    inputs = np.array([features(state.fuzzy, answer, state.text) for state, answer, _ in rows], float)
-    right = np.array([answer.scene == label for _, answer, label in rows])
-    fusion = fit_coefficients(inputs, right, weights, np.zeros(len(FEATURES)), 1.0).round(3).tolist()
-
+    """Return the weights for the sets in `scored`. Their live chats are the traffic that is unlike its examples."""
     rows, weights = _pooled(own for name, own in scored.items() if SETS[name].is_chat)
     confidence = np.array([state.fuzzy.confidence for state, _, _ in rows])
     right = np.array([state.fuzzy.candidates[0].scene == label for state, _, label in rows])
-    return ShippedWeights(1, dict(zip(FEATURES, fusion, strict=True)), fit_platt_scaling(confidence, right, weights))
+    correction = fit_platt_scaling(confidence, right, weights)
+
+    inputs = []
+    for name, own in scored.items():
+        for state, answer, _ in own:
+            match = state.fuzzy
+            if SETS[name].is_chat:
+                match = replace(match, confidence=correction(match.confidence))
+            inputs.append(features(match, answer, state.text))
+    rows, weights = _pooled(scored.values())
+    right = np.array([answer.scene == label for _, answer, label in rows])
+    fusion = fit_coefficients(np.array(inputs, float), right, weights, np.zeros(len(FEATURES)), 1.0).round(3).tolist()
+    return ShippedWeights(1, dict(zip(FEATURES, fusion, strict=True)), correction)
 
 
 def write_weights(weights, path):

@@ -99,6 +99,10 @@ def test_a_pick_is_routed_only_if_the_ranking_and_the_llms_sureness_make_it_like
         assert 0 < weighed(ESTIMATED, unsure, scene, sure).confidence < ESTIMATED.llm_cutoff
 
 
+def test_a_sure_llm_that_agrees_routes_a_near_miss_of_a_small_catalogue():
+    assert judged(replace(ESTIMATED, cutoff=0.78), match(0.08, confidence=0.62), "a", text="money").scene == "a"
+
+
 def test_agreement_counts_for_more_on_a_long_request_and_disagreement_does_not():
     flat = match(0.4, 0.3, confidence=0.4)
     ticket = "The export stops at the second page. " * 10

@@ -29,8 +29,8 @@ _LOWEST_LLM_CUTOFF = 0.7
 _STRICT_RISK = 0.7
 # Under a strict gate, a pick may be this likely to be wrong. Most that are routed are far surer, and on live chat a
 # stricter cut-off hardly lowers their error. It is kept within these multiples of `max_error`.
-_STRICT_LLM_RISK = 0.095
-_LEAST_LLM_RISK, _MOST_LLM_RISK = 1.2, 3.2
+_STRICT_LLM_RISK = 0.105
+_LEAST_LLM_RISK, _MOST_LLM_RISK = 1.2, 3.5
 
 
 @dataclass(frozen=True, slots=True)
@@ -186,6 +186,8 @@ class Gate:
         answer = LlmAnswer(choice.scene, choice.sure)
         if self.status == "fixed":
             return answer
+        if self.strict:
+            match = replace(match, confidence=self.confidence(match))
         return replace(answer, confidence=self.fusion.probability(match, answer, text))
 
     def judge_llm(self, match: FuzzyMatch, answer: LlmAnswer, tied: bool = False) -> Verdict:

@@ -33,7 +33,7 @@ _QUANTILES = (np.arange(100) + 0.5) / 100
 # their out-of-fold scores understate how well the rest is routed.
 _PICKED_CAUTION = 0.2
 # The LLM's cut-off leaves this share of it. Its routes are added to those of a cut-off that has the whole margin.
-_LLM_CAUTION = 0.24
+_LLM_CAUTION = 0.2
 # The LLM checks a route whose chance of being wrong is over this share of the budget. What it stops there leaves room
 # for more of its own picks. On the benchmark's four sets, results are flat from 0.5 to 0.7.
 _CHECKED_RISK = 0.6

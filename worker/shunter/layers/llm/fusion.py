@@ -19,12 +19,12 @@ FEATURES = (*_PICK_FEATURES, *_NONE_FEATURES)
 NO_WEIGHT = dict.fromkeys(FEATURES, 0.0) | {"pick_share": 1.0}
 # The log-odds of a share level off at this, which bounds them.
 _SMALLEST_SHARE = 0.001
-# The best scene's share is seldom this much lower, in log-odds, than its probability. In a small catalogue it can be
-# far lower, since "no scene" has most of the rows, and the probability then stands in for it.
-_SHARE_GAP = 3.0
+# The best scene's share counts as at most this much lower, in log-odds, than its probability. In a small catalogue it
+# is far lower, since "no scene" has most of the rows.
+_SHARE_GAP = 0.7
 # A request's length counts within this range of characters, as the logarithm of its ratio to a usual length. The LLM
 # that the shipped weights were fitted to read no further than about the upper end.
-_SHORTEST, _USUAL_LENGTH, _LONGEST = 20, 40, 500
+_SHORTEST, _USUAL_LENGTH, _LONGEST = 30, 40, 500
 
 
 @dataclass(frozen=True, slots=True)
