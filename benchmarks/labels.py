@@ -24,7 +24,7 @@ from shunter.evaluation.figures import summarise
 from shunter.labels.label import Label, given_now
 from shunter.labels.provenance import TRAFFIC
 from shunter.learning.learn import learn
-from shunter.learning.pick_sheet import export_picks
+from shunter.review.sheets.pick_sheet import export_picks
 from shunter.settings import Settings
 
 MAX_ERROR = 0.10

@@ -10,7 +10,7 @@ from benchmarks.data import read_split
 from shunter.evaluation.evaluation_set import EvaluationSet
 from shunter.layers.gate import ShippedWeights
 from shunter.layers.llm.fusion import FEATURES, features
-from shunter.learning.fit_gate import fit_platt_scaling
+from shunter.learning.fit_correction import fit_platt_scaling
 from shunter.messages import LlmAnswer
 from shunter.training.estimate import fit_coefficients
 

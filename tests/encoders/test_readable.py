@@ -5,7 +5,7 @@ from shunter.catalog.model import Catalog
 from shunter.encoders.prepare import prepare_encoder
 from shunter.encoders.readable import readable_part
 from shunter.labels.label import Label
-from shunter.learning.clusters import DistinctRequest, cluster
+from shunter.review.clusters import DistinctRequest, cluster
 from shunter.settings import Settings
 from shunter.text import clean
 

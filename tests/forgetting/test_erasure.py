@@ -21,10 +21,10 @@ from shunter.encoders.vector_store import VectorStore
 from shunter.errors import DeadLettered
 from shunter.labels.label import Label, given_now
 from shunter.labels.store import open_store
-from shunter.learning.clusters import accept_as_examples, cluster, collect_requests
 from shunter.learning.revision import revise
 from shunter.messages import Artifact, Result, to_json
 from shunter.origin import origin_of
+from shunter.review.clusters import accept_as_examples, cluster, collect_requests
 from shunter.settings import Settings
 from shunter.transport.audit_sample import AuditSample
 from shunter.transport.bundle_registry import BundleRegistry

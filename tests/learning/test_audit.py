@@ -8,9 +8,9 @@ import pytest
 
 from shunter.layers.context.conversation import Turn
 from shunter.learning.audit import Audit, answered
-from shunter.learning.label_files import for_catalog, read_labels
 from shunter.learning.revision import revise
 from shunter.messages import Decision
+from shunter.review.sheets.reading import for_catalog, read_labels
 from shunter.transport.audit_labels import AuditRecord
 from shunter.transport.bundle_registry import BundleRegistry
 from shunter.transport.keys import Keys

@@ -12,8 +12,8 @@ from shunter.catalog.model import Row
 from shunter.catalog.rows import write_rows
 from shunter.errors import ShunterError
 from shunter.labels.store import open_store
-from shunter.learning.clusters import collect_requests
-from shunter.learning.sheets import write_sheet
+from shunter.review.clusters import collect_requests
+from shunter.review.sheets.writing import write_sheet
 from shunter.transport.traffic_sample import TrafficSample
 
 PASSWORDS = ["I forgot my portal password", "reset my portal password please", "how do I reset my password"]

@@ -118,7 +118,7 @@ def test_an_audit_that_nobody_goes_on_with_holds_nothing_back(run_round, llm_say
     llm_says(SLANG[:1], "finance")
     assert run_round().outcome == "held"
     tomorrow = time.time() + 25 * 3600
-    monkeypatch.setattr("shunter.learning.release.time", SimpleNamespace(time=lambda: tomorrow))
+    monkeypatch.setattr("shunter.learning.auto_publish.time", SimpleNamespace(time=lambda: tomorrow))
     assert run_round().outcome == "published"
 
 

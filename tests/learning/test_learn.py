@@ -11,10 +11,10 @@ from shunter.catalog.writer import add_rows, set_option
 from shunter.errors import CatalogError
 from shunter.labels.store import open_store
 from shunter.learning import learn as learning
-from shunter.learning.clusters import collect_requests
 from shunter.learning.judge import Judge
 from shunter.learning.revision import revise
 from shunter.messages import Decision, LlmAnswer
+from shunter.review.clusters import collect_requests
 from shunter.settings import Settings
 from tests.learning.live_traffic import TRAFFIC, UNSEEN, labelled
 

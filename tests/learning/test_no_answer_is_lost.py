@@ -15,8 +15,8 @@ from shunter.forgetting.erasure import forget
 from shunter.forgetting.selection import Selection
 from shunter.labels.store import open_store
 from shunter.learning.learn import learn_and_save, learn_waiting
-from shunter.learning.session import Reply
-from shunter.learning.workspace import open_workspace
+from shunter.review.labelling.session import Reply
+from shunter.review.labelling.workspace import open_workspace
 from shunter.transport.bundle_registry import BundleRegistry
 from shunter.transport.keys import Keys
 from shunter.transport.traffic_sample import TrafficSample

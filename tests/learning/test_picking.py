@@ -11,7 +11,7 @@ from shunter.catalog.model import Row
 from shunter.catalog.rows import read_unlabelled, write_rows
 from shunter.catalog.writer import add_rows, set_option
 from shunter.labels.store import open_store, store_path
-from shunter.learning.estimate import advise
+from shunter.learning.forecast import advise
 from shunter.learning.learn import learn
 from shunter.learning.picking import Picker, _reduce_variance
 from shunter.messages import Decision

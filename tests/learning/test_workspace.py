@@ -16,9 +16,9 @@ from shunter.errors import InvalidMessage, ShunterError
 from shunter.labels import store
 from shunter.labels.store import store_path
 from shunter.learning.audit import Audit
-from shunter.learning.workspace import Reply, open_workspace
 from shunter.messages import Decision
 from shunter.origin import meta_hash
+from shunter.review.labelling.workspace import Reply, open_workspace
 from shunter.transport.audit_sample import AuditSample
 from shunter.transport.bundle_registry import BundleRegistry
 from shunter.transport.keys import Keys

@@ -9,9 +9,9 @@ from shunter.catalog.loader import load_catalog
 from shunter.catalog.model import Row
 from shunter.catalog.rows import write_rows
 from shunter.errors import InvalidMessage
-from shunter.learning.proposals import Acceptance, Naming, Proposals
 from shunter.messages import Decision
 from shunter.review.app import review_page
+from shunter.review.proposals import Acceptance, Naming, Proposals
 from shunter.transport.traffic_sample import TrafficSample
 from tests.scripted_llm import ScriptedLlm, refusing_url
 

@@ -47,7 +47,7 @@ def audit(
     """
     from shunter.catalog.files import write_together
     from shunter.learning.audit import Audit, render_audit
-    from shunter.learning.audit_sheet import apply_audit, export_audit
+    from shunter.review.sheets.audit_sheet import apply_audit, export_audit
     from shunter.transport.connection import connect
 
     if export and (apply or as_json or html or bundle):

@@ -47,8 +47,8 @@ def learn(
     """
     from shunter.catalog.loader import load_catalog
     from shunter.cli.learn_output import print_lesson
-    from shunter.learning.label_files import for_catalog, read_labels
     from shunter.learning.learn import learn_and_save, learn_waiting
+    from shunter.review.sheets.reading import for_catalog, read_labels
     from shunter.transport.connection import connect
 
     if follow and files:

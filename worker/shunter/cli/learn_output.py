@@ -9,7 +9,7 @@ from shunter.catalog.model import Row
 from shunter.cli.console import out
 from shunter.evaluation.summary import budget, percent
 from shunter.labels.provenance import CLARIFIED, uses
-from shunter.learning.estimate import Estimate
+from shunter.learning.forecast import Estimate
 from shunter.learning.judge import Scores
 from shunter.learning.learn import Lesson
 from shunter.learning.revision import Revision

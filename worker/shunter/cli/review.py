@@ -74,9 +74,9 @@ def _apply_sheet(folder: Path, sheet: Path, new_scenes: list[str], settings: Set
     from shunter.cli.learn_output import print_lesson
     from shunter.cli.review_output import print_accepted
     from shunter.labels.names import check_labels
-    from shunter.learning.clusters import accept_as_examples
-    from shunter.learning.label_files import for_catalog, read_sheet
     from shunter.learning.learn import learn_and_save
+    from shunter.review.clusters import accept_as_examples
+    from shunter.review.sheets.reading import for_catalog, read_sheet
 
     catalog = load_catalog(folder)
     labels = read_sheet(sheet)
@@ -95,8 +95,8 @@ def _apply_sheet(folder: Path, sheet: Path, new_scenes: list[str], settings: Set
 def _review_clusters(folder: Path, export: Path | None, similarity: float, settings: Settings) -> None:
     from shunter.catalog.loader import load_catalog
     from shunter.cli.review_output import list_clusters
-    from shunter.learning.clusters import cluster, collect_requests, export_clusters
-    from shunter.learning.sheets import check_target
+    from shunter.review.clusters import cluster, collect_requests, export_clusters
+    from shunter.review.sheets.writing import check_target
     from shunter.transport.connection import connect
     from shunter.transport.traffic_sample import TrafficSample
 
@@ -131,8 +131,8 @@ def _export_picks(
     folder: Path, files: list[Path], text_column: str, count: int, sheet: Path, settings: Settings
 ) -> None:
     from shunter.catalog.loader import load_catalog
-    from shunter.learning.pick_sheet import export_picks
-    from shunter.learning.sheets import check_target
+    from shunter.review.sheets.pick_sheet import export_picks
+    from shunter.review.sheets.writing import check_target
 
     check_target(sheet)
     catalog = load_catalog(folder)

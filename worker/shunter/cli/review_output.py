@@ -6,8 +6,8 @@ from shunter.cli.console import note, out, warn
 from shunter.cli.learn_output import new_scenes
 from shunter.compile.saved_calibration import lapse_warning
 from shunter.labels.key import key_of
-from shunter.learning.clusters import Cluster
 from shunter.learning.revision import Revision
+from shunter.review.clusters import Cluster
 from shunter.settings import Settings
 from shunter.text import counted, printable
 

@@ -18,6 +18,8 @@ WEIGHTS_FILE = Path(__file__).with_name("gate_weights.json")
 RENEW = "Run `shunter calibrate` on the catalogue to renew it from the saved traffic."
 # The detail of a fallback that the gate would have routed if it had not been tightened.
 HELD_BACK = "the gate is tightened"
+# The layers that route by a ranking, under the cut-off.
+RANKING_LAYERS = ("fuzzy", "context")
 _FAILURE_REASONS: dict[str, Reason] = {"invalid": "llm_invalid", "deadline": "deadline"}
 # Where no conversation was measured, a turn may be this many times as likely to be wrong as `max_error`. On sgd val,
 # with and without replies, the error of all routed turns is then just within the budget. The same goes for the LLM.
@@ -177,7 +179,7 @@ class Gate:
             return False
         if verdict.scene is None:
             return True
-        if verdict.layer not in ("fuzzy", "context") or self.fusion.is_ignored:
+        if verdict.layer not in RANKING_LAYERS or self.fusion.is_ignored:
             return False
         return bool(self.strict) or (verdict.confidence or 0.0) < self.fusion.checks_below
 

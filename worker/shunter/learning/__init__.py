@@ -1,1 +1,1 @@
-"""Reviewing sampled traffic, and training the router on labelled requests."""
+"""Learning from labels: the only writer of learned rows, and all that sets, certifies and audits the gate."""

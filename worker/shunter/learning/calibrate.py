@@ -17,9 +17,11 @@ from shunter.evaluation.traffic import TRAFFIC_FILE
 from shunter.layers.context.belief import shipped_weights
 from shunter.layers.gate import Gate
 from shunter.learning.certify import Certification, certify
-from shunter.learning.fit_gate import ask_llm, fit_correction, with_keyword_score
+from shunter.learning.fit_correction import fit_correction
+from shunter.learning.fit_keyword_score import with_keyword_score
+from shunter.learning.fit_llm_weights import ask_llm, with_fusion
 from shunter.learning.fixed_sequence import rows_to_certify, smoothed, tightest_budget
-from shunter.learning.set_gate import fallback_rate, score_rows, scored_rows, with_cutoffs, with_fusion
+from shunter.learning.set_gate import fallback_rate, score_rows, scored_rows, with_cutoffs
 from shunter.llm.chat import Chat
 from shunter.settings import Settings
 from shunter.training.catalog_rows import FEWEST_TRAFFIC_ROWS

@@ -8,7 +8,8 @@ from shunter.evaluation.evaluation_set import EvaluationSet
 from shunter.evaluation.sweep import CUTOFFS, Sweep, Tally, at_step, step_of
 from shunter.evaluation.units import independent_units
 from shunter.layers.gate import Gate
-from shunter.learning.fit_gate import ask_llm, fit_fusion, keyword_cases, with_keyword_score
+from shunter.learning.fit_keyword_score import keyword_cases, with_keyword_score
+from shunter.learning.fit_llm_weights import ask_llm, fit_fusion
 from shunter.learning.fixed_sequence import certified_steps
 from shunter.training.cutoff import LOWEST_CUTOFF
 

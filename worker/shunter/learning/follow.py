@@ -16,8 +16,8 @@ from shunter.evaluation.remembering_chat import open_remembering_chat
 from shunter.labels.provenance import uses
 from shunter.labels.store import open_store
 from shunter.learning.audit import Audit
+from shunter.learning.auto_publish import Held, Release
 from shunter.learning.learn import Lesson, learn_waiting
-from shunter.learning.release import Held, Release
 from shunter.learning.student import needs_student, train_student
 from shunter.settings import Settings
 from shunter.text import counted

@@ -22,13 +22,13 @@ from shunter.labels.provenance import LLM, PICKED, UNPICKED
 from shunter.labels.store import open_store
 from shunter.learning.audit import Audit
 from shunter.learning.calibrate import calibrate
-from shunter.learning.estimate import Estimate, on_all_traffic, on_labelled_rows
+from shunter.learning.forecast import Estimate, on_all_traffic, on_labelled_rows
 from shunter.learning.judge import Judge
+from shunter.learning.llm_verdicts import screen_verdicts
 from shunter.learning.picking import POOL_ROWS
 from shunter.learning.revision import ChangedMeanwhile, Revision, revise
 from shunter.learning.set_gate import LearnedGate, set_gate
 from shunter.learning.trial import Trial, try_labels
-from shunter.learning.verdicts import screen_verdicts
 from shunter.llm.chat import Chat
 from shunter.settings import Settings
 from shunter.text import counted

@@ -12,10 +12,10 @@ from shunter.evaluation.evaluation_set import EvaluationSet, Outcome
 from shunter.labels.provenance import PICKED
 from shunter.layers.findings import RequestState
 from shunter.layers.fuzzy.head import Numbers
-from shunter.layers.gate import Gate
+from shunter.layers.gate import RANKING_LAYERS, Gate
 from shunter.layers.tightening import highest
-from shunter.learning.context_fitting import learn_context_weights
-from shunter.learning.fit_gate import LlmSilent, ask_llm, fit_fusion
+from shunter.learning.fit_context_weights import learn_context_weights
+from shunter.learning.fit_llm_weights import LlmSilent, with_fusion
 from shunter.learning.forecast import Forecast, forecast_traffic
 from shunter.training.catalog_rows import row_keys
 from shunter.training.cutoff import Routes, ScoredRows, Traffic, choose_cutoff
@@ -24,21 +24,13 @@ from shunter.training.training_set import Mask
 
 log = logging.getLogger(__name__)
 
-# The decisions that the cut-off makes or prevents.
-_GATED_LAYERS = ("fuzzy", "context")
+# The reasons for which the cut-off makes a request fall back.
 _GATED_REASONS = ("low_confidence", "ambiguous")
 # The quantiles of the traffic's confidences that are kept, since the traffic itself expires and stays on one machine.
 _QUANTILES = (np.arange(100) + 0.5) / 100
 # Picked rows need this share of the usual margin. They are far from each other and near the rest of the traffic, so
 # their out-of-fold scores understate how well the rest is routed.
 _PICKED_CAUTION = 0.2
-# The LLM's cut-off leaves this share of it. Its routes are added to those of a cut-off that has the whole margin.
-_LLM_CAUTION = 0.2
-# The LLM checks a route whose chance of being wrong is over this share of the budget. What it stops there leaves room
-# for more of its own picks. On the benchmark's four sets, results are flat from 0.5 to 0.7.
-_CHECKED_RISK = 0.6
-# It may contradict this share of the right ones among those routes, and one more. A capable LLM contradicts a tenth.
-_VETOED_SHARE = 0.2
 # The confidences were not fitted to any one scene, so the errors seen there soon count for more.
 _SCENE_PREDICTION_ROWS = 30
 
@@ -150,39 +142,6 @@ def with_cutoffs(evaluation: EvaluationSet, gate: Gate, evidence: ScoredRows, ca
     return replace(gate, cutoff=cutoff, least_by_scene=highest(gate.least_by_scene, _least_by_scene(evaluation, gate)))
 
 
-def with_fusion(evaluation: EvaluationSet, gate: Gate, evidence: ScoredRows, caution: float) -> Gate:
-    """Return the gate with the LLM's weights and cut-off, from its answers on the undecided and the riskiest rows.
-
-    An LLM that confirms the right ones among the riskiest routes gets to check them in service too.
-    Raises LlmSilent if the LLM does not answer.
-    """
-    if evaluation.llm_fingerprint is None:
-        return gate
-    outcomes = evaluation.outcomes(gate.without_llm())
-    checks_below = 1 - _CHECKED_RISK * gate.max_error
-    risky = {index for index, outcome in enumerate(outcomes) if _is_routed_below(outcome, checks_below)}
-    asked = risky | {index for index, outcome in enumerate(outcomes) if not outcome.routed}
-    answered = ask_llm(evaluation, gate, sorted(asked))
-    fusion = fit_fusion(evaluation, answered)
-    if _confirms(answered, {index: outcomes[index] for index in risky}):
-        fusion = replace(fusion, checks_below=checks_below)
-    else:
-        asked -= risky
-
-    confidence = []
-    right = []
-    for index, state in answered.items():
-        if index in asked and state.llm and state.llm.scene:
-            confidence.append(fusion.probability(state.fuzzy, state.llm, state.text))
-            right.append(state.llm.scene == evaluation.rows[index].scene)
-    fuzzy_cutoff = gate.correction(gate.cutoff) if gate.correction else gate.cutoff
-    alone = evidence.routes_from(max(fuzzy_cutoff, fusion.checks_below))
-    picks = ScoredRows(np.array(confidence), np.array(right, bool), evidence.independent_share, routed_anyway=alone)
-    cutoff = choose_cutoff(picks, gate.max_error, _LLM_CAUTION * caution)
-    fallbacks = len(asked) - int(np.sum(picks.confidence >= cutoff))
-    return replace(gate, fusion=replace(fusion, cutoff=cutoff, fallback_rate=round(fallbacks / len(outcomes), 4)))
-
-
 def fallback_rate(evaluation: EvaluationSet, gate: Gate) -> float:
     """Return the share of the rows that fall back under a gate. Workers judge drift against it."""
     outcomes = evaluation.outcomes(gate)
@@ -205,19 +164,9 @@ def _least_by_scene(evaluation: EvaluationSet, gate: Gate) -> dict[str, float]:
     return least
 
 
-def _is_routed_below(outcome: Outcome, confidence: float) -> bool:
-    decision = outcome.decision
-    return decision.layer in _GATED_LAYERS and decision.confidence is not None and decision.confidence < confidence
-
-
-def _confirms(answered: dict[int, RequestState], routes: dict[int, Outcome]) -> bool:
-    """Return whether the LLM names the same scene for most of those routes that are right."""
-    picks = {index: state.llm.scene for index, state in answered.items() if state.llm}
-    vetoes = [picks.get(index) != outcome.row.scene for index, outcome in routes.items() if outcome.right]
-    return bool(picks) and sum(vetoes) <= _VETOED_SHARE * len(vetoes) + 1
-
-
 def _is_gated(outcome: Outcome, state: RequestState) -> bool:
     """Return whether the cut-off decides if the row is routed."""
     decision = outcome.decision
-    return state.fuzzy.confidence is not None and (decision.layer in _GATED_LAYERS or decision.reason in _GATED_REASONS)
+    return state.fuzzy.confidence is not None and (
+        decision.layer in RANKING_LAYERS or decision.reason in _GATED_REASONS
+    )

@@ -1,1 +1,1 @@
-"""The review page, `shunter review --web`: its HTTP API, and its files under static/."""
+"""Where people label: the page of `shunter review --web` with its files under static/, and the sheets."""

@@ -4,9 +4,9 @@ from typing import Annotated
 
 from fastapi import APIRouter, Body, Header, Response
 
-from shunter.learning.session import Reply
-from shunter.learning.workspace import Workspace
 from shunter.messages import to_json
+from shunter.review.labelling.session import Reply
+from shunter.review.labelling.workspace import Workspace
 
 # A random id that the browser keeps. It tells people apart, and is no proof of who they are.
 Reviewer = Annotated[str, Header(alias="X-Reviewer", min_length=1, max_length=64)]

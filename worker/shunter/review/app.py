@@ -12,11 +12,11 @@ from redis import RedisError
 
 from shunter.catalog.model import Row
 from shunter.errors import ShunterError
-from shunter.learning.proposals import Proposals
-from shunter.learning.session import DoubtfulName
-from shunter.learning.workspace import open_workspace
 from shunter.review import api, health_routes, plan_routes, proposal_routes, traffic_routes, try_routes
 from shunter.review.deployment import Deployment
+from shunter.review.labelling.session import DoubtfulName
+from shunter.review.labelling.workspace import open_workspace
+from shunter.review.proposals import Proposals
 from shunter.settings import Settings
 from shunter.transport.connection import connect
 from shunter.web.guards import Guards

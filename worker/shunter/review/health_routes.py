@@ -7,9 +7,9 @@ from typing import Annotated
 from fastapi import APIRouter, Body, Response
 
 from shunter.compile.publishing import last_edit
-from shunter.learning.workspace import Workspace
 from shunter.review.api import Field, as_json
 from shunter.review.deployment import Deployment
+from shunter.review.labelling.workspace import Workspace
 from shunter.serving.status_facts import catalog_facts, deployment_facts
 
 

@@ -2,9 +2,9 @@
 
 from fastapi import APIRouter, Response
 
-from shunter.learning.proposals import Acceptance, Proposals
-from shunter.learning.workspace import Workspace
 from shunter.review.api import Field, as_json
+from shunter.review.labelling.workspace import Workspace
+from shunter.review.proposals import Acceptance, Proposals
 
 
 def routes(proposals: Proposals, workspace: Workspace) -> APIRouter:

@@ -8,10 +8,10 @@ from fastapi import APIRouter, Response
 
 from shunter.errors import InvalidMessage
 from shunter.layers.tightening import describe
-from shunter.learning.workspace import Workspace
 from shunter.messages import Decision, Request, from_json
 from shunter.review.api import as_json
 from shunter.review.deployment import Deployment
+from shunter.review.labelling.workspace import Workspace
 from shunter.router import Router
 from shunter.transport.wire import as_received
 

@@ -15,8 +15,8 @@ from shunter.labels.names import likely_mistake
 from shunter.labels.provenance import SKIPPED
 from shunter.labels.store import LabelStore
 from shunter.learning.audit import answered
-from shunter.learning.task_queue import TaskQueue, still_holds
-from shunter.learning.tasks import Task
+from shunter.review.labelling.task_queue import TaskQueue, still_holds
+from shunter.review.labelling.tasks import Task
 from shunter.text import is_blank, printable, quoted
 from shunter.transport.audit_labels import AuditRecord
 

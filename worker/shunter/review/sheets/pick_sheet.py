@@ -13,8 +13,8 @@ from shunter.labels.label import Label
 from shunter.labels.provenance import OFFERED, PICKED, UNPICKED
 from shunter.labels.store import open_store
 from shunter.learning.picking import POOL_ROWS, Picker
-from shunter.learning.sheets import Cells, write_columns
 from shunter.reading.message import plain_text
+from shunter.review.sheets.writing import Cells, write_columns
 from shunter.settings import Settings
 
 

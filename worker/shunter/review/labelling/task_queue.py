@@ -11,9 +11,9 @@ from shunter.catalog.model import Catalog, Row
 from shunter.labels.label import Label
 from shunter.labels.store import LabelStore
 from shunter.learning.audit import label_choices
-from shunter.learning.background import BackgroundJob
 from shunter.learning.picking import POOL_ROWS, Picker
-from shunter.learning.tasks import RequestPool, Task
+from shunter.review.labelling.background import BackgroundJob
+from shunter.review.labelling.tasks import RequestPool, Task
 from shunter.settings import Settings
 
 # Tasks of each kind that are kept ready, and how few may be left before more are prepared.

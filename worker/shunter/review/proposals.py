@@ -20,12 +20,12 @@ from shunter.labels.key import key_of, request_key
 from shunter.labels.label import Label, given_now
 from shunter.labels.provenance import EXAMPLE, FALLBACK, LLM, REVIEWED, uses
 from shunter.labels.store import open_store
-from shunter.learning.clusters import Cluster, DistinctRequest, cluster, distinct_requests
+from shunter.learning.llm_verdicts import SURE
 from shunter.learning.picking import POOL_ROWS
 from shunter.learning.revision import revise
-from shunter.learning.session import scene_names
-from shunter.learning.verdicts import SURE
 from shunter.llm.chat import DEFAULT_SECONDS
+from shunter.review.clusters import Cluster, DistinctRequest, cluster, distinct_requests
+from shunter.review.labelling.session import scene_names
 from shunter.settings import Settings
 from shunter.text import is_blank, printable
 from shunter.transport.traffic_sample import TrafficSample

@@ -19,8 +19,8 @@ from shunter.labels.label import Label, given_now
 from shunter.labels.provenance import CLARIFIED, CORRECTION, EXAMPLE, FALLBACK, LLM
 from shunter.labels.store import open_store
 from shunter.learning.revision import Revision, prepared, revise
-from shunter.learning.sheets import Cells, write_columns
 from shunter.reading.message import read_message
+from shunter.review.sheets.writing import Cells, write_columns
 from shunter.settings import Settings
 from shunter.text import clean, is_blank, printable
 from shunter.transport.traffic_sample import TrafficSample

@@ -1,5 +1,5 @@
 from shunter.labels.label import Label
-from shunter.learning.verdicts import screen_verdicts
+from shunter.learning.llm_verdicts import screen_verdicts
 from shunter.messages import LlmAnswer
 from shunter.transport.audit_sample import SampledDecision
 

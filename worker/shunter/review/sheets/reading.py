@@ -26,7 +26,7 @@ from shunter.labels.provenance import (
     TRAFFIC,
 )
 from shunter.learning.audit import label_choices
-from shunter.learning.sheets import SCENE_SEPARATOR, unmarked
+from shunter.review.sheets.writing import SCENE_SEPARATOR, unmarked
 from shunter.text import counted
 
 log = logging.getLogger(__name__)

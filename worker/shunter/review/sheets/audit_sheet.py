@@ -10,7 +10,7 @@ from shunter.errors import CatalogError
 from shunter.labels.names import likely_mistake, nearest_scene
 from shunter.labels.provenance import AUDIT, FOLLOW_UP
 from shunter.learning.audit import Audit, answered, label_choices
-from shunter.learning.sheets import SCENE_SEPARATOR, check_target, unmarked, write_columns
+from shunter.review.sheets.writing import SCENE_SEPARATOR, check_target, unmarked, write_columns
 from shunter.text import counted, printable, quoted
 from shunter.transport.audit_labels import AuditRecord
 

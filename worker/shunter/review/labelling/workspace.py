@@ -21,15 +21,15 @@ from shunter.evaluation.traffic import labelled_traffic
 from shunter.labels.label import Label
 from shunter.labels.store import ProgressPoint, open_store
 from shunter.learning.audit import Audit
-from shunter.learning.background import BackgroundJob
-from shunter.learning.estimate import Estimate
+from shunter.learning.forecast import Estimate
 from shunter.learning.learn import Lesson, learn
-from shunter.learning.publish_preview import PublishPreview, preview_publishing
 from shunter.learning.revision import ChangedMeanwhile
-from shunter.learning.session import LabellingSession, Reply
-from shunter.learning.task_queue import TaskQueue, still_holds
-from shunter.learning.tasks import RequestPool, Task
 from shunter.llm.http_client import open_chat
+from shunter.review.labelling.background import BackgroundJob
+from shunter.review.labelling.publish_preview import PublishPreview, preview_publishing
+from shunter.review.labelling.session import LabellingSession, Reply
+from shunter.review.labelling.task_queue import TaskQueue, still_holds
+from shunter.review.labelling.tasks import RequestPool, Task
 from shunter.router import Router
 from shunter.settings import Settings
 from shunter.training.catalog_rows import FEWEST_TRAFFIC_ROWS
