@@ -25,7 +25,7 @@ _GRAM_SIZES = (3, 4, 5)
 # The lengths of the hashed vectors. They lose about half a point of accuracy against vectors without collisions.
 _WORDS_WIDTH, _TITLE_WIDTH = 4096, 2048
 
-# Links, mentions and references such as #123. In a short ticket they would outweigh the words that say what it is about.
+# Links, mentions and references such as #123. In a short ticket they would outweigh the words about its topic.
 _REFERENCE = re.compile(r"https?://\S+|(?<!\w)(?:@[\w/-]+|#\d+)")
 _CAMEL_CASE = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
 _WORD = re.compile(r"[^\W\d_]{2,}")
