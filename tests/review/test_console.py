@@ -184,6 +184,7 @@ def test_a_named_catalogues_page_neither_shows_nor_changes_what_is_anothers(visi
     with review_page(desk, settings.for_catalog("ours")) as url:
         page = visit(url)
         expect(page.locator("#dead .text").first).to_have_text("sent to ours")
+        expect(page.get_by_role("heading", level=1)).to_have_text("deskours")
         assert "theirs" not in page.locator("main").inner_text()
         expect(page.get_by_role("link", name="Dead letters")).to_contain_text("3in all catalogues")
         page.get_by_role("link", name="Running plans").click()

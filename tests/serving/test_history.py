@@ -178,6 +178,13 @@ def test_reading_one_catalogue_under_a_name_does_not_skip_the_records_of_another
     assert ids(history("--as", "warehouse")) == ["0", "1"]
 
 
+def test_a_search_of_one_catalogue_leaves_out_anothers_request_with_the_same_id(redis, history):
+    for name in ("acme", None, "zeta"):
+        record = decision_record(replace(DECISION, catalog_name=name, text="acme"), Redactor())
+        redis.xadd(KEYS.history, {"record": record})
+    assert [record["catalog_name"] for record in history("1", "--name", "acme")] == ["acme"]
+
+
 @pytest.mark.parametrize(("megabytes", "maxmemory"), [(1, 0), (200, 10_000_000)])
 def test_trimming_keeps_the_newest_records_that_fit(megabytes, maxmemory):
     settings = Settings(history_mb=megabytes)

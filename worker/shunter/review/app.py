@@ -61,7 +61,7 @@ def review_page(
             try_routes.routes(deployment, workspace),
         ):
             app.include_router(router, prefix="/api")
-        app.get("/api/page")(lambda: {"live": rows is None})
+        app.get("/api/page")(lambda: {"live": rows is None, "catalog": settings.catalog_name})
         app.mount("/", StaticFiles(packages=[(__package__, "static")], html=True))
         app.middleware("http")(_add_headers)
         for kind in (ShunterError, RedisError, OSError, RequestValidationError):

@@ -62,7 +62,9 @@ class HistoryQuery:
 
     def needles(self) -> list[bytes]:
         """Return pieces of JSON that every matching record has."""
-        values = (self.id, self.conversation, self.scene, self.queue, self.layer, self.reason, self.status, *self.meta)
+        values = [self.id, self.conversation, self.scene, self.queue, self.layer, self.reason, self.status, *self.meta]
+        if self.catalogs and len(self.catalogs) == 1:
+            values += self.catalogs
         return [orjson.dumps(value.encode(errors="replace").decode()) for value in values if value]
 
     def matches(self, record: HistoryRecord) -> bool:

@@ -50,8 +50,10 @@ overviewEvents.addEventListener("change", () => {
 byId("learn").addEventListener("click", learn);
 byId("publish").addEventListener("click", publish);
 await pollOverview();
+const page = await api("page").catch(() => ({}));
+fill(byId("catalog"), page.catalog);
 // A page that serves files of requests may have no Redis to report on.
-const firstTab = (await api("page").catch(() => ({}))).live ? "health" : "label";
+const firstTab = page.live ? "health" : "label";
 addEventListener("hashchange", showTab);
 showTab();
 setInterval(() => document.hidden || pollOverview(), POLL_MS);

@@ -24,7 +24,8 @@ export function showFresh(root, signal, path, draw, pause) {
     const attempt = ++latest;
     const started = performance.now();
     let problem;
-    const fresh = await api(path, undefined, AbortSignal.timeout(TIMEOUT_MS)).catch((error) => void (problem = error));
+    // What is read only once, such as a search of all history, may take as long as it needs.
+    const fresh = await api(path, undefined, pause ? AbortSignal.timeout(TIMEOUT_MS) : signal).catch((error) => void (problem = error));
     if (signal.aborted || attempt !== latest) return;
     if (fresh) {
       data = fresh;

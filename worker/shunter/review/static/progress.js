@@ -16,7 +16,9 @@ function draw(panel) {
   const count = el("p.count", el("b", labelled.toLocaleString("en")), " labelled");
   const waiting = unsent > 0 && el("p.remark.open", `Redis cannot be used. ${counted(unsent, "answer")} will count for the audit when it is back.`);
   if (estimate?.coverage == null) {
-    return fill(panel, count, waiting, el("p.soft", "After a few dozen labels, this shows how much the router will get right once it has learned them."));
+    // A server that has just started again has the earlier figures, but no estimate yet.
+    const until = !estimate && overview.progress.length ? "In a moment" : "After a few dozen labels";
+    return fill(panel, count, waiting, el("p.soft", `${until}, this shows how much the router will get right once it has learned your labels.`));
   }
   const { advice } = estimate;
   return fill(
