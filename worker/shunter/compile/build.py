@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterator, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 from shunter.bundle.cache import BundleCache
@@ -86,7 +86,15 @@ def _assemble(catalog: Catalog, encoder: Encoder, settings: Settings, parts: Par
     # Learned rows are people's requests, which a bundle must not hold.
     served = catalog.model_copy(update={"learned": ()})
     classifiers = kind_parts(catalog, encoder, settings)
-    return Bundle.of({**encoder.parts, **classifiers, **parts, CATALOG: to_json(served), GATE: to_json(gate)})
+    own = Bundle.of({**classifiers, **parts, CATALOG: to_json(served), GATE: to_json(gate)})
+    shared = _bundle_of(encoder)
+    return Bundle({**shared.digests, **own.digests}, {**shared.parts, **own.parts})
+
+
+@lru_cache(maxsize=1)
+def _bundle_of(encoder: Encoder) -> Bundle:
+    """Return the encoder's parts, which are too large to read and hash again for every fold."""
+    return Bundle.of(dict(encoder.parts))
 
 
 def _to_fit(catalog: Catalog, encoder: Encoder) -> Catalog:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
-from typing import get_args
+from typing import Any, get_args
 
 import numpy as np
 import orjson
@@ -41,12 +41,10 @@ class Classifier:
     """
 
     def __init__(self, part: str, parts: Parts, config: Config, encoder: Encoder, clear: float = 1.0) -> None:
-        self._arrays = unpack_arrays(parts.get(part) or _fit_missing(part, config, encoder))
+        self._arrays, names, self._rows = _read(parts.get(part) or _fit_missing(part, config, encoder))
         self._encoder = encoder
         self._clear = clear
-        names = orjson.loads(self._arrays["names"].tobytes())
         self._kinds: list[str] = names["kinds"]
-        self._rows = {gram: row for row, gram in enumerate(names["grams"])}
         self.frequencies: dict[str, int] = names["frequencies"]
         self.probabilities = lru_cache(_CACHE_SIZE)(self._classify)
 
@@ -62,6 +60,14 @@ class Classifier:
         rows = sorted(self._rows[gram] for gram in grams if gram in self._rows)
         total: NDArray[np.float32] = self._arrays["gram_weights"][rows].sum(axis=0, dtype=np.float32)
         return total / np.float32(max(len(grams), 1) ** 0.5)
+
+
+@lru_cache(maxsize=len(KINDS))
+def _read(packed: bytes) -> tuple[Mapping[str, NDArray[Any]], Mapping[str, Any], Mapping[str, int]]:
+    """Return a part's arrays, its names and each n-gram's row. Catalogues and folds mostly have the same part."""
+    arrays = unpack_arrays(packed)
+    names = orjson.loads(arrays["names"].tobytes())
+    return arrays, names, {gram: row for row, gram in enumerate(names["grams"])}
 
 
 def _softmax(scores: NDArray[np.float32]) -> NDArray[np.float32]:

@@ -9,7 +9,7 @@ import numpy as np
 import orjson
 from numpy.typing import NDArray
 
-from shunter.bundle.parts import Parts, digest, pack_arrays, unpack_arrays
+from shunter.bundle.parts import Parts, pack_arrays, unpack_arrays
 from shunter.encoders.protocol import Encoder, Vectors
 from shunter.encoders.student import Student, read_record
 from shunter.layers.findings import FuzzyMatch
@@ -44,7 +44,7 @@ _BLOCK = 512
 # The student's log-odds stray from the encoder's by about 0.85, which would make them overconfident by a tenth.
 _STUDENT_TRUST = 0.9
 
-_tables: WeakValueDictionary[tuple[str, tuple[int, ...]], NDArray[np.int8]] = WeakValueDictionary()
+_tables: WeakValueDictionary[tuple[bytes, tuple[int, ...]], NDArray[np.int8]] = WeakValueDictionary()
 
 
 class FuzzyMatcher:
@@ -201,7 +201,7 @@ def _outside(confidence: Numbers, unsure: Numbers) -> list[int]:
 
 def _shared_table(data: bytes, shape: tuple[int, ...]) -> NDArray[np.int8]:
     """Return the token embeddings, reusing another matcher's copy. Catalogues with one encoder have the same 12 MB."""
-    return _tables.setdefault((digest(data), shape), np.frombuffer(data, np.int8).reshape(shape))
+    return _tables.setdefault((data, shape), np.frombuffer(data, np.int8).reshape(shape))
 
 
 def _head(arrays: dict[str, Any]) -> Head:

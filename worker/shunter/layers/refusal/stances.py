@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 
 from shunter.bundle.parts import Parts
 from shunter.catalog.model import Catalog, Scene
@@ -42,6 +42,8 @@ _ALIKE = {"refusal": _ENDING, "removal": _ENDING, "keep": ("keep",), "retraction
 _EXAMPLES_READ = 30
 # Words that start with the same letters, this many, are taken as forms of one word.
 _STEM = 5
+# Catalogues and folds mostly have the same screen.
+_shared_screen = lru_cache(maxsize=1)(Screen)
 
 
 def split_clauses(text: str) -> list[str]:
@@ -79,7 +81,7 @@ class Stances:
 
     def __init__(self, parts: Parts, catalog: Catalog, encoder: Encoder) -> None:
         self._classifier = Classifier(STANCES, parts, catalog.config, encoder, clear=_CLEAR)
-        self._screen = Screen(parts.get(SCREEN) or fit_screen(catalog.config.kinds))
+        self._screen = _shared_screen(parts.get(SCREEN) or fit_screen(catalog.config.kinds))
         self._scenes = catalog.by_name
         self._wording = cache(self._wording_of)
 
