@@ -130,6 +130,27 @@ def test_with_redis_down_each_open_tab_says_that_its_figures_are_old(visit, url,
     expect(pages[0].get_by_role("alert")).to_have_count(0)
 
 
+def test_a_tab_whose_figures_are_slow_to_read_reads_them_less_often(visit, url, settings):
+    page = visit(url, "#try")
+    page.get_by_label("Subject").wait_for()
+    page.clock.install()
+    page.clock.pause_at(page.evaluate("Date.now() / 1000") + 60)
+    readings = []
+
+    def take_a_second(route):
+        readings.append(route.request)
+        page.clock.run_for(1000)
+        route.continue_()
+
+    page.route("**/api/plans", take_a_second)
+    page.get_by_role("link", name="Plans").click()
+    expect(page.locator(".updated")).to_be_visible()
+    page.clock.run_for(9000)
+    assert len(readings) == 1
+    with page.expect_response("**/api/plans"):
+        page.clock.run_for(2000)
+
+
 def test_plans_are_followed_approved_and_cancelled_and_a_failed_one_stays_to_be_replayed(visit, url, settings, redis):
     with supervising(settings) as client:
         client.submit(TWO_PARTS, id="running")
