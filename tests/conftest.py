@@ -56,6 +56,8 @@ def home(request, tmp_path_factory):
 def redis_server():
     with PrivateRedis() as server:
         yield server
+        # Celery's results unsubscribe when they are collected, and retry for long if the server has gone.
+        gc.collect()
 
 
 @pytest.fixture

@@ -1,3 +1,4 @@
+import gc
 import subprocess
 
 from celery import Celery
@@ -32,6 +33,8 @@ def test_a_worker_serves_over_tls_as_an_acl_user_under_its_own_prefix(
         verified = f"{url}&ssl_cert_reqs=required"
         producer = Celery(broker=verified, backend=verified, set_as_current=False)
         assert producer.send_task("shunter.route", [QUOTE], queue="blue:tasks:route").get(60)["scene"] == "quoting"
+        # The result unsubscribes when it is collected, which needs the server.
+        gc.collect()
         assert cli("status").code == 0
         assert worker.stop() == 0
         assert "p@ss" not in worker.log
