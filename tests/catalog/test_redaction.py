@@ -1,3 +1,5 @@
+import cProfile
+
 import pytest
 
 from shunter.catalog.loader import load_catalog
@@ -67,6 +69,14 @@ redact = Redactor(Config(redact=["card", "email", "phone", {"name": "account", "
         ("ann at example dot com or ann at gmail.com", "[email] or [email]"),
         ("ann @ example.com, ann {at} example.com or ann@gmail,com", "[email], [email] or [email]"),
         ("contact number 4155550132 or 4155550133", "contact number [phone] or [phone]"),
+        ("4111, 1111, 1111, 1111 or 4242|4242|4242|4242 or 4111%201111%201111%201111", "[card] or [card] or [card]"),
+        ("visa4111111111111111exp1228", "visa[card]exp[card]"),
+        ("4242424242424242 vence 12.28, good till Dec 28", "[card] vence [card], good till [card]"),
+        ("737 is the cvv", "[card] is the cvv"),
+        ("C.V.V. 123, código de seguridad 456", "C.V.V. [card], código de seguridad [card]"),
+        ("5552671 is my number, or phone4155552671", "[phone] is my number, or phone[phone]"),
+        ("ann@gmail, ann@ example.com or ann@example .com", "[email], [email] or [email]"),
+        ("ANN AT EXAMPLE DOT COM", "[email]"),
     ],
 )
 def test_personal_data_is_masked_as_people_write_it_and_only_once(text, masked):
@@ -96,6 +106,20 @@ def test_order_numbers_dates_and_amounts_stay(text):
 
 def test_a_long_run_of_digits_is_one_match():
     assert list(find_cards("4242 " * 1000)) == [(0, 4999)]
+
+
+def test_the_work_on_a_text_of_numbers_is_bounded_and_its_ends_are_still_read():
+    def masked_with_calls(repeats):
+        with cProfile.Profile() as profile:
+            masked = redact(f"error 500 in {'4242424242424242 and a@b.example ' * repeats}for order 7720")
+        return masked, sum(entry.callcount for entry in profile.getstats())
+
+    (masked, calls), (_, calls_for_more) = map(masked_with_calls, (500, 5000))
+    assert calls_for_more <= calls
+    assert masked.startswith("error [card] in [card] and [email] ")
+    assert masked.endswith("[card] and [email] for order 7720")
+    assert "42" not in masked
+    assert "@" not in masked
 
 
 def test_a_pattern_that_matches_its_own_mask_or_nothing_does_no_harm():

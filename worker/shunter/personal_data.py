@@ -8,7 +8,13 @@ from operator import itemgetter
 Span = tuple[int, int]
 
 # Whatever is found here has one of these. Most requests have none, and are not searched further.
-SIGN_OF_DATA = re.compile(r"[\d@\uff20\[({]| at ")
+SIGN_OF_DATA = re.compile(r"[\d@\uff20\[({]| at | AT ")
+# Each digit or "@" can cost several microseconds. Of a text with more, so many are searched at each end, and all that
+# lies between is masked. That is a pasted table or log, and no sample or question keeps its middle.
+_SEARCHED_SIGNS = 2000
+_SEARCHED_END = re.compile(rf"(?:[^\d@]*+[\d@]){{{_SEARCHED_SIGNS}}}")
+# Each end is searched this much further, so that a match which reaches into the middle is found whole.
+_OVERLAP = 200
 
 _DASHES = r"\-\u2010-\u2015\u2212\u30fc\uff0d"
 # With the invisible marks that come along when a number is copied from a page or from a list of contacts.
@@ -16,6 +22,8 @@ _SPACES = r" \t\u00a0\u00ad\u2000-\u200f\u202a-\u202f\u2060\u2066-\u2069\u3000\u
 
 # Digits in groups, as people type them or as a mail program wraps and quotes them.
 _DIGIT_GROUPS = re.compile(rf"\d+(?:(?:(?:[{_SPACES}{_DASHES}./_>\r\n]|&nbsp;){{1,6}}|[,+])\d+)*")
+# Four groups of four digits with any one separator, as in "4111, 1111, 1111, 1111".
+_FOUR_GROUPS = re.compile(r"(?<!\d)(\d{4})(\D{1,4}|%20)(\d{4})\2(\d{4})\2(\d{4})(?!\d)")
 _DIGITS = re.compile(r"\d+")
 _THREE_DIGITS = re.compile(r"\d(?:\D{0,6}+\d){2}")
 # The first digits and the lengths that the card networks issue.
@@ -39,14 +47,16 @@ _MIN_FIRST_GROUP = 4
 _DOUBLED = str.maketrans("0123456789", "0246813579")
 # A card as it is printed or typed, whatever its digits.
 _CARD_SHAPE = re.compile(r"\d{13,19}|\d{4}(?:\D+\d{4}){3}|\d{4}\D+\d{6}\D+\d{4,5}")
-_SECURITY_CODE = re.compile(
-    r"\b(?:c(?:vv|vc|v2|cv|sc|vn)2?|(?:security|card|sec\.?|verification) (?:code|number|value)|on (?:the|its) back)"
-    r"(?![a-z])[^\d\[]{0,20}(\d{3,4})(?!\d|[ -]\d{4})",
-    re.IGNORECASE,
+_CODE_NAME = (
+    r"(?:c(?:vv|vc|v2|cv|sc|vn)2?|c\.v\.[vc]|(?:security|card|sec\.?|verification) (?:code|number|value)"
+    r"|on (?:the|its) back|(?:3|three)[ -]digit code|c[oó]digo de segur\w{4}|cryptogramme|prüf(?:nummer|ziffer))"
 )
+_SECURITY_CODE = re.compile(rf"\b{_CODE_NAME}(?![a-z])[^\d\[]{{0,20}}(\d{{3,4}})(?!\d|[ -]\d{{4}})", re.IGNORECASE)
+_CODE_BEFORE_NAME = re.compile(rf"(?<!\d)(\d{{3,4}}) (?:\(|is (?:the|my) ){_CODE_NAME}", re.IGNORECASE)
 _MONTH_AND_YEAR = r"(?:0?[1-9]|1[0-2]) ?[/-] ?(?:20)?\d\d"
 _NAMED_EXPIRY = re.compile(
-    r"\b(?:exp(?:ir[a-z]*)?|valid[a-z]*|thru)(?![a-z])[^\d\[]{0,20}?"
+    r"(?<![a-z])(?:exp(?:ir[a-z]{0,9})?|valid[a-z]{0,9}|thru|good (?:till|until)|venc[ei][a-z]{0,9}|gültig)"
+    r"(?![a-z])[^\d\[]{0,20}?"
     rf"({_MONTH_AND_YEAR}|\d{{1,4}}(?:[ ./-]\d{{2,4}}){{1,2}}|\d{{4,6}}"
     r"|(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}[ ,.'/-]{1,3}\d{2,4})(?!\d)",
     re.IGNORECASE,
@@ -80,19 +90,24 @@ _NAMES_A_PHONE = re.compile(
     r"|(?:text|ring|reach|contact) (?:me|us)|contact (?:number|no))\b\D{0,25}$",
     re.IGNORECASE,
 )
+_NAMED_AFTERWARDS = re.compile(r" (?:is my (?:number|phone|mobile|cell)|\(?(?:whatsapp|mobile|cell))\b", re.IGNORECASE)
 _BETWEEN_PHONES = re.compile(r",? or | ?[,/] ?")
 
 # Scripts that put no spaces around an address are left out of it.
 # `\w` lacks combining accents and the vowel signs of India's scripts.
 _LETTER = r"(?:[^\W\u0900-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]|[\u0300-\u036f\u0900-\u0963\u0966-\u0dff])"
+_PROVIDER = r"(?i:gmail|hotmail|outlook|yahoo|icloud)"
 _AT = re.compile(
-    r"\\@| @ |@|\uff20|%40|&#0?64;|&#[xX]40;| [\[({][aA][tT][\])}] ?|\[[aA][tT]\] ?|\([aA][tT]\) ?|\{[aA][tT]\} ?"
+    r"\\@| @ |@ ?|\uff20|%40|&#0?64;|&#[xX]40;| [\[({][aA][tT][\])}] ?|\[[aA][tT]\] ?|\([aA][tT]\) ?|\{[aA][tT]\} ?"
     # The plain word counts only before what must be an address.
-    r"| at (?=[\w-]{1,63} dot |(?:gmail|hotmail|outlook|yahoo|icloud)\.\w)"
+    rf"| at (?=[\w-]{{1,63}} dot |{_PROVIDER}\.\w)| AT (?=[\w-]{{1,63}} DOT )"
 )
-_DOT = r"(?:[.\uff0e]| ?[\[({](?i:dot)[\])}] ?| dot |,(?=com\b))"
-_MAILBOX = re.compile(rf"{_LETTER}(?:{_LETTER}|[.\uff0e%+'\u2019-])*\Z")
-_DOMAIN = re.compile(rf"(?:(?:{_LETTER}|-){{1,63}}{_DOT}){{1,8}}(?:xn--[a-z\d]{{2,59}}|(?!\d){_LETTER}{{2,24}})")
+_DOT = r"(?:[.\uff0e]| ?[\[({](?i:dot)[\])}] ?| dot | DOT |(?:[,\u3002]| \.)(?=com\b))"
+# It is matched on reversed text, so that it starts at the "@".
+_REVERSED_MAILBOX = re.compile(rf"(?:[.\uff0e%+'\u2019-]*+{_LETTER})++")
+_DOMAIN = re.compile(
+    rf"(?:(?:{_LETTER}|-){{1,63}}+{_DOT}){{1,8}}(?:xn--[a-z\d]{{2,59}}|(?!\d){_LETTER}{{2,24}})|{_PROVIDER}\b"
+)
 _MAX_MAILBOX = 64
 
 _GAP = rf"[{_SPACES}{_DASHES}./]"
@@ -100,7 +115,7 @@ _GAP = rf"[{_SPACES}{_DASHES}./]"
 _WIDE_GAP = rf"(?:[{_SPACES}{_DASHES}/]{{1,3}}|\.|&nbsp;)"
 # A number does not start or end inside a word or a longer code, such as ORD-0123456789.
 # It may follow "Tel." and be followed by an extension.
-_START = r"(?=[\d(])(?:(?<![A-Za-z\d_+])(?<![A-Za-z\d][-.])|(?<=\b(?i:tel|mob|fax)[-.]))"
+_START = r"(?=[\d(])(?:(?<![A-Za-z\d_+])(?<![A-Za-z\d][-.])|(?<=\b(?i:tel|mob|fax)[-.])|(?<=\b(?i:phone)))"
 _END = r"(?:(?![A-Za-z\d_]|[-.:]\d)|(?=(?i:x|ext)\.?[ ]?\d))"
 _INTERNATIONAL = re.compile(
     rf"(?<!\d)[+\uff0b] ?\(?\d(?:(?:\)?{_GAP}?\(?\d){{7,14}}|(?:\)?(?:{_WIDE_GAP}|\r?\n)?\(?\d){{7,14}})(?!\d)"
@@ -127,8 +142,8 @@ def find_cards(text: str) -> Iterator[Span]:
     """Yield card numbers, their expiry dates and their security codes."""
     if not _THREE_DIGITS.search(text):
         return
-    numbers = _merged(_card_numbers(text))
-    codes = [found.span(1) for found in _SECURITY_CODE.finditer(text)]
+    numbers = _merged(sorted(_card_numbers(text)))
+    codes = [found.span(1) for pattern in (_SECURITY_CODE, _CODE_BEFORE_NAME) for found in pattern.finditer(text)]
     expiries = []
     if numbers or codes or "card" in text.lower():
         expiries += [found.span(1) for found in _NAMED_EXPIRY.finditer(text)]
@@ -145,8 +160,9 @@ def find_emails(text: str) -> Iterator[Span]:
     """Yield the e-mail addresses, also those in links."""
     for at in _AT.finditer(text):
         domain = _DOMAIN.match(text, at.end())
-        if domain and (mailbox := _MAILBOX.search(text, max(at.start() - _MAX_MAILBOX, 0), at.start())):
-            yield mailbox.start(), domain.end()
+        before = text[max(at.start() - _MAX_MAILBOX, 0) : at.start()]
+        if domain and (mailbox := _REVERSED_MAILBOX.match(before[::-1])):
+            yield at.start() - mailbox.end(), domain.end()
 
 
 def find_phones(text: str) -> Iterator[Span]:
@@ -166,6 +182,20 @@ def find_phones(text: str) -> Iterator[Span]:
 FINDERS: dict[str, Callable[[str], Iterator[Span]]] = {"card": find_cards, "email": find_emails, "phone": find_phones}
 
 
+def find_at_ends(find: Callable[[str], Iterator[Span]], text: str) -> Iterator[Span]:
+    """Yield what `find` does. Of a text with thousands of digits only the ends are searched, and the middle matches."""
+    head = _SEARCHED_END.match(text)
+    tail = head and _SEARCHED_END.match(text[head.end() + _OVERLAP :][::-1])
+    if not (head and tail):
+        yield from find(text)
+        return
+    tail_start = len(text) - tail.end()
+    yield from find(text[: head.end() + _OVERLAP])
+    yield head.end(), tail_start
+    offset = tail_start - _OVERLAP
+    yield from ((offset + start, offset + end) for start, end in find(text[offset:]))
+
+
 def _is_phone(found: re.Match[str], before: str, follows_a_phone: bool) -> bool:
     number = found[0]
     if found.re is _INTERNATIONAL:
@@ -175,7 +205,7 @@ def _is_phone(found: re.Match[str], before: str, follows_a_phone: bool) -> bool:
     if found.re is _NATIONAL:
         # The grouping of "order 415-555-0132" outweighs the word before it.
         return not (number.isdecimal() and _REFERENCE.search(before))
-    if follows_a_phone or _NAMES_A_PHONE.search(before):
+    if follows_a_phone or _NAMES_A_PHONE.search(before) or _NAMED_AFTERWARDS.match(found.string, found.end()):
         return not _REFERENCE.search(before)
     reference = _REFERENCE if _GROUPED_PHONE.fullmatch(number) else _MAY_BE_A_REFERENCE
     return bool(_BARE_PHONE.fullmatch(number)) and not reference.search(before)
@@ -188,12 +218,18 @@ def _card_numbers(text: str) -> Iterator[Span]:
             continue
         groups = list(_DIGITS.finditer(text, *run.span()))
         for start, end, digits in _joined_groups(groups):
-            is_valid = _ISSUED.fullmatch(digits) and _passes_luhn(digits)
-            if is_valid or (start == run.start() and _is_mistyped_card(text, start, end, digits)):
+            if _is_valid(digits) or (start == run.start() and _is_mistyped_card(text, start, end, digits)):
                 yield start, end
+    for found in _FOUR_GROUPS.finditer(text):
+        if _is_valid("".join(found.group(1, 3, 4, 5))):
+            yield found.span()
 
 
-def _merged(spans: Iterator[Span]) -> list[Span]:
+def _is_valid(digits: str) -> bool:
+    return bool(_ISSUED.fullmatch(digits)) and _passes_luhn(digits)
+
+
+def _merged(spans: list[Span]) -> list[Span]:
     """Join those spans that overlap. They must come in the order of their starts."""
     merged: list[Span] = []
     for start, end in spans:

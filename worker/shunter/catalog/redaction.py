@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import Field, model_validator
 
 from shunter.catalog.section import Section
-from shunter.personal_data import FINDERS, SIGN_OF_DATA, Span
+from shunter.personal_data import FINDERS, SIGN_OF_DATA, Span, find_at_ends
 
 # Where a long text is cut, to be routed or stored.
 _CUT = re.compile(r"(\n|…)")
@@ -149,7 +149,7 @@ def _neighbour(text: str) -> str:
 
 def _finder(redaction: Redaction) -> Callable[[str], Iterator[Span]]:
     if redaction.pattern is None:
-        return FINDERS[redaction.name]
+        return partial(find_at_ends, FINDERS[redaction.name])
     import re2
 
     options = re2.Options()
