@@ -58,3 +58,15 @@ def test_automatic_messages_are_told_from_people_who_mention_them(subject, text,
 )
 def test_headers_that_a_producer_put_in_meta_count(meta, kind):
     assert automatic_by_headers(headers_in_meta(meta)) == kind
+
+
+@pytest.mark.parametrize(
+    ("subject", "text", "could_be_a_person"),
+    [
+        ("Returned mail: wrong size", "Please refund the blue jacket", True),
+        ("Automatic reply: your order", "Can you cancel the blue jacket?", True),
+        ("Automatic reply: your order", "I am out of the office. Need a new password? Try the portal.", False),
+    ],
+)
+def test_a_programs_subject_above_a_request_leaves_it_to_the_router(subject, text, could_be_a_person):
+    assert bool(read_message(text, subject).automatic.possible_requests) == could_be_a_person

@@ -228,6 +228,21 @@ def test_a_short_request_that_looks_like_part_of_a_signature_is_set_aside(ending
     assert aside in read_message(f"Hello,\n\nThe lamp arrived.\n{ending}", "Lamp").asides
 
 
+def test_no_paragraph_of_a_long_message_below_a_signature_is_lost():
+    paragraphs = [f"the lamp flickered on day {number}" for number in range(20)]
+    mail = "\n\n".join(["Hello,", "The lamp arrived.", "Thanks,\nAna", *paragraphs])
+    asides = read_message(mail).asides
+    assert len(asides) <= 8
+    assert "\n\n".join(asides) == "\n\n".join(paragraphs)
+    assert read_message(mail, restore=asides[-1:]).text.endswith(paragraphs[-1])
+
+
+def test_a_request_that_opens_as_a_legal_footer_does_is_set_aside():
+    request = "This message is for billing: the confidential invoice went to the wrong recipient, so send it again."
+    message = read_message(f"Hello,\n\nThe lamp arrived.\n\n{request}", "Lamp")
+    assert message.asides == (request,)
+
+
 def test_names_and_titles_in_a_clear_signature_are_not_set_aside():
     signature = "Regards,\n\nAna Silva\n\nHead of Billing\n\nwww.acme.example"
     assert read_message(f"{ASK}\n\n{signature}", "Lamp").asides == ()
@@ -235,7 +250,13 @@ def test_names_and_titles_in_a_clear_signature_are_not_set_aside():
 
 @pytest.mark.parametrize(
     ("charset", "body", "read"),
-    [("win-1251", "=E4=E0", "да"), ("cp-850", "gr=94=E1e", "größe"), ("utf-8", "can= \r\ncel", "cancel")],
+    [
+        ("win-1251", "=E4=E0", "да"),
+        ("cp-850", "gr=94=E1e", "größe"),
+        ("utf-8", "can= \r\ncel", "cancel"),
+        ("utf-8", "annul=E9", "annulé"),
+        ("utf-8", "annul=C3=A9 =C3", "annulé \ufffd"),
+    ],
 )
 def test_loose_charset_labels_and_padded_line_breaks_are_decoded(charset, body, read):
     head = f"Content-Type: text/plain; charset={charset}\nContent-Transfer-Encoding: quoted-printable"

@@ -118,7 +118,8 @@ def _signs_in_wording(kind: Automatic, title: str, body: str) -> Signs | None:
         phrase = ""
     is_programs_subject = phrase and phrase not in _COMMON_WORDS | _COMMON_TOPICS
     if is_programs_subject and (in_body or title[len(phrase) :].lstrip().startswith((":", "："))):
-        return Signs(kind)
+        could_be_a_person = not in_body and _has_request(body)
+        return Signs(kind, _possible_requests(kind, body) if could_be_a_person else ())
     if not phrase and in_body < 2:
         return None
     if not (phrase and in_body >= 2) and ("?" in title or _asks(kind, body)):
@@ -130,6 +131,10 @@ def _asks(kind: Automatic, body: str) -> bool:
     if kind == "bounce":
         # A bounce goes on with advice and with the returned mail, so only its first line can show a person.
         return bool(_ASKS.search(body.partition("\n")[0]))
+    return _has_request(body)
+
+
+def _has_request(body: str) -> bool:
     return bool(_ASKS.search(body) or _ORDERS.search(body))
 
 

@@ -28,7 +28,9 @@ def decode(data: bytes, label: str = "") -> str:
     name = re.sub(r"^(?:cp|win|windows)_?(?=\d+$)", "cp", name)
     name = aliases.get(name, name)
     codec = _MEANT.get(name, name)
-    if codec in _CODECS:
+    # Web forms label anything as UTF-8. Real UTF-8 has a whole character beyond ASCII, even if it is cut or damaged.
+    is_mislabelled = codec == "utf_8" and data.decode(errors="ignore").isascii()
+    if codec in _CODECS and not is_mislabelled:
         with suppress(LookupError, ValueError):
             # UTF-7 can spell half of a surrogate pair, which no later step could encode.
             return data.decode(codec, "replace").encode(errors="replace").decode()

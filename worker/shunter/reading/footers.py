@@ -36,7 +36,7 @@ def without_footers(lines: Sequence[str]) -> tuple[list[str], dict[int, str]]:
         score = _legal_score(text) if has_request and text else 0
         if score >= _CERTAIN_SCORE or (score >= _FOOTER_SCORE and not _sounds_personal(text)):
             removed = len(paragraph)
-            if score < _CERTAIN_SCORE and not _opens_footer(text):
+            if score < _CERTAIN_SCORE:
                 doubtful[start] = text
         else:
             removed = _notice_length(paragraph)

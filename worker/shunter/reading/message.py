@@ -21,7 +21,7 @@ from shunter.reading.thread import Split, read_headers, split_thread
 _MAX_LINES_AT_EACH_END = 1000
 # An automatic message has at least this many characters and two sentences. Most chat messages skip the search for one.
 _MIN_AUTOMATIC_CHARACTERS = 60
-# So many asides of one message are offered for routing.
+# So many asides of one message are offered for routing. The last takes in any others.
 _MAX_ASIDES = 8
 # Mails stay decoded until a worker has masked and sampled their batch. A worker's requests are no longer than this.
 _CACHED_MAILS = 256
@@ -98,7 +98,9 @@ def read_message(
     if not is_mail and not subject and own == _BLANK_LINES.sub("\n\n", whole):
         return Message(text, automatic=automatic)
     message = _choose_parts("\n\n".join([own, *restore]).strip(), subject, split)
-    left_out = tuple(aside for aside in asides[:_MAX_ASIDES] if aside not in restore)
+    if len(asides) > _MAX_ASIDES:
+        asides[_MAX_ASIDES - 1 :] = ["\n\n".join(asides[_MAX_ASIDES - 1 :])]
+    left_out = tuple(aside for aside in asides if aside not in restore)
     if not message.text:
         # If nothing is left, whatever was removed is all that there is to go by.
         message = replace(message, body="\n\n".join(left_out) or parse_subject(subject).text or whole)
