@@ -64,6 +64,36 @@ def test_the_same_card_changes_nothing_and_a_changed_one_updates_its_scenes(run,
     assert (tmp_path / "desk/scenes/invoice.yaml.off").exists()
 
 
+def test_an_example_that_a_card_moves_or_drops_goes_and_the_users_own_stay(run, tmp_path):
+    run(card(REFUND | {"examples": ["refund me", "bill me again", "pay up"]}, INVOICE))
+    run("text,scene\nmoney back,refund\n", "rows.csv")
+    changed = card(REFUND, INVOICE | {"examples": ["bill me again"]})
+    catalog, result = run(changed)
+    assert [scene.examples for scene in catalog.scenes] == [("bill me again",), ("refund me", "money back")]
+    assert result.updated_scenes == ["refund"]
+    before = read_sources(tmp_path / "desk")
+    run(changed)
+    assert read_sources(tmp_path / "desk") == before
+    assert run(card(REFUND, INVOICE))[0].by_name["invoice"].examples == ()
+
+
+def test_a_skill_that_comes_and_goes_does_not_overwrite_its_earlier_file(run, tmp_path):
+    run(card(REFUND, INVOICE))
+    run("text,scene\nour own example,invoice\n", "rows.csv")
+    for skills in ([REFUND], [REFUND, INVOICE], [REFUND]):
+        run(card(*skills))
+    assert "our own example" in (tmp_path / "desk/scenes/invoice.yaml.off").read_text()
+
+
+def test_a_list_of_cards_gives_the_skills_of_each(run):
+    catalog, _ = run([card(REFUND), card(INVOICE, name="Shop", url="http://127.0.0.1:10/")])
+    assert {scene.name: scene.card for scene in catalog.scenes} == {"refund": "Billing", "invoice": "Shop"}
+
+
+def test_a_tool_without_a_description_is_described_by_its_name(run):
+    assert described(run([{"name": "send_email", "inputSchema": {}}])[0]) == {"send_email": "send email"}
+
+
 def test_another_agent_cannot_take_over_a_skill_by_its_id(run):
     run(card(REFUND))
     with pytest.raises(CatalogError, match="is a skill of 'Billing'"):
@@ -71,13 +101,14 @@ def test_another_agent_cannot_take_over_a_skill_by_its_id(run):
 
 
 def test_a_card_is_fetched_from_its_url_or_from_the_agents_address(tmp_path):
-    (tmp_path / ".well-known").mkdir()
-    (tmp_path / ".well-known/agent-card.json").write_text(json.dumps(card(INVOICE)))
+    for place in (".well-known/agent-card.json", "older/.well-known/agent.json", "registry/billing"):
+        (tmp_path / place).parent.mkdir(parents=True)
+        (tmp_path / place).write_text(json.dumps(card(INVOICE)))
     with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         base = f"http://127.0.0.1:{server.server_port}"
-        for url in (base, f"{base}/", f"{base}/.well-known/agent-card.json"):
-            assert read_imports([url]).descriptions == {"invoice": "Sends copies of invoices"}
+        for path in ("", "/", "/.well-known/agent-card.json", "/older", "/registry/billing"):
+            assert read_imports([base + path]).descriptions == {"invoice": "Sends copies of invoices"}
         with pytest.raises(CatalogError, match="answered 404"):
             read_imports([f"{base}/other"])
         server.shutdown()

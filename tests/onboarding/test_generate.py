@@ -74,3 +74,12 @@ def test_generated_examples_give_way_to_real_requests(real, left):
     scene = Scene(name="billing", generated=tuple(f"made up {number}" for number in range(10)))
     learned = tuple(Row(text=f"real {number}", scene="billing", source="traffic") for number in range(real))
     assert len(list(generated_in_use(Catalog(scenes=(scene,), learned=learned)))) == left
+
+
+def test_a_new_language_adds_to_the_generated_examples_once(cli, llm, tmp_path):
+    llm.script = lambda call: {"examples": ["{scene} in {language}".format(**json.loads(call.user))], "near_misses": []}
+    assert cli("import", "agents.csv", "--into", "desk", "--generate", "--languages", "en").code == 0
+    for _ in range(2):
+        assert cli("import", "--into", "desk", "--generate", "--languages", "en,en-IN").code == 0
+    assert load_catalog(tmp_path / "desk").by_name["billing"].generated == ("billing in en", "billing in en-IN")
+    assert len(llm.calls) == 4

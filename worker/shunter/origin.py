@@ -15,6 +15,9 @@ from shunter.text import quoted
 
 Origin = tuple[str, ...]
 
+# The origin of an example that an agent's card gave. The example goes when the card no longer has it.
+CARD_ORIGIN: Origin = ("1card",)
+
 # This bounds what a large `meta` adds to each sample at about 1.6 kB. The least nested values come first.
 MAX_META_VALUES = 100
 # A dotted key is cut to this length. Every value under a key repeats it, so a long one would multiply the memory.

@@ -15,7 +15,8 @@ from shunter.errors import CatalogError
 from shunter.text import clean, printable
 from shunter.tls import https_context
 
-_CARD_PATH = "/.well-known/agent-card.json"
+# Where a card may be, under an address that is no .json file: at the places of A2A 1.0 and 0.2, or at the address.
+_CARD_PLACES = ("/.well-known/agent-card.json", "/.well-known/agent.json", "")
 _FETCH_SECONDS = 20
 _MAX_CARD_BYTES = 1 << 20
 # The keys under which MCP, OpenAI's two APIs and Anthropic's keep a tool's definition or its arguments.
@@ -58,6 +59,10 @@ class _Tool(BaseModel):
     description: str | None = None
 
 
+class _NoCard(CatalogError):
+    """The server answered, but has no card at this place."""
+
+
 def is_url(source: str) -> bool:
     return source.lower().startswith(("http://", "https://"))
 
@@ -69,12 +74,17 @@ def fetch_card(address: str) -> AgentCard:
         shown = str(url.copy_with(userinfo=b"", query=None))
     except httpx.InvalidURL as error:
         raise CatalogError(f"an agent's address is not a valid URL: {error}") from None
-    if not url.path.endswith(".json"):
-        url = url.copy_with(path=url.path.rstrip("/") + _CARD_PATH)
-    card = as_card(_fetch_json(url, shown), shown)
-    if card is None:
-        raise CatalogError(f"{shown} did not give an A2A agent card, which has `skills`")
-    return card
+    places = [""] if url.path.endswith(".json") else _CARD_PLACES
+    problems = []
+    for place in places:
+        path = url.path.rstrip("/") + place if place else url.path
+        try:
+            content = _fetch_card_json(url.copy_with(path=path), shown)
+        except _NoCard as problem:
+            problems.append(str(problem))
+        else:
+            return _card(content, shown)
+    raise CatalogError(problems[0])
 
 
 def read_json(path: Path) -> Any:
@@ -85,10 +95,17 @@ def read_json(path: Path) -> Any:
         return None
 
 
-def as_card(content: Any, source: str) -> AgentCard | None:
-    """Return the content as an agent card, or None if it is something else."""
-    if not (isinstance(content, dict) and "skills" in content):
-        return None
+def as_cards(content: Any, source: str) -> list[AgentCard]:
+    """Return the agent card or the list of cards that the content is, or nothing if it is something else."""
+    items = content if isinstance(content, list) else [content]
+    return [_card(item, source) for item in items] if any(map(_is_card, items)) else []
+
+
+def _is_card(item: Any) -> bool:
+    return isinstance(item, dict) and "skills" in item and "scene" not in item
+
+
+def _card(content: Any, source: str) -> AgentCard:
     card = _validated(_Card, content, source)
     urls = [one.url for one in card.interfaces if one.binding.upper() == "JSONRPC"]
     url = urls[0] if urls else card.url
@@ -111,7 +128,7 @@ def as_tools(content: Any, source: str) -> list[Route] | None:
             return None
     definitions = [tool.get("function", tool) if isinstance(tool, dict) else tool for tool in tools]
     found = [_validated(_Tool, definition, source) for definition in definitions]
-    return [Route(tool.name, (), tool.description or tool.title or "") for tool in found]
+    return [Route(tool.name, (), tool.description or tool.title or tool.name.replace("_", " ")) for tool in found]
 
 
 def read_descriptions(path: Path, scene_column: str) -> list[Route]:
@@ -141,10 +158,11 @@ def _validated(kind: type[BaseModel], content: Any, source: str) -> Any:
         return kind.model_validate(content)
     except ValidationError as failure:
         error = failure.errors(include_input=False)[0]
-        raise CatalogError(f"{source}: {'.'.join(map(str, error['loc'])) or 'a tool'}: {error['msg']}") from None
+        raise CatalogError(f"{source}: {'.'.join(map(str, error['loc'])) or 'an item'}: {error['msg']}") from None
 
 
-def _fetch_json(url: httpx.URL, shown: str) -> Any:
+def _fetch_card_json(url: httpx.URL, shown: str) -> Any:
+    """Return the JSON of the card at exactly this URL."""
     content = b""
     headers = {"A2A-Version": "1.0", "Accept": "application/json"}
     try:
@@ -152,13 +170,16 @@ def _fetch_json(url: httpx.URL, shown: str) -> Any:
             "GET", url, headers=headers, timeout=_FETCH_SECONDS, follow_redirects=True, verify=https_context()
         ) as response:
             if response.is_error:
-                raise CatalogError(f"{shown} answered {response.status_code} when asked for {url.path}")
+                raise _NoCard(f"{shown} answered {response.status_code} when asked for {url.path}")
             for chunk in response.iter_bytes():
                 content += chunk
                 if len(content) > _MAX_CARD_BYTES:
                     raise CatalogError(f"{shown} gave more than 1 MiB, which is no agent card")
-        return orjson.loads(content)
+        card = orjson.loads(content)
     except httpx.HTTPError as error:
         raise CatalogError(f"cannot fetch the agent card of {shown}: {error}") from None
     except orjson.JSONDecodeError:
-        raise CatalogError(f"{shown} did not give JSON when asked for {url.path}") from None
+        raise _NoCard(f"{shown} did not give JSON when asked for {url.path}") from None
+    if not _is_card(card):
+        raise _NoCard(f"{shown} did not give an A2A agent card, which has `skills`")
+    return card

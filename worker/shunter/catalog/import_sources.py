@@ -7,7 +7,7 @@ from pathlib import Path
 
 from shunter.catalog.agent_descriptions import (
     AgentCard,
-    as_card,
+    as_cards,
     as_tools,
     fetch_card,
     is_url,
@@ -19,6 +19,7 @@ from shunter.catalog.other_routers import Route, holds_routes, rasa_files, read_
 from shunter.catalog.rows import read_rows, scene_of
 from shunter.catalog.tables import MissingColumns
 from shunter.errors import CatalogError
+from shunter.origin import CARD_ORIGIN, Origin
 from shunter.text import clean, counted
 
 
@@ -64,8 +65,9 @@ def _add_file(imported: Imported, path: Path, text_column: str, scene_column: st
         return
     # Whoever names the columns has a row file.
     content = read_json(path) if (text_column, scene_column) == ("text", "scene") else None
-    if card := as_card(content, str(path)):
-        _add_card(imported, card)
+    if cards := as_cards(content, str(path)):
+        for card in cards:
+            _add_card(imported, card)
     elif tools := as_tools(content, str(path)):
         imported.replacing.update(_add_routes(imported, tools, path))
     else:
@@ -106,14 +108,14 @@ def _add_router(imported: Imported, path: Path, in_folder: bool) -> None:
 def _add_card(imported: Imported, card: AgentCard) -> None:
     if not card.skills:
         imported.notes.append(f"the card of {card.name!r} lists no skills")
-    for scene in _add_routes(imported, card.skills, f"the card of {card.name!r}"):
+    for scene in _add_routes(imported, card.skills, f"the card of {card.name!r}", CARD_ORIGIN):
         other = imported.cards.setdefault(scene, card)
         if other != card:
             raise CatalogError(f"{other.name!r} and {card.name!r} both have the skill {scene!r}; change one's `id`")
         imported.replacing.add(scene)
 
 
-def _add_routes(imported: Imported, routes: Sequence[Route], source: str | Path) -> list[str]:
+def _add_routes(imported: Imported, routes: Sequence[Route], source: str | Path, origin: Origin = ()) -> list[str]:
     """Add the routes' examples and descriptions, and return the names of their scenes."""
     scenes = []
     for route in routes:
@@ -126,7 +128,7 @@ def _add_routes(imported: Imported, routes: Sequence[Route], source: str | Path)
         if scene is None:
             imported.rows += [Row(text=text, scene=None) for text in texts or [description]]
             continue
-        imported.rows += [Row(text=text, scene=scene) for text in texts]
+        imported.rows += [Row(text=text, scene=scene, origin=origin) for text in texts]
         if description and imported.descriptions.setdefault(scene, description) != description:
             imported.notes.append(f"{source}: {scene!r} is described more than once, and the first description is kept")
         scenes.append(scene)

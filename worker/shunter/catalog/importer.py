@@ -6,15 +6,17 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from shunter.catalog.agent_descriptions import AgentCard
+from shunter.catalog.example_origins import example_hash, read_origins
 from shunter.catalog.files import locked
 from shunter.catalog.holdout import HOLDOUT, hold_out
 from shunter.catalog.import_sources import Imported
 from shunter.catalog.labels import label_key, scene_names
 from shunter.catalog.loader import enclosing_catalog
-from shunter.catalog.model import Catalog, Row
+from shunter.catalog.model import Catalog, Row, Scene
 from shunter.catalog.rows import json_lines, read_rows
 from shunter.catalog.writer import CatalogDraft
 from shunter.errors import CatalogError
+from shunter.origin import CARD_ORIGIN
 from shunter.text import fold
 
 # Labels that often mean "no scene", as `label_key` gives them and without hyphens. Each could also be a real scene, so
@@ -94,6 +96,7 @@ def _draft_import(
     kept = [row for row in rows if fold(row.full_text) not in held_texts]
     added = draft.add(kept)
     _set_descriptions(draft, before, imported, names)
+    _remove_dropped_examples(draft, before, {names[label] for label in imported.cards}, rows)
     card_notes = _set_cards(draft, before, {names[label]: card for label, card in imported.cards.items()})
     if encoder is not None:
         draft.set_option("encoder", encoder)
@@ -102,14 +105,26 @@ def _draft_import(
 
     after = draft.catalog().by_name
     new = sorted(after.keys() - before.by_name.keys())
-    updated = [
-        old.name
-        for old in before.scenes
-        if old.name in after and (old.description, old.url) != (after[old.name].description, after[old.name].url)
-    ]
+    updated = [old.name for old in before.scenes if old.name in after and _is_updated(old, after[old.name])]
     notes = [*imported.notes, *card_notes, *_spelling_notes(names), *_catch_all_notes(new)]
     other_files = {folder / HOLDOUT: json_lines(held)} if holdout else {}
     return draft, other_files, ImportResult(added, len(kept) - added, len(held), new, updated, notes)
+
+
+def _is_updated(old: Scene, new: Scene) -> bool:
+    lost_examples = not set(old.examples) <= set(new.examples)
+    return lost_examples or (old.description, old.url) != (new.description, new.url)
+
+
+def _remove_dropped_examples(draft: CatalogDraft, before: Catalog, skills: set[str], rows: Sequence[Row]) -> None:
+    """Remove the examples that a card once gave to these scenes, and that the imported rows no longer give them."""
+    origins = read_origins(before.folder) if skills else {}
+    listed = {(row.scene, fold(row.full_text)) for row in rows}
+    for name in skills & before.by_name.keys():
+        unlisted = [text for text in before.by_name[name].examples if (name, fold(text)) not in listed]
+        dropped = [text for text in unlisted if origins.get(example_hash(text)) == CARD_ORIGIN]
+        if dropped:
+            draft.remove_from(name, dropped)
 
 
 def _set_descriptions(draft: CatalogDraft, before: Catalog, imported: Imported, names: Mapping[str, str]) -> None:

@@ -70,6 +70,11 @@ class CatalogDraft:
         """Replace the generated examples of a scene or, for None, of the rejects."""
         self._set_items(self._path(name), "generated", texts)
 
+    def remove_from(self, name: str, texts: Sequence[str]) -> None:
+        """Remove these examples from one scene."""
+        path = self._paths[name]
+        self._sources[path] = without_items(path, self._sources[path], "examples", texts)
+
     def switch_off(self, name: str) -> Path:
         """Take a scene out of the catalogue by adding `.off` to the name of its file. Return that file."""
         path = self._paths.pop(name)
@@ -119,7 +124,9 @@ class CatalogDraft:
         if name is None:
             return yaml_file(self._folder, "rejects")
         if name not in self._paths:
-            taken = {path.stem.casefold() for path in (*self._paths.values(), *self._switched_off)}
+            # Switching the new scene off must not overwrite the file of one that was switched off earlier.
+            earlier = [path.with_suffix("") for path in (self._folder / SCENES).glob("*.off")]
+            taken = {path.stem.casefold() for path in (*self._paths.values(), *self._switched_off, *earlier)}
             path = self._folder / SCENES / f"{_unique_stem(name, taken)}.yaml"
             self._sources[path] = with_value(path, "", "name", name)
             self._paths[name] = path

@@ -81,7 +81,7 @@ def import_(
     """
     from shunter.catalog.import_sources import Imported, read_imports
     from shunter.catalog.importer import import_into
-    from shunter.onboarding.encoder_choice import choose_encoder, parse_languages
+    from shunter.onboarding.encoder_choice import added_languages, choose_encoder, parse_languages
     from shunter.onboarding.generate import generate_examples, open_writing_chat
 
     settings = load_settings()
@@ -94,14 +94,15 @@ def import_(
         imported = Imported()
     else:
         raise CatalogError("name the files to import, or add --generate to write examples for the catalogue as it is")
+    new_languages = added_languages(into, spoken) if generate and into.is_dir() else []
     result = import_into(imported, into, encoder, holdout, spoken, lambda draft: choose_encoder(draft, settings))
     catalog = load_catalog(into)
     if sources:
         _print_import(result, catalog, holdout)
-    generated = generate_examples(into, chat, settings) if chat else None
+    generated = generate_examples(into, chat, settings, new_languages) if chat else None
     if generated and not (generated.scenes or generated.failures):
-        _print("Nothing to generate: every scene has enough examples, or generated ones.")
-    elif generated:
+        _print("Nothing to generate: every scene has enough examples, or `generated:` ones, which you may delete.")
+    elif generated and generated.scenes:
         counts = f"{counted(generated.examples, 'example')} for {counted(generated.scenes, 'scene')}"
         _print(f"Generated {counts}, and {counted(generated.rejects, 'reject')}. Read them under `generated:`")
         catalog = load_catalog(into)

@@ -29,6 +29,14 @@ def parse_languages(values: Sequence[str]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(languages))
 
 
+def added_languages(folder: Path, languages: Sequence[str]) -> list[str]:
+    """Return those that the catalogue in `folder` lacks. One that names no language is taken to have English."""
+    own = CatalogDraft(folder).catalog().config.languages
+    if own:
+        return [language for language in languages if language not in own]
+    return [language for language in languages if not _ENGLISH.fullmatch(language)]
+
+
 def set_languages(folder: Path, languages: Sequence[str]) -> None:
     """Set a catalogue's `languages` and, if they need it and it names no encoder, the multilingual one."""
     with locked(folder):

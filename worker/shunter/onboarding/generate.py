@@ -80,19 +80,22 @@ def open_writing_chat(settings: Settings) -> Chat:
 
 
 def thin_scenes(catalog: Catalog) -> list[Scene]:
-    """Return the scenes that text can lead to, and that have few examples and no generated ones."""
+    """Return the scenes that text can lead to, and that have few examples by people."""
     real = Counter(row.scene for row in catalog.rows())
     return [
         scene
         for scene in catalog.scenes
-        if scene.matches_text(catalog.config.rules) and not scene.generated and real[scene.name] < _ENOUGH_EXAMPLES
+        if scene.matches_text(catalog.config.rules) and real[scene.name] < _ENOUGH_EXAMPLES
     ]
 
 
-def generate_examples(folder: Path, chat: Chat, settings: Settings) -> Generated:
-    """Have the LLM write for each thin scene, and save what it wrote. A second run asks only for what is missing."""
+def generate_examples(folder: Path, chat: Chat, settings: Settings, new_languages: Sequence[str] = ()) -> Generated:
+    """Have the LLM write for each thin scene, and save what it wrote.
+
+    A scene that has generated examples gets more only in `new_languages`, so a second run asks for what is missing.
+    """
     catalog = load_catalog(folder)
-    scenes = thin_scenes(catalog)
+    scenes = [scene for scene in thin_scenes(catalog) if new_languages or not scene.generated]
     if not scenes:
         return Generated(0, 0, 0, {})
     log.info(f"Asking {chat.model} to write examples for {counted(len(scenes), 'scene')}.")
@@ -104,8 +107,9 @@ def generate_examples(folder: Path, chat: Chat, settings: Settings) -> Generated
         if len(failures) >= _FAILURES_TO_STOP and not written:
             failures[scene.name] = next(iter(failures.values()))
             return
+        languages = new_languages if scene.generated else catalog.config.languages
         try:
-            written[scene.name] = _ask(chat, catalog, scene, neighbours[scene.name])
+            written[scene.name] = _ask(chat, catalog, scene, neighbours[scene.name], languages)
         except LlmFailure as failure:
             failures[scene.name] = str(failure)
 
@@ -125,11 +129,11 @@ def _neighbours(catalog: Catalog, settings: Settings) -> dict[str, list[Scene]]:
     return nearest
 
 
-def _ask(chat: Chat, catalog: Catalog, scene: Scene, others: Sequence[Scene]) -> _Written:
-    """Ask once for each of the catalogue's languages. Raises LlmFailure."""
+def _ask(chat: Chat, catalog: Catalog, scene: Scene, others: Sequence[Scene], languages: Sequence[str]) -> _Written:
+    """Ask once for each language. Raises LlmFailure."""
     redact = catalog.redactor
     written = _Written([], [])
-    for language in catalog.config.languages or [None]:
+    for language in [*languages] or [None]:
         question = {
             "scene": scene.name,
             "description": scene.description,
@@ -169,7 +173,7 @@ def _save(folder: Path, written: dict[str, _Written], failures: dict[str, str]) 
             new = {fold(text): text for text in written[name].examples}
             examples = [text for key, text in new.items() if scenes_of[key] == 1 and key not in known]
             if examples:
-                draft.set_generated(name, examples)
+                draft.set_generated(name, [*catalog.by_name[name].generated, *examples])
                 counts.append(len(examples))
             else:
                 failures[name] = "the LLM wrote nothing that other scenes do not have too"
