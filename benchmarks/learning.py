@@ -7,7 +7,7 @@ trained, since that takes minutes and changes only the speed.
 - `banking77`, `tickets`: three parts, with the recorded answers. The first and the last third are compared, as the mean
   over `--draws` orders. A third of tickets has about 140 routes, so one draw's error is uncertain by two points.
 - `clinc150`: a simulation on the training split, whose teacher answers from the labels and wrongly 5% of the time. The
-  first and the last bundle are compared on the test split.
+  first and the last bundle are compared on the test split, of which 18% is out of scope.
 - `wrong`, `half`: banking77 val with an LLM that is always wrong, or right half of the time, and always claims to be
   sure. Its mistakes are the hardest to notice: the best-ranked wrong scene. Top-1 is on the test split.
 """

@@ -14,10 +14,11 @@ ESTIMATED = Gate("estimated", 0.03, cutoff=0.8, agreement=0.9)
 CERTIFIED = Gate("certified", 0.03, cutoff=0.8, fallback_rate=0.3)
 MEASURED = replace(shipped_fusion(), cutoff=0.6, fingerprint="m", fallback_rate=0.1)
 STRICT = ESTIMATED.made_strict("unlike_traffic")
+TEXT = "a request of the usual length, more or less"
 UNDECIDED = Verdict("fallback")
 
 
-def weighed(gate, ranking, scene, sure=True, text="a request of the usual length, more or less"):
+def weighed(gate, ranking, scene, sure=True, text=TEXT):
     return gate.weigh_llm(ranking, LlmChoice(scene, Analysis(), sure=sure), text)
 
 
@@ -120,19 +121,32 @@ def test_a_smaller_budget_never_lets_more_of_the_llms_picks_through():
 
 def test_the_llm_is_the_last_resort_unless_the_gate_is_strict():
     likely, routed = match(0.99, confidence=0.99), Verdict("fuzzy", "a", 0.99)
-    assert ESTIMATED.asks_llm(likely, UNDECIDED)
-    assert not ESTIMATED.asks_llm(likely, routed)
-    assert not ESTIMATED.asks_llm(match(), UNDECIDED)
-    assert not ESTIMATED.without_llm().asks_llm(likely, UNDECIDED)
-    assert STRICT.asks_llm(likely, routed)
-    assert not STRICT.asks_llm(likely, Verdict("exact", "a"))
+    assert ESTIMATED.asks_llm(likely, UNDECIDED, TEXT)
+    assert not ESTIMATED.asks_llm(likely, routed, TEXT)
+    assert not ESTIMATED.asks_llm(match(), UNDECIDED, TEXT)
+    assert not ESTIMATED.without_llm().asks_llm(likely, UNDECIDED, TEXT)
+    assert STRICT.asks_llm(likely, routed, TEXT)
+    assert not STRICT.asks_llm(likely, Verdict("exact", "a"), TEXT)
+
+
+@pytest.mark.parametrize("untaught", [ESTIMATED, STRICT])
+def test_once_enough_is_learned_the_llm_is_asked_only_where_an_answer_could_route(untaught):
+    gate = replace(untaught, learned_rows=500)
+    asked = []
+    for share in (0.001, 0.01, 0.1, 0.3, 0.5, 0.9):
+        ranking = match(share, share / 3, confidence=share)
+        could_route = any(judged(gate, ranking, scene).scene for scene in ("a", "b", "not ranked"))
+        asked.append(gate.asks_llm(ranking, UNDECIDED, TEXT))
+        assert asked[-1] == could_route
+        assert untaught.asks_llm(ranking, UNDECIDED, TEXT)
+    assert (asked[0], asked[-1]) == (False, True)
 
 
 def test_an_llm_that_labels_bear_out_checks_the_riskiest_routes():
     gate = replace(ESTIMATED, fusion=replace(MEASURED, checks_below=0.95))
-    assert gate.asks_llm(match(0.9, confidence=0.9), Verdict("fuzzy", "a", 0.9))
-    assert not gate.asks_llm(match(0.99, confidence=0.99), Verdict("fuzzy", "a", 0.99))
-    assert not gate.without_llm().asks_llm(match(0.9, confidence=0.9), Verdict("fuzzy", "a", 0.9))
+    assert gate.asks_llm(match(0.9, confidence=0.9), Verdict("fuzzy", "a", 0.9), TEXT)
+    assert not gate.asks_llm(match(0.99, confidence=0.99), Verdict("fuzzy", "a", 0.99), TEXT)
+    assert not gate.without_llm().asks_llm(match(0.9, confidence=0.9), Verdict("fuzzy", "a", 0.9), TEXT)
 
 
 def test_a_strict_gate_holds_back_what_the_usual_one_routes_and_says_so():
@@ -162,7 +176,7 @@ def test_an_llm_that_guesses_is_told_from_one_that_helps_and_then_counts_for_not
     gate, likely = Tightening(llm_guesses=True).apply(STRICT), match(0.97, confidence=0.97)
     assert judged(STRICT, likely, "a").scene == "a"
     assert judged(gate, likely, "a").scene is None
-    assert not gate.asks_llm(likely, Verdict("fuzzy", "a"))
+    assert not gate.asks_llm(likely, Verdict("fuzzy", "a"), TEXT)
 
 
 def test_a_certificate_stands_with_its_own_llm_or_none_but_with_no_other():

@@ -75,6 +75,7 @@ def choose_gate(catalog: Catalog, fitted: FittedFuzzy, encoder_id: str, saved: b
         agreement=None if fitted.labelled_rows or examples > USUAL_ROWS else AGREEMENT_SHARE,
         fallback_rate=fitted.fallback_rate,
         labelled_rows=fitted.labelled_rows,
+        learned_rows=len(catalog.learned),
         least_by_scene={scene: 1 - _SCENE_EDGE_RISK * budget for scene, budget in catalog.scene_budgets.items()},
     )
     if not fitted.labelled_rows and _has_few_examples(catalog):

@@ -26,6 +26,9 @@ _FAILURE_REASONS: dict[str, Reason] = {"invalid": "llm_invalid", "deadline": "de
 _EDGE_RISK = 6
 # Until labels have measured the LLM, a pick that is less likely than this is not routed under any budget.
 _LOWEST_LLM_CUTOFF = 0.7
+# Until the fuzzy layer has learned this many real requests, even the LLM's answers that route nothing are worth their
+# cost: they teach it which traffic is out of scope.
+_FEWEST_LEARNED_ROWS = 100
 # Under a strict gate, the fuzzy layer's own chance of being wrong may be this share of `max_error`. On live chat that
 # is unlike the examples, the real chance is several times its own.
 _STRICT_RISK = 0.7
@@ -90,6 +93,7 @@ class Gate:
         warning: Why a saved certificate no longer applies.
         context_weights: The context layer's weights, if the gate was set on conversations. They then share `cutoff`.
         labelled_rows: How many rows of labelled traffic the fuzzy layer learned and the gate was set on.
+        learned_rows: How many real requests the fuzzy layer learned in all, from people or from the LLM.
         fusion: How much the LLM's answers count.
         least_confidence: The confidence that every route needs, if the audit found the budget broken.
         least_by_scene: The confidence that a route needs to a scene that has a budget of its own.
@@ -108,6 +112,7 @@ class Gate:
     warning: str | None = None
     context_weights: dict[str, float] | None = field(default=None, hash=False)
     labelled_rows: int = 0
+    learned_rows: int = 0
     fusion: Fusion = field(default_factory=shipped_fusion)
     least_confidence: float = 0.0
     least_by_scene: dict[str, float] = field(default_factory=dict, hash=False)
@@ -173,12 +178,17 @@ class Gate:
             return False
         return _layers_agree(match, keyword) and (match.confidence or 0.0) >= self.agreement * self.cutoff
 
-    def asks_llm(self, match: FuzzyMatch, verdict: Verdict) -> bool:
-        """Return whether to ask the LLM: about an undecided request, and about a route that it is to check."""
+    def asks_llm(self, match: FuzzyMatch, verdict: Verdict, text: str) -> bool:
+        """Return whether to ask the LLM: about a route that it is to check, and about an undecided request.
+
+        Once enough is learned, it is spared the requests for which no answer could reach the cut-off.
+        """
         if not match.candidates or self.llm_cutoff >= 1:
             return False
         if verdict.scene is None:
-            return True
+            # An LLM that is ignored can earn its weight back only by being asked.
+            is_learning = self.learned_rows < _FEWEST_LEARNED_ROWS or self.fusion.is_ignored
+            return is_learning or self.fusion.best_case(self._for_fusion(match), text) >= self.llm_cutoff
         if verdict.layer not in RANKING_LAYERS or self.fusion.is_ignored:
             return False
         return bool(self.strict) or (verdict.confidence or 0.0) < self.fusion.checks_below
@@ -188,9 +198,7 @@ class Gate:
         answer = LlmAnswer(choice.scene, choice.sure)
         if self.status == "fixed":
             return answer
-        if self.strict:
-            match = replace(match, confidence=self.confidence(match))
-        return replace(answer, confidence=self.fusion.probability(match, answer, text))
+        return replace(answer, confidence=self.fusion.probability(self._for_fusion(match), answer, text))
 
     def judge_llm(self, match: FuzzyMatch, answer: LlmAnswer, tied: bool = False) -> Verdict:
         """Route to the pick that `weigh_llm` returned if it reaches the cut-off, or else fall back with the reason."""
@@ -253,6 +261,10 @@ class Gate:
     def made_usual(self) -> "Gate":
         """Return a strict gate with its usual cut-off, for labelled traffic to set anew."""
         return replace(self, strict=None, cutoff=self.usual_cutoff or self.cutoff, usual_cutoff=None, correction=None)
+
+    def _for_fusion(self, match: FuzzyMatch) -> FuzzyMatch:
+        """Return the ranking as the LLM's weights were fitted to it: corrected only if the gate is strict."""
+        return replace(match, confidence=self.confidence(match)) if self.strict else match
 
     def _judge_ranking(self, layer: str, match: FuzzyMatch, cutoff: float, confidence: float) -> Verdict:
         scene = match.candidates[0].scene

@@ -56,6 +56,11 @@ class Fusion:
         log_odds = sum(self.weights[name] * value for name, value in values)
         return round(1 / (1 + math.exp(-log_odds)), 6)
 
+    def best_case(self, match: FuzzyMatch, text: str) -> float:
+        """Return the highest probability that any pick of a scene could get."""
+        answers = (LlmAnswer(candidate.scene, sure) for candidate in match.candidates for sure in (True, False))
+        return max(self.probability(match, answer, text) for answer in answers)
+
 
 def features(match: FuzzyMatch, answer: LlmAnswer, text: str) -> tuple[float, ...]:
     """Return the values of FEATURES. `match` must have a candidate."""

@@ -26,7 +26,7 @@ class LlmLayer(Layer):
         self._chooser = SceneChooser(catalog, chat)
 
     def accepts(self, state: RequestState, gate: Gate) -> bool:
-        return not state.steps and gate.asks_llm(state.fuzzy, state.verdict)
+        return not state.steps and gate.asks_llm(state.fuzzy, state.verdict, state.text)
 
     def run(self, states: Sequence[RequestState], options: RunOptions) -> None:
         with ThreadPoolExecutor(_THREADS) as pool:
