@@ -6,11 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.conversations.assemble import held_out_sets, sgd
+from benchmarks.conversations.assemble import held_out_sets, live_sets, sgd
 from benchmarks.data import catalog_of
 from shunter.catalog.loader import load_catalog
 from shunter.catalog.writer import add_rows
 from shunter.evaluation.evaluation_set import EvaluationSet
+from shunter.evaluation.traffic_shift import check_traffic
 from shunter.labels.label import Label, given_now
 from shunter.labels.provenance import TRAFFIC
 from shunter.learning.learn import learn
@@ -36,7 +37,18 @@ def accuracy(data, split, settings):
     for chats in (replace(real, name=f"sgd {split}, each turn alone", turns=alone), real, silent, *held_out_sets(data)):
         catalog = catalog_of(chats.examples, f"{chats.name.split()[0]}-conversations")
         print_row(chats, EvaluationSet(catalog, chats.turns, settings))
+    accuracy_when_tightened(data, settings)
     accuracy_after_learning(data, split, settings)
+
+
+def accuracy_when_tightened(data, settings):
+    """Print two rows for each set of live chats: under the published gate, and under the one that workers would use."""
+    for chats in live_sets(data):
+        catalog = catalog_of(chats.examples, f"{chats.name.split()[0]}-live-conversations")
+        evaluation = EvaluationSet(catalog, chats.turns, settings)
+        print_row(replace(chats, name=f"{chats.name}, as published"), evaluation)
+        check_traffic(evaluation, settings)
+        print_row(replace(chats, name=f"{chats.name}, as served"), evaluation)
 
 
 def accuracy_after_learning(data, split, settings):

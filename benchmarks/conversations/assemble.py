@@ -69,6 +69,18 @@ def held_out_sets(data):
     ]
 
 
+def live_sets(data):
+    """Return chats whose requests come from live traffic, and so are unlike their catalogue's examples."""
+    sets = []
+    for name, scenes in (("sofmattress", 15), ("powerplay11", 30)):
+        traffic = read_split(data, name, "test")
+        examples = read_split(data, name, "train")
+        sets.append(
+            _support_chats(f"{name} live, {scenes} scenes", traffic, examples, scenes, count=400, held_out=True)
+        )
+    return sets
+
+
 def phrases(kind, held_out=False):
     """Return every fourth phrase of a kind for the held-out sets, or the others."""
     return [str(text) for index, text in enumerate(PHRASES[kind]) if (index % 4 == 3) == held_out]

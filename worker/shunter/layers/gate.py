@@ -31,7 +31,7 @@ _LOWEST_LLM_CUTOFF = 0.7
 _FEWEST_LEARNED_ROWS = 100
 # Under a strict gate, the fuzzy layer's own chance of being wrong may be this share of `max_error`. On live chat that
 # is unlike the examples, the real chance is several times its own.
-_STRICT_RISK = 0.7
+_STRICT_RISK = 0.54
 # Under a strict gate, a pick may be this likely to be wrong. Most that are routed are far surer, and on live chat a
 # stricter cut-off hardly lowers their error. It is kept within these multiples of `max_error`.
 _STRICT_LLM_RISK = 0.105

@@ -25,7 +25,7 @@ _PRIOR_STRENGTH = 0.2
 _MARGINAL_RISK, USUAL_ROWS = 9, 100
 # With more rows than that, they choose the cut-off alone, for this share of the budget. The rest is left for the errors
 # of splitting.
-_FUZZY_SHARE = 0.92
+_FUZZY_SHARE = 0.97
 # They take over gradually from this many on, so that one more row, or another draw of the folds, moves it little.
 _FEW_ROWS = 70
 # The top-1 and coverage that the quick head may lose at each end of its range: under half a point in all.
