@@ -7,9 +7,12 @@ from itertools import product
 import pytest
 
 from shunter import Client
+from shunter.catalog.model import Row
 from shunter.catalog.samples import sample_folder
 from shunter.compile.build import compile_catalog
+from shunter.layers.fuzzy.shift import ShiftDetector
 from shunter.learning.audit import Audit, answered
+from shunter.router import Router
 from shunter.serving.bundle_watcher import BundleWatcher
 from shunter.serving.gauges import Gauges
 from shunter.serving.recent_traffic import recent_traffic
@@ -128,6 +131,12 @@ def test_unlike_traffic_makes_the_gate_strict_in_every_worker_and_under_an_edite
     edited = logistics.model_copy(update={"rejects": (*logistics.rejects, "sing me a song")})
     BundleRegistry(redis, KEYS).publish(compile_catalog(edited, settings))
     assert watching(redis, settings).router.gate.strict == "unlike_traffic"
+
+
+def test_learning_the_llms_verdicts_on_unlike_traffic_does_not_make_it_alike(logistics, settings):
+    verdicts = tuple(Row(text=f"{text}!", scene="quoting", source="llm") for text in CHAT)
+    router = Router(compile_catalog(logistics.model_copy(update={"learned": verdicts}), settings))
+    assert ShiftDetector.of(router.layers, router.gate).measure(CHAT).unlike
 
 
 def test_like_traffic_loosens_the_gate_again(redis, settings, registry, logistics, cli):

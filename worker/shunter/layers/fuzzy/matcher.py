@@ -101,7 +101,9 @@ class FuzzyMatcher:
             return vectors, self._labelled["labels"][first], True
         if not self._scenes:
             return np.zeros((0, 0), np.float32), np.zeros(0, np.intp), False
-        return self._examples.vectors, np.repeat(np.arange(len(self._scenes)), np.diff(self._examples.starts)), False
+        labels = np.repeat(np.arange(len(self._scenes)), np.diff(self._examples.starts))
+        # Learned requests only teach. If they counted, the LLM's verdicts would make any traffic look familiar.
+        return self._examples.vectors[self._quotable], labels[self._quotable], False
 
     def _closest(self, texts: Sequence[str]) -> list[FuzzyMatch]:
         vectors = self.embed(texts)
