@@ -9,6 +9,8 @@ from shunter.catalog.loader import load_catalog
 from shunter.catalog.model import Row
 from shunter.catalog.rows import write_rows
 from shunter.errors import InvalidMessage
+from shunter.forgetting.erasure import forget
+from shunter.forgetting.selection import Selection
 from shunter.messages import Decision
 from shunter.review.app import review_page
 from shunter.review.proposals import Acceptance, Naming, Proposals
@@ -26,8 +28,8 @@ JOKES = ["tell me a joke about penguins", "tell me a funny joke", "do you know a
 
 @pytest.fixture
 def fall_back(redis, settings):
-    def record(texts):
-        fields = {"id": "1", "delivery_id": "1", "queue": "q", "catalog": "v", "scene": None, "layer": "fallback"}
+    def record(texts, id="1"):
+        fields = {"id": id, "delivery_id": "1", "queue": "q", "catalog": "v", "scene": None, "layer": "fallback"}
         TrafficSample(redis, settings).record(Decision(text=text, **fields) for text in texts)
 
     return record
@@ -78,3 +80,12 @@ def test_without_an_llm_a_proposal_can_still_be_accepted_but_only_once(folder, s
     assert proposals.find() == []
     with pytest.raises(InvalidMessage, match="out of date"):
         proposals.reject(proposal.id)
+
+
+def test_forget_finds_an_accepted_example_by_any_request_that_had_its_text(folder, settings, redis, fall_back):
+    fall_back(PASSWORDS[:1], id="first")
+    fall_back(PASSWORDS, id="later")
+    proposals = Proposals(folder, settings, redis)
+    proposals.accept(Acceptance(proposals.find()[0].id, "email"))
+    assert forget(Selection(["first"]), settings, folder).removed.get("examples") == 1
+    assert PASSWORDS[0] not in load_catalog(folder).by_name["email"].examples

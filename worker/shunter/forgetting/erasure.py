@@ -27,6 +27,7 @@ from shunter.transport.keys import Keys
 
 _ALWAYS_UNREACHABLE = (
     "What agents, their brokers and the LLM's provider have already received.",
+    "Later requests that repeat the text in `earlier_turns`, unless it is named with --text or they are selected too.",
     "Redis's snapshots, append-only file and backups. Redis frees a deleted stream entry only with its whole block.",
     "Exported sheets and reports, your own row files, and the catalogue's history under version control.",
     "SHUNTER_HOME and copies of the catalogue on other machines: run the same command there.",

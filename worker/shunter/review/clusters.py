@@ -19,6 +19,7 @@ from shunter.labels.label import Label, given_now
 from shunter.labels.provenance import CLARIFIED, CORRECTION, EXAMPLE, FALLBACK, LLM
 from shunter.labels.store import open_store
 from shunter.learning.revision import Revision, prepared, revise
+from shunter.origin import joined
 from shunter.reading.message import read_message
 from shunter.review.sheets.writing import Cells, write_columns
 from shunter.settings import Settings
@@ -80,7 +81,14 @@ def distinct_requests(labels: Sequence[Label], catalog: Catalog) -> list[Distinc
     for label in prepared(labels, catalog):
         if request_key(label) not in examples and not is_blank(label.full_text):
             repeats[key_of(label)].append(label)
-    return [DistinctRequest(max(reversed(same), key=_weight), len(same)) for same in repeats.values()]
+    return [_distinct_request(same) for same in repeats.values()]
+
+
+def _distinct_request(repeats: Sequence[Label]) -> DistinctRequest:
+    """Return one request for its repeats. It has all their origins, so that `forget` finds it by any of them."""
+    label = max(reversed(repeats), key=_weight)
+    origin = joined(*(repeat.origin for repeat in repeats))
+    return DistinctRequest(label.model_copy(update={"origin": origin}), len(repeats))
 
 
 def _weight(label: Label) -> tuple[bool, bool]:
