@@ -7,7 +7,7 @@ import orjson
 from shunter.errors import LlmFailure
 from shunter.kinds.classifier import Probabilities
 from shunter.kinds.examples import description_of
-from shunter.llm.chat import AskLlm
+from shunter.llm.chat import AskLlm, strict_object
 
 _PROMPT = (resources.files(__package__) / "prompt.txt").read_text(encoding="utf-8")
 # What the odds of the LLM's choice are multiplied by, if it is sure and if not. They are round numbers, not measured.
@@ -21,8 +21,7 @@ def with_llm_evidence(probabilities: Probabilities, ask_llm: AskLlm, request: st
     """
     candidates = [{"scene": kind, "description": description_of(kind), "examples": []} for kind in probabilities]
     question = orjson.dumps({"candidates": candidates, "request": request, "sentence": sentence}).decode()
-    fields = {"scene": {"type": "string", "enum": list(probabilities)}, "sure": {"type": "boolean"}}
-    schema = {"type": "object", "properties": fields, "required": list(fields), "additionalProperties": False}
+    schema = strict_object(scene={"type": "string", "enum": list(probabilities)}, sure={"type": "boolean"})
     try:
         answer = ask_llm(_PROMPT, question, schema)
     except LlmFailure:

@@ -103,3 +103,8 @@ def asking_about(origin: Origin, traceparent: str | None = None) -> Iterator[Non
     finally:
         question_traceparent.reset(trace_token)
         question_origin.reset(origin_token)
+
+
+def strict_object(**properties: Schema) -> Schema:
+    """Return an object's schema with every field required and no others allowed, as strict servers demand."""
+    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}

@@ -19,7 +19,7 @@ from shunter.catalog.model import Catalog, Scene
 from shunter.catalog.writer import CatalogDraft
 from shunter.encoders.prepare import prepare_encoder
 from shunter.errors import LlmFailure, ShunterError
-from shunter.llm.chat import Chat
+from shunter.llm.chat import Chat, strict_object
 from shunter.llm.http_client import open_chat
 from shunter.settings import Settings
 from shunter.text import clean, counted, fold, printable
@@ -43,12 +43,7 @@ _FAILURES_TO_STOP = 4
 
 _PROMPT = files(__package__).joinpath("examples_prompt.txt").read_text(encoding="utf-8")
 _TEXTS = {"type": "array", "items": {"type": "string"}}
-_SCHEMA = {
-    "type": "object",
-    "properties": {"examples": _TEXTS, "near_misses": _TEXTS},
-    "required": ["examples", "near_misses"],
-    "additionalProperties": False,
-}
+_SCHEMA = strict_object(examples=_TEXTS, near_misses=_TEXTS)
 
 
 @dataclass(frozen=True, slots=True)

@@ -23,7 +23,7 @@ from shunter.labels.store import open_store
 from shunter.learning.llm_verdicts import SURE
 from shunter.learning.picking import POOL_ROWS
 from shunter.learning.revision import revise
-from shunter.llm.chat import DEFAULT_SECONDS
+from shunter.llm.chat import DEFAULT_SECONDS, strict_object
 from shunter.review.clusters import Cluster, DistinctRequest, cluster, distinct_requests
 from shunter.review.labelling.session import scene_names
 from shunter.settings import Settings
@@ -44,12 +44,7 @@ _NAME_CHARACTERS = 60
 _DESCRIPTION_CHARACTERS = 300
 
 _PROMPT = files(__package__).joinpath("naming_prompt.txt").read_text(encoding="utf-8")
-_SCHEMA = {
-    "type": "object",
-    "properties": {"name": {"type": "string"}, "description": {"type": "string"}},
-    "required": ["name", "description"],
-    "additionalProperties": False,
-}
+_SCHEMA = strict_object(name={"type": "string"}, description={"type": "string"})
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,7 +7,7 @@ import numpy as np
 import orjson
 
 from shunter.errors import LlmFailure
-from shunter.llm.chat import AskLlm
+from shunter.llm.chat import AskLlm, strict_object
 from shunter.topology.code_index import CodeIndex
 from shunter.topology.inverted_index import Scores
 from shunter.topology.tree import Tree
@@ -16,12 +16,7 @@ from shunter.topology.tree import Tree
 MAX_CALLS, MAX_ENTRIES, BEAM, NAMES_SHOWN = 3, 40, 5, 8
 
 _PROMPT = (resources.files(__package__) / "llm_search.txt").read_text()
-_SCHEMA = {
-    "type": "object",
-    "properties": {"choices": {"type": "array", "items": {"type": "integer"}}},
-    "required": ["choices"],
-    "additionalProperties": False,
-}
+_SCHEMA = strict_object(choices={"type": "array", "items": {"type": "integer"}})
 
 
 def search_with_llm(ask_llm: AskLlm, text: str, index: CodeIndex, tree: Tree, lexical: Scores) -> Scores:

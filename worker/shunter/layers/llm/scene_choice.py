@@ -12,7 +12,7 @@ from shunter.layers.findings import LlmChoice, RequestState
 from shunter.layers.keyword.analysis import complexity_of
 from shunter.layers.keyword.score import SceneScorer
 from shunter.layers.llm.candidates import EXAMPLE_CHARACTERS, EXAMPLES_SHOWN, MAX_BYTES, Candidates
-from shunter.llm.chat import Chat, Schema, asking_about
+from shunter.llm.chat import Chat, Schema, asking_about, strict_object
 from shunter.llm.reply import Answer
 from shunter.messages import Analysis, Intent
 from shunter.origin import joined, origin_of
@@ -28,14 +28,14 @@ MAX_WORD_LENGTH = 60
 def answer_schema(offered: Sequence[str]) -> Schema:
     """Return the JSON schema of an answer. Complexity is not asked for, since it follows from the domains."""
     words = _array({"type": "string"})
-    return _strict(
+    return strict_object(
         scene={"type": "string", "enum": [*offered, NONE]},
         sure={"type": "boolean"},
         tied=_array({"type": "string", "enum": list(offered)}),
         intent={"type": "string", "enum": INTENTS},
         entities=words,
         domains=words,
-        keywords=_array(_strict(word={"type": "string"}, weight={"type": "number"})),
+        keywords=_array(strict_object(word={"type": "string"}, weight={"type": "number"})),
     )
 
 
@@ -63,11 +63,6 @@ def read_analysis(answer: Answer, fallback: Analysis) -> Analysis:
         complexity=complexity_of(domains),
         keywords=_weights(answer.get("keywords")) or fallback.keywords,
     )
-
-
-def _strict(**properties: Schema) -> Schema:
-    """Return an object's schema with every field required and no others allowed, as strict servers demand."""
-    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
 
 
 def _array(items: Schema) -> Schema:
