@@ -48,7 +48,8 @@ def test_a_worker_makes_no_dead_letters_in_an_outage_and_still_routes_exact_matc
 
 
 def test_a_bundle_is_refused_where_the_plugin_has_another_id(desk, settings, monkeypatch):
-    bundle = compile_catalog(load_catalog(desk), settings)
     monkeypatch.setenv("ACME_VERSION", "acme-2")
-    with pytest.raises(BundleError, match=r"compiled with 'acme-1'.*'acme-2' here"):
+    bundle = compile_catalog(load_catalog(desk), settings)
+    monkeypatch.setenv("ACME_VERSION", "acme-3")
+    with pytest.raises(BundleError, match=r"compiled with 'acme-2'.*'acme-3' here"):
         Router(bundle)
