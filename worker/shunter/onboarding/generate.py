@@ -128,13 +128,13 @@ def _ask(chat: Chat, catalog: Catalog, scene: Scene, others: Sequence[Scene], la
     """Ask once for each language. Raises LlmFailure."""
     redact = catalog.redactor
     written = _Written([], [])
-    for language in [*languages] or [None]:
+    for language in languages or [""]:
         question = {
             "scene": scene.name,
             "description": scene.description,
             "examples": [redact(text)[:_LONGEST_TEXT] for text in scene.examples],
             "other_scenes": {other.name: other.description[:_LONGEST_TEXT] for other in others},
-            "language": language,
+            "language": language or None,
         }
         deadline = time.time() + 2 * _CALL_SECONDS
         answer = chat.ask(_PROMPT, orjson.dumps(question).decode(), _SCHEMA, deadline, _has_examples)
