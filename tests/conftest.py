@@ -19,7 +19,8 @@ from shunter.settings import Settings
 from shunter.transport.connection import connect
 from tests.workers import Worker
 
-# `make quick` leaves out the tests in these folders, those that may start a `Worker`, and those marked `slow`.
+# `make quick` leaves out the tests in these folders, those that may start a `Worker` or that fit on the public `data`,
+# and those marked `slow`.
 SLOW_FOLDERS = {"docs", "drill", "evaluation", "learning", "release", "review"}
 
 
@@ -34,7 +35,7 @@ def pytest_configure():
 
 def pytest_itemcollected(item):
     starts_worker = "start_worker" in item.fixturenames or hasattr(item.module, "Worker")
-    if starts_worker or item.path.parent.name in SLOW_FOLDERS:
+    if starts_worker or "data" in item.fixturenames or item.path.parent.name in SLOW_FOLDERS:
         item.add_marker("slow")
 
 

@@ -7,6 +7,9 @@ from shunter.compile.build import compile_catalog
 from shunter.router import Router
 from shunter.settings import Settings
 
+# The software sample has the multilingual encoder, which takes long to export.
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("name", ["logistics", "software"])
 def test_a_sample_has_ten_examples_a_scene_and_no_warnings(name):

@@ -6,6 +6,8 @@ from shunter.catalog.samples import create_catalog
 from shunter.compile.build import compile_catalog
 from tests.plugins import install_plugin
 
+pytestmark = pytest.mark.slow
+
 FLIGHT = "has the plane with our cargo landed in Frankfurt yet?"
 
 

@@ -116,7 +116,7 @@ def test_an_entry_past_its_deadline_is_claimed_and_its_first_owner_then_publishe
 def test_an_entry_within_its_deadline_is_left_to_its_owner(redis):
     redis.xadd(STREAM, {"text": QUOTE})
     taken_by("busy", redis)
-    assert StreamReader(redis, STREAM, "other").claim(30, 10) == []
+    assert StreamReader(redis, STREAM, "other").claim(30, 10) == ([], False)
 
 
 @pytest.mark.parametrize(("crashes", "decided"), [(1, 2), (2, 1)])
