@@ -112,7 +112,9 @@ def test_a_weak_llm_gets_little_weight(cli, shop, traffic, file_of, evaluate, ll
     fitted, shipped = gate_of(shop).fusion.weights, shipped_fusion().weights
     assert fitted["pick"] + fitted["pick_is_sure"] < shipped["pick"] + shipped["pick_is_sure"] - 0.2
     figures = evaluate(file_of(strays[80:]), shop)
-    assert (figures["layers"]["llm"]["rows"], figures["llm"]["asked"]) == (0, 20)
+    assert figures["layers"]["llm"]["rows"] == 0
+    # A catalogue that has learned such requests no longer pays for asking about them.
+    assert figures["llm"]["asked"] == (0 if command == "learn" else 20)
 
 
 def test_an_llm_that_only_garbles_is_not_paid_for_every_row(cli, shop, traffic, file_of, llm):
