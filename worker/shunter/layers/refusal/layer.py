@@ -15,13 +15,12 @@ from shunter.layers.questions import asker
 from shunter.layers.refusal.stances import Stances, split_clauses
 from shunter.llm.chat import Chat
 from shunter.messages import Request
-from shunter.text import clean
 
 # Takes a text and a scene, and gives the scene's nearest example and its similarity, or None if it has no example.
 NearestExample = Callable[[str, str], tuple[str, float] | None]
 
 # A clause declines from this probability on, and the LLM is asked about one that is within _UNSURE of it.
-_DECLINES, _UNSURE = 0.5, 0.2
+_DECLINES, _UNSURE = 0.6, 0.2
 # The rest of a message outweighs a refusal if it is this much nearer to the scene's examples: for a request, and for
 # remarks such as "they have paid the invoice". Chosen on development wordings.
 _REQUEST_LEAD, _REMARKS_LEAD = 0.03, 0.45
@@ -101,7 +100,8 @@ class RefusalLayer(Layer):
     def _stance_of(self, text: str, state: RequestState, options: RunOptions) -> str:
         stances = self._stances.read(text, _likely_scenes(state))
         # "Delete the reminder" is work for a scene whose examples it is like. A keyword says nothing of the kind.
-        declining = (*DECLINING, "removal") if state.exact else DECLINING
+        removal_declines = state.exact is not None or self._stances.is_negated(text)
+        declining = (*DECLINING, "removal") if removal_declines else DECLINING
         ask_llm = asker(self._chat, state.request, self._redact, options.deadline)
         if ask_llm and abs(share_of(declining, stances) - _DECLINES) < _UNSURE:
             if options.defer_slow_layers:
@@ -134,8 +134,9 @@ class RefusalLayer(Layer):
         """
         if not self._stances.asks_for(clause.text, clause.stance, scene):
             return False
-        affirmed = self._stances.affirmed(clause.text)
-        return affirmed == clean(clause.text) or self._lead(affirmed, clause.text, scene) <= _AFFIRMED_LEAD
+        if clause.stance == "keep" or not self._stances.is_negated(clause.text):
+            return True
+        return self._lead(self._stances.affirmed(clause.text), clause.text, scene) <= _AFFIRMED_LEAD
 
     def _lead(self, text: str, other: str, scene: str) -> float:
         """Return how much nearer `text` is to the scene's examples than `other`, or 0 if the scene has none."""

@@ -19,7 +19,7 @@ _BREAK = re.compile(
     # After punctuation, at a line break, a dash, a bracket or a list's number, and before a word that joins clauses.
     r"(?<=[.!?؟;؛…,،:)])\s+|(?<=[!?;,…。，！？；、])(?=[^\W\d])|\n\s*|\s[-–—]+\s+|—|\s(?=\(|\d\) )"
     r"|(?<=\w)(?<!n't)(?<!not)(?<!\bI) "
-    r"(?=(?:but|just|because|so|actually|mas|porque|pero|mais|aber|sondern|اما|ولی) \S+ )"
+    r"(?=(?:but|just|because|so|actually|mas|porque|pero|aber|sondern|اما|ولی) \S+ )"
     # Before "and" with a verb and its object, as in "stop waiting and send a reminder".
     r"| (?=and \w+ (?:an?|the|my|our|me|us|it|him|her|them)\b)",
     re.IGNORECASE,
@@ -115,9 +115,13 @@ class Stances:
         # "Hold off on deleting it" has the scene's "delete" in another form.
         stems = {word[:_STEM] for word in wording.ending}
         own = [word for word in words_of(clause) if word[:_STEM] in stems]
-        if own and stance == "refusal":
+        if own and stance in ("refusal", "removal"):
             # If it declines even without the scene's own word, it negates that word.
             return share_of(DECLINING, self.read(clause, [scene], hidden=own[-1])) <= _SURE
+
+        if stance == "keep" and self.is_negated(clause) and not self._ends_things(wording, clause):
+            # "Don't stop chasing them" asks for more of what the scene does.
+            return True
 
         def is_alike(text: str) -> bool:
             return share_of(_ALIKE[stance], self.read(text, [scene])) > _SURE
@@ -127,9 +131,17 @@ class Stances:
         least = max(_USUAL_STANCE * wording.examples, 1)
         return len(wording.suspects) >= least and sum(map(is_alike, wording.suspects)) >= least
 
+    def is_negated(self, clause: str) -> bool:
+        return not self._screen.negations.isdisjoint(words_of(clause))
+
     def affirmed(self, clause: str) -> str:
         """Return the clause without its negations."""
         return clean(WORD.sub(lambda word: "" if _folded(word) in self._screen.negations else word[0], clean(clause)))
+
+    def _ends_things(self, wording: _Wording, clause: str) -> bool:
+        """Return whether a scene may do what a clause such as "don't close it" forbids."""
+        forbidden = self._screen.words_of_ending(self.affirmed(clause))
+        return bool(wording.ending) or not forbidden or any(word[:_STEM] in wording.stems for word in forbidden)
 
     def _telling_part(self, clause: str) -> str:
         """Return the clause with a mask for its end, as "don't send them another foo" has."""
