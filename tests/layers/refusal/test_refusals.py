@@ -102,6 +102,8 @@ def test_the_rest_of_a_message_is_routed_without_the_declined_action(shop, text,
         "não quero o refund",
         "jag vill inte ha refund",
         "delete the refund",
+        "no need to terminate my order",
+        "não quero mais o refund",
         "hold off on cancelling my order",
         "cancel my order; on second thought, leave it as it is",
     ],
@@ -169,6 +171,29 @@ def test_a_stray_negation_in_a_long_message_declines_nothing(shop):
     )
     decision = shop.route(text)
     assert (scenes_of(decision), decision.declined) == (["track_order"], ())
+
+
+@pytest.mark.parametrize("ending", ["Please do not cancel my order.", "Actually, ignore that."])
+def test_a_long_story_does_not_outweigh_its_last_word(shop, ending):
+    story = (
+        "I phoned on Monday about cancelling the order that I placed last week, because the delivery date had slipped "
+        "twice and the person I spoke to told me that cancelling it had to be done in writing."
+    )
+    assert "cancel_order" not in scenes_of(shop.route(f"{story} {ending}"))
+
+
+def test_a_double_negative_asks_for_the_action(shop):
+    assert shop.route("please don't stop my refund").scene == "refund"
+
+
+@pytest.mark.parametrize(("answer", "scene"), [("refusal", None), ("request", "refund")])
+def test_the_llm_decides_a_clause_whose_stance_is_unsure(shop, answer, scene):
+    text = "eighty-six the refund"
+    config = Config(kinds={"refusal": ["eighty-six the foo"] * 3, "request": ["eighty-six the foo"] * 2})
+    bundle = compile_trial(shop.catalog.model_copy(update={"config": config}), Settings())
+    with ScriptedLlm(lambda call: {"scene": answer, "sure": True}) as llm:
+        router = Router(bundle, open_chat(Settings(llm_url=llm.url, llm_model="scripted")))
+        assert router.route(text).scene == scene
 
 
 def test_ordinary_requests_are_not_read_for_refusals(shop):

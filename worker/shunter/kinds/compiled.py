@@ -9,7 +9,6 @@ from shunter.bundle.parts import Parts, digest
 from shunter.catalog.model import Catalog, Config
 from shunter.encoders.protocol import Encoder
 from shunter.kinds.classifier import CHOICES, KINDS, PURPOSES, STANCES, Classifier
-from shunter.kinds.examples import examples_of
 from shunter.kinds.fit import fit_classifier
 from shunter.kinds.screen import SCREEN, fit_screen
 from shunter.messages import to_json
@@ -39,13 +38,13 @@ def _fitted(part: str, config: Config, encoder: Encoder, settings: Settings) -> 
         parts = {part: fit_classifier(KINDS[part], config.kinds, encoder)}
         return parts | {SCREEN: fit_screen(config.kinds)} if part == STANCES else parts
 
-    examples = examples_of(KINDS[part], config.kinds)
-    label = digest(to_json(examples) + encoder.id.encode() + _source_digest())
+    label = digest(to_json([part, config.kinds, encoder.id]) + _source_digest())
     return BundleCache(settings.home / "encoders", settings.cache_mb).once(f"kinds-{label}", fit).parts
 
 
 @cache
 def _source_digest() -> bytes:
-    """Return a hash of the code that fits classifiers."""
-    files = sorted(Path(str(resources.files("shunter.kinds"))).glob("*.py"))
+    """Return a hash of the shipped examples and of the code that fits them."""
+    package = Path(str(resources.files("shunter.kinds")))
+    files = sorted([*package.glob("*.py"), *package.glob("examples/*.txt")])
     return digest(b"".join(path.read_bytes() for path in files)).encode()

@@ -28,8 +28,8 @@ _REQUEST_LEAD, _REMARKS_LEAD = 0.03, 0.45
 _AFFIRMED_LEAD = 0.025
 # A clause asks for something if these stances have this probability. "Cancel it" does, for a scene that cancels.
 _ASKING, _ASKS = ("request", "correction", "removal", "refusal"), 0.7
-# If the rest of a message has this many words, it counts as a request however it is worded.
-_LONG_REST = 30
+# A text of this many words is long. It asks for something however it is worded.
+_LONG_WORDS = 30
 # Each clause that is read costs up to three embeddings, so only this many are.
 _MAX_CLAUSES = 8
 # A retraction takes back at most this many clauses. After more, it is taken as a refusal of its own.
@@ -99,7 +99,7 @@ class RefusalLayer(Layer):
 
     def _stance_of(self, text: str, state: RequestState, options: RunOptions) -> str:
         stances = self._stances.read(text, _likely_scenes(state))
-        # "Delete the reminder" is work for a scene whose examples it is like. A keyword says nothing of the kind.
+        # A removal is work for the scene whose examples it is like, unless it is negated or only a keyword matched.
         removal_declines = state.exact is not None or self._stances.is_negated(text)
         declining = (*DECLINING, "removal") if removal_declines else DECLINING
         ask_llm = asker(self._chat, state.request, self._redact, options.deadline)
@@ -114,13 +114,12 @@ class RefusalLayer(Layer):
         """Return the clauses that decline an action, or that are taken back, each with that action's scene."""
         taken_back = self._taken_back(clauses, state)
         declining = [clause for clause in clauses[len(taken_back) :] if clause.stance != "remark"]
-        is_long = len(state.text.split()) >= _LONG_REST
         refused = {}
         for clause in taken_back + [_as_refusal(one) for one in declining]:
             alone = state if len(clauses) == 1 else self._route(state, clause.text, options)
             # A clause that says too little to be routed, such as "leave them alone", is about what the message is.
             # In a long message it could be about anything.
-            if is_long and not alone.verdict.scene:
+            if _is_long(state.text) and clause.stance != "retraction" and not alone.verdict.scene:
                 continue
             scene = alone.verdict.scene or _likely_scenes(state)[0]
             if not self._asks_for(clause, scene):
@@ -145,9 +144,12 @@ class RefusalLayer(Layer):
         return own[1] - others[1] if own and others else 0
 
     def _taken_back(self, clauses: list[Clause], state: RequestState) -> list[Clause]:
-        """Return the clauses up to the last retraction, unless a correction follows it."""
+        """Return the clauses up to the last retraction, unless a correction or a long text follows it."""
         end = max((clause.position for clause in clauses if clause.stance == "retraction"), default=0)
-        if not 0 < end <= _MAX_TAKEN_BACK or "correction" in self._likeliest_stances(clauses[end + 1 :], state):
+        after = clauses[end + 1 :]
+        if not 0 < end <= _MAX_TAKEN_BACK or _is_long(_joined(after)):
+            return []
+        if "correction" in self._likeliest_stances(after, state):
             return []
         # In "I paid twice by mistake, cancel that", the last clause is the request.
         follows_remarks = self._likeliest_stances(clauses[:end], state) == {"remark"}
@@ -186,10 +188,10 @@ class RefusalLayer(Layer):
         if not rest or scene not in _leading_scenes(found):
             return False
         text = _joined(rest)
-        is_request = len(text.split()) >= _LONG_REST or self._has_request(rest, found)
+        is_request = self._has_request(rest, found)
         if is_request and found.verdict.scene == scene:
             return True
-        least = _REQUEST_LEAD if is_request else _REMARKS_LEAD
+        least = _REQUEST_LEAD if is_request or _is_long(text) else _REMARKS_LEAD
         return refusal.stance != "retraction" and self._lead(text, refusal.text, scene) > least
 
     def _has_request(self, clauses: list[Clause], state: RequestState) -> bool:
@@ -218,6 +220,10 @@ def _likely_scenes(state: RequestState) -> list[str]:
 def _as_refusal(clause: Clause) -> Clause:
     """A retraction with nothing before it to take back is an answer, or a refusal such as "cancel that"."""
     return replace(clause, stance="refusal") if clause.stance == "retraction" else clause
+
+
+def _is_long(text: str) -> bool:
+    return len(text.split()) >= _LONG_WORDS
 
 
 def _joined(clauses: list[Clause]) -> str:
