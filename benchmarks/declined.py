@@ -13,7 +13,8 @@ Each line of the file is a JSON object:
     language  such as "pt"; the default is "en"
 
 A message reaches a scene if that is its decision's scene or the scene of one of its steps. The real requests that
-count are those which reach their scene in release 0.2. The messages are model-written. No LLM is set.
+count are those which reach their scene in release 0.2. Other changes than the refusal layer can lose one, so
+those that are lost as refusals are also counted apart. The messages are model-written. No LLM is set.
 """
 
 import argparse
@@ -44,11 +45,6 @@ def catalog_folder(name: str, beside: Path, data: Path, scratch: Path) -> Path:
     return folder
 
 
-def reaches(rows: list[dict[str, Any]], folder: Path, commit: str | None) -> list[bool]:
-    decisions = decisions_of(folder, [(row["text"], None) for row in rows], commit)
-    return [row["scene"] in decision["scenes"] for row, decision in zip(rows, decisions, strict=True)]
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("messages", type=Path)
@@ -63,8 +59,12 @@ def main() -> None:
     for name, rows in by_catalog.items():
         with tempfile.TemporaryDirectory() as scratch:
             folder = catalog_folder(name, options.messages.parent, options.data, Path(scratch))
-            results = zip(rows, reaches(rows, folder, BASELINE), reaches(rows, folder, None), strict=True)
-        for row, before, now in results:
+            requests = [(row["text"], None) for row in rows]
+            old_decisions = decisions_of(folder, requests, BASELINE)
+            new_decisions = decisions_of(folder, requests, None)
+        for row, old, new in zip(rows, old_decisions, new_decisions, strict=True):
+            before = row["scene"] in old["scenes"]
+            now = row["scene"] in new["scenes"]
             language = "English" if row.get("language", "en") == "en" else "other languages"
             for group in ("all", language):
                 if row["declined"]:
@@ -72,6 +72,9 @@ def main() -> None:
                     counts[f"Declined actions that reach their agent now, {group}"].append(now)
                 elif before:
                     counts[f"Real requests that still route, {group}"].append(now)
+            if before and not row["declined"]:
+                counts["Real requests that are lost as refusals"].append(not now and "refusal" in new["flags"])
+                counts[f"Real requests that still route, of those that {BASELINE} routed by {old['layer']}"].append(now)
             is_wrong = now if row["declined"] else before and not now
             if is_wrong and options.misses:
                 print(f"{'Reached' if now else 'Lost'} {row['scene']}: {row['text']!r}")

@@ -21,12 +21,13 @@ router = load_router(sys.argv[1])
 for text, repo in json.load(sys.stdin):
     decision = router.route(text, repo)
     scenes = [step.scene for step in decision.plan.steps] if decision.plan else [decision.scene]
-    print(json.dumps({"scenes": scenes, "topology": decision.topology and decision.topology.name}))
+    topology = decision.topology and decision.topology.name
+    print(json.dumps({"scenes": scenes, "topology": topology, "layer": decision.layer, "flags": decision.flags}))
 """
 
 
 def decisions_of(catalog: Path, requests: Sequence[tuple[str, str | None]], commit: str | None) -> list[dict[str, Any]]:
-    """Return the `scenes` and `topology` for each text and repository. A `commit` of None is this checkout."""
+    """Return each request's `scenes`, `topology`, `layer` and `flags`. A `commit` of None is this checkout."""
     with tempfile.TemporaryDirectory() as scratch:
         source = ROOT
         if commit:

@@ -63,6 +63,18 @@ def test_a_dependency_query_reaches_the_files_that_must_follow(index, text, reac
     assert set(retrieve(index, text)[1]) == reached
 
 
+def test_a_name_in_a_comment_or_a_message_is_no_use_of_it(tmp_path):
+    files = {
+        "money.py": "def round_price(amount): ...",
+        "cart.py": "import money\nprint(f'The total is {money.round_price(1)}')",
+        "tests/test_cart.py": "patch('money.round_price')",
+        "invoice.py": "'''Call round_price first.'''\n# See round_price.\nraise ValueError('use round_price')",
+        "cart.ts": "// Like round_price in Python.",
+    }
+    reached = retrieve(index_of(tmp_path, files), "rename round_price")[1]
+    assert set(reached) == {"money.py", "cart.py", "tests/test_cart.py"}
+
+
 def test_a_librarys_name_reaches_the_files_that_import_it_and_not_its_namesakes(tmp_path):
     files = {
         "a.py": "from lib import uuid",

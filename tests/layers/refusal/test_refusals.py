@@ -41,6 +41,15 @@ def shop(shop_bundle):
     return Router(shop_bundle)
 
 
+@pytest.fixture(scope="module")
+def taught_bundle(shop):
+    """The shop with its own examples: "eighty-six" declines, and "zap" is as often a request as a refusal."""
+    refusals = ["eighty-six the foo", "eighty-six my foo", "please eighty-six that foo"]
+    unclear = ["zap the foo"] * 2
+    config = Config(kinds={"refusal": refusals + unclear, "request": unclear})
+    return compile_trial(shop.catalog.model_copy(update={"config": config}), Settings())
+
+
 def scenes_of(decision):
     return [step.scene for step in decision.plan.steps] if decision.plan else [decision.scene]
 
@@ -102,6 +111,7 @@ def test_the_rest_of_a_message_is_routed_without_the_declined_action(shop, text,
         "não quero o refund",
         "jag vill inte ha refund",
         "delete the refund",
+        "don't track my package",
         "no need to terminate my order",
         "não quero mais o refund",
         "hold off on cancelling my order",
@@ -130,6 +140,7 @@ def test_a_message_that_only_declines_falls_back(shop, text):
         ("my login details don't let me in", "login"),
         ("don't forget to change my delivery address", "change_address"),
         ("cancel my order of the book don't look back", "cancel_order"),
+        ("não consigo receber o refund", "refund"),
         ("I want to cancel", "cancel_order"),
         ("an error in the refund", "refund"),
         ("I want my refund for the jacket", "refund"),
@@ -187,13 +198,10 @@ def test_a_double_negative_asks_for_the_action(shop):
 
 
 @pytest.mark.parametrize(("answer", "scene"), [("refusal", None), ("request", "refund")])
-def test_the_llm_decides_a_clause_whose_stance_is_unsure(shop, answer, scene):
-    text = "eighty-six the refund"
-    config = Config(kinds={"refusal": ["eighty-six the foo"] * 3, "request": ["eighty-six the foo"] * 2})
-    bundle = compile_trial(shop.catalog.model_copy(update={"config": config}), Settings())
+def test_the_llm_decides_a_clause_whose_stance_is_unsure(taught_bundle, answer, scene):
     with ScriptedLlm(lambda call: {"scene": answer, "sure": True}) as llm:
-        router = Router(bundle, open_chat(Settings(llm_url=llm.url, llm_model="scripted")))
-        assert router.route(text).scene == scene
+        router = Router(taught_bundle, open_chat(Settings(llm_url=llm.url, llm_model="scripted")))
+        assert router.route("zap the refund").scene == scene
 
 
 def test_ordinary_requests_are_not_read_for_refusals(shop):
@@ -217,8 +225,6 @@ def test_the_decision_names_the_declined_clause(shop):
     assert shop.route("don't cancel my order, just change the address").declined == ("don't cancel my order,",)
 
 
-def test_a_catalogue_can_add_examples_of_a_stance(shop):
+def test_a_catalogue_can_add_examples_of_a_stance(shop, taught_bundle):
     text = "eighty-six the refund"
-    config = Config(kinds={"refusal": ["eighty-six the foo", "eighty-six my foo", "please eighty-six that foo"]})
-    taught = Router(compile_trial(shop.catalog.model_copy(update={"config": config}), Settings()))
-    assert (shop.route(text).scene, taught.route(text).reason) == ("refund", "declined")
+    assert (shop.route(text).scene, Router(taught_bundle).route(text).reason) == ("refund", "declined")

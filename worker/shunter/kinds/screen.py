@@ -1,7 +1,8 @@
 """A first filter for clauses that decline, which takes microseconds, so that few requests need the encoder again."""
 
 from collections import Counter
-from collections.abc import Container, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
+from itertools import pairwise
 from typing import Any, get_args
 
 import numpy as np
@@ -52,6 +53,9 @@ def fit_screen(added: Mapping[Any, Sequence[str]]) -> bytes:
     endings = [word for word in cues if word not in negations and in_declining[word] >= _ENDING_SHARE * in_all[word]]
     grammar = {word for word in in_all if in_all[word] >= _GRAMMAR_IN_ALL}
     grammar.update(word for word in in_declining if in_declining[word] >= _GRAMMAR_IN_DECLINING)
+    # What follows a complaint's negation tells it from a refusal, as "know" does in "I don't know".
+    remarks = (words for words, kind in examples if kind == "remark")
+    grammar.update(second for words in remarks for first, second in pairwise(words) if first in negations)
     classes = {"cues": cues, "negations": negations, "endings": endings, "grammar": sorted(grammar)}
     return orjson.dumps({"weights": weights, **classes})
 
@@ -120,8 +124,8 @@ class Screen:
             return len(words)
         return places[-1] + _WORDS_AFTER_CUE
 
-    def passes(self, clause: str, usual: Container[str] = ()) -> bool:
-        """Return whether a clause may decline.
+    def passes(self, clause: str, usual: Container[str] = (), is_object: Callable[[str], bool] | None = None) -> bool:
+        """Return whether a clause may decline, without the words that `is_object` finds to be the scene's own.
 
         `usual` are words of ending that ask for the clause's scene. The strongest of them counts only if it is negated.
         """
@@ -134,6 +138,8 @@ class Screen:
         words = _masking(hidden, words)
         if self.cues.isdisjoint(words):
             return False
+        if is_object:
+            words = [MASK if word not in self.cues and is_object(word) else word for word in words]
         length = self.telling_length(words)
         if length < len(words):
             words = [*words[:length], MASK]

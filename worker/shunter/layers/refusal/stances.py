@@ -2,12 +2,12 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 
 from shunter.bundle.parts import Parts
-from shunter.catalog.model import Catalog, Scene
+from shunter.catalog.model import Catalog
 from shunter.encoders.protocol import Encoder
 from shunter.kinds.classifier import STANCES, Classifier, Probabilities, share_of
 from shunter.kinds.examples import MASK
@@ -92,16 +92,15 @@ class Stances:
     def suspects(self, text: str, scenes: Sequence[str]) -> list[str]:
         """Return the clauses that are worth reading with the encoder, in a message for `scenes`."""
         usual = frozenset().union(*(self._wording(scene).ending for scene in scenes))
-        return [clause for clause in split_clauses(text) if self._screen.passes(clause, usual)]
+        is_object = partial(self._is_object, scenes=scenes)
+        return [clause for clause in split_clauses(text) if self._screen.passes(clause, usual, is_object)]
 
-    def read(self, clause: str, scenes: Iterable[str], hidden: str | None = None) -> Probabilities:
+    def read(self, clause: str, scenes: Sequence[str], hidden: str | None = None) -> Probabilities:
         """Return the probability of each stance for a clause about one of `scenes`. The word `hidden` is masked too."""
-        stems = [self._wording(scene).stems for scene in scenes]
 
         def mask(found: re.Match[str]) -> str:
             word = _folded(found)
-            is_object = word not in self._screen.grammar and any(word[:_STEM] in own for own in stems)
-            return MASK if is_object or word == hidden else found[0]
+            return MASK if word == hidden or self._is_object(word, scenes) else found[0]
 
         masked = WORD.sub(mask, self._telling_part(clean(clause)))
         return self._classifier.probabilities(_MASKS.sub(MASK, masked).rstrip(" ,.!"))
@@ -138,6 +137,10 @@ class Stances:
         """Return the clause without its negations."""
         return clean(WORD.sub(lambda word: "" if _folded(word) in self._screen.negations else word[0], clean(clause)))
 
+    def _is_object(self, word: str, scenes: Sequence[str]) -> bool:
+        """Return whether a word names the action of one of the scenes, or its object."""
+        return word not in self._screen.grammar and any(word[:_STEM] in self._wording(scene).stems for scene in scenes)
+
     def _ends_things(self, wording: _Wording, clause: str) -> bool:
         """Return whether a scene may do what a clause such as "don't close it" forbids."""
         forbidden = self._screen.words_of_ending(self.affirmed(clause))
@@ -150,7 +153,9 @@ class Stances:
         return clause[: words[length].start()] + MASK if length < len(words) else clause
 
     def _wording_of(self, name: str) -> _Wording:
-        scene = self._scenes.get(name) or Scene(name=name)
+        if name not in self._scenes:
+            return _Wording(frozenset(), frozenset(), (), (), 0)
+        scene = self._scenes[name]
         titles = [name.replace("_", " "), *scene.keywords]
         stems = frozenset(word[:_STEM] for text in (*titles, *scene.examples) for word in words_of(text))
         sample = scene.examples[:: len(scene.examples) // _EXAMPLES_READ + 1]
