@@ -22,7 +22,6 @@ import json
 import tempfile
 from collections import defaultdict
 from pathlib import Path
-from typing import Any
 
 from benchmarks.data import catalog_of, read_split
 from benchmarks.versions import BASELINE, ROOT, decisions_of, read_rows, share
