@@ -20,7 +20,7 @@ from shunter.messages import Request
 NearestExample = Callable[[str, str], tuple[str, float] | None]
 
 # A clause declines from this probability on, and the LLM is asked about one that is within _UNSURE of it.
-_DECLINES, _UNSURE = 0.5, 0.2
+_DECLINES, _UNSURE = 0.6, 0.2
 # The rest of a message outweighs a refusal if it is this much nearer to the scene's examples: for a request, and for
 # remarks such as "they have paid the invoice". Chosen on development wordings.
 _REQUEST_LEAD, _REMARKS_LEAD = 0.03, 0.45
