@@ -25,7 +25,9 @@ def push(redis, settings):
             priority = "high" if name.startswith("U") else None
             decision = Decision(**fields, layer="fuzzy", priority=priority, conversation=conversation)
             settlements.append(settler.decided(None, Request(name, ""), decision, Destination(queue=QUEUE)))
-        assert {receipt.status for receipt in settler.settle(settlements)} == {"ok"}
+        # In batches, as a worker does. On a busy machine one script for all could outlast the socket's timeout.
+        for start in range(0, len(settlements), 64):
+            assert {receipt.status for receipt in settler.settle(settlements[start : start + 64])} == {"ok"}
 
     return push
 
