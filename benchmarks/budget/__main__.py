@@ -71,7 +71,8 @@ def serve(catalog, rows, worker, settings):
     client = Client(settings.redis_url)
     decisions = []
     for start in range(0, len(rows), BURST):
-        if start == UNSCORED:
+        # Requests that were learned are not compared, so with labels the first 150 are too few to measure.
+        if start == UNSCORED and not catalog.learned:
             eventually(lambda: worker.metric("shunter_traffic_shift", catalog=name) > 0, timeout=600)
             time.sleep(POLL_SECONDS)
         ids = client.submit_many(Request("", row.text, catalog=name) for row in rows[start : start + BURST])
