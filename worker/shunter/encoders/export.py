@@ -15,11 +15,12 @@ import onnx
 import torch
 
 from shunter.encoders.attention import fuse_attention, pack_tokens
-from shunter.encoders.exported_encoder import SPEC, TOKENIZER, EncoderSpec, open_tokenizer
+from shunter.encoders.exported_encoder import SPEC, TOKENIZER, EncoderSpec
 from shunter.encoders.identity import weights_id
 from shunter.encoders.onnx_encoder import GRAPH, OnnxEncoder
 from shunter.encoders.protocol import Encoder
 from shunter.encoders.quantize import quantize, varied_tokens
+from shunter.encoders.tokenizer import open_tokenizer
 from shunter.encoders.torch_encoder import MODEL_FOLDER
 from shunter.errors import CatalogError
 from shunter.messages import to_json

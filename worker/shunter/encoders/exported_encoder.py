@@ -1,21 +1,17 @@
-"""What both forms of an exported model share: their names in a bundle, the spec, the tokenizer and batching."""
+"""What both forms of an exported model share: their names in a bundle, the spec and batching."""
 
-import os
 from abc import abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Sequence, Sized
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from shunter.bundle.parts import Parts
 from shunter.encoders.protocol import Encoder, Vectors
+from shunter.encoders.tokenizer import WordTokenizer, open_tokenizer
 from shunter.errors import EncoderFailure
 from shunter.messages import from_json
-
-if TYPE_CHECKING:
-    from tokenizers import Tokenizer
 
 SPEC = "encoder/spec.json"
 TOKENIZER = "encoder/tokenizer.json"
@@ -57,11 +53,12 @@ class ExportedEncoder(Encoder):
         self.dimension = self._spec.dimension
         self.parts = parts
         self._tokenizer = open_tokenizer(parts[TOKENIZER], self._spec.max_tokens)
+        self._words = WordTokenizer(self._tokenizer, self._spec.max_tokens)
         one, other = (self._tokenizer.encode(sign, add_special_tokens=False).ids for sign in _RARE_SIGNS)
         self._unknown_token = one[-1] if one and one == other else None
 
     def tokenize(self, texts: Sequence[str]) -> list[list[int]]:
-        return [found.ids for found in self._tokenizer.encode_batch_fast([self._spec.prompt + text for text in texts])]
+        return [self._words.ids(self._spec.prompt + text) for text in texts]
 
     def fits(self, text: str) -> bool:
         return len(text) < self._spec.max_tokens // 4 or len(self.tokenize([text])[0]) < self._spec.max_tokens
@@ -105,14 +102,3 @@ def encode_in_batches(tokens: Sequence[Sized], spec: EncoderSpec, run: Callable[
             except Exception as error:  # The runtimes have no common error for a lost GPU or a lack of memory.
                 raise EncoderFailure(error) from error
     return vectors
-
-
-def open_tokenizer(definition: bytes, max_tokens: int) -> "Tokenizer":
-    """Load a tokenizer.json, set to cut texts off at `max_tokens` and not to pad them."""
-    os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")
-    from tokenizers import Tokenizer
-
-    tokenizer: Tokenizer = Tokenizer.from_buffer(definition)
-    tokenizer.no_padding()
-    tokenizer.enable_truncation(max_tokens)
-    return tokenizer

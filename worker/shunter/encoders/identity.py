@@ -12,7 +12,8 @@ import orjson
 
 from shunter.bundle.parts import Parts, digest
 from shunter.catalog.model import DEFAULT_ENCODER
-from shunter.encoders.exported_encoder import SPEC, TOKENIZER, EncoderSpec, open_tokenizer
+from shunter.encoders.exported_encoder import SPEC, TOKENIZER, EncoderSpec
+from shunter.encoders.tokenizer import open_tokenizer
 from shunter.messages import from_json
 
 # Raise it when the exported graph changes. Every export is then made again, and every certificate lapses.

@@ -20,11 +20,10 @@ from shunter.transport.audit_sample import AuditSample
 _FILLING_SECONDS, _FULL_SECONDS = 2, 20
 # One thread measures all catalogues in turn. With a thread for each, the allocator would keep each one's peak memory.
 _measurements = ThreadPoolExecutor(1, thread_name_prefix="shift")
-# After each step, a measurement rests for this many times the processor time that it used, up to this many seconds.
-# At full speed it would take half of a busy worker's core for over a second.
-_REST, _LONGEST_REST_SECONDS = 15, 0.5
-# The first measurement of a bundle rests less, since the gate may be far too loose until it is done.
-_FIRST_REST = 2
+# After each step, a measurement rests for this many times the processor time that it used, if the worker is fully
+# busy. At full speed it would take half of that worker's core for a second. An idle worker's does not rest.
+_REST = 15
+_LONGEST_REST_SECONDS = 0.5
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +36,23 @@ class _Measurement:
     is_foreign: bool = False
 
 
+class _Pacer:
+    """Slows the thread that made it, by as much as the other threads of the process are busy."""
+
+    def __init__(self, hurry: threading.Event) -> None:
+        self._hurry = hurry
+        self._started = time.monotonic()
+        self._others_at_start = time.process_time() - time.thread_time()
+        self._rested = time.thread_time()
+
+    def rest(self) -> None:
+        own = time.thread_time()
+        others = time.process_time() - own - self._others_at_start
+        busy = min(others / (time.monotonic() - self._started), 1)
+        self._hurry.wait(min((own - self._rested) * busy * _REST, _LONGEST_REST_SECONDS))
+        self._rested = time.thread_time()
+
+
 class ShiftWatcher:
     """Measures the traffic shift on a background thread, since encoding the sample must not delay a heartbeat."""
 
@@ -47,8 +63,6 @@ class ShiftWatcher:
         self._due = 0.0
         self._decided = 0
         self._hurry = threading.Event()
-        self._rest_factor = _FIRST_REST
-        self._rested = 0.0
         self._detector: tuple[str, ShiftDetector] | None = None
         self._measured = _Measurement()
 
@@ -109,12 +123,10 @@ class ShiftWatcher:
         recent = recent_traffic[self._name]
         self._decided = recent.decided
         self._due = time.monotonic() + _FULL_SECONDS
-        self._rest_factor = _REST if before else _FIRST_REST
-        self._rested = time.thread_time()
         own = list(reversed(recent.texts.copy()))
         try:
             texts = own if len(set(own)) == MOST_REQUESTS else [*own, *self._sampled_texts()]
-            shift = detector.measure(texts, self._rest)
+            shift = detector.measure(texts, _Pacer(self._hurry).rest)
             is_foreign = detector.is_foreign(texts)
         except (RedisError, ShunterError):
             return  # An outage of Redis or of a hosted encoder is reported where it holds up requests.
@@ -128,7 +140,3 @@ class ShiftWatcher:
         """Return the sampled requests that stand alone or open a conversation, newest first."""
         sampled = sorted(self._sample.read(), key=lambda one: -one.time)
         return [one.row().full_text for one in sampled if not one.follows_up]
-
-    def _rest(self) -> None:
-        self._hurry.wait(min((time.thread_time() - self._rested) * self._rest_factor, _LONGEST_REST_SECONDS))
-        self._rested = time.thread_time()
