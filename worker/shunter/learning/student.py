@@ -39,13 +39,13 @@ FEWEST_TEXTS = 500
 _HELD_OUT_SHARE = 0.15
 _MOST_HELD_OUT = 1000
 # The widths of the unsure range that are tried, in log-odds on each side of the cut-off. On banking77's validation
-# split, the first costs under a point of top-1 and about one of coverage.
-_DOUBTS = (0.75, 1.25, 2.0)
+# split, the first costs under a point of top-1 and of coverage, and leaves a ninth of the requests to the encoder.
+_DOUBTS = (0.5, 0.75, 1.25, 2.0)
 # The most held-out requests that may be decided otherwise. About as many are gained as are lost.
-_MOST_CHANGED = 0.025
+_MOST_CHANGED = 0.03
 # A student that answers less than this share saves little more time than it takes.
 _LEAST_ANSWERED = 0.4
-# It is unsure of a quarter of the texts that it is familiar with, so below this share it answers too few.
+# It is unsure of up to a quarter of the texts that it is familiar with, so below this share it answers too few.
 _LEAST_FAMILIAR = 0.55
 # The scales of the int8 graph are measured on this many texts.
 _SCALE_SAMPLES = 400

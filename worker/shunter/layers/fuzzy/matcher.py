@@ -41,8 +41,6 @@ FEATURE_KEYS = {
 }
 # Texts are scored in blocks of this many, which bounds memory.
 _BLOCK = 512
-# The student's log-odds stray from the encoder's by about 0.85, which would make them overconfident by a tenth.
-_STUDENT_TRUST = 0.9
 
 _tables: WeakValueDictionary[tuple[bytes, tuple[int, ...]], NDArray[np.int8]] = WeakValueDictionary()
 
@@ -161,12 +159,8 @@ class FuzzyMatcher:
         ranking = rank(_head(self._full).scores(features), self._examples, vectors)
         if (labels := self._labelled.get("labels")) is not None:
             ranking = with_rival(ranking, features @ self._full["landmarks"][-len(labels) :].T, labels)
-        if by_student:
-            confidence = probability(ranking.confidence_inputs, _STUDENT_TRUST * self._full["calibration"])
-            sure = _outside(confidence, self._student_range["unsure"])
-        else:
-            confidence = probability(ranking.confidence_inputs, self._full["calibration"])
-            sure = list(range(len(texts)))
+        confidence = probability(ranking.confidence_inputs, self._full["calibration"])
+        sure = _outside(confidence, self._student_range["unsure"]) if by_student else range(len(texts))
         found: list[FuzzyMatch | None] = [None] * len(texts)
         for row in sure:
             pairs = zip(ranking.scenes[row, 1:].tolist(), ranking.shares[row, 1:].tolist(), strict=True)
