@@ -60,7 +60,7 @@ def load_router(folder: str | Path) -> Router:
 def compile_catalog(catalog: Catalog, settings: Settings) -> Bundle:
     """Return the bundle to serve. Only what changed since the last time is embedded, fitted or indexed again."""
     encoder = prepare_encoder(catalog, settings)
-    fitted = fit_catalog(catalog, encoder, settings)
+    fitted = _fit_once(catalog, encoder, settings)
     parts = {**_with_student(catalog, encoder, fitted), **index_parts(catalog, encoder, settings)}
     return _assemble(catalog, encoder, settings, parts, choose_gate(catalog, fitted, encoder.id, saved=True))
 
@@ -68,7 +68,7 @@ def compile_catalog(catalog: Catalog, settings: Settings) -> Bundle:
 def compile_trial(catalog: Catalog, settings: Settings) -> Bundle:
     """Compile a catalogue for an experiment, such as one fold. Repositories and the saved calibration are left out."""
     encoder = prepare_encoder(catalog, settings)
-    fitted = fit_fuzzy(_to_fit(catalog, encoder), encoder, example_vectors(catalog, encoder, settings).embed)
+    fitted = fit_trial(catalog, encoder, settings)
     parts = _with_student(catalog, encoder, fitted)
     return _assemble(catalog, encoder, settings, parts, choose_gate(catalog, fitted, encoder.id, saved=False))
 
@@ -108,13 +108,18 @@ def _with_student(catalog: Catalog, encoder: Encoder, fitted: FittedFuzzy) -> Pa
     return fitted.parts | student_parts(student, fitted.cutoff) if student else fitted.parts
 
 
-def fit_catalog(catalog: Catalog, encoder: Encoder, settings: Settings) -> FittedFuzzy:
+def _fit_once(catalog: Catalog, encoder: Encoder, settings: Settings) -> FittedFuzzy:
     """Return the fitted fuzzy layer, from the cache if the catalogue, the encoder and the code are unchanged."""
     label = digest(to_json(catalog) + encoder.id.encode() + _source_digest())
     fits = BundleCache(settings.home / "fits", settings.cache_mb)
     parts = dict(fits.once(label, lambda: _fit(catalog, encoder, settings)).parts)
     estimate = from_json(dict, parts.pop(_ESTIMATE))
     return FittedFuzzy(parts=parts, **estimate)
+
+
+def fit_trial(catalog: Catalog, encoder: Encoder, settings: Settings) -> FittedFuzzy:
+    """Fit the fuzzy layer for an experiment. The fit is not cached, and no stored vector is deleted."""
+    return fit_fuzzy(_to_fit(catalog, encoder), encoder, example_vectors(catalog, encoder, settings).embed)
 
 
 def _fit(catalog: Catalog, encoder: Encoder, settings: Settings) -> Parts:

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 
 from shunter.catalog.files import locked, write_together
 from shunter.catalog.model import Catalog, FixedGate, Row
-from shunter.compile.build import fit_catalog
+from shunter.compile.build import fit_trial
 from shunter.encoders.exported_encoder import SPEC, EncoderSpec
 from shunter.encoders.onnx_encoder import GRAPH
 from shunter.encoders.prepare import encoder_source, load_reference, prepare_encoder
@@ -25,7 +25,7 @@ from shunter.encoders.student import (
 from shunter.errors import CatalogError
 from shunter.layers.findings import FuzzyMatch
 from shunter.layers.fuzzy.long_text import LongTextFeatures
-from shunter.layers.fuzzy.matcher import FULL, QUICK, FuzzyMatcher, student_parts
+from shunter.layers.fuzzy.matcher import FULL, FuzzyMatcher, student_parts
 from shunter.messages import from_json
 from shunter.settings import Settings
 from shunter.text import counted
@@ -37,12 +37,14 @@ log = logging.getLogger(__name__)
 # With fewer texts, a student knows too few words to answer much.
 FEWEST_TEXTS = 500
 _HELD_OUT_SHARE = 0.15
-_MOST_HELD_OUT = 1000
+_MOST_HELD_OUT = 1500
 # The widths of the unsure range that are tried, in log-odds on each side of the cut-off. On banking77's validation
 # split, the first costs under a point of top-1 and of coverage, and leaves a ninth of the requests to the encoder.
-_DOUBTS = (0.5, 0.75, 1.25, 2.0)
+_DOUBTS = (0.5, 0.75, 1.0, 1.5, 2.0)
 # The most held-out requests that may be decided otherwise. About as many are gained as are lost.
 _MOST_CHANGED = 0.03
+# The share of the error budget that a student may use up.
+_BUDGET_SHARE = 0.2
 # A student that answers less than this share saves little more time than it takes.
 _LEAST_ANSWERED = 0.4
 # It is unsure of up to a quarter of the texts that it is familiar with, so below this share it answers too few.
@@ -53,15 +55,27 @@ _SCALE_SAMPLES = 400
 
 @dataclass(frozen=True)
 class StudentResult:
-    """Of the `held_out` texts, the shares that the student `answered` and that it `changed` the decision of."""
+    """How a student did on held-out texts.
+
+    Attributes:
+        held_out: The number of texts.
+        answered: The share that it answered, of those that would have needed the encoder.
+        changed: The share of all the texts that were decided otherwise.
+        budget_used: The error that it adds, as the encoder's confidences estimate it, as a share of `max_error`.
+    """
 
     held_out: int
     answered: float
     changed: float
+    budget_used: float
+
+    @property
+    def decides_alike(self) -> bool:
+        return self.changed <= _MOST_CHANGED and self.budget_used <= _BUDGET_SHARE
 
     @property
     def kept(self) -> bool:
-        return self.changed <= _MOST_CHANGED and self.answered >= _LEAST_ANSWERED
+        return self.decides_alike and self.answered >= _LEAST_ANSWERED
 
 
 def needs_student(catalog: Catalog, requests: Sequence[Row], settings: Settings) -> bool:
@@ -100,12 +114,13 @@ def train_student(catalog: Catalog, requests: Sequence[Row], source: str, settin
             f"a student needs {FEWEST_TEXTS} different requests and examples, and there are {len(texts):,}; "
             "name a file of requests, or let the workers sample more"
         )
-    fitted = fit_catalog(catalog, encoder, settings)
+    # Requests come first, so examples are held out only for want of them.
+    held_out = texts[: min(int(_HELD_OUT_SHARE * len(texts)), _MOST_HELD_OUT)]
+    # A head that was fitted on a text would place it rightly from any vector.
+    fitted = fit_trial(catalog.without(held_out), encoder, settings)
     if FULL not in fitted.parts:
         raise CatalogError("no scene has examples or a description, so a student would have nothing to decide")
 
-    # Requests come first, so examples are held out only for want of them.
-    held_out = texts[: min(int(_HELD_OUT_SHARE * len(texts)), _MOST_HELD_OUT)]
     learned = texts[len(held_out) :]
     if long_texts:
         learned = [LongTextFeatures.encoder_text(text) for text in learned]
@@ -114,13 +129,11 @@ def train_student(catalog: Catalog, requests: Sequence[Row], source: str, settin
     trained_on = f"{counted(len(traffic), 'request')} from {source}, and {counted(len(examples), 'example')}"
     trained_at = datetime.now(UTC).isoformat(timespec="seconds")
 
-    # The quick head would answer the same requests with and without the student.
-    fitted = replace(fitted, parts={name: part for name, part in fitted.parts.items() if name != QUICK})
     expected = FuzzyMatcher(fitted.parts, encoder).match(held_out)
     for doubt in _DOUBTS:
         student = pack_student(StudentRecord(FORMAT, spec, tuple(vocabulary), doubt, trained_on, trained_at), graph)
-        result = _compare(student, fitted, encoder, held_out, expected)
-        if result.changed <= _MOST_CHANGED:
+        result = _compare(student, fitted, encoder, held_out, expected, catalog.config.max_error)
+        if result.decides_alike:
             break
     if result.kept:
         with locked(catalog.folder):
@@ -153,11 +166,32 @@ def _distil(catalog: Catalog, encoder: Encoder, texts: Sequence[str]) -> tuple[b
 
 
 def _compare(
-    student: bytes, fitted: FittedFuzzy, encoder: Encoder, texts: Sequence[str], expected: Sequence[FuzzyMatch]
+    student: bytes,
+    fitted: FittedFuzzy,
+    encoder: Encoder,
+    texts: Sequence[str],
+    expected: Sequence[FuzzyMatch],
+    max_error: float,
 ) -> StudentResult:
-    def scene(match: FuzzyMatch) -> str | None:
-        return match.candidates[0].scene if (match.confidence or 0) >= fitted.cutoff else None
-
     matcher = FuzzyMatcher(fitted.parts | student_parts(student, fitted.cutoff), encoder)
-    changed = sum(scene(one) != scene(other) for one, other in zip(matcher.match(texts), expected, strict=True))
-    return StudentResult(len(texts), matcher.answered["student"] / len(texts), changed / len(texts))
+    routes = _routes(matcher.match(texts), fitted.cutoff)
+    expected_routes = _routes(expected, fitted.cutoff)
+    changed = sum(one != other for one, other in zip(routes, expected_routes, strict=True))
+    added_error = _estimated_error(routes, expected) - _estimated_error(expected_routes, expected)
+    asked = max(len(texts) - matcher.answered["quick"], 1)
+    return StudentResult(len(texts), matcher.answered["student"] / asked, changed / len(texts), added_error / max_error)
+
+
+def _routes(matches: Sequence[FuzzyMatch], cutoff: float) -> list[str | None]:
+    return [match.candidates[0].scene if (match.confidence or 0) >= cutoff else None for match in matches]
+
+
+def _estimated_error(routes: Sequence[str | None], expected: Sequence[FuzzyMatch]) -> float:
+    """Return the share of the routes that are wrong, if the encoder's confidences are right. It needs no labels."""
+    rightly = sum(
+        match.confidence or 0
+        for scene, match in zip(routes, expected, strict=True)
+        if scene == match.candidates[0].scene
+    )
+    routed = sum(scene is not None for scene in routes)
+    return 1 - rightly / routed if routed else 0.0
