@@ -53,7 +53,7 @@ def _train_student(folder: Path, files: list[Path], text_column: str, settings: 
     else:
         result = train_student(catalog, _sampled_requests(settings), "the workers' sample", settings)
     lines = [
-        f"Of {result.held_out:,} held-out texts, {result.changed:.1%} were decided otherwise than by the encoder alone. "
+        f"Of {result.held_out:,} held-out texts, {result.changed:.1%} were decided otherwise than without a student. "
         f"The student spared the encoder {result.answered:.0%} of its texts, "
         f"and is estimated to use {max(result.budget_used, 0):.0%} of the error budget."
     ]

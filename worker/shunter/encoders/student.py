@@ -23,8 +23,16 @@ log = logging.getLogger(__name__)
 
 FORMAT = 1
 STUDENT_FILE = "student.npz"
-# A student skips the tokens that it does not know, and leaves a text to the encoder if they are more than this share.
-_UNKNOWN_SHARE = 0.15
+# A student leaves a text to the encoder if more than this share of its tokens were rare in what it learned from.
+_UNFAMILIAR_SHARE = 0.3
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """The encoder's ids of the tokens that a student can read, and of those that were common in its texts."""
+
+    known: tuple[int, ...]
+    familiar: tuple[int, ...]
 
 
 @dataclass(frozen=True)
@@ -34,7 +42,7 @@ class StudentRecord:
     Attributes:
         format: The version of student.npz.
         spec: How to run it. Its `id` is that of the encoder which it learned from.
-        vocabulary: The encoder's ids of the tokens that it knows.
+        vocabulary: The tokens that it knows.
         doubt: It answers only if its confidence is further than this from the gate's cut-off, in log-odds.
         trained_on: The requests that it learned from, such as "2,000 requests from the workers' sample".
         trained_at: When it was trained, in ISO 8601.
@@ -42,7 +50,7 @@ class StudentRecord:
 
     format: int
     spec: EncoderSpec
-    vocabulary: tuple[int, ...]
+    vocabulary: Vocabulary
     doubt: float
     trained_on: str
     trained_at: str
@@ -54,28 +62,24 @@ class Student:
     def __init__(self, data: bytes) -> None:
         self.record = read_record(data)
         self._session = open_session(unpack_arrays(data)["graph"].tobytes(), threads=1)
-        self._own_ids = {token: own for own, token in enumerate(self.record.vocabulary)}
+        self._own_ids = {token: own for own, token in enumerate(self.record.vocabulary.known)}
+        self._familiar = frozenset(self.record.vocabulary.familiar)
 
     def encode(self, tokens: Sequence[list[int]]) -> tuple[list[int], Vectors]:
         """Return the positions of the texts that are like those it learned from, and a vector for each of them."""
-        known = self.familiar(tokens)
-        texts = list(known.values())
+        familiar = [row for row, ids in enumerate(tokens) if self.is_familiar(ids)]
+        texts = [[self._own_ids[token] for token in tokens[row]] for row in familiar]
 
         def run(rows: list[int], length: int) -> Vectors:
             vectors: Vectors = self._session.run(None, graph_inputs([texts[row] for row in rows], length))[0]
             return vectors
 
-        return list(known), encode_in_batches(texts, self.record.spec, run)
+        return familiar, encode_in_batches(texts, self.record.spec, run)
 
-    def familiar(self, tokens: Sequence[list[int]]) -> dict[int, list[int]]:
-        """Return the student's own tokens for each text of which it knows nearly all, by the text's position."""
-        own = own_tokens(tokens, self._own_ids)
-        return {row: own[row] for row, ids in enumerate(tokens) if len(own[row]) >= (1 - _UNKNOWN_SHARE) * len(ids)}
-
-
-def own_tokens(tokens: Sequence[list[int]], own_ids: dict[int, int]) -> list[list[int]]:
-    """Return each text's tokens under a student's ids, without those that it does not know."""
-    return [[own_ids[token] for token in ids if token in own_ids] for ids in tokens]
+    def is_familiar(self, ids: list[int]) -> bool:
+        """Return whether it can read all of a text's tokens, and has often seen most of them."""
+        rare = [token for token in ids if token not in self._familiar]
+        return len(rare) <= _UNFAMILIAR_SHARE * len(ids) and all(token in self._own_ids for token in rare)
 
 
 def pack_student(record: StudentRecord, graph: bytes) -> bytes:

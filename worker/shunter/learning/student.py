@@ -18,7 +18,7 @@ from shunter.encoders.student import (
     STUDENT_FILE,
     Student,
     StudentRecord,
-    own_tokens,
+    Vocabulary,
     pack_student,
     saved_student,
 )
@@ -85,7 +85,7 @@ def needs_student(catalog: Catalog, requests: Sequence[Row], settings: Settings)
     if saved is None:
         return True
     texts = _distinct_texts(requests, encoder, has_long_texts(catalog))
-    return len(Student(saved).familiar(encoder.tokenize(texts))) < _LEAST_FAMILIAR * len(texts)
+    return sum(map(Student(saved).is_familiar, encoder.tokenize(texts))) < _LEAST_FAMILIAR * len(texts)
 
 
 def train_student(catalog: Catalog, requests: Sequence[Row], source: str, settings: Settings) -> StudentResult:
@@ -131,7 +131,7 @@ def train_student(catalog: Catalog, requests: Sequence[Row], source: str, settin
 
     expected = FuzzyMatcher(fitted.parts, encoder).match(held_out)
     for doubt in _DOUBTS:
-        student = pack_student(StudentRecord(FORMAT, spec, tuple(vocabulary), doubt, trained_on, trained_at), graph)
+        student = pack_student(StudentRecord(FORMAT, spec, vocabulary, doubt, trained_on, trained_at), graph)
         result = _compare(student, fitted, encoder, held_out, expected, catalog.config.max_error)
         if result.decides_alike:
             break
@@ -148,21 +148,27 @@ def _distinct_texts(rows: Sequence[Row], encoder: Encoder, long_texts: bool) -> 
     return texts
 
 
-def _distil(catalog: Catalog, encoder: Encoder, texts: Sequence[str]) -> tuple[bytes, EncoderSpec, list[int]]:
+def _distil(catalog: Catalog, encoder: Encoder, texts: Sequence[str]) -> tuple[bytes, EncoderSpec, Vocabulary]:
     """Return the graph of a student that learned from these texts, how to run it, and its vocabulary."""
     from shunter.encoders.export import int8_graph
-    from shunter.training.distillation import choose_vocabulary, distil, shrink, with_variations
+    from shunter.training import distillation
 
-    vocabulary = choose_vocabulary(encoder.tokenize(texts))
     model = load_reference(encoder_source(catalog))
-    shrink(model, vocabulary)
-    varied = with_variations(texts, encoder)
+    varied = distillation.with_variations(texts, encoder)
     tokens = encoder.tokenize(varied)
-    own = own_tokens(tokens, {token: at for at, token in enumerate(vocabulary)})
-    distil(model, own, encoder.encode(varied, tokens))
-    graph, pad_to = int8_graph(model, own[:_SCALE_SAMPLES])
+    real = tokens[: len(texts)]
+    tokens = real + distillation.with_random_tokens(model, tokens[len(texts) :])
+    familiar = distillation.repeated_tokens(real)
+    distillation.shrink(model, familiar)
+    distillation.distil(model, tokens, encoder.encode(varied, tokens))
+
+    known = distillation.choose_vocabulary(model, tokens)
+    distillation.keep_vocabulary(model, known)
+    own_ids = {token: own for own, token in enumerate(known)}
+    samples = [[own_ids[token] for token in ids] for ids in random.Random(0).sample(tokens, _SCALE_SAMPLES)]
+    graph, pad_to = int8_graph(model, samples)
     spec = replace(from_json(EncoderSpec, encoder.parts[SPEC]), id=encoder.id, pad_to=pad_to)
-    return graph, spec, vocabulary
+    return graph, spec, Vocabulary(tuple(known), tuple(familiar))
 
 
 def _compare(

@@ -24,14 +24,29 @@ _EPOCHS = 2
 _VARIATIONS = 8
 # The tokens in one epoch. It bounds the time, to about two minutes of one core.
 _MOST_TOKENS = 400_000
-# The ids below this keep their places. They hold the special tokens, and those that tracing uses.
-_FIXED_IDS = 200
+# A student reads the tokens with ids below this, which vocabularies give to the most common, and those of its texts.
+# That is all of an English vocabulary, at 12 MB, where a multilingual one has eight times as many.
+_COMMON_TOKENS = 32_000
+# This share of the variations get random tokens, which teach it to read words that its texts lack. On clinc150's
+# validation split, that left the encoder 9% of the requests in place of 16%, for the same accuracy.
+_RANDOM_SHARE = 0.6
+# Below this id, BERT's vocabulary has special tokens and single characters.
+_FIRST_WORD = 2000
 
 
-def choose_vocabulary(tokens: Sequence[list[int]]) -> list[int]:
-    """Return the ids of the tokens that two or more texts have. A name or a number in one text is left out."""
+def repeated_tokens(tokens: Sequence[list[int]]) -> list[int]:
+    """Return the ids of the tokens that two or more texts have."""
     texts_with = Counter(chain.from_iterable(map(set, tokens)))
-    return sorted({*range(_FIXED_IDS), *(token for token, count in texts_with.items() if count > 1)})
+    return sorted(token for token, count in texts_with.items() if count > 1)
+
+
+def choose_vocabulary(model: Any, tokens: Sequence[list[int]]) -> list[int]:
+    """Return the ids of the tokens that a student reads, for texts with these tokens."""
+    return sorted({*range(_common_count(model)), *chain.from_iterable(tokens)})
+
+
+def _common_count(model: Any) -> int:
+    return min(len(model.tokenizer), _COMMON_TOKENS)
 
 
 def with_variations(texts: Sequence[str], encoder: Encoder) -> list[str]:
@@ -57,8 +72,41 @@ def _variation(words: list[str], other: list[str], rng: random.Random) -> str:
     return " ".join(varied or words)
 
 
-def shrink(model: Any, vocabulary: Sequence[int]) -> None:
-    """Cut the model down, in place, to its first layer and this vocabulary, and add a linear map after its pooling."""
+def with_random_tokens(model: Any, tokens: Sequence[list[int]]) -> list[list[int]]:
+    """Return the texts' tokens, with one or two of them replaced in some texts. Common tokens are drawn most."""
+    rng = random.Random(0)
+    spread = _common_count(model) / _FIRST_WORD
+    changed = [list(ids) for ids in tokens]
+    for ids in changed:
+        if len(ids) > 2 and spread > 1 and rng.random() < _RANDOM_SHARE:
+            for _ in range(rng.randint(1, 2)):
+                ids[rng.randrange(1, len(ids) - 1)] = int(_FIRST_WORD * spread ** rng.random())
+    return changed
+
+
+class _Embeddings(torch.nn.Module):  # type: ignore[misc]
+    """Token embeddings in training: a linear map of the encoder's, plus an offset for each of the `tuned` tokens."""
+
+    def __init__(self, table: Any, tuned: Sequence[int]) -> None:
+        super().__init__()
+        width = table.shape[1]
+        self._table = table
+        self._offset_rows = torch.zeros(len(table), dtype=torch.long)
+        self._offset_rows[list(tuned)] = torch.arange(1, len(tuned) + 1)
+        self.offsets = torch.nn.Embedding.from_pretrained(
+            torch.zeros(len(tuned) + 1, width), freeze=False, padding_idx=0
+        )
+        self.linear = torch.nn.Parameter(torch.eye(width))
+
+    def forward(self, ids: Any) -> Any:
+        return self._table[ids] @ self.linear + self.offsets(self._offset_rows[ids])
+
+
+def shrink(model: Any, tuned: Sequence[int]) -> None:
+    """Cut the model down, in place, to its first layer, and add a linear map after its pooling.
+
+    Only the `tuned` tokens get embeddings of their own, so a name or a number in one text leaves no mark.
+    """
     from sentence_transformers.sentence_transformer.modules import Dense
 
     transformer = getattr(model[0], "auto_model", None)
@@ -67,8 +115,7 @@ def shrink(model: Any, vocabulary: Sequence[int]) -> None:
     assert transformer is not None
     transformer.encoder.layer = transformer.encoder.layer[:1]
     transformer.config.num_hidden_layers = 1
-    table = transformer.get_input_embeddings().weight.detach()[list(vocabulary)]
-    transformer.set_input_embeddings(torch.nn.Embedding.from_pretrained(table, freeze=False))
+    transformer.set_input_embeddings(_Embeddings(transformer.get_input_embeddings().weight.detach(), tuned))
     width = model.get_embedding_dimension()
     linear = Dense(width, width, activation_function=None, init_weight=torch.eye(width), init_bias=torch.zeros(width))
     model.append(linear)
@@ -93,6 +140,13 @@ def distil(model: Any, tokens: Sequence[list[int]], targets: Vectors) -> None:
         optimiser.step()
         schedule.step()
         optimiser.zero_grad()
+
+
+def keep_vocabulary(model: Any, vocabulary: Sequence[int]) -> None:
+    """Give a trained student a plain table of these tokens. Their positions in it are their new ids."""
+    transformer = model[0].auto_model
+    table = transformer.get_input_embeddings()(torch.tensor(vocabulary)).detach()
+    transformer.set_input_embeddings(torch.nn.Embedding.from_pretrained(table))
 
 
 def _batches(lengths: Any) -> list[Any]:
