@@ -1,6 +1,7 @@
 """The thread that reads one stream in batches, passes them to a handler, and recovers from crashes and outages."""
 
 import logging
+import math
 import threading
 import time
 from collections.abc import Iterator, Sequence
@@ -29,6 +30,10 @@ _IDLE_CONSUMER_SECONDS = 600
 _SLICE_BYTES, _DEADLINE_SHARE = 32_000, 0.25
 # A request with a longer text costs ten short ones or more. Those go last in their batch, this many to a slice.
 _LONG_TEXT_BYTES, _LONG_PER_SLICE = 300, 8
+# Unless there is a backlog, a slice is also to take about this long, so that the first requests of a batch do not wait
+# for the last. Each slice costs a few milliseconds more, so it is never cut below this many entries.
+_SLICE_SECONDS = float(__import__("os").environ.get("SL", 0.015))
+_FEWEST_PER_SLICE = 16
 
 
 class Handler(Protocol):
@@ -60,6 +65,7 @@ class ConsumerLoop(threading.Thread):
         self._handler, self._settings, self._stopping = handler, settings, stop
         self._maintenance_due = 0.0
         self._count = settings.batch_size
+        self._per_slice = settings.batch_size
         self.progressed = time.monotonic()
         self.trouble: str | None = "starting"
 
@@ -91,13 +97,15 @@ class ConsumerLoop(threading.Thread):
     def _handle_batch(self, entries: Sequence[Entry]) -> None:
         """Handle a batch in slices, and size the next batch. Entries left at the deadline stay pending."""
         started, deadline, done = time.monotonic(), self._settings.deadline, 0
-        for part in _slices(entries):
+        has_backlog = len(entries) >= self._count
+        for part in _slices(entries, len(entries) if has_backlog else self._per_slice):
             self._handle(part, overdue=False)
             self.progressed, done = time.monotonic(), done + len(part)
             if self.progressed - started > deadline:
                 break
-        affordable = done * deadline * _DEADLINE_SHARE / max(self.progressed - started, 1e-6)
-        self._count = min(max(int(affordable), 1), self._settings.batch_size)
+        per_second = done / max(self.progressed - started, 1e-6)
+        self._count = min(max(int(per_second * deadline * _DEADLINE_SHARE), 1), self._settings.batch_size)
+        self._per_slice = max(int(per_second * _SLICE_SECONDS), _FEWEST_PER_SLICE)
 
     def _reclaim(self) -> bool:
         """Take over overdue entries and handle them. Return whether more may be overdue.
@@ -128,15 +136,19 @@ class ConsumerLoop(threading.Thread):
                 self._publisher.dead_letter(entries[0], "poison", f"handling it raised {type(error).__name__}")
 
 
-def _slices(entries: Sequence[Entry]) -> Iterator[Sequence[Entry]]:
-    """Divide a batch into slices that are published one after another, with the long requests last."""
+def _slices(entries: Sequence[Entry], most: int) -> Iterator[Sequence[Entry]]:
+    """Divide a batch into slices that are published one after another, with the long requests last.
+
+    A slice has up to `most` entries, and all have about as many.
+    """
+    per_slice = math.ceil(len(entries) / math.ceil(len(entries) / most))
     for long, group in groupby(sorted(entries, key=_can_go_last), _can_go_last):
         part: list[Entry] = []
         size = 0
         for entry in group:
             part.append(entry)
             size += entry.size
-            if size >= _SLICE_BYTES or (long and len(part) == _LONG_PER_SLICE):
+            if size >= _SLICE_BYTES or len(part) == (_LONG_PER_SLICE if long else per_slice):
                 yield part
                 part, size = [], 0
         if part:
