@@ -79,6 +79,16 @@ def test_a_student_answers_in_any_batch_alike(served, logistics):
     assert together == [matcher.match([text])[0] for text in texts]
 
 
+def test_the_encoder_decides_what_is_close_to_a_cut_off_that_has_moved(served, bundle):
+    text = "hello, how much is air freight to Los Angeles"
+    router = Router(served)
+    by_student = router.route(text).confidence
+    by_encoder = Router(bundle).route(text).confidence
+    assert by_student != by_encoder
+    router.use_gate(replace(router.gate, cutoff=by_student))
+    assert router.route(text).candidates == Router(bundle).route(text).candidates
+
+
 def test_it_steps_aside_for_traffic_that_it_never_saw(served, bundle):
     texts = ["my dentist prescribed antibiotics yesterday", "quanto custa o frete para Lisboa"]
     matcher = FuzzyMatcher(served.parts, shared_encoder(served))

@@ -92,7 +92,10 @@ def test_a_scene_with_only_a_description_is_found_by_it(fit, logistics):
 
 
 def test_a_name_counts_as_words():
-    assert descriptions(Scene(name="music/PlayNext_track", description="Skips", examples=["next"])) == ["music play next track", "Skips"]
+    assert descriptions(Scene(name="music/PlayNext_track", description="Skips", examples=["next"])) == [
+        "music play next track",
+        "Skips",
+    ]
 
 
 @pytest.mark.parametrize("landmarks", [2000, 60], ids=["every row", "clustered"])

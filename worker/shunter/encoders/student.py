@@ -96,12 +96,13 @@ def saved_record(folder: Path) -> StudentRecord | None:
     if not path.exists():
         return None
     try:
-        record = read_record(path.read_bytes())
+        stored = unpack_arrays(path.read_bytes())["record"].tobytes()
+        version = from_json(dict, stored)["format"]
+        if version > FORMAT:
+            raise CatalogError(f"{path} has format {version}; upgrade Shunter, or delete it")
+        return from_json(StudentRecord, stored)
     except (OSError, EOFError, ValueError, KeyError, BadZipFile, InvalidMessage):
         raise CatalogError(f"{path} is damaged; delete it, or run `shunter tune --student` again") from None
-    if record.format > FORMAT:
-        raise CatalogError(f"{path} has format {record.format}; upgrade Shunter, or delete it")
-    return record
 
 
 def saved_student(folder: Path, encoder_id: str) -> bytes | None:

@@ -10,8 +10,9 @@ if TYPE_CHECKING:
 
 # Looking a word up takes a tenth of the time of tokenizing it. This many take about 5 MB.
 _CACHED_WORDS = 20_000
-# A longer text is cut off, and may have words of any length. The tokenizer reads it whole.
-_CACHED_CHARACTERS = 400
+# The tokenizer reads a text whole if it is long, or has a long word, as any text in a script without spaces has.
+_LONGEST_TEXT = 400
+_LONGEST_WORD = 30
 # A tokenizer that gives the same tokens for these as for their words one by one ignores what is beside a word.
 _PROBES = ("Don't  re-send (it) to São Paulo : 12.50 ?", " وضعیت پرواز ́a 飞机 在哪 👍 [SEP] <s> <mask> x ")
 
@@ -27,7 +28,7 @@ class WordTokenizer:
         self._by_word = len(self._marks) == 2 and all(self._from_words(text) == self._whole(text) for text in _PROBES)
 
     def ids(self, text: str) -> list[int]:
-        if self._by_word and len(text) <= _CACHED_CHARACTERS:
+        if self._by_word and len(text) <= _LONGEST_TEXT and max(map(len, text.split(" "))) <= _LONGEST_WORD:
             return self._from_words(text)
         return self._whole(text)
 

@@ -164,7 +164,8 @@ def _unreachable(
     if folder and (student := saved_record(folder)):
         yield (
             f"The weights in {folder / STUDENT_FILE}, which were trained at {student.trained_at} on "
-            f"{student.trained_on}. They hold no text: run `shunter tune --student` again, or delete the file."
+            f"{student.trained_on}. They hold no text: run `shunter tune --student` again or delete the file, "
+            "and publish."
         )
     if settings.chroma_url:
         yield "The Chroma server's own log and backups."

@@ -38,11 +38,13 @@ class FuzzyMatch:
     """The fuzzy layer's ranking of the scenes, best first.
 
     `confidence` is the probability that the first candidate is right. Under a fixed gate it is None, and each
-    candidate's own confidence is the similarity of its nearest example.
+    candidate's own confidence is the similarity of its nearest example. `by_student` if a student stood in for the
+    encoder.
     """
 
     candidates: tuple[Candidate, ...] = ()
     confidence: float | None = None
+    by_student: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -36,6 +36,8 @@ _STRICT_RISK = 0.54
 # stricter cut-off hardly lowers their error. It is kept within these multiples of `max_error`.
 _STRICT_LLM_RISK = 0.105
 _LEAST_LLM_RISK, _MOST_LLM_RISK = 1.2, 3.5
+# Odds within this factor of the cut-off's are a close call. It is the narrowest range in which a student is unsure.
+_CLOSE_ODDS = math.exp(0.5)
 
 
 @dataclass(frozen=True, slots=True)
@@ -158,6 +160,16 @@ class Gate:
             cutoff = estimated if self.status == "fixed" or cutoff >= 1 else max(cutoff, estimated)
             confidence = min(match.confidence or 0.0, confidence)
         return self._judge_ranking("context", match, cutoff, confidence)
+
+    def is_close_call(self, match: FuzzyMatch) -> bool:
+        """Return whether slightly other odds would change the fuzzy layer's verdict."""
+        least = self._least_for(match.candidates[0].scene)
+        cutoff = max(self.cutoff, self.correction.inverse()(least) if self.correction else least)
+        confidence = match.confidence or 0.0
+        # Both are odds, multiplied out so that a probability of 1 needs no care.
+        own = confidence * (1 - cutoff)
+        needed = cutoff * (1 - confidence)
+        return needed / _CLOSE_ODDS < own < needed * _CLOSE_ODDS
 
     def confidence(self, match: FuzzyMatch) -> float | None:
         """Return the probability that the best candidate is right, after any correction."""

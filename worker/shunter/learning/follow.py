@@ -110,6 +110,8 @@ class Follower:
         if len({row.full_text for row in requests}) < _STUDENT_REQUESTS:
             return []
         record.student_checked = time.time()
+        # If training ends the process, as a lack of memory may, the next must not try again at once.
+        self._store.write(record)
         catalog = load_catalog(self._folder)
         if not needs_student(catalog, requests, self._settings):
             return []

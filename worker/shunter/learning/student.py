@@ -117,7 +117,9 @@ def train_student(catalog: Catalog, requests: Sequence[Row], source: str, settin
     # Requests come first, so examples are held out only for want of them.
     held_out = texts[: min(int(_HELD_OUT_SHARE * len(texts)), _MOST_HELD_OUT)]
     # A head that was fitted on a text would place it rightly from any vector.
-    fitted = fit_trial(catalog.without(held_out), encoder, settings)
+    unseen = set(held_out)
+    hidden = [row.full_text for row in catalog.rows() if matched_text(row.full_text, encoder, long_texts) in unseen]
+    fitted = fit_trial(catalog.without(hidden), encoder, settings)
     if FULL not in fitted.parts:
         raise CatalogError("no scene has examples or a description, so a student would have nothing to decide")
 

@@ -30,6 +30,11 @@ class FuzzyLayer(Layer):
     def run(self, states: Sequence[RequestState], options: RunOptions) -> None:
         texts = [readable_part(clean(state.text), self.encoder) for state in states]
         matches = self._match([text for text in texts if text])
+        # A student is unsure around the bundle's first cut-off. Labels or tightening may have moved the gate since.
+        # A certificate, though, is of the student's answers as they are.
+        if options.gate.status != "certified":
+            close = [text for text, match in matches.items() if match.by_student and options.gate.is_close_call(match)]
+            matches.update(zip(close, self.matcher.match_by_encoder(close), strict=True))
         for state, text in zip(states, texts, strict=True):
             if text:
                 state.fuzzy = matches[text]

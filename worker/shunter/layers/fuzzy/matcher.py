@@ -81,6 +81,10 @@ class FuzzyMatcher:
         match = self._fitted if self._full else self._closest
         return [found for at in range(0, len(texts), _BLOCK) for found in match(texts[at : at + _BLOCK])]
 
+    def match_by_encoder(self, texts: Sequence[str]) -> list[FuzzyMatch]:
+        """Return the fitted rankings that the encoder gives, without asking the quick head or the student."""
+        return self._fitted(texts, encoder_only=True) if texts else []
+
     def nearest_example(self, text: str, scene: str) -> tuple[str, float] | None:
         """Return the scene's example that is most like the text, and their similarity. None if it has no example."""
         if scene not in self._scenes:
@@ -112,7 +116,7 @@ class FuzzyMatcher:
             for vector, similarity, scenes in zip(vectors, closest, best.tolist(), strict=True)
         ]
 
-    def _fitted(self, texts: Sequence[str]) -> list[FuzzyMatch]:
+    def _fitted(self, texts: Sequence[str], encoder_only: bool = False) -> list[FuzzyMatch]:
         """Ask the quick head, the student and the encoder in turn. Each gets what those before it were unsure of."""
         read = [self._encoder_text(text) for text in texts]
         tokens = self._encoder.tokenize(read)
@@ -127,9 +131,9 @@ class FuzzyMatcher:
             return [row for row in range(len(texts)) if row not in found]
 
         rows = list(range(len(texts)))
-        if self._quick:
+        if self._quick and not encoder_only:
             rows = record("quick", rows, self._ask_quick(words, tokens))
-        if rows and self._student:
+        if rows and self._student and not encoder_only:
             known, vectors = self._student.encode([tokens[row] for row in rows])
             if asked := [rows[at] for at in known]:
                 matches = self._ask_full([texts[row] for row in asked], unit(vectors), words[asked], by_student=True)
@@ -166,7 +170,7 @@ class FuzzyMatcher:
             pairs = zip(ranking.scenes[row, 1:].tolist(), ranking.shares[row, 1:].tolist(), strict=True)
             others = (self._candidate(vectors[row], scene, share) for scene, share in pairs)
             best = self._best(ranking, row, self._examples, vectors)
-            found[row] = FuzzyMatch((best, *others), float(confidence[row]))
+            found[row] = FuzzyMatch((best, *others), float(confidence[row]), by_student)
         return found
 
     def _best(self, ranking: Ranking, row: int, examples: Examples, vectors: Vectors) -> Candidate:
