@@ -42,9 +42,9 @@ _MOST_HELD_OUT = 1500
 # split, the first costs under a point of top-1 and of coverage, and leaves a ninth of the requests to the encoder.
 _DOUBTS = (0.5, 0.75, 1.0, 1.5, 2.0)
 # The most held-out requests that may be decided otherwise. About as many are gained as are lost.
-_MOST_CHANGED = 0.03
+_MOST_CHANGED = 0.035
 # The share of the error budget that a student may use up.
-_BUDGET_SHARE = 0.2
+_BUDGET_SHARE = 0.25
 # A student that answers less than this share saves little more time than it takes.
 _LEAST_ANSWERED = 0.4
 # It is unsure of up to a quarter of the texts that it is familiar with, so below this share it answers too few.

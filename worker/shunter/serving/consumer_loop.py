@@ -32,7 +32,7 @@ _SLICE_BYTES, _DEADLINE_SHARE = 32_000, 0.25
 _LONG_TEXT_BYTES, _LONG_PER_SLICE = 300, 8
 # Unless there is a backlog, a slice is also to take about this long, so that the first requests of a batch do not wait
 # for the last. Each slice costs a few milliseconds more, so it is never cut below this many entries.
-_SLICE_SECONDS = float(__import__("os").environ.get("SL", 0.015))
+_SLICE_SECONDS = 0.015
 _FEWEST_PER_SLICE = 16
 
 
