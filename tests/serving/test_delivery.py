@@ -162,6 +162,21 @@ def test_long_requests_are_published_a_few_at_a_time_and_then_read_so(bundle, se
     assert redis.llen("agents.quoting") == 20
 
 
+def test_a_slow_batch_is_published_in_slices_unless_there_is_a_backlog(bundle, settings, redis):
+    sizes = []
+
+    class Slow(Router):
+        def triage(self, requests):
+            sizes.append(len(requests))
+            time.sleep(0.1)
+            return super().triage(requests)
+
+    for _ in range(140):
+        redis.xadd(STREAM, {"text": QUOTE})
+    drain(Slow(bundle), settings, batch_size=50)
+    assert sizes == [50, 50, 14, 14, 12]
+
+
 def test_short_requests_are_published_before_their_long_batch_mates_unless_those_are_urgent(bundle, settings, redis):
     slices = []
 
