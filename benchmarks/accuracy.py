@@ -1,4 +1,17 @@
-"""Top-1, coverage and the estimated gate on public data, beside the fixed gate and semantic-router."""
+"""Top-1, coverage and the estimated gate on public data, beside the fixed gate and semantic-router.
+
+Each catalogue is a set's training split, with the same defaults for all, and every figure is on its test split.
+`metatool-descriptions` has only each tool's description. Tuned models and vectors are kept under SHUNTER_HOME, so only
+the first run is slow.
+
+Top-1 is accuracy on in-scope rows with no gate. Coverage at 3% is at the best cut-off that keeps wrong routes, out-of-
+scope rows included, within 3% of all. That cut-off is picked on test, and on the harder sets a few rows move it a long
+way. The gate's error and coverage are those of the whole router under its published gate, with no LLM and no labels,
+and before workers would tighten it.
+
+semantic-router runs in its own environment on the very vectors that Shunter gets, with the best of its three
+aggregations for each figure. Small changes in the encoder's rounding move top-1 by a few tenths.
+"""
 
 import argparse
 import json
@@ -12,7 +25,7 @@ import numpy as np
 from benchmarks.data import catalog_of, read_split
 from benchmarks.rival import rival_python
 from shunter.bundle.parts import Bundle
-from shunter.catalog.model import DEFAULT_ENCODER, MULTILINGUAL_ENCODER, Catalog, FixedGate
+from shunter.catalog.model import DEFAULT_ENCODER, MULTILINGUAL_ENCODER, Catalog, FixedGate, Scene
 from shunter.compile.build import compile_catalog
 from shunter.encoders.runtime import shared_encoder
 from shunter.encoders.tuned import tuned_folder
@@ -34,6 +47,7 @@ SETS = {
     "sofmattress-train": DEFAULT_ENCODER,
     "massive_pt-train10": MULTILINGUAL_ENCODER,
     "massive_fa-train10": MULTILINGUAL_ENCODER,
+    "metatool-descriptions": DEFAULT_ENCODER,
 }
 COLUMNS = ("Set", "Router", "Top-1", "Coverage at 3%", "Gate's error", "Gate's coverage", "Quick tier")
 
@@ -110,7 +124,7 @@ def measure(bundle, rows):
     quick = [state.fuzzy.candidates[1].nearest is None for state in states if state.fuzzy.candidates]
     return Result(
         *rank(rows, [best_guess(state) for state in states]),
-        error=1 - np.mean(verdicts),
+        error=1 - np.mean(verdicts) if verdicts else None,
         routed=sum(verdicts) / sum(row.scene is not None for row in rows),
         quick=sum(quick) / len(rows) if QUICK in bundle.parts else None,
     )
@@ -157,6 +171,13 @@ def tuned_results(catalog, rows, settings):
         yield from fitted_results("Shunter, tuned" if kept else "Shunter, tuning not kept", bundle, rows)
 
 
+def described_results(data, source, rows, settings):
+    described = json.loads((data / source / "descriptions.json").read_text(encoding="utf-8"))["scenes"]
+    scenes = [Scene(name=name, description=description) for name, description in sorted(described.items())]
+    catalog = Catalog(folder=Path(f"{source}-descriptions"), scenes=scenes)
+    yield "Shunter", measure(compile_catalog(catalog, settings), rows)
+
+
 def main():
     kinds = {"untuned": untuned_results, "tuned": tuned_results}
     parser = argparse.ArgumentParser(description=__doc__)
@@ -167,12 +188,16 @@ def main():
     print("|", " | ".join(COLUMNS), "|\n" + "|---" * len(COLUMNS) + "|")
     for name in arguments.sets:
         source, split = name.split("-")
-        catalog = catalog_of(read_split(arguments.data, source, split), name, encoder=SETS[name])
         rows = read_split(arguments.data, source, "test")
-        for kind in [arguments.only] if arguments.only else kinds:
-            for label, result in kinds[kind](catalog, rows, Settings()):
-                shares = ("" if share is None else f"{100 * share:.1f}" for share in vars(result).values())
-                print("|", " | ".join([name, label, *shares]), "|", flush=True)
+        if split == "descriptions":
+            results = described_results(arguments.data, source, rows, Settings())
+        else:
+            catalog = catalog_of(read_split(arguments.data, source, split), name, encoder=SETS[name])
+            chosen = [arguments.only] if arguments.only else kinds
+            results = (found for kind in chosen for found in kinds[kind](catalog, rows, Settings()))
+        for label, result in results:
+            shares = ("" if share is None else f"{100 * share:.1f}" for share in vars(result).values())
+            print("|", " | ".join([name, label, *shares]), "|", flush=True)
 
 
 if __name__ == "__main__":

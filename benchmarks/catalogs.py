@@ -1,4 +1,8 @@
-"""The memory of a worker and of Redis with ten catalogues, against one."""
+"""The memory of a worker and of Redis with ten catalogues, against one.
+
+Each catalogue gets 5,000 requests. They have clinc150's 150 scenes, share the encoder and share no example. The
+worker's figure is its resident memory.
+"""
 
 import argparse
 from collections import defaultdict

@@ -1,4 +1,8 @@
-"""How often a certificate holds: calibrate on random draws of a pool, and score each gate on the whole pool."""
+"""How often a certificate holds: calibrate on random draws of a pool, and score each gate on the whole pool.
+
+The catalogue is clinc150 train10 with `max_error: 0.05`. Each draw certifies a gate on 1,000 random rows of test, as
+`shunter calibrate` does, and that gate is then scored on all 5,500.
+"""
 
 import argparse
 from dataclasses import dataclass

@@ -1,4 +1,9 @@
-"""How well messages are split into requests, and what single requests pay for it."""
+"""How well messages are split into requests, and what single requests pay for it.
+
+The catalogue has 50 examples a scene from mixsnips train, and the estimated gate. A set is exact only if no part falls
+back. The naive split cuts at the very phrases that mixsnips joins with, uses the same router, and drops any part that
+falls back. The rules were chosen on val and on joined rows of train, so val flatters them.
+"""
 
 import argparse
 import json

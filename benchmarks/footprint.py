@@ -1,4 +1,7 @@
-"""Redis memory per million requests, at each stage of their life."""
+"""Redis memory per million requests, at each stage of their life.
+
+The figures are scaled up from 50,000 requests of clinc150, with the train10 catalogue.
+"""
 
 import argparse
 import random

@@ -1,4 +1,9 @@
-"""How clinc150's requests are routed when each is wrapped as a reply to a mail about another scene."""
+"""How clinc150's requests are routed when each is wrapped as a reply to a mail about another scene.
+
+A reply has a greeting, a signature, a legal footer and a quoted message. The catalogue is train10, with the estimated
+gate. The wrappings are model-written, in layouts that the reader was written for, so real mail leaves more boilerplate
+in. Errors rise because a vague request follows its thread, which here is always about something else.
+"""
 
 import argparse
 import random

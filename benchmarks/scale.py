@@ -1,4 +1,8 @@
-"""How compiling and serving grow with the catalogue, up to 1,000 scenes with 100,000 generated examples."""
+"""How compiling and serving grow with the catalogue, up to 1,000 scenes with 100,000 generated examples.
+
+The examples are short and easy, so this says nothing of accuracy. Times are processor time on one thread, and memory is
+the process's peak. Compiling includes embedding every example.
+"""
 
 import argparse
 import itertools

@@ -1,4 +1,7 @@
-"""Top-1 on real tickets, and the processor time that routing one takes."""
+"""Top-1 on real tickets, and the processor time that routing one takes.
+
+Top-1 is on the in-scope rows, with a standard error of about 2 points. The features were chosen on train and val.
+"""
 
 import argparse
 import shutil

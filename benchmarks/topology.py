@@ -1,6 +1,11 @@
 """The cost of the chosen topologies and the ranking of files, on real issues and changes to six projects.
 
 Each project is searched and sized with weights fitted to the other five.
+
+The size of the real fix gives the right topology. A cost is the mean, in thousands of tokens, of every plan granted
+until one is large enough. Only the weights are held out: the features were chosen while looking at these projects. No
+row needs DEEPRESEARCH. `--paths` measures what each retrieval path adds; those that add under a point are off by
+default.
 """
 
 import argparse
