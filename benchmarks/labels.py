@@ -60,7 +60,7 @@ def choose(case, traffic, catalog, settings, seed):
         return shuffled[: case.labels]
     pool, sheet = shuffled[: len(traffic) * 9 // 10], catalog.folder / "picked.jsonl"
     export_picks(sheet, [traffic[at] for at in pool], case.labels, catalog, settings)
-    index = {traffic[at].text: at for at in pool}
+    index = {traffic[at].masked(catalog.redactor).text: at for at in pool}
     return [index[row.text] for row in read_unlabelled(sheet)]
 
 

@@ -14,6 +14,9 @@ from shunter.catalog.loader import load_catalog
 from shunter.catalog.writer import add_rows, set_option
 from shunter.evaluation.evaluation_set import EvaluationSet
 
+# This many characters tell long requests apart.
+OPENING = 100
+
 
 @dataclass(frozen=True)
 class DataSet:
@@ -74,7 +77,14 @@ def recorded_llm(data, one, catalog, settings):
         state.masked_text(catalog.redactor): {"scene": answer["scene"] or "none", "sure": answer["sure"]}
         for state, answer in zip(states, recorded_answers(data, one), strict=True)
     }
-    return lambda call: answers[call.request]
+
+    def answer(call):
+        if call.request in answers:
+            return answers[call.request]
+        # A long request that was masked and learned is cut in other places.
+        return next(answers[known] for known in answers if known[:OPENING] == call.request[:OPENING])
+
+    return answer
 
 
 def random_llm(call):

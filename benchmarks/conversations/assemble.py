@@ -16,6 +16,8 @@ PHRASES = yaml.safe_load(Path(__file__).with_name("turns.yaml").read_bytes())
 FOLLOW_UPS = ("identifiers", "answers", "remarks", "small_talk")
 # clinc150's scenes for chit-chat, which would own the small talk that the assembled chats leave without a scene.
 CHAT_SCENES = re.compile(r"yes|no|maybe|greeting|goodbye|thank_you|repeat|cancel|are_you_a_bot|.*_name|general_.*")
+# The same for powerplay11.
+LIVE_CHAT_SCENES = ("GREETINGS_DAY", "PRESENCE", "THANKS", "APPRECIATION")
 
 
 @dataclass(frozen=True)
@@ -74,7 +76,7 @@ def live_sets(data):
     sets = []
     for name, scenes in (("sofmattress", 15), ("powerplay11", 30)):
         traffic = read_split(data, name, "test")
-        examples = read_split(data, name, "train")
+        examples = [row for row in read_split(data, name, "train") if row.scene not in LIVE_CHAT_SCENES]
         sets.append(
             _support_chats(f"{name} live, {scenes} scenes", traffic, examples, scenes, count=400, held_out=True)
         )
