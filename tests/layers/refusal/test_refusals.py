@@ -141,6 +141,7 @@ def test_a_message_that_only_declines_falls_back(shop, text):
         ("don't forget to change my delivery address", "change_address"),
         ("cancel my order of the book don't look back", "cancel_order"),
         ("não consigo receber o refund", "refund"),
+        ("I thought I was going to get a bigger refund", "refund"),
         ("I want to cancel", "cancel_order"),
         ("an error in the refund", "refund"),
         ("I want my refund for the jacket", "refund"),

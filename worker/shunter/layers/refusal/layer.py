@@ -23,7 +23,7 @@ NearestExample = Callable[[str, str], tuple[str, float] | None]
 _DECLINES, _UNSURE = 0.6, 0.2
 # The rest of a message outweighs a refusal if it is this much nearer to the scene's examples: for a request, and for
 # remarks such as "they have paid the invoice". Chosen on development wordings.
-_REQUEST_LEAD, _REMARKS_LEAD = 0.03, 0.45
+_REQUEST_LEAD, _REMARKS_LEAD = 0.1, 0.28
 # A clause negates a scene's action if it is this much nearer to the scene's examples without its negation.
 _AFFIRMED_LEAD = 0.025
 # A clause asks for something if these stances have this probability. "Cancel it" does, for a scene that cancels.
@@ -185,7 +185,8 @@ class RefusalLayer(Layer):
 
         It does in "I don't need the item, refund it", and not in "don't cancel the order, I still need it".
         """
-        if not rest or scene not in _leading_scenes(found):
+        is_routed = found.verdict.scene or found.steps
+        if not rest or scene not in (_leading_scenes(found) if is_routed else _likely_scenes(found)):
             return False
         text = _joined(rest)
         is_request = self._has_request(rest, found)

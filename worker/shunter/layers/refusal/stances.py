@@ -103,7 +103,7 @@ class Stances:
             return MASK if word == hidden or self._is_object(word, scenes) else found[0]
 
         masked = WORD.sub(mask, self._telling_part(clean(clause)))
-        return self._classifier.probabilities(_MASKS.sub(MASK, masked).rstrip(" ,.!"))
+        return self._classifier.probabilities(_MASKS.sub(MASK, masked).rstrip(" ,.!;:"))
 
     def asks_for(self, clause: str, stance: str, scene: str) -> bool:
         """Return whether a clause that seems to decline is the scene's kind of request, by the scene's examples.
