@@ -17,7 +17,7 @@ _STANDARD_ERRORS = 0.7
 # Where rows are few it stays further below, so that this many standard errors reach at most _TOLERANCE past the budget.
 _WIDE_STANDARD_ERRORS, _TOLERANCE = 2.5, 0.02
 # A request whose own chance of being wrong is under this share of the budget is routed, however few the rows are.
-_SAFE_SHARE = 0.5
+_SAFE_SHARE = 0.7
 
 
 @dataclass(frozen=True, slots=True)
