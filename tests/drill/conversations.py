@@ -94,6 +94,9 @@ def drill(conversations, seed, kills=4):
         BundleRegistry(redis, Keys(settings.prefix)).publish(bundle)
         llm = stack.enter_context(ScriptedLlm(lambda call: Response(_answer(call), delay=_LLM_SECONDS)))
         env = {"SHUNTER_REDIS_URL": server.url, "SHUNTER_DEADLINE": _DEADLINE, "SHUNTER_LLM_CALLS_PER_MINUTE": 99_999}
+        # Workers would find out that this LLM guesses, and then decide otherwise than the process that they are
+        # compared with.
+        env["SHUNTER_AUTO_TIGHTEN"] = "false"
         crew = stack.enter_context(Crew(_WORKERS, env | llm.env | {"SHUNTER_BATCH_SIZE": 16}, stop))
         crew.ready()
         share = -(-len(turns) // (kills + 2))

@@ -20,8 +20,8 @@ def test_learn_fits_the_context_layer_to_the_conversations_and_makes_no_follow_u
         router = load_router(folder)
         return [router.route(turn, conversation="c").scene for turn in ("flight status of LH400", text)][1]
 
-    # A follow-up is believed with about 0.9 here, so under a budget of 10% the last digit would decide it.
-    set_option(folder, "max_error", 0.15)
+    # A follow-up is believed with about 0.9 here, so under a budget of 10 or 15% the last digit would decide it.
+    set_option(folder, "max_error", 0.25)
     assert after_a_request("thanks") == "flight_status"
     learned = learn(folder, labelled(CHATS), Settings())
     learned.save()
