@@ -159,7 +159,7 @@ def test_a_chat_completions_agent_gets_its_turns_and_streams_its_reply(deploy, r
             return JSONResponse({"choices": [{"message": {"content": "At once"}}]})
         if "error" in text:
             return JSONResponse({"error": {"message": text}})
-        if "break" in text and next(attempts) == 0:
+        if "twice" in text and next(attempts) == 0:
             return chunks("Half", finished=False)
         return chunks("One\u2028", "two")
 
@@ -171,7 +171,7 @@ def test_a_chat_completions_agent_gets_its_turns_and_streams_its_reply(deploy, r
     token, body = calls[-1]
     assert (token, body["model"]) == ("Bearer secret", "counsel")
     assert [message["content"] for message in body["messages"]] == [LEGAL, "One\u2028two", "the whole contract"]
-    assert list(client.stream("break the contract")) == ["Half", Restart(), "One\u2028", "two"]
+    assert list(client.stream("read the contract twice")) == ["Half", Restart(), "One\u2028", "two"]
     with pytest.raises(AnswerFailed, match="answered with an error"):
         client.ask("check the contract for an error")
 
