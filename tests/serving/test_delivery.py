@@ -168,7 +168,7 @@ def test_a_slow_batch_is_published_in_slices_unless_there_is_a_backlog(bundle, s
     class Slow(Router):
         def triage(self, requests):
             sizes.append(len(requests))
-            time.sleep(0.1)
+            time.sleep(0.4 * (len(sizes) <= 2))
             return super().triage(requests)
 
     for _ in range(140):

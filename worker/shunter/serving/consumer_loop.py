@@ -31,8 +31,8 @@ _SLICE_BYTES, _DEADLINE_SHARE = 32_000, 0.25
 # A request with a longer text costs ten short ones or more. Those go last in their batch, this many to a slice.
 _LONG_TEXT_BYTES, _LONG_PER_SLICE = 300, 8
 # Unless there is a backlog, a slice is also to take about this long, so that the first requests of a batch do not wait
-# for the last. Each slice costs a few milliseconds more, so it is never cut below this many entries.
-_SLICE_SECONDS = 0.015
+# for the last. Each slice reads the models' weights again: at 15 ms, a worker at 70% of its peak rate fell behind.
+_SLICE_SECONDS = 0.1
 _FEWEST_PER_SLICE = 16
 
 
