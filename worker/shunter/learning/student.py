@@ -132,9 +132,12 @@ def train_student(catalog: Catalog, requests: Sequence[Row], source: str, settin
     trained_at = datetime.now(UTC).isoformat(timespec="seconds")
 
     expected = FuzzyMatcher(fitted.parts, encoder).match(held_out)
+    # Examples are tidy and in scope, so they show about half of the error that a student adds on traffic.
+    example_share = len(unseen.intersection(examples)) / len(held_out)
+    budget = catalog.config.max_error / (1 + example_share)
     for doubt in _DOUBTS:
         student = pack_student(StudentRecord(FORMAT, spec, vocabulary, doubt, trained_on, trained_at), graph)
-        result = _compare(student, fitted, encoder, held_out, expected, catalog.config.max_error)
+        result = _compare(student, fitted, encoder, held_out, expected, budget)
         if result.decides_alike:
             break
     if result.kept:
