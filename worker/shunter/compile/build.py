@@ -11,13 +11,14 @@ from shunter.catalog.loader import load_catalog
 from shunter.catalog.model import Catalog, Row
 from shunter.catalog.twins import with_twins_merged
 from shunter.compile.saved_calibration import choose_gate
+from shunter.compile.student_parts import with_int8_landmarks, with_student
 from shunter.encoders.prepare import prepare_encoder
 from shunter.encoders.protocol import Encoder, Vectors
 from shunter.encoders.readable import readable_catalog
 from shunter.encoders.student import saved_student
 from shunter.encoders.vector_store import example_vectors
 from shunter.kinds.compiled import kind_parts
-from shunter.layers.fuzzy.matcher import FULL, student_parts
+from shunter.layers.fuzzy.matcher import FULL, STUDENT
 from shunter.layers.gate import Gate
 from shunter.llm.http_client import open_chat
 from shunter.messages import from_json, to_json
@@ -61,7 +62,7 @@ def compile_catalog(catalog: Catalog, settings: Settings) -> Bundle:
     """Return the bundle to serve. Only what changed since the last time is embedded, fitted or indexed again."""
     encoder = prepare_encoder(catalog, settings)
     fitted = _fit_once(catalog, encoder, settings)
-    parts = {**_with_student(catalog, encoder, fitted), **index_parts(catalog, encoder, settings)}
+    parts = {**_fuzzy_parts(catalog, encoder, fitted), **index_parts(catalog, encoder, settings)}
     return _assemble(catalog, encoder, settings, parts, choose_gate(catalog, fitted, encoder.id, saved=True))
 
 
@@ -69,7 +70,7 @@ def compile_trial(catalog: Catalog, settings: Settings) -> Bundle:
     """Compile a catalogue for an experiment, such as one fold. Repositories and the saved calibration are left out."""
     encoder = prepare_encoder(catalog, settings)
     fitted = fit_trial(catalog, encoder, settings)
-    parts = _with_student(catalog, encoder, fitted)
+    parts = _fuzzy_parts(catalog, encoder, fitted)
     return _assemble(catalog, encoder, settings, parts, choose_gate(catalog, fitted, encoder.id, saved=False))
 
 
@@ -79,7 +80,8 @@ def compile_traffic_folds(catalog: Catalog, bundle: Bundle, settings: Settings) 
     embed = example_vectors(catalog, encoder, settings).embed
     shared = dict(bundle.parts)
     for rows, parts in fit_traffic_folds(_to_fit(catalog, encoder), encoder, embed):
-        yield rows, Bundle(bundle.digests, {**shared, **parts})
+        own = with_int8_landmarks(parts) if STUDENT in shared else parts
+        yield rows, Bundle(bundle.digests, {**shared, **own})
 
 
 def _assemble(catalog: Catalog, encoder: Encoder, settings: Settings, parts: Parts, gate: Gate) -> Bundle:
@@ -102,10 +104,10 @@ def _to_fit(catalog: Catalog, encoder: Encoder) -> Catalog:
     return readable_catalog(with_twins_merged(catalog), encoder)
 
 
-def _with_student(catalog: Catalog, encoder: Encoder, fitted: FittedFuzzy) -> Parts:
+def _fuzzy_parts(catalog: Catalog, encoder: Encoder, fitted: FittedFuzzy) -> Parts:
     """Return the fuzzy layer's parts, with the catalogue's student if it has one."""
     student = saved_student(catalog.folder, encoder.id) if FULL in fitted.parts else None
-    return fitted.parts | student_parts(student, fitted.cutoff) if student else fitted.parts
+    return with_student(fitted, student) if student else fitted.parts
 
 
 def _fit_once(catalog: Catalog, encoder: Encoder, settings: Settings) -> FittedFuzzy:

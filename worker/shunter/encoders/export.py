@@ -19,7 +19,7 @@ from shunter.encoders.exported_encoder import SPEC, TOKENIZER, EncoderSpec
 from shunter.encoders.identity import weights_id
 from shunter.encoders.onnx_encoder import GRAPH, OnnxEncoder
 from shunter.encoders.protocol import Encoder
-from shunter.encoders.quantize import quantize, varied_tokens
+from shunter.encoders.quantize import OPSET, quantize, varied_tokens
 from shunter.encoders.tokenizer import open_tokenizer
 from shunter.encoders.torch_encoder import MODEL_FOLDER
 from shunter.errors import CatalogError
@@ -48,7 +48,7 @@ def export(model: Any, device: str) -> dict[str, bytes]:
     if device == "cpu":
         try:
             samples = varied_tokens(open_tokenizer(parts[TOKENIZER], spec.max_tokens), spec.max_tokens)
-            graph, pad_to = int8_graph(model, samples)
+            graph, pad_to = _int8_graph(model, samples)
             exported = {**parts, SPEC: to_json(replace(spec, pad_to=pad_to)), GRAPH: graph}
             _check(OnnxEncoder(exported, threads=1), model)
             return exported
@@ -57,9 +57,10 @@ def export(model: Any, device: str) -> dict[str, bytes]:
     return parts | _model_files(model)
 
 
-def int8_graph(model: Any, samples: Sequence[list[int]]) -> tuple[bytes, int]:
+def _int8_graph(model: Any, samples: Sequence[list[int]]) -> tuple[bytes, int]:
     """Return the model as an int8 graph, and the multiple that it pads texts to. The token `samples` set its scales."""
-    graph = _trace(model)
+    model[0].auto_model.set_attn_implementation("eager")
+    graph = trace(_Pipeline(model))
     fuse_attention(graph, model[0].auto_model.config.num_attention_heads)
     pad_to = _PAD_TO if pack_tokens(graph.graph) else 1
     quantize(graph, samples)
@@ -99,18 +100,18 @@ class _Pipeline(torch.nn.Module):  # type: ignore[misc]
         return (pooled / (pooled * pooled).sum(1, keepdim=True).sqrt()).float()
 
 
-def _trace(model: Any) -> onnx.ModelProto:
+def trace(network: torch.nn.Module) -> onnx.ModelProto:
+    """Return the graph of a network that takes padded token ids and their mask."""
     buffer = io.BytesIO()
     with warnings.catch_warnings(action="ignore"):
-        model[0].auto_model.set_attn_implementation("eager")
         torch.onnx.export(
-            _Pipeline(model).eval(),
+            network.eval(),
             (torch.arange(100, 114).reshape(2, 7), torch.ones(2, 7, dtype=torch.int64)),
             buffer,
             dynamo=False,
             input_names=["tokens", "mask"],
             dynamic_axes={name: {0: "batch", 1: "length"} for name in ("tokens", "mask")},
-            opset_version=20,
+            opset_version=OPSET,
         )
     return onnx.load_from_string(buffer.getvalue())
 

@@ -15,6 +15,7 @@ from tokenizers import Tokenizer
 from shunter.encoders.generic_requests import generic_requests
 from shunter.encoders.onnx_encoder import TOKEN_SCALES, TOKEN_TABLE, graph_inputs, open_session
 
+OPSET = 20
 # Without VNNI, x86 adds two uint8 × int8 products in 16 bits. Weights within ±63 cannot overflow that.
 _WEIGHT_RANGE = 63
 # A lookup table with fewer rows holds positions or token types, and is too small to be worth shrinking.
@@ -33,11 +34,19 @@ def quantize(model: ModelProto, samples: Sequence[list[int]]) -> None:
     rewrite = _Rewrite(graph)
     fixed = {node.input[0] for node in graph.node if rewrite.is_product(node) and not rewrite.narrows(node)}
     rewrite.run(channel_ranges(model, sorted(fixed), samples))
-    used = {name for node in rewrite.nodes for name in node.input}
-    initializers = [numpy_helper.from_array(array, name) for name, array in rewrite.arrays.items() if name in used]
-    graph.CopyFrom(helper.make_graph(rewrite.nodes, graph.name, graph.input, graph.output, initializers))
-    if all(opset.domain != "com.microsoft" for opset in model.opset_import):
-        model.opset_import.append(helper.make_opsetid("com.microsoft", 1))
+    rewrite.store_in(model)
+
+
+def product_graph(matrix: NDArray[np.float32]) -> bytes:
+    """Return an int8 graph that multiplies its input, `rows`, by the matrix. Each row has a scale of its own."""
+    rows, products = (helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in ("rows", "products"))
+    product = helper.make_node("MatMul", ["rows", "matrix"], ["products"])
+    graph = helper.make_graph([product], "product", [rows], [products], [numpy_helper.from_array(matrix, "matrix")])
+    model = helper.make_model_gen_version(graph, opset_imports=[helper.make_opsetid("", OPSET)])
+    rewrite = _Rewrite(model.graph)
+    rewrite.run({})
+    rewrite.store_in(model)
+    return bytes(model.SerializeToString())
 
 
 def _to_int8(weights: NDArray[Any], axis: int, limit: int) -> tuple[NDArray[np.int8], NDArray[np.float32]]:
@@ -73,6 +82,14 @@ class _Rewrite:
                 self._look_up(node.input[0], node.input[1], node.output[0])
             elif node.output[0] not in self._added:
                 self.nodes.append(node)
+
+    def store_in(self, model: ModelProto) -> None:
+        graph = model.graph
+        used = {name for node in self.nodes for name in node.input}
+        initializers = [numpy_helper.from_array(array, name) for name, array in self.arrays.items() if name in used]
+        graph.CopyFrom(helper.make_graph(self.nodes, graph.name, graph.input, graph.output, initializers))
+        if all(opset.domain != "com.microsoft" for opset in model.opset_import):
+            model.opset_import.append(helper.make_opsetid("com.microsoft", 1))
 
     def _matrix_rows(self, name: str) -> int:
         array = self.arrays.get(name)

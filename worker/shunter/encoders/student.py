@@ -1,4 +1,4 @@
-"""A student: one transformer layer that was trained to give the encoder's vectors for one catalogue's traffic.
+"""A student: a small network that was trained to give the encoder's vectors for one catalogue's traffic.
 
 It is stored in the catalogue as student.npz, and in a bundle as the same bytes.
 """
@@ -21,7 +21,7 @@ from shunter.text import printable
 
 log = logging.getLogger(__name__)
 
-FORMAT = 1
+FORMAT = 2
 STUDENT_FILE = "student.npz"
 # A student leaves a text to the encoder if more than this share of its tokens were rare in what it learned from.
 _UNFAMILIAR_SHARE = 0.3
@@ -43,7 +43,7 @@ class StudentRecord:
         format: The version of student.npz.
         spec: How to run it. Its `id` is that of the encoder which it learned from.
         vocabulary: The tokens that it knows.
-        doubt: It answers only if its confidence is further than this from the gate's cut-off, in log-odds.
+        doubt: It routes only if its confidence is further than this above the gate's cut-off, in log-odds.
         trained_on: The requests that it learned from, such as "2,000 requests from the workers' sample".
         trained_at: When it was trained, in ISO 8601.
     """
@@ -98,8 +98,8 @@ def saved_record(folder: Path) -> StudentRecord | None:
     try:
         stored = unpack_arrays(path.read_bytes())["record"].tobytes()
         version = from_json(dict, stored)["format"]
-        if version > FORMAT:
-            raise CatalogError(f"{path} has format {version}; upgrade Shunter, or delete it")
+        if version != FORMAT:
+            raise CatalogError(f"{path} has format {version}, and this Shunter reads {FORMAT}; upgrade it, or delete the file")
         return from_json(StudentRecord, stored)
     except (OSError, EOFError, ValueError, KeyError, BadZipFile, InvalidMessage):
         raise CatalogError(f"{path} is damaged; delete it, or run `shunter tune --student` again") from None

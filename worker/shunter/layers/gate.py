@@ -36,8 +36,10 @@ _STRICT_RISK = 0.54
 # stricter cut-off hardly lowers their error. It is kept within these multiples of `max_error`.
 _STRICT_LLM_RISK = 0.105
 _LEAST_LLM_RISK, _MOST_LLM_RISK = 1.2, 3.5
-# Odds within this factor of the cut-off's are a close call. It is the narrowest range in which a student is unsure.
-_CLOSE_ODDS = math.exp(0.5)
+# A confidence this near to the cut-off, in log-odds, is a close call, which a student leaves to the encoder. On
+# banking77's validation split that is a ninth of the requests, and coverage is then the encoder's.
+CLOSE_CALL = 0.5
+_CLOSE_ODDS = math.exp(CLOSE_CALL)
 
 
 @dataclass(frozen=True, slots=True)

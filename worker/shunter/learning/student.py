@@ -9,23 +9,24 @@ from datetime import UTC, datetime
 from shunter.catalog.files import locked, write_together
 from shunter.catalog.model import Catalog, FixedGate, Row
 from shunter.compile.build import fit_trial
+from shunter.compile.student_parts import with_student
 from shunter.encoders.exported_encoder import SPEC, EncoderSpec
 from shunter.encoders.onnx_encoder import GRAPH
-from shunter.encoders.prepare import encoder_source, load_reference, prepare_encoder
+from shunter.encoders.prepare import prepare_encoder
 from shunter.encoders.protocol import Encoder
 from shunter.encoders.student import (
     FORMAT,
     STUDENT_FILE,
     Student,
     StudentRecord,
-    Vocabulary,
     pack_student,
     saved_student,
 )
 from shunter.errors import CatalogError
 from shunter.layers.findings import FuzzyMatch
 from shunter.layers.fuzzy.long_text import LongTextFeatures
-from shunter.layers.fuzzy.matcher import FULL, FuzzyMatcher, student_parts
+from shunter.layers.fuzzy.matcher import FULL, FuzzyMatcher
+from shunter.layers.gate import CLOSE_CALL
 from shunter.messages import from_json
 from shunter.settings import Settings
 from shunter.text import counted
@@ -38,9 +39,8 @@ log = logging.getLogger(__name__)
 FEWEST_TEXTS = 500
 _HELD_OUT_SHARE = 0.15
 _MOST_HELD_OUT = 1500
-# The widths of the unsure range that are tried, in log-odds on each side of the cut-off. On banking77's validation
-# split, the first costs under a point of top-1 and of coverage, and leaves a ninth of the requests to the encoder.
-_DOUBTS = (0.5, 0.75, 1.0, 1.5, 2.0)
+# How far above the cut-off a student may have to be, in log-odds. The least that keeps the budget is chosen.
+_DOUBTS = (CLOSE_CALL, 0.75, 1.0, 1.5, 2.0, 2.5)
 # The most held-out requests that may be decided otherwise. About as many are gained as are lost.
 _MOST_CHANGED = 0.035
 # The share of the error budget that a student may use up.
@@ -49,8 +49,8 @@ _BUDGET_SHARE = 0.25
 _LEAST_ANSWERED = 0.4
 # It is unsure of up to a quarter of the texts that it is familiar with, so below this share it answers too few.
 _LEAST_FAMILIAR = 0.55
-# The scales of the int8 graph are measured on this many texts.
-_SCALE_SAMPLES = 400
+# Texts are padded to a multiple of this many tokens, so most requests share a batch.
+_PAD_TO = 16
 
 
 @dataclass(frozen=True)
@@ -103,7 +103,8 @@ def train_student(catalog: Catalog, requests: Sequence[Row], source: str, settin
     encoder = prepare_encoder(catalog, settings)
     if isinstance(catalog.config.gate, FixedGate):
         raise CatalogError("a student answers by its confidence, which a fixed gate lacks; set `gate: calibrated`")
-    if GRAPH not in encoder.parts:
+    table = encoder.token_table() if GRAPH in encoder.parts else None
+    if table is None:
         raise CatalogError("only an encoder that is served by ONNX Runtime on a CPU can have a student")
     long_texts = has_long_texts(catalog)
     traffic = _distinct_texts(catalog.masked(requests), encoder, long_texts)
@@ -127,7 +128,10 @@ def train_student(catalog: Catalog, requests: Sequence[Row], source: str, settin
     if long_texts:
         learned = [LongTextFeatures.encoder_text(text) for text in learned]
     log.info(f"Training a student on {counted(len(learned), 'text')}. This takes minutes.")
-    graph, spec, vocabulary = _distil(catalog, encoder, learned)
+    from shunter.training.distillation import distil
+
+    graph, vocabulary = distil(encoder, table, learned)
+    spec = replace(from_json(EncoderSpec, encoder.parts[SPEC]), id=encoder.id, pad_to=_PAD_TO)
     trained_on = f"{counted(len(traffic), 'request')} from {source}, and {counted(len(examples), 'example')}"
     trained_at = datetime.now(UTC).isoformat(timespec="seconds")
 
@@ -153,29 +157,6 @@ def _distinct_texts(rows: Sequence[Row], encoder: Encoder, long_texts: bool) -> 
     return texts
 
 
-def _distil(catalog: Catalog, encoder: Encoder, texts: Sequence[str]) -> tuple[bytes, EncoderSpec, Vocabulary]:
-    """Return the graph of a student that learned from these texts, how to run it, and its vocabulary."""
-    from shunter.encoders.export import int8_graph
-    from shunter.training import distillation
-
-    model = load_reference(encoder_source(catalog))
-    varied = distillation.with_variations(texts, encoder)
-    tokens = encoder.tokenize(varied)
-    real = tokens[: len(texts)]
-    tokens = real + distillation.with_random_tokens(model, tokens[len(texts) :])
-    familiar = distillation.repeated_tokens(real)
-    distillation.shrink(model, familiar)
-    distillation.distil(model, tokens, encoder.encode(varied, tokens))
-
-    known = distillation.choose_vocabulary(model, tokens)
-    distillation.keep_vocabulary(model, known)
-    own_ids = {token: own for own, token in enumerate(known)}
-    samples = [[own_ids[token] for token in ids] for ids in random.Random(0).sample(tokens, _SCALE_SAMPLES)]
-    graph, pad_to = int8_graph(model, samples)
-    spec = replace(from_json(EncoderSpec, encoder.parts[SPEC]), id=encoder.id, pad_to=pad_to)
-    return graph, spec, Vocabulary(tuple(known), tuple(familiar))
-
-
 def _compare(
     student: bytes,
     fitted: FittedFuzzy,
@@ -184,7 +165,7 @@ def _compare(
     expected: Sequence[FuzzyMatch],
     max_error: float,
 ) -> StudentResult:
-    matcher = FuzzyMatcher(fitted.parts | student_parts(student, fitted.cutoff), encoder)
+    matcher = FuzzyMatcher(with_student(fitted, student), encoder)
     routes = _routes(matcher.match(texts), fitted.cutoff)
     expected_routes = _routes(expected, fitted.cutoff)
     changed = sum(one != other for one, other in zip(routes, expected_routes, strict=True))

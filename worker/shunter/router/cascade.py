@@ -277,6 +277,7 @@ class Router:
         requests = [Request("warm-up", "is this bundle fit to serve?", repo) for repo in repos]
         for state in run_layers(self.layers, requests, RunOptions(self.gate, time.time(), require_encoder=True)):
             build_decision(state, self.catalog, self.version, time.perf_counter())
+        next(layer for layer in self.layers if isinstance(layer, RefusalLayer)).warm_up()
 
     def check_repo(self, repo: str | None) -> None:
         """Check the `repo` of a request.

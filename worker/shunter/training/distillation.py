@@ -1,4 +1,4 @@
-"""Trains one layer of a sentence-transformers model to give the whole model's vectors."""
+"""Trains a student to give an encoder's vectors."""
 
 import random
 from collections import Counter
@@ -10,20 +10,25 @@ import numpy as np
 import torch
 from torch.nn import functional
 
+from shunter.encoders.export import trace
 from shunter.encoders.onnx_encoder import graph_inputs
 from shunter.encoders.protocol import Encoder, Vectors
-from shunter.errors import CatalogError
+from shunter.encoders.quantize import quantize
+from shunter.encoders.student import Vocabulary
 from shunter.progress import progress
+from shunter.training.student_network import StudentNetwork
 
-# Chosen on the validation split of banking77.
-_RATE = 1.5e-3
-_BATCH = 48
-_EPOCHS = 2
-# The texts are varied until there are this many for each, up to `_MOST_TOKENS`. A new variation costs a third of a
-# training step, and teaches more than a repeat does.
-_VARIATIONS = 8
-# The tokens in one epoch. It bounds the time, to about two minutes of one core.
-_MOST_TOKENS = 400_000
+# Chosen on the validation splits of banking77 and clinc150. A token's offset learns only from the texts that have it.
+_RATE = 3e-3
+_OFFSET_RATE = 6e-2
+_BATCH = 128
+_EPOCHS = 6
+# The texts are varied until there are this many for each, up to `_MOST_TOKENS`.
+_VARIATIONS = 30
+# The tokens in one epoch. It bounds the time, to about three minutes of one core.
+_MOST_TOKENS = 600_000
+# The scales of the int8 graph are measured on this many texts.
+_SCALE_SAMPLES = 400
 # A student reads the tokens with ids below this, which vocabularies give to the most common, and those of its texts.
 # That is all of an English vocabulary, at 12 MB, where a multilingual one has eight times as many.
 _COMMON_TOKENS = 32_000
@@ -34,22 +39,39 @@ _RANDOM_SHARE = 0.6
 _FIRST_WORD = 2000
 
 
-def repeated_tokens(tokens: Sequence[list[int]]) -> list[int]:
+def distil(encoder: Encoder, table: Vectors, texts: Sequence[str]) -> tuple[bytes, Vocabulary]:
+    """Return the int8 graph and the vocabulary of a student that learned from these texts.
+
+    `table` has the encoder's token embeddings.
+    """
+    varied = _with_variations(texts, encoder)
+    tokens = encoder.tokenize(varied)
+    common = min(len(table), _COMMON_TOKENS)
+    real = tokens[: len(texts)]
+    tokens = real + _with_random_tokens(tokens[len(texts) :], common)
+    targets = encoder.encode(varied, tokens)
+
+    known = sorted({*range(common), *chain.from_iterable(tokens)})
+    familiar = _repeated_tokens(real)
+    own_ids = {token: own for own, token in enumerate(known)}
+    own_tokens = [[own_ids[token] for token in ids] for ids in tokens]
+    torch.manual_seed(0)
+    network = StudentNetwork(table[known], [own_ids[token] for token in familiar], encoder.dimension)
+    _train(network, own_tokens, targets)
+
+    network.embeddings = network.embeddings.as_table()
+    graph = trace(network)
+    quantize(graph, own_tokens[:_SCALE_SAMPLES])
+    return graph.SerializeToString(), Vocabulary(tuple(known), tuple(familiar))
+
+
+def _repeated_tokens(tokens: Sequence[list[int]]) -> list[int]:
     """Return the ids of the tokens that two or more texts have."""
     texts_with = Counter(chain.from_iterable(map(set, tokens)))
     return sorted(token for token, count in texts_with.items() if count > 1)
 
 
-def choose_vocabulary(model: Any, tokens: Sequence[list[int]]) -> list[int]:
-    """Return the ids of the tokens that a student reads, for texts with these tokens."""
-    return sorted({*range(_common_count(model)), *chain.from_iterable(tokens)})
-
-
-def _common_count(model: Any) -> int:
-    return min(len(model.tokenizer), _COMMON_TOKENS)
-
-
-def with_variations(texts: Sequence[str], encoder: Encoder) -> list[str]:
+def _with_variations(texts: Sequence[str], encoder: Encoder) -> list[str]:
     """Return the texts and variations of them, as many as training has time for."""
     rng = random.Random(0)
     mean_tokens = np.mean([len(ids) for ids in encoder.tokenize(texts[:1000])])
@@ -72,10 +94,10 @@ def _variation(words: list[str], other: list[str], rng: random.Random) -> str:
     return " ".join(varied or words)
 
 
-def with_random_tokens(model: Any, tokens: Sequence[list[int]]) -> list[list[int]]:
-    """Return the texts' tokens, with one or two of them replaced in some texts. Common tokens are drawn most."""
+def _with_random_tokens(tokens: Sequence[list[int]], common: int) -> list[list[int]]:
+    """Return the texts' tokens, with one or two in some texts replaced by ids below `common`, mostly low ones."""
     rng = random.Random(0)
-    spread = _common_count(model) / _FIRST_WORD
+    spread = common / _FIRST_WORD
     changed = [list(ids) for ids in tokens]
     for ids in changed:
         if len(ids) > 2 and spread > 1 and rng.random() < _RANDOM_SHARE:
@@ -84,69 +106,24 @@ def with_random_tokens(model: Any, tokens: Sequence[list[int]]) -> list[list[int
     return changed
 
 
-class _Embeddings(torch.nn.Module):  # type: ignore[misc]
-    """Token embeddings in training: a linear map of the encoder's, plus an offset for each of the `tuned` tokens."""
-
-    def __init__(self, table: Any, tuned: Sequence[int]) -> None:
-        super().__init__()
-        width = table.shape[1]
-        self._table = table
-        self._offset_rows = torch.zeros(len(table), dtype=torch.long)
-        self._offset_rows[list(tuned)] = torch.arange(1, len(tuned) + 1)
-        self.offsets = torch.nn.Embedding.from_pretrained(
-            torch.zeros(len(tuned) + 1, width), freeze=False, padding_idx=0
-        )
-        self.linear = torch.nn.Parameter(torch.eye(width))
-
-    def forward(self, ids: Any) -> Any:
-        return self._table[ids] @ self.linear + self.offsets(self._offset_rows[ids])
-
-
-def shrink(model: Any, tuned: Sequence[int]) -> None:
-    """Cut the model down, in place, to its first layer, and add a linear map after its pooling.
-
-    Only the `tuned` tokens get embeddings of their own, so a name or a number in one text leaves no mark.
-    """
-    from sentence_transformers.sentence_transformer.modules import Dense
-
-    transformer = getattr(model[0], "auto_model", None)
-    if not hasattr(getattr(transformer, "encoder", None), "layer"):
-        raise CatalogError("a student is made from an encoder like BERT, such as MiniLM; this one has no such layers")
-    assert transformer is not None
-    transformer.encoder.layer = transformer.encoder.layer[:1]
-    transformer.config.num_hidden_layers = 1
-    transformer.set_input_embeddings(_Embeddings(transformer.get_input_embeddings().weight.detach(), tuned))
-    width = model.get_embedding_dimension()
-    linear = Dense(width, width, activation_function=None, init_weight=torch.eye(width), init_bias=torch.zeros(width))
-    model.append(linear)
-
-
-def distil(model: Any, tokens: Sequence[list[int]], targets: Vectors) -> None:
-    """Train the model in place to give each text's target vector from its tokens."""
-    torch.manual_seed(0)
+def _train(network: StudentNetwork, tokens: Sequence[list[int]], targets: Vectors) -> None:
+    """Train the network in place to give each text's target vector from its tokens."""
     batches = _batches(np.array([len(ids) for ids in tokens]))
-    optimiser = torch.optim.AdamW(model.parameters(), lr=_RATE, betas=(0.9, 0.98), fused=True)
+    offsets = network.embeddings.offsets.weight
+    others = [weights for weights in network.parameters() if weights is not offsets]
+    groups = [{"params": others, "lr": _RATE}, {"params": [offsets], "lr": _OFFSET_RATE}]
+    optimiser = torch.optim.AdamW(groups, betas=(0.9, 0.98), fused=True)
     schedule = torch.optim.lr_scheduler.LambdaLR(
-        optimiser, lambda step: min((step + 1) / (0.05 * len(batches)), 1 - step / len(batches))
+        optimiser, lambda step: min((step + 1) / (1 + 0.05 * len(batches)), 1 - step / len(batches))
     )
-    # Dropout stays off: the targets have no noise to guard against.
-    model.eval()
     for batch in progress(batches, "Training the student"):
         texts = [tokens[row] for row in batch]
         inputs = graph_inputs(texts, max(map(len, texts)))
-        features = {"input_ids": torch.from_numpy(inputs["tokens"]), "attention_mask": torch.from_numpy(inputs["mask"])}
-        vectors = functional.normalize(model(features)["sentence_embedding"])
+        vectors = functional.normalize(network(torch.from_numpy(inputs["tokens"]), torch.from_numpy(inputs["mask"])))
         (1 - (vectors * torch.from_numpy(targets[batch])).sum(dim=1)).mean().backward()
         optimiser.step()
         schedule.step()
         optimiser.zero_grad()
-
-
-def keep_vocabulary(model: Any, vocabulary: Sequence[int]) -> None:
-    """Give a trained student a plain table of these tokens. Their positions in it are their new ids."""
-    transformer = model[0].auto_model
-    table = transformer.get_input_embeddings()(torch.tensor(vocabulary)).detach()
-    transformer.set_input_embeddings(torch.nn.Embedding.from_pretrained(table))
 
 
 def _batches(lengths: Any) -> list[Any]:
@@ -154,7 +131,7 @@ def _batches(lengths: Any) -> list[Any]:
     rng = np.random.default_rng(0)
     batches = []
     for _ in range(_EPOCHS):
-        ordered = np.argsort(lengths + rng.uniform(0, 2, len(lengths)))
+        ordered = np.argsort(lengths + rng.uniform(0, 4, len(lengths)))
         epoch = np.array_split(ordered, -(-len(lengths) // _BATCH))
         batches += [epoch[at] for at in rng.permutation(len(epoch))]
     return batches

@@ -5,6 +5,7 @@ set. Ranks do not depend on the request or the worker, so the decisions below an
 workers and days too.
 """
 
+import os
 import random
 import time
 from collections import Counter, defaultdict
@@ -12,7 +13,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
-from uuid import uuid4
 
 from redis import Redis, RedisError
 
@@ -24,6 +24,7 @@ from shunter.messages import Decision, LlmAnswer, Step, from_json, to_json
 from shunter.origin import Origin, joined, origin_of
 from shunter.reading.message import plain_text
 from shunter.settings import Settings
+from shunter.transport.connection import load_script
 from shunter.transport.keys import Keys
 
 FORMAT = "1"
@@ -78,6 +79,7 @@ class AuditSample:
 
     def __init__(self, redis: Redis, settings: Settings) -> None:
         self._redis: Any = redis
+        self._add = load_script(redis, "audit_add")
         self._size = min(settings.audit_size, settings.sample_size)
         self._ttl = settings.sample_ttl
         self._index = Keys(settings.prefix, settings.catalog_name).catalog_key("audit", FORMAT, "sample")
@@ -101,14 +103,15 @@ class AuditSample:
         now = time.time()
         name = f"{decisions[0].catalog}:{int(now // _DAY)}"
         last_name, limit = self._limit
-        drawn = {
-            to_json(_sampled(decision, history, now, max_error, redact or Redactor())): rank
-            for decision, history in zip(decisions, histories or [()] * len(decisions), strict=True)
-            if (rank := random.random()) < limit or name != last_name
-        }
+        drawn: list[float | bytes] = []
+        for decision, history in zip(decisions, histories or [()] * len(decisions), strict=True):
+            rank = random.random()
+            if rank < limit or name != last_name:
+                drawn += [rank, to_json(_sampled(decision, history, now, max_error, redact or Redactor()))]
         if drawn:
             with suppress(RedisError):
-                self._add(name, drawn, now)
+                limit = self._add([self._index, self._key(name)], [name, now, self._size, self._ttl, MAX_SETS, *drawn])
+                self._limit = (name, float(limit))
 
     def read(self, bundle: str | None = None) -> list[SampledDecision]:
         """Return a uniform sample of the decisions of one bundle, or of all, in random order.
@@ -151,19 +154,6 @@ class AuditSample:
                 removed += self._redis.zrem(key, *unwanted)
         return removed
 
-    def _add(self, name: str, drawn: dict[bytes, float], now: float) -> None:
-        key, write = self._key(name), self._redis.pipeline()
-        write.zadd(key, drawn).zremrangebyrank(key, self._size, -1).expire(key, self._ttl, nx=True)
-        write.zadd(self._index, {name: now}).expire(self._index, self._ttl).zrange(self._index, 0, -MAX_SETS - 1)
-        *_, oldest, last, ttl = write.zrange(key, self._size - 1, self._size - 1, withscores=True).ttl(key).execute()
-        self._limit = (name, last[0][1] if last else 1.0)
-        # Readers may have other settings, so they cannot tell from its length that a set is full.
-        if last:
-            self._redis.set(f"{key}:rate", last[0][1], ex=max(ttl, 1))
-        for old in oldest:
-            key = self._key(old.decode())
-            self._redis.pipeline().delete(key, f"{key}:rate").zrem(self._index, old).execute()
-
     def _sets(self, bundle: str | None) -> Iterator[tuple[float, list[tuple[SampledDecision, float]]]]:
         """Yield each set: the share of its day's decisions that it holds, and its members with their ranks."""
         for name in self._names():
@@ -188,7 +178,7 @@ def _sampled(
     steps = decision.plan.steps if decision.plan and decision.layer == "composite" else ()
     favourite = next(iter(decision.candidates), None)
     return SampledDecision(
-        id=f"{decision.catalog}-{uuid4().hex[:12]}",
+        id=f"{decision.catalog}-{os.urandom(6).hex()}",
         request_id=decision.id,
         bundle=decision.catalog,
         time=round(now, 3),

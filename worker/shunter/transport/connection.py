@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import cache
 from importlib.resources import files
 from typing import Any
 from urllib.parse import urlsplit
@@ -104,6 +105,7 @@ def load_script(redis: Redis, name: str) -> Script:
     return redis.register_script(_script_text(name))
 
 
+@cache
 def _script_text(name: str) -> str:
     text = files(__package__).joinpath(f"{name}.lua").read_text(encoding="utf-8")
     return re.sub(r"^--include (\w+)$", lambda line: _script_text(line[1]), text, flags=re.MULTILINE)

@@ -16,6 +16,7 @@ from shunter.messages import Decision, from_json, to_json
 from shunter.origin import Origin, origin_of
 from shunter.settings import Settings
 from shunter.text import is_blank
+from shunter.transport.connection import load_script
 from shunter.transport.history_record import masked_text
 from shunter.transport.keys import Keys
 from shunter.transport.published_redactor import published_redactor
@@ -46,6 +47,7 @@ class TrafficSample:
 
     def __init__(self, redis: Redis, settings: Settings) -> None:
         self._redis = redis
+        self._add = load_script(redis, "sample_add")
         self._settings = settings
         self._keys = Keys(settings.prefix, settings.catalog_name)
         self._traffic = self._keys.catalog_key("sample", FORMAT, "traffic")
@@ -60,14 +62,9 @@ class TrafficSample:
         unsure = [decision for decision in decisions if size and _is_unsure(decision)]
         if not unsure:
             return
-        rows = [_sampled(decision, now, ttl, catalog or Catalog()) for decision in unsure]
-        pipeline = self._redis.pipeline(transaction=False)
-        for row in rows:
-            pipeline.xadd(self._traffic, {"note": to_json(row)}, maxlen=size, approximate=False)
-        pipeline.xtrim(self._traffic, minid=max(int((now - ttl) * 1000), 0), approximate=False)
-        pipeline.expire(self._traffic, ttl)
+        notes = [to_json(_sampled(decision, now, ttl, catalog or Catalog())) for decision in unsure]
         with suppress(RedisError):
-            pipeline.execute()
+            self._add([self._traffic], [size, ttl, max(int((now - ttl) * 1000), 0), *notes])
 
     def correct(self, text: str, scene: str | None, origin: Origin = ()) -> None:
         """Record the right scene for `text`. None means that it is out of scope. The text is stored masked."""

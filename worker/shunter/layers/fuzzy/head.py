@@ -30,7 +30,12 @@ def snap(values: NDArray[Any]) -> Numbers:
 
 def kernel(features: Vectors, landmarks: Vectors) -> Numbers:
     """Return the Gaussian kernel between each text's features and each landmark."""
-    return snap(np.exp((features @ landmarks.T - 1) * _KERNEL_SHARPNESS))
+    return kernel_of(features @ landmarks.T)
+
+
+def kernel_of(similarities: Vectors) -> Numbers:
+    """Return the Gaussian kernel between unit vectors that have these dot products."""
+    return snap(np.exp((similarities - 1) * _KERNEL_SHARPNESS))
 
 
 def softmax(logits: NDArray[Any]) -> NDArray[Any]:
@@ -72,10 +77,10 @@ class Examples:
 
         The rows that `among` marks are preferred to all others.
         """
-        start, end = self.starts[scene], self.starts[scene + 1]
-        similarity = self.vectors[start:end] @ vector
+        start = self.starts.item(scene)
+        similarity = self.vectors[start : self.starts.item(scene + 1)].dot(vector)
         best = (similarity if among is None else np.where(among[start:end], similarity, similarity - 3)).argmax()
-        return int(start + best), float(similarity[best])
+        return start + int(best), similarity.item(best)
 
 
 @dataclass(frozen=True)

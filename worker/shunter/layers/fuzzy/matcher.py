@@ -9,17 +9,18 @@ import numpy as np
 import orjson
 from numpy.typing import NDArray
 
-from shunter.bundle.parts import Parts, pack_arrays, unpack_arrays
+from shunter.bundle.parts import Parts, unpack_arrays
+from shunter.encoders.onnx_encoder import open_session
 from shunter.encoders.protocol import Encoder, Vectors
-from shunter.encoders.student import Student, read_record
+from shunter.encoders.student import Student
 from shunter.layers.findings import FuzzyMatch
 from shunter.layers.fuzzy.features import Features, Indices, unit
 from shunter.layers.fuzzy.head import (
     CANDIDATES,
     Examples,
-    Head,
     Numbers,
     Ranking,
+    kernel_of,
     probability,
     rank,
     with_rival,
@@ -31,7 +32,8 @@ NAMES, EXAMPLES, FEATURES, TOKENS, FULL, QUICK, LABELLED = (
     f"fuzzy/{name}" for name in ("names.json", "examples", "features", "tokens", "full", "quick", "labelled")
 )
 STUDENT = "fuzzy/student"
-_STUDENT_RANGE = "fuzzy/student_range"
+STUDENT_RANGE = "fuzzy/student_range"
+STUDENT_LANDMARKS = "fuzzy/student_landmarks"
 # The key under which a bundle stores each field of `Features`.
 FEATURE_KEYS = {
     "embedding_centre": "meaning_centre",
@@ -41,6 +43,10 @@ FEATURE_KEYS = {
 }
 # Texts are scored in blocks of this many, which bounds memory.
 _BLOCK = 512
+# A student leaves a text to the encoder if the second scene has this much of the best one's share, unless the text
+# surely fits neither. On banking77's validation split that is 4% of the requests, and wins back 0.6 of top-1.
+_TIED_SHARE = 0.67
+_FITS_NEITHER = 0.15
 
 _tables: WeakValueDictionary[tuple[bytes, tuple[int, ...]], NDArray[np.int8]] = WeakValueDictionary()
 
@@ -59,7 +65,9 @@ class FuzzyMatcher:
         self._quotable = np.array([text is not None for text in self._texts], bool)
         self._full, self._quick = _unpack(parts, FULL), _unpack(parts, QUICK)
         self._student = Student(parts[STUDENT]) if STUDENT in parts else None
-        self._student_range = _unpack(parts, _STUDENT_RANGE)
+        self._student_range = _unpack(parts, STUDENT_RANGE)
+        if self._student:
+            self._int8_landmarks = open_session(parts[STUDENT_LANDMARKS], threads=1)
         self.answered: Counter[str] = Counter()
         self._labelled = _unpack(parts, LABELLED)
         self._encoder_text = Features.encoder_text
@@ -146,10 +154,10 @@ class FuzzyMatcher:
     def _ask_quick(self, words: Vectors, tokens: list[list[int]]) -> list[FuzzyMatch | None]:
         """Return each row's match, or None if it is in the head's unsure range. Only the best scene gets an example."""
         examples = Examples(self._quick["examples"], self._examples.starts)
-        ranking = rank(_head(self._quick).scores(self._features.quick(words, tokens)), examples, words)
+        ranking = rank(self._features.quick(words, tokens) @ self._quick["weights"], examples, words)
         confidence = probability(ranking.confidence_inputs, self._quick["calibration"])
         found: list[FuzzyMatch | None] = [None] * len(words)
-        for row in _outside(confidence, self._quick["unsure"]):
+        for row in np.flatnonzero(_outside(confidence, self._quick["unsure"])).tolist():
             scenes = [self._scenes[at] for at in ranking.scenes[row, 1:].tolist()]
             others = map(Candidate, scenes, ranking.shares[row, 1:].tolist())
             found[row] = FuzzyMatch((self._best(ranking, row, examples, words), *others), float(confidence[row]))
@@ -160,13 +168,20 @@ class FuzzyMatcher:
     ) -> list[FuzzyMatch | None]:
         """Return each row's match by the full head, or None if the vectors are the student's and it is unsure."""
         features = self._features.full(vectors, words, texts, float(self._full["letters_share"]))
-        ranking = rank(_head(self._full).scores(features), self._examples, vectors)
+        if by_student:
+            # This is several times as fast, and its rounding is small beside the student's own error.
+            [similarities] = self._int8_landmarks.run(None, {"rows": features})
+        else:
+            similarities = features @ self._full["landmarks"].T
+        ranking = rank(kernel_of(similarities) @ self._full["weights"], self._examples, vectors)
         if (labels := self._labelled.get("labels")) is not None:
-            ranking = with_rival(ranking, features @ self._full["landmarks"][-len(labels) :].T, labels)
+            ranking = with_rival(ranking, similarities[:, -len(labels) :], labels)
         confidence = probability(ranking.confidence_inputs, self._full["calibration"])
-        sure = _outside(confidence, self._student_range["unsure"]) if by_student else range(len(texts))
+        sure = np.ones(len(texts), bool)
+        if by_student:
+            sure = _outside(confidence, self._student_range["unsure"]) & ~_is_tie(ranking, confidence)
         found: list[FuzzyMatch | None] = [None] * len(texts)
-        for row in sure:
+        for row in np.flatnonzero(sure).tolist():
             pairs = zip(ranking.scenes[row, 1:].tolist(), ranking.shares[row, 1:].tolist(), strict=True)
             others = (self._candidate(vectors[row], scene, share) for scene, share in pairs)
             best = self._best(ranking, row, self._examples, vectors)
@@ -186,26 +201,22 @@ class FuzzyMatcher:
         return Candidate(self._scenes[scene], score, self._texts[example], similarity)
 
 
-def student_parts(student: bytes, cutoff: float) -> dict[str, bytes]:
-    """Return the parts of a bundle that hold a student, and the range around the cut-off in which it is unsure."""
-    odds = cutoff * np.exp(read_record(student).doubt * np.array([-1, 1]))
-    return {STUDENT: student, _STUDENT_RANGE: pack_arrays(unsure=odds / (odds + 1 - cutoff))}
+def _outside(confidence: Numbers, unsure: Numbers) -> NDArray[np.bool_]:
+    """Return whether each confidence is outside the `unsure` range."""
+    outside: NDArray[np.bool_] = (confidence < unsure[0]) | (confidence > unsure[1])
+    return outside
 
 
-def _outside(confidence: Numbers, unsure: Numbers) -> list[int]:
-    """Return the rows whose confidence is outside the `unsure` range."""
-    low, high = unsure
-    rows: list[int] = np.flatnonzero((confidence < low) | (confidence > high)).tolist()
-    return rows
+def _is_tie(ranking: Ranking, confidence: Numbers) -> NDArray[np.bool_]:
+    """Return whether each text's two best scenes are too close for a student to rank."""
+    second = ranking.shares[:, 1:2].sum(axis=1)
+    tied: NDArray[np.bool_] = (second > _TIED_SHARE * ranking.shares[:, 0]) & (confidence > _FITS_NEITHER)
+    return tied
 
 
 def _shared_table(data: bytes, shape: tuple[int, ...]) -> NDArray[np.int8]:
     """Return the token embeddings, reusing another matcher's copy. Catalogues with one encoder have the same 12 MB."""
     return _tables.setdefault((data, shape), np.frombuffer(data, np.int8).reshape(shape))
-
-
-def _head(arrays: dict[str, Any]) -> Head:
-    return Head(arrays["landmarks"], arrays["weights"])
 
 
 def _unpack(parts: Parts, name: str) -> dict[str, Any]:

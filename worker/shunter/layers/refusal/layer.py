@@ -64,6 +64,9 @@ class RefusalLayer(Layer):
         self._chat = chat
         self._redact = redact
 
+    def warm_up(self) -> None:
+        self._stances.warm_up()
+
     def accepts(self, state: RequestState, gate: Gate) -> bool:
         """An example goes to its own scene, however it is worded."""
         if state.request.repo is not None or state.is_settled or state.held:

@@ -75,6 +75,16 @@ class _Wording:
     suspects: tuple[str, ...]
     examples: int
 
+    @property
+    def least_usual(self) -> float:
+        """The number of examples from which a stance is usual in the scene."""
+        return max(_USUAL_STANCE * self.examples, 1)
+
+    @property
+    def usual_suspects(self) -> tuple[str, ...]:
+        """The `suspects`, or none if they are too few for that."""
+        return self.suspects if len(self.suspects) >= self.least_usual else ()
+
 
 class Stances:
     """Reads stances with the scenes' own words masked, so that "scrap the payment reminder" is "scrap the foo"."""
@@ -84,6 +94,13 @@ class Stances:
         self._screen = _shared_screen(parts.get(SCREEN) or fit_screen(catalog.config.kinds))
         self._scenes = catalog.by_name
         self._wording = cache(self._wording_of)
+
+    def warm_up(self) -> None:
+        """Read how every scene's requests are worded, which would otherwise hold up each scene's first refusal."""
+        for name in self._scenes:
+            wording = self._wording(name)
+            for text in (*wording.titles, *wording.usual_suspects):
+                self.read(text, [name])
 
     def has_cue(self, text: str) -> bool:
         """Return whether a text has a word that can decline something. Most have none."""
@@ -127,8 +144,7 @@ class Stances:
 
         if any(map(is_alike, wording.titles)):
             return True
-        least = max(_USUAL_STANCE * wording.examples, 1)
-        return len(wording.suspects) >= least and sum(map(is_alike, wording.suspects)) >= least
+        return sum(map(is_alike, wording.usual_suspects)) >= wording.least_usual
 
     def is_negated(self, clause: str) -> bool:
         return not self._screen.negations.isdisjoint(words_of(clause))

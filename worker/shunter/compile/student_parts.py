@@ -1,0 +1,24 @@
+"""The parts of a bundle with which a student answers."""
+
+import numpy as np
+
+from shunter.bundle.parts import Parts, pack_arrays, unpack_arrays
+from shunter.encoders.student import read_record
+from shunter.layers.fuzzy.matcher import FULL, STUDENT, STUDENT_LANDMARKS, STUDENT_RANGE
+from shunter.layers.gate import CLOSE_CALL
+from shunter.training.fit import FittedFuzzy
+
+
+def with_student(fitted: FittedFuzzy, student: bytes) -> dict[str, bytes]:
+    """Return the fuzzy layer's parts, with a student and the range around the cut-off in which it is unsure."""
+    odds = fitted.cutoff * np.exp([-CLOSE_CALL, read_record(student).doubt])
+    unsure = pack_arrays(unsure=odds / (odds + 1 - fitted.cutoff))
+    return with_int8_landmarks(fitted.parts) | {STUDENT: student, STUDENT_RANGE: unsure}
+
+
+def with_int8_landmarks(parts: Parts) -> dict[str, bytes]:
+    """Return the parts, with the graph that multiplies a student's features by the landmarks of their full head."""
+    from shunter.encoders.quantize import product_graph
+
+    landmarks = unpack_arrays(parts[FULL])["landmarks"]
+    return {**parts, STUDENT_LANDMARKS: product_graph(landmarks.T.astype(np.float32))}
