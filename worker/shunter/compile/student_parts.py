@@ -4,7 +4,7 @@ import numpy as np
 
 from shunter.bundle.parts import Parts, pack_arrays, unpack_arrays
 from shunter.encoders.student import read_record
-from shunter.layers.fuzzy.matcher import FULL, STUDENT, STUDENT_LANDMARKS, STUDENT_RANGE
+from shunter.layers.fuzzy.matcher import FULL, INT8_LANDMARKS, STUDENT, STUDENT_RANGE
 from shunter.layers.gate import CLOSE_CALL
 from shunter.training.fit import FittedFuzzy
 
@@ -17,8 +17,8 @@ def with_student(fitted: FittedFuzzy, student: bytes) -> dict[str, bytes]:
 
 
 def with_int8_landmarks(parts: Parts) -> dict[str, bytes]:
-    """Return the parts, with the graph that multiplies a student's features by the landmarks of their full head."""
+    """Return the parts, with the graph that multiplies features by the landmarks of their full head."""
     from shunter.encoders.quantize import product_graph
 
     landmarks = unpack_arrays(parts[FULL])["landmarks"]
-    return {**parts, STUDENT_LANDMARKS: product_graph(landmarks.T.astype(np.float32))}
+    return {**parts, INT8_LANDMARKS: product_graph(landmarks.T.astype(np.float32))}

@@ -36,7 +36,6 @@ class Classifier:
     The encoder is not run if the n-grams alone give one kind the probability `clear`.
 
     Attributes:
-        probabilities: Takes a sentence, and gives the probability of each kind.
         frequencies: How often each word occurs in the examples.
     """
 
@@ -46,15 +45,32 @@ class Classifier:
         self._clear = clear
         self._kinds: list[str] = names["kinds"]
         self.frequencies: dict[str, int] = names["frequencies"]
-        self.probabilities = lru_cache(_CACHE_SIZE)(self._classify)
+        self._cache: dict[str, Probabilities] = {}
 
-    def _classify(self, sentence: str) -> Probabilities:
+    def probabilities(self, sentence: str) -> Probabilities:
+        """Return the probability of each kind."""
+        return self.classify([sentence])[0]
+
+    def classify(self, sentences: Sequence[str]) -> list[Probabilities]:
+        """Return the `probabilities` of each sentence. Encoding them together takes less time."""
+        cache = self._cache
+        scores = {sentence: self._scores(sentence) for sentence in sentences if sentence not in cache}
+        unclear = [sentence for sentence in scores if _softmax(scores[sentence]).max() < self._clear]
+        if unclear:
+            for sentence, vector in zip(unclear, self._encoder.encode(unclear), strict=True):
+                scores[sentence] += (vector - self._arrays["centre"]) @ self._arrays["vector_weights"]
+        for sentence, own in scores.items():
+            cache[sentence] = dict(zip(self._kinds, _softmax(own).tolist(), strict=True))
+        # Another thread may still be reading the full cache, so it is replaced and not emptied.
+        if len(cache) > _CACHE_SIZE:
+            self._cache = {}
+        return [cache[sentence] for sentence in sentences]
+
+    def _scores(self, sentence: str) -> NDArray[np.float32]:
         words = words_of(sentence)
-        scores = self._gram_scores(word_grams(words)) + self._gram_scores(letter_grams(words)) + self._arrays["bias"]
-        if _softmax(scores).max() < self._clear:
-            vector = self._encoder.encode([sentence])[0] - self._arrays["centre"]
-            scores += vector @ self._arrays["vector_weights"]
-        return dict(zip(self._kinds, _softmax(scores).tolist(), strict=True))
+        grams = self._gram_scores(word_grams(words)) + self._gram_scores(letter_grams(words))
+        scores: NDArray[np.float32] = grams + self._arrays["bias"]
+        return scores
 
     def _gram_scores(self, grams: set[str]) -> NDArray[np.float32]:
         rows = sorted(self._rows[gram] for gram in grams if gram in self._rows)

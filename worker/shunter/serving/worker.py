@@ -35,6 +35,8 @@ from shunter.transport.keys import Keys
 from shunter.transport.server_stats import require_one_server, require_supported, server_warnings
 
 _BEAT_SECONDS = 1
+# The new objects that start a garbage collection. A full batch has fewer, and frees them without one.
+_COLLECT_AFTER = 20_000
 _TOO_OLD = "this release is too old to work beside {}; upgrade it, or stop the newer workers first"
 
 
@@ -62,6 +64,7 @@ class WorkerProcess:
         ]
         self._monitor = threading.Thread(target=self._report_and_poll, name="monitor", daemon=True)
         self._consuming = False
+        self._bundles: list[str] = []
         self._outdated: set[str] = set()
         self._write_trouble: str | None = None
         self._endpoints = serve_endpoints(settings, {"/healthz": self.stall, "/readyz": self.trouble})
@@ -76,6 +79,7 @@ class WorkerProcess:
             adapter(kind)
         worker_tracer()
         gc.freeze()
+        gc.set_threshold(_COLLECT_AFTER)
         self._poll_bundle()
         if not self._consuming:
             log(logging.WARNING, "no_bundle", error="waiting for `shunter publish --catalog DIR`")
@@ -165,6 +169,11 @@ class WorkerProcess:
     def _poll_bundle(self) -> None:
         with suppress(RedisError):
             self._catalogs.poll()
+        # Full collections are rare, and only they free a router that was replaced.
+        bundles = [watcher.router.version for watcher in self._catalogs.watchers.values() if watcher.router]
+        if bundles != self._bundles:
+            self._bundles = bundles
+            gc.collect()
         if not self._consuming and self._catalogs.can_serve:
             for loop in self._loops:
                 loop.progressed = time.monotonic()

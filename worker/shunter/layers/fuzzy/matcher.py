@@ -33,7 +33,8 @@ NAMES, EXAMPLES, FEATURES, TOKENS, FULL, QUICK, LABELLED = (
 )
 STUDENT = "fuzzy/student"
 STUDENT_RANGE = "fuzzy/student_range"
-STUDENT_LANDMARKS = "fuzzy/student_landmarks"
+# Comes with a student. It is several times as fast as the full head's own, and moves log-odds by about 0.04.
+INT8_LANDMARKS = "fuzzy/int8_landmarks"
 # The key under which a bundle stores each field of `Features`.
 FEATURE_KEYS = {
     "embedding_centre": "meaning_centre",
@@ -46,7 +47,7 @@ _BLOCK = 512
 # A student leaves a text to the encoder if the second scene has this much of the best one's share, unless the text
 # surely fits neither. On banking77's validation split that is 4% of the requests, and wins back 0.6 of top-1.
 _TIED_SHARE = 0.67
-_FITS_NEITHER = 0.15
+_FITS_NEITHER = 0.25
 
 _tables: WeakValueDictionary[tuple[bytes, tuple[int, ...]], NDArray[np.int8]] = WeakValueDictionary()
 
@@ -66,8 +67,10 @@ class FuzzyMatcher:
         self._full, self._quick = _unpack(parts, FULL), _unpack(parts, QUICK)
         self._student = Student(parts[STUDENT]) if STUDENT in parts else None
         self._student_range = _unpack(parts, STUDENT_RANGE)
-        if self._student:
-            self._int8_landmarks = open_session(parts[STUDENT_LANDMARKS], threads=1)
+        self._int8_landmarks = None
+        if INT8_LANDMARKS in parts:
+            self._int8_landmarks = open_session(parts[INT8_LANDMARKS], threads=1)
+            del self._full["landmarks"]
         self.answered: Counter[str] = Counter()
         self._labelled = _unpack(parts, LABELLED)
         self._encoder_text = Features.encoder_text
@@ -168,11 +171,7 @@ class FuzzyMatcher:
     ) -> list[FuzzyMatch | None]:
         """Return each row's match by the full head, or None if the vectors are the student's and it is unsure."""
         features = self._features.full(vectors, words, texts, float(self._full["letters_share"]))
-        if by_student:
-            # This is several times as fast, and its rounding is small beside the student's own error.
-            [similarities] = self._int8_landmarks.run(None, {"rows": features})
-        else:
-            similarities = features @ self._full["landmarks"].T
+        similarities = self._similarities(features)
         ranking = rank(kernel_of(similarities) @ self._full["weights"], self._examples, vectors)
         if (labels := self._labelled.get("labels")) is not None:
             ranking = with_rival(ranking, similarities[:, -len(labels) :], labels)
@@ -187,6 +186,15 @@ class FuzzyMatcher:
             best = self._best(ranking, row, self._examples, vectors)
             found[row] = FuzzyMatch((best, *others), float(confidence[row]), by_student)
         return found
+
+    def _similarities(self, features: Vectors) -> Vectors:
+        """Return the dot products of the features with the full head's landmarks."""
+        products: Vectors
+        if self._int8_landmarks:
+            [products] = self._int8_landmarks.run(None, {"rows": features})
+        else:
+            products = features @ self._full["landmarks"].T
+        return products
 
     def _best(self, ranking: Ranking, row: int, examples: Examples, vectors: Vectors) -> Candidate:
         scene, (example, similarity) = ranking.scenes[row, 0], ranking.nearest[row]

@@ -33,8 +33,9 @@ _FEWEST_FOR_LANGUAGE = 20
 _FOLDS, _RIDGE = 5, 1.0
 # A request this similar to a known row is that row.
 _SAME = 0.995
-# Requests are encoded this many at a time, so that a worker can route in between.
+# Requests are encoded, and compared with the known rows, this many at a time, so that a worker can route in between.
 _ENCODED_AT_ONCE = 4
+_COMPARED_AT_ONCE = 32
 
 FOREIGN_WARNING = f"many requests are in a language that the encoder cannot read; {USE_MULTILINGUAL}"
 
@@ -111,18 +112,27 @@ class ShiftDetector:
             vectors.update(zip(some, self._matcher.embed(some), strict=True))
         self._vectors = {text: vectors[text] for text in distinct.values()}
         requests = np.array(list(self._vectors.values()))
-        similarities = requests @ known.T
-        unseen = similarities.max(axis=1) < _SAME
+        nearest = _nearest_rows(requests, known, pause)
+        unseen = (requests * known[nearest]).sum(axis=1) < _SAME
         if unseen.sum() < FEWEST_REQUESTS:
             return None
         # Scenes that are more popular than their share of the examples are no reason to warn, so that is evened out.
-        demand = np.bincount(scenes[similarities[unseen].argmax(axis=1)], minlength=scenes.max() + 1)
+        demand = np.bincount(scenes[nearest[unseen]], minlength=scenes.max() + 1)
         rows = np.array(random.Random(0).sample(range(len(known)), min(len(known), _MOST_KNOWN)))
         weights = (demand + 1)[scenes[rows]] / np.bincount(scenes[rows])[scenes[rows]]
         auc = max(_separation(requests[unseen], known[rows], weights, pause), 0.5)
         by_chance = _ALIKE_AUC + _AUC_NOISE / math.sqrt(min(unseen.sum(), len(rows)))
         unlike = auc >= max(_UNLIKE_AUC, by_chance) and (labelled or self._gate.correction is None)
         return TrafficShift(int(unseen.sum()), "labelled traffic" if labelled else "examples", round(auc, 3), unlike)
+
+
+def _nearest_rows(requests: Vectors, known: Vectors, pause: Callable[[], None]) -> Indices:
+    """Return the position of the known row that is most like each request."""
+    nearest = []
+    for start in range(0, len(requests), _COMPARED_AT_ONCE):
+        pause()
+        nearest.append((requests[start : start + _COMPARED_AT_ONCE] @ known.T).argmax(axis=1))
+    return np.concatenate(nearest)
 
 
 def _separation(requests: Vectors, known: Vectors, known_weights: Numbers, pause: Callable[[], None]) -> float:

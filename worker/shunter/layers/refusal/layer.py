@@ -74,8 +74,10 @@ class RefusalLayer(Layer):
         return self._stances.has_cue(state.text) and bool(self._suspects(state))
 
     def run(self, states: Sequence[RequestState], options: RunOptions) -> None:
-        for state in states:
-            clauses = self._read_clauses(state, options)
+        suspects = [(state, self._suspects(state)[-_MAX_CLAUSES:]) for state in states]
+        self._stances.read_ahead((text, _likely_scenes(state)) for state, texts in suspects for text in texts)
+        for state, texts in suspects:
+            clauses = self._read_clauses(state, texts, options)
             if state.deferred_to or all(clause.stance == "remark" for clause in clauses):
                 continue
             refused = self._refused_scenes(clauses, state, options)
@@ -91,10 +93,9 @@ class RefusalLayer(Layer):
         scenes = _leading_scenes(state)
         return self._stances.suspects(state.text, scenes) if scenes else []
 
-    def _read_clauses(self, state: RequestState, options: RunOptions) -> list[Clause]:
-        """Return the clauses. The encoder reads only those that may decline, and the others count as remarks."""
+    def _read_clauses(self, state: RequestState, suspects: list[str], options: RunOptions) -> list[Clause]:
+        """Return the clauses. The encoder reads only the `suspects`, and the others count as remarks."""
         texts = split_clauses(state.text)
-        suspects = self._suspects(state)[-_MAX_CLAUSES:]
         return [
             Clause(position, text, self._stance_of(text, state, options) if text in suspects else "remark")
             for position, text in enumerate(texts)

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache, partial
 
@@ -97,10 +97,8 @@ class Stances:
 
     def warm_up(self) -> None:
         """Read how every scene's requests are worded, which would otherwise hold up each scene's first refusal."""
-        for name in self._scenes:
-            wording = self._wording(name)
-            for text in (*wording.titles, *wording.usual_suspects):
-                self.read(text, [name])
+        wordings = {name: self._wording(name) for name in self._scenes}
+        self.read_ahead((text, [name]) for name, own in wordings.items() for text in own.titles + own.usual_suspects)
 
     def has_cue(self, text: str) -> bool:
         """Return whether a text has a word that can decline something. Most have none."""
@@ -114,13 +112,11 @@ class Stances:
 
     def read(self, clause: str, scenes: Sequence[str], hidden: str | None = None) -> Probabilities:
         """Return the probability of each stance for a clause about one of `scenes`. The word `hidden` is masked too."""
+        return self._classifier.probabilities(self._masked(clause, scenes, hidden))
 
-        def mask(found: re.Match[str]) -> str:
-            word = _folded(found)
-            return MASK if word == hidden or self._is_object(word, scenes) else found[0]
-
-        masked = WORD.sub(mask, self._telling_part(clean(clause)))
-        return self._classifier.probabilities(_MASKS.sub(MASK, masked).rstrip(" ,.!;:"))
+    def read_ahead(self, clauses: Iterable[tuple[str, Sequence[str]]]) -> None:
+        """Classify clauses, each with its scenes, in one batch, so that `read` finds them cached."""
+        self._classifier.classify([self._masked(clause, scenes) for clause, scenes in clauses])
 
     def asks_for(self, clause: str, stance: str, scene: str) -> bool:
         """Return whether a clause that seems to decline is the scene's kind of request, by the scene's examples.
@@ -152,6 +148,14 @@ class Stances:
     def affirmed(self, clause: str) -> str:
         """Return the clause without its negations."""
         return clean(WORD.sub(lambda word: "" if _folded(word) in self._screen.negations else word[0], clean(clause)))
+
+    def _masked(self, clause: str, scenes: Sequence[str], hidden: str | None = None) -> str:
+        def mask(found: re.Match[str]) -> str:
+            word = _folded(found)
+            return MASK if word == hidden or self._is_object(word, scenes) else found[0]
+
+        masked = WORD.sub(mask, self._telling_part(clean(clause)))
+        return _MASKS.sub(MASK, masked).rstrip(" ,.!;:")
 
     def _is_object(self, word: str, scenes: Sequence[str]) -> bool:
         """Return whether a word names the action of one of the scenes, or its object."""
