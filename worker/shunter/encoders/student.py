@@ -99,7 +99,9 @@ def saved_record(folder: Path) -> StudentRecord | None:
         stored = unpack_arrays(path.read_bytes())["record"].tobytes()
         version = from_json(dict, stored)["format"]
         if version != FORMAT:
-            raise CatalogError(f"{path} has format {version}, and this Shunter reads {FORMAT}; upgrade it, or delete the file")
+            raise CatalogError(
+                f"{path} has format {version}, and this Shunter reads {FORMAT}; upgrade it, or delete the file"
+            )
         return from_json(StudentRecord, stored)
     except (OSError, EOFError, ValueError, KeyError, BadZipFile, InvalidMessage):
         raise CatalogError(f"{path} is damaged; delete it, or run `shunter tune --student` again") from None

@@ -66,6 +66,8 @@ def run_layers(layers: Sequence[Layer], requests: Sequence[Request], options: Ru
 
 def continue_layers(layers: Sequence[Layer], states: Sequence[RequestState], options: RunOptions) -> None:
     """Take requests that earlier layers have seen through more layers."""
+    if not states:
+        return
     # A layer that runs earlier layers on parts of a message must not take a failure for an unsure part.
     inner = replace(options, require_encoder=True)
     for layer in layers:

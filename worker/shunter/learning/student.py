@@ -40,7 +40,7 @@ FEWEST_TEXTS = 500
 _HELD_OUT_SHARE = 0.15
 _MOST_HELD_OUT = 1500
 # How far above the cut-off a student may have to be, in log-odds. The least that keeps the budget is chosen.
-_DOUBTS = (CLOSE_CALL, 0.75, 1.0, 1.5, 2.0, 2.5)
+_DOUBTS = (CLOSE_CALL, 0.75, 1.0, 1.5, 2.0)
 # The most held-out requests that may be decided otherwise. About as many are gained as are lost.
 _MOST_CHANGED = 0.035
 # The share of the error budget that a student may use up.

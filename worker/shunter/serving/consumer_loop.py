@@ -5,6 +5,7 @@ import math
 import threading
 import time
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from itertools import groupby
 from typing import Protocol
 
@@ -13,6 +14,7 @@ from redis import RedisError
 from shunter.serving import metrics
 from shunter.serving.logs import log
 from shunter.serving.publisher import Publisher
+from shunter.serving.write_behind import RunWrite, Write, WriteBehind
 from shunter.settings import Settings
 from shunter.transport.connection import connect
 from shunter.transport.crash_counter import MAX_CRASHES, CrashCounter
@@ -39,8 +41,11 @@ _FEWEST_PER_SLICE = 16
 class Handler(Protocol):
     """What a `ConsumerLoop` does with its stream's entries."""
 
-    def handle(self, entries: Sequence[Entry], overdue: bool) -> None:
-        """Settle the entries or, unless they are `overdue`, defer them to a task. An entry may come twice."""
+    def handle(self, entries: Sequence[Entry], overdue: bool, run: RunWrite = ...) -> None:
+        """Settle the entries or, unless they are `overdue`, defer them to a task. An entry may come twice.
+
+        It may pass one write for each catalogue to `run`, which can put it off until the next entries are read.
+        """
 
     def tick(self) -> None:
         """Do periodic work. It is called about twice a second."""
@@ -63,6 +68,7 @@ class ConsumerLoop(threading.Thread):
         self._crashes = CrashCounter(redis, keys, consumer)
         self._publisher = Publisher(redis, settings)
         self._handler, self._settings, self._stopping = handler, settings, stop
+        self._writes = WriteBehind()
         self._maintenance_due = 0.0
         self._count = settings.batch_size
         self._per_slice = settings.batch_size
@@ -83,10 +89,14 @@ class ConsumerLoop(threading.Thread):
                 self._reader.recover()
                 self._stopping.wait(_RETRY_SECONDS)
             self.progressed = time.monotonic()
+        with suppress(RedisError):
+            self._writes.finish()
 
     def _run_once(self) -> None:
-        if entries := self._reader.read(self._count, wait=self._maintenance_due > 0):
+        if entries := self._reader.read(self._count, wait=self._maintenance_due > 0 and not self._writes.is_pending):
             self._handle_batch(entries)
+        else:
+            self._writes.finish()
         if time.monotonic() >= self._maintenance_due and not self._stopping.is_set():
             self._crashes.clear()
             self._handler.tick()
@@ -99,13 +109,28 @@ class ConsumerLoop(threading.Thread):
         started, deadline, done = time.monotonic(), self._settings.deadline, 0
         has_backlog = len(entries) >= self._count
         for part in _slices(entries, len(entries) if has_backlog else self._per_slice):
-            self._handle(part, overdue=False)
+            # Holding would delay a catalogue that shares the slice, and would hide that Redis still refuses writes.
+            hold = has_backlog and len({entry.catalog for entry in part}) == 1 and not self.trouble
+            self._handle_slice(part, hold)
             self.progressed, done = time.monotonic(), done + len(part)
             if self.progressed - started > deadline:
+                self._writes.finish()
                 break
         per_second = done / max(self.progressed - started, 1e-6)
         self._count = min(max(int(per_second * deadline * _DEADLINE_SHARE), 1), self._settings.batch_size)
         self._per_slice = max(int(per_second * _SLICE_SECONDS), _FEWEST_PER_SLICE)
+
+    def _handle_slice(self, entries: Sequence[Entry], hold: bool) -> None:
+        """Handle entries while the last slice is written. With `hold`, their own write waits for the next slice."""
+
+        def run(write: Write) -> None:
+            self._writes.hold(self._isolating_bugs(entries)(write))
+            if not hold:
+                self._writes.finish()
+
+        self._writes.start()
+        with self._isolating_bugs(entries):
+            self._handler.handle(entries, False, run)
 
     def _reclaim(self) -> bool:
         """Take over overdue entries and handle them. Return whether more may be overdue.
@@ -114,23 +139,30 @@ class ConsumerLoop(threading.Thread):
         """
         entries, more = self._reader.claim(self._settings.deadline, _CLAIMED_AT_ONCE)
         for entry in entries:
+            self._writes.finish()
             metrics.RECLAIMED.inc()
             with self._crashes.attempt(entry.stream, entry.id) as poison:
                 if poison:
                     self._publisher.dead_letter(entry, "poison", f"{MAX_CRASHES} workers died while handling it")
                 else:
-                    self._handle([entry], overdue=True)
+                    self._handle_alone(entry, overdue=True)
         return more
 
-    def _handle(self, entries: Sequence[Entry], overdue: bool) -> None:
+    def _handle_alone(self, entry: Entry, overdue: bool) -> None:
+        with self._isolating_bugs([entry]):
+            self._handler.handle([entry], overdue)
+
+    @contextmanager
+    def _isolating_bugs(self, entries: Sequence[Entry]) -> Iterator[None]:
+        """If the block fails, handle its entries one by one. A bug that one triggers must not fail the others."""
         try:
-            self._handler.handle(entries, overdue)
+            yield
         except RedisError:
             raise
-        except Exception as error:  # A bug that one entry triggers must not fail the rest of the batch.
+        except Exception as error:
             if len(entries) > 1:
                 for entry in entries:
-                    self._handle([entry], overdue)
+                    self._handle_alone(entry, overdue=False)
             else:
                 log(logging.ERROR, "handler_failed", id=entries[0].request_id, exc_info=True)
                 self._publisher.dead_letter(entries[0], "poison", f"handling it raised {type(error).__name__}")

@@ -1,8 +1,10 @@
 """Decides and publishes requests. Those that need a slow layer, such as the LLM, are passed to a Celery task."""
 
+import operator
 import time
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import ExitStack
 
 from redis import Redis
 
@@ -16,6 +18,7 @@ from shunter.serving.catalog_watcher import RouterOf
 from shunter.serving.publisher import Decided, Publisher, Rejected
 from shunter.serving.spans import routing_spans
 from shunter.serving.turn_dispatcher import TurnDispatcher
+from shunter.serving.write_behind import RunWrite
 from shunter.settings import Settings
 from shunter.transport.crash_counter import MAX_CRASHES, CrashCounter
 from shunter.transport.fleet import Fleet
@@ -48,20 +51,20 @@ class Dispatcher:
             redis, settings, consumer, self._publisher, self._find_router, self._validate, self._defer
         )
 
-    def handle(self, entries: Sequence[Entry], overdue: bool) -> None:
+    def handle(self, entries: Sequence[Entry], overdue: bool, run: RunWrite = operator.call) -> None:
         now = time.time()
         by_catalog: defaultdict[str | None, list[Entry]] = defaultdict(list)
         for entry in entries:
             by_catalog[entry.catalog].append(entry)
         for name, some in by_catalog.items():
             if router := self._find_router(name, some):
-                self._handle_with(router, some, overdue, now)
+                self._handle_with(router, some, overdue, now, run)
         if not overdue:
             metrics.BATCH_SIZE.observe(len(entries))
             for entry in entries:
                 metrics.QUEUE_WAIT.observe(max(now - entry.created, 0))
 
-    def _handle_with(self, router: Router, entries: Sequence[Entry], overdue: bool, now: float) -> None:
+    def _handle_with(self, router: Router, entries: Sequence[Entry], overdue: bool, now: float, run: RunWrite) -> None:
         valid = self._validate(entries, router)
         if overdue:
             for entry, request in valid.copy():
@@ -71,24 +74,31 @@ class Dispatcher:
         turns = [(entry, request) for entry, request in valid if request.conversation]
         valid = [(entry, request) for entry, request in valid if not request.conversation]
         deadline = now if overdue else None
-        self._defer(self._decide(router, valid, deadline), now)
+        self._defer(self._decide(router, valid, deadline, run), now)
         if turns:
             self._turns.handle(router, turns, deadline, now)
 
     def _decide(
-        self, router: Router, valid: Sequence[tuple[Entry, Request]], deadline: float | None
+        self, router: Router, valid: Sequence[tuple[Entry, Request]], deadline: float | None, run: RunWrite
     ) -> list[tuple[Entry, SlowWork]]:
         """Decide and publish requests that are no turns. With no `deadline`, return those that need a slow layer."""
         decided = []
         slow = []
-        with routing_spans([request for _, request in valid], self._keys.requests) as requests:
+        with ExitStack() as deciding:
+            requests = deciding.enter_context(routing_spans([request for _, request in valid], self._keys.requests))
             outcomes = router.triage(requests) if deadline is None else router.decide(requests, deadline)
             for (entry, request), outcome in zip(valid, outcomes, strict=True):
                 if isinstance(outcome, Decision):
                     decided.append(Decided(entry, request, outcome))
                 else:
                     slow.append((entry, outcome))
-            self._publisher.publish(decided, router.catalog)
+            spans = deciding.pop_all()
+
+        def write() -> None:
+            with spans:
+                self._publisher.publish(decided, router.catalog)
+
+        run(write)
         return slow
 
     def _may_stall(self, entry: Entry) -> bool:
@@ -125,7 +135,7 @@ class Dispatcher:
             if request.conversation:
                 self._turns.handle(router, [(entry, request)], deadline, time.time())
             else:
-                self._decide(router, [(entry, request)], deadline)
+                self._decide(router, [(entry, request)], deadline, operator.call)
 
     def route(self, raw: Request, task_id: str) -> Decision:
         """Decide and publish a request that came as a Celery task. For a repeated id, return its first decision."""

@@ -1,6 +1,7 @@
 """Advances plans when an agent reports or a step is due, passes feedback on, and ends unanswered questions."""
 
 import logging
+import operator
 import time
 from collections.abc import Sequence
 
@@ -16,6 +17,7 @@ from shunter.serving.feedback import FeedbackHandler
 from shunter.serving.logs import log
 from shunter.serving.plan_updates import PlanUpdater
 from shunter.serving.publisher import Publisher, Rejected
+from shunter.serving.write_behind import RunWrite
 from shunter.settings import Settings
 from shunter.transport.keys import Keys
 from shunter.transport.plan_control import take_uncounted_endings
@@ -39,7 +41,7 @@ class Supervisor:
         self._plans = PlanUpdater(redis, self._keys, self._publisher)
         self._feedback = FeedbackHandler(redis, settings, router)
 
-    def handle(self, entries: Sequence[Entry], overdue: bool) -> None:
+    def handle(self, entries: Sequence[Entry], overdue: bool, run: RunWrite = operator.call) -> None:
         invalid, ignored = [], []
         for entry in entries:
             try:

@@ -30,8 +30,8 @@ _FUZZY_SHARE = 0.97
 _FEW_ROWS = 70
 # The top-1 and coverage that the quick head may lose at each end of its range: under half a point in all.
 _TOP1_LOSS, _COVERAGE_LOSS = 0.0015, 0.001
-# A gate that is certified later is seldom looser than this, so the quick head is judged at this or stricter.
-_LOOSEST_CUTOFF = 0.8
+# A gate that is certified later is seldom looser than this, so a quick head or student is judged at this or stricter.
+LOOSEST_CUTOFF = 0.8
 # On clinc150's validation split the quick head starts to cost coverage once 1 - confidence passes this share of
 # 1 - cut-off. Held-out rows can only tighten that. It counts as this many rows, since their few errors are noisy.
 _QUICK_DOUBT, _USUAL_QUICK_ROWS = 0.22, 4000
@@ -69,7 +69,7 @@ def estimate_quick(held_out: HeldOutScores, full: Estimate) -> tuple[Numbers, Nu
     coefficients = fit_coefficients(held_out.quick_inputs, held_out.quick_right, weights)
     confidence = probability(held_out.quick_inputs, coefficients)
     # At the cut-off, making up for one more wrong route costs this many right ones.
-    cutoff = max(full.cutoff, _LOOSEST_CUTOFF)
+    cutoff = max(full.cutoff, LOOSEST_CUTOFF)
     price, usual = cutoff / (1 - cutoff), 1 - _QUICK_DOUBT * (1 - cutoff)
 
     def gain(sure: Numbers, right: Mask) -> Numbers:
@@ -97,7 +97,7 @@ def estimate_quick_on_traffic(inputs: Numbers, right: Mask, cutoff: float) -> tu
     The full head knows more, so the quick one rejects nothing, and answers only where it made no error.
     """
     coefficients = fit_coefficients(inputs, right, np.ones(len(right)))
-    usual = 1 - _QUICK_DOUBT * (1 - max(cutoff, _LOOSEST_CUTOFF))
+    usual = 1 - _QUICK_DOUBT * (1 - max(cutoff, LOOSEST_CUTOFF))
     return coefficients, np.array([0, probability(inputs, coefficients)[~right].max(initial=usual)])
 
 

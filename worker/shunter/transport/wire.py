@@ -85,6 +85,7 @@ _CHOICES: dict[str, tuple[str, ...]] = {
 }
 # Those that make a request another one. Sending it again with a higher priority does not.
 _CONTENT_FIELDS = ("conversation", "subject", "topology", "max_topology", "catalog")
+_SORTED_JSON = json.JSONEncoder(sort_keys=True)
 # The optional fields of a result that hold JSON, with their types.
 _RESULT_JSON: dict[str, Any] = {
     "artifacts": tuple[Artifact, ...],
@@ -172,7 +173,7 @@ def content_digest(request: Request) -> str:
     fields = [text, request.repo, request.budget and astuple(request.budget), request.meta]
     # Only where they are set, so that a digest stored by the first release still matches.
     fields += [{name: value} for name in _CONTENT_FIELDS if (value := getattr(request, name))]
-    content = json.dumps(fields, sort_keys=True).encode()
+    content = _SORTED_JSON.encode(fields).encode()
     return hashlib.blake2b(content, digest_size=8).hexdigest()
 
 

@@ -78,7 +78,8 @@ class Examples:
         The rows that `among` marks are preferred to all others.
         """
         start = self.starts.item(scene)
-        similarity = self.vectors[start : self.starts.item(scene + 1)].dot(vector)
+        end = self.starts.item(scene + 1)
+        similarity = self.vectors[start:end].dot(vector)
         best = (similarity if among is None else np.where(among[start:end], similarity, similarity - 3)).argmax()
         return start + int(best), similarity.item(best)
 

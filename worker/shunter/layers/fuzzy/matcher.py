@@ -155,15 +155,13 @@ class FuzzyMatcher:
         return [found[row] for row in range(len(texts))]
 
     def _ask_quick(self, words: Vectors, tokens: list[list[int]]) -> list[FuzzyMatch | None]:
-        """Return each row's match, or None if it is in the head's unsure range. Only the best scene gets an example."""
+        """Return each row's match, or None if it is in the head's unsure range."""
         examples = Examples(self._quick["examples"], self._examples.starts)
         ranking = rank(self._features.quick(words, tokens) @ self._quick["weights"], examples, words)
         confidence = probability(ranking.confidence_inputs, self._quick["calibration"])
         found: list[FuzzyMatch | None] = [None] * len(words)
         for row in np.flatnonzero(_outside(confidence, self._quick["unsure"])).tolist():
-            scenes = [self._scenes[at] for at in ranking.scenes[row, 1:].tolist()]
-            others = map(Candidate, scenes, ranking.shares[row, 1:].tolist())
-            found[row] = FuzzyMatch((self._best(ranking, row, examples, words), *others), float(confidence[row]))
+            found[row] = FuzzyMatch(self._candidates(ranking, row, examples, words[row]), confidence.item(row))
         return found
 
     def _ask_full(
@@ -177,14 +175,15 @@ class FuzzyMatcher:
             ranking = with_rival(ranking, similarities[:, -len(labels) :], labels)
         confidence = probability(ranking.confidence_inputs, self._full["calibration"])
         sure = np.ones(len(texts), bool)
+        clear = ~sure
         if by_student:
-            sure = _outside(confidence, self._student_range["unsure"]) & ~_is_tie(ranking, confidence)
+            unsure = self._student_range["unsure"]
+            sure = _outside(confidence, unsure) & ~_is_tie(ranking, confidence)
+            clear = confidence > unsure[1]
         found: list[FuzzyMatch | None] = [None] * len(texts)
         for row in np.flatnonzero(sure).tolist():
-            pairs = zip(ranking.scenes[row, 1:].tolist(), ranking.shares[row, 1:].tolist(), strict=True)
-            others = (self._candidate(vectors[row], scene, share) for scene, share in pairs)
-            best = self._best(ranking, row, self._examples, vectors)
-            found[row] = FuzzyMatch((best, *others), float(confidence[row]), by_student)
+            candidates = self._candidates(ranking, row, self._examples, vectors[row], quote_all=not clear[row])
+            found[row] = FuzzyMatch(candidates, confidence.item(row), by_student)
         return found
 
     def _similarities(self, features: Vectors) -> Vectors:
@@ -196,11 +195,19 @@ class FuzzyMatcher:
             products = features @ self._full["landmarks"].T
         return products
 
-    def _best(self, ranking: Ranking, row: int, examples: Examples, vectors: Vectors) -> Candidate:
-        scene, (example, similarity) = ranking.scenes[row, 0], ranking.nearest[row]
+    def _candidates(
+        self, ranking: Ranking, row: int, examples: Examples, vector: Vectors, quote_all: bool = False
+    ) -> tuple[Candidate, ...]:
+        """Return a row's candidates. The best gets its nearest example, and with `quote_all` the others do too."""
+        scene, *scenes = ranking.scenes[row].tolist()
+        share, *shares = ranking.shares[row].tolist()
+        example, similarity = ranking.nearest[row]
         if self._texts[example] is None:
-            example, similarity = examples.nearest(vectors[row], scene, self._quotable)
-        return Candidate(self._scenes[scene], float(ranking.shares[row, 0]), self._texts[example], similarity)
+            example, similarity = examples.nearest(vector, scene, self._quotable)
+        best = Candidate(self._scenes[scene], share, self._texts[example], similarity)
+        if quote_all:
+            return best, *(self._candidate(vector, *other) for other in zip(scenes, shares, strict=True))
+        return best, *map(Candidate, [self._scenes[at] for at in scenes], shares)
 
     def _candidate(self, vector: Vectors, scene: int, score: float) -> Candidate:
         example, similarity = self._examples.nearest(vector, scene)

@@ -104,7 +104,8 @@ class ShiftDetector:
                 break
         if len(distinct) < FEWEST_REQUESTS:
             return None
-        new = [text for text in distinct.values() if text not in self._vectors]
+        # Texts of one length share a run of the encoder.
+        new = sorted((text for text in distinct.values() if text not in self._vectors), key=len)
         vectors = dict(self._vectors)
         for start in range(0, len(new), _ENCODED_AT_ONCE):
             pause()

@@ -51,9 +51,10 @@ class SplitLayer(Layer):
         cuts = {row: found for row, state in enumerate(states) if len(found := pieces(_body(state))) > 1}
         cuts = {row: found for row, found in cuts.items() if may_hold_several(found, wholes[row])}
         messages = self._route_pieces(cuts, states, options)
-        messages = self._route_pieces(
-            {row: _rejoin_weak_cuts(parts) for row, parts in messages.items()}, states, options
-        )
+        joined = {row: _rejoin_weak_cuts(parts) for row, parts in messages.items()}
+        changed = {row: found for row, found in joined.items() if len(found) < len(messages[row])}
+        messages = {row: parts for row, parts in messages.items() if row not in changed}
+        messages |= self._route_pieces(changed, states, options)
         for row, parts in messages.items():
             requests = requests_in(parts, wholes[row])
             # In a conversation, a part that names no scene is a follow-up, and not a request for the fallback queue.
