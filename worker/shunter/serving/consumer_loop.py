@@ -36,6 +36,8 @@ _LONG_TEXT_BYTES, _LONG_PER_SLICE = 300, 8
 # for the last. Each slice reads the models' weights again: at 15 ms, a worker at 70% of its peak rate fell behind.
 _SLICE_SECONDS = 0.1
 _FEWEST_PER_SLICE = 16
+# A slice of this many is written while the next is decided. A worker that is not behind reads fewer at once.
+_FEWEST_HELD = 16
 
 
 class Handler(Protocol):
@@ -110,7 +112,7 @@ class ConsumerLoop(threading.Thread):
         has_backlog = len(entries) >= self._count
         for part in _slices(entries, len(entries) if has_backlog else self._per_slice):
             # Holding would delay a catalogue that shares the slice, and would hide that Redis still refuses writes.
-            hold = has_backlog and len({entry.catalog for entry in part}) == 1 and not self.trouble
+            hold = len(part) >= _FEWEST_HELD and len({entry.catalog for entry in part}) == 1 and not self.trouble
             self._handle_slice(part, hold)
             self.progressed, done = time.monotonic(), done + len(part)
             if self.progressed - started > deadline:
