@@ -1,21 +1,26 @@
 import shutil
 from dataclasses import replace
+from itertools import permutations
 
 import pytest
 
+from shunter.bundle.parts import unpack_arrays
 from shunter.catalog.loader import load_catalog
 from shunter.catalog.model import Row
 from shunter.catalog.samples import sample_folder
-from shunter.compile.build import compile_catalog
+from shunter.compile.build import compile_catalog, compile_traffic_folds
 from shunter.compile.publishing import publish_catalog
+from shunter.compile.student_parts import with_student
 from shunter.encoders.runtime import shared_encoder
 from shunter.encoders.student import STUDENT_FILE, pack_student, saved_record
-from shunter.layers.fuzzy.matcher import STUDENT, FuzzyMatcher
+from shunter.labels.provenance import TRAFFIC
+from shunter.layers.fuzzy.matcher import STUDENT, STUDENT_RANGE, FuzzyMatcher
 from shunter.learning import follow, student
 from shunter.messages import Decision
 from shunter.router import Router
 from shunter.settings import Settings
 from shunter.training import distillation
+from shunter.training.fit import FittedFuzzy
 from shunter.transport.audit_sample import AuditSample
 from shunter.transport.connection import connect
 
@@ -83,17 +88,53 @@ def test_the_encoder_decides_what_is_close_to_a_cut_off_that_has_moved(served, b
     text = "hello, how much is air freight to Los Angeles"
     router = Router(served)
     by_student = router.route(text).confidence
-    by_encoder = Router(bundle).route(text).confidence
-    assert by_student != by_encoder
+    by_encoder = Router(bundle).route(text).candidates[0].similarity
+    assert router.route(text).candidates[0].similarity != by_encoder
     router.use_gate(replace(router.gate, cutoff=by_student))
-    assert router.route(text).candidates == Router(bundle).route(text).candidates
+    assert router.route(text).candidates[0].similarity == by_encoder
 
 
-def test_it_steps_aside_for_traffic_that_it_never_saw(served, bundle):
+def test_the_encoder_decides_between_two_scenes_that_are_nearly_tied(served, logistics):
+    pairs = permutations([scene.examples[:6] for scene in logistics.scenes], 2)
+    texts = [f"{one} {other}" for firsts, seconds in pairs for one in firsts for other in seconds]
+    matches = FuzzyMatcher(served.parts, shared_encoder(served)).match(texts)
+    tied = [match for match in matches if match.candidates[1].confidence > 0.7 * match.candidates[0].confidence]
+    assert {match.by_student for match in tied if match.confidence > 0.3} == {False}
+    assert any(match.by_student for match in matches)
+
+
+@pytest.mark.parametrize("cutoff", [0.5, 0.8, 0.95, 1.0])
+def test_a_student_routes_only_what_is_sure_however_loose_the_cut_off_is(served, cutoff):
+    parts = with_student(FittedFuzzy(dict(served.parts), cutoff, 0.1), served.parts[STUDENT])
+    low, high = unpack_arrays(parts[STUDENT_RANGE])["unsure"]
+    assert 0.35 < low <= cutoff <= high
+    assert high > 0.86
+
+
+def test_it_steps_aside_for_traffic_that_it_never_saw(served):
     texts = ["my dentist prescribed antibiotics yesterday", "quanto custa o frete para Lisboa"]
     matcher = FuzzyMatcher(served.parts, shared_encoder(served))
-    assert matcher.match(texts) == FuzzyMatcher(bundle.parts, shared_encoder(bundle)).match(texts)
+    assert matcher.match(texts) == matcher.match_by_encoder(texts)
     assert matcher.answered["student"] == 0
+
+
+def test_its_int8_landmarks_give_nearly_the_confidences_of_the_full_head(served, bundle, requests):
+    rounded, exact = (
+        FuzzyMatcher(one.parts, shared_encoder(one)).match_by_encoder(requests[::7]) for one in (served, bundle)
+    )
+    assert [match.candidates[0].scene for match in rounded] == [match.candidates[0].scene for match in exact]
+    assert [match.confidence for match in rounded] == pytest.approx([match.confidence for match in exact], abs=0.03)
+
+
+def test_it_keeps_working_with_labelled_traffic_and_in_each_fold_of_that(desk, logistics):
+    rows = [Row(text=f"hi, {row.text}", scene=row.scene, source=TRAFFIC) for row in logistics.rows()]
+    catalog = load_catalog(desk).model_copy(update={"learned": tuple(rows)})
+    bundle = compile_catalog(catalog, Settings())
+    held_out, fold = next(compile_traffic_folds(catalog, bundle, Settings()))
+    for one in (bundle, fold):
+        matches = FuzzyMatcher(one.parts, shared_encoder(one)).match([row.text for row in held_out if row.scene])
+        assert [match.candidates[0].scene for match in matches] == [row.scene for row in held_out if row.scene]
+        assert any(match.by_student for match in matches)
 
 
 def test_it_keeps_working_when_the_scenes_change(desk):

@@ -188,12 +188,9 @@ class FuzzyMatcher:
 
     def _similarities(self, features: Vectors) -> Vectors:
         """Return the dot products of the features with the full head's landmarks."""
-        products: Vectors
         if self._int8_landmarks:
-            [products] = self._int8_landmarks.run(None, {"rows": features})
-        else:
-            products = features @ self._full["landmarks"].T
-        return products
+            return np.asarray(self._int8_landmarks.run(None, {"rows": features})[0])
+        return np.asarray(features @ self._full["landmarks"].T)
 
     def _candidates(
         self, ranking: Ranking, row: int, examples: Examples, vector: Vectors, quote_all: bool = False
