@@ -71,20 +71,23 @@ def one_round(plain, release, studentless, ours, rows, cores):
     idle = [1000 * np.median(bench.idle_latencies(texts[:IDLE_ROWS], cores[0])) for bench in (plain, ours)]
     loaded = [
         1000 * bench.loaded_latencies(texts, cores[0], LOAD * peak.per_second)
-        for bench, peak in ((release, released), (ours, one))
+        for bench, peak in ((release, released), (ours, one), (ours, released))
     ]
+    medians, tails = np.quantile(loaded, [0.5, 0.99], axis=1)
     accuracies = zip(accuracy(rows, released.messages), accuracy(rows, one.messages), strict=True)
     return {
         "requests a second, one core": (slow.per_second, one.per_second),
         "the same (against the last release)": (released.per_second, one.per_second),
         "the same (against itself without a student)": (without.per_second, one.per_second),
+        "CPU µs a request (against the last release)": (released.cpu_microseconds, one.cpu_microseconds),
         "two workers (against one)": (one.per_second, two.per_second),
         "Redis's µs a request (against the worker's)": (1e6 / one.per_second, one.redis_microseconds),
         "memory, MB": (slow.megabytes, one.megabytes),
         "start to first decision, s": (slow.start_seconds, one.start_seconds),
         "idle latency, median ms": idle,
-        "under load, median ms (against the last release)": np.median(loaded, axis=1),
-        "under load, p99 ms (against the last release)": np.quantile(loaded, 0.99, axis=1),
+        "under load, median ms (against the last release)": medians[:2],
+        "under load, p99 ms (against the last release)": tails[:2],
+        "the same, both at the last release's rate": tails[::2],
         "top-1, % (against the last release)": next(accuracies),
         "coverage, % (against the last release)": next(accuracies),
         "wrong of routed, % (against the last release)": next(accuracies),

@@ -19,6 +19,7 @@ class Burst:
     per_second: float
     start_seconds: float
     megabytes: float
+    cpu_microseconds: float
     redis_microseconds: float
     messages: list[dict]
 
@@ -38,16 +39,18 @@ class Bench:
         with self._workers(cores) as (processes, start_seconds):
             _hold(processes)
             redis_before = self._redis_seconds()
+            cpu_before = _cpu_seconds(processes)
             ids = self._queue(texts)
             started = time.perf_counter()
             _release(processes)
             while self._contender.backlog():
                 time.sleep(0.01)
             seconds = time.perf_counter() - started
+            in_workers = 1e6 * (_cpu_seconds(processes) - cpu_before) / len(texts)
             messages = [json.loads(message) for _, message in self._take(ids)]
             in_redis = 1e6 * (self._redis_seconds() - redis_before) / len(texts)
             megabytes = processes[0].memory_info().rss / 1e6
-            return Burst(len(texts) / seconds, start_seconds, megabytes, in_redis, messages)
+            return Burst(len(texts) / seconds, start_seconds, megabytes, in_workers, in_redis, messages)
 
     def idle_latencies(self, texts, core):
         """One request at a time, with a pause between."""
@@ -115,6 +118,10 @@ class Bench:
                 arrived.setdefault(request_id, (now, message))
                 waiting.discard(request_id)
         return [arrived[request_id] for request_id in ids]
+
+
+def _cpu_seconds(processes):
+    return sum(times.user + times.system for times in (process.cpu_times() for process in processes))
 
 
 def _hold(processes):

@@ -81,6 +81,8 @@ def test_a_student_answers_in_any_batch_alike(served, logistics):
     together = matcher.match(texts)
     assert matcher.answered["student"] > len(texts) / 2
     assert [match.candidates[0].scene for match in together[::4]] == [scene.name for scene in logistics.scenes]
+    # A scene stands in for an excluded one by its similarity.
+    assert all(candidate.similarity for match in together for candidate in match.candidates)
     assert together == [matcher.match([text])[0] for text in texts]
 
 

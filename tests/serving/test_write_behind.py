@@ -12,12 +12,12 @@ from tests.workers import eventually
 BATCH = 20
 
 
-def queue(redis, loop, count):
+def queue(redis, loop, count, urgent=()):
     """Queue requests all at once, when the loop has started."""
     eventually(lambda: loop.trouble is None)
     with redis.pipeline() as together:
         for number in range(count):
-            together.xadd(STREAM, {"id": number, "text": QUOTE})
+            together.xadd(STREAM, {"id": number, "text": QUOTE} | ({"priority": "high"} if number in urgent else {}))
         together.execute()
     return [str(number) for number in range(count)]
 
@@ -101,3 +101,17 @@ def test_a_bug_in_publishing_one_request_costs_its_batch_mates_nothing(router, s
         eventually(lambda: redis.xlen(STREAM) == 0)
     assert delivered_ids(redis) == [one for one in ids if one != "25"]
     assert [letter.cause for letter in dead_letters(redis)] == ["poison"]
+
+
+def test_urgent_requests_that_pass_a_backlog_are_decided_once(bundle, settings, redis):
+    decided = []
+
+    class Watched(Router):
+        def triage(self, requests):
+            decided.extend(request.id for request in requests)
+            return super().triage(requests)
+
+    with consuming(Watched(bundle), settings, batch_size=BATCH) as loop:
+        ids = queue(redis, loop, 6 * BATCH, urgent=range(0, 6 * BATCH, 5))
+        eventually(lambda: redis.xlen(STREAM) == 0)
+    assert sorted(decided) == sorted(ids)

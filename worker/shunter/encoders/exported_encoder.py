@@ -19,7 +19,7 @@ TOKENIZER = "encoder/tokenizer.json"
 ID = "encoder/id.txt"
 # Larger batches are no faster, and ONNX Runtime keeps the memory of the largest that it has run.
 _TOKENS_PER_BATCH = 512
-# A text has at most one token for each byte, and this many that mark its start and its end.
+# A text has up to one token for each ASCII character, about four for any other, and this many that mark its ends.
 _MARKS = 4
 # Two hieroglyphs, which no vocabulary has. They get the same token only from a tokenizer with an unknown token.
 _RARE_SIGNS = ("\U00013000", "\U00013050")
@@ -63,7 +63,7 @@ class ExportedEncoder(Encoder):
         return [self._words.ids(self._spec.prompt + text) for text in texts]
 
     def fits(self, text: str) -> bool:
-        most = len((self._spec.prompt + text).encode(errors="replace")) + _MARKS
+        most = len(self._spec.prompt + text) * (1 if text.isascii() else 4) + _MARKS
         return most < self._spec.max_tokens or len(self.tokenize([text])[0]) < self._spec.max_tokens
 
     def spelled(self, text: str) -> list[bool]:

@@ -23,6 +23,7 @@ log = logging.getLogger(__name__)
 
 FORMAT = 2
 STUDENT_FILE = "student.npz"
+_TRAIN_AGAIN = "delete it, and run `shunter tune --student` again"
 # A student leaves a text to the encoder if more than this share of its tokens were rare in what it learned from.
 _UNFAMILIAR_SHARE = 0.3
 
@@ -99,12 +100,10 @@ def saved_record(folder: Path) -> StudentRecord | None:
         stored = unpack_arrays(path.read_bytes())["record"].tobytes()
         version = from_json(dict, stored)["format"]
         if version != FORMAT:
-            raise CatalogError(
-                f"{path} has format {version}, and this Shunter reads {FORMAT}; upgrade it, or delete the file"
-            )
+            raise CatalogError(f"{path} is of another version of Shunter; {_TRAIN_AGAIN}")
         return from_json(StudentRecord, stored)
     except (OSError, EOFError, ValueError, KeyError, BadZipFile, InvalidMessage):
-        raise CatalogError(f"{path} is damaged; delete it, or run `shunter tune --student` again") from None
+        raise CatalogError(f"{path} is damaged; {_TRAIN_AGAIN}") from None
 
 
 def saved_student(folder: Path, encoder_id: str) -> bytes | None:

@@ -63,7 +63,7 @@ class Classifier:
             cache[sentence] = dict(zip(self._kinds, _softmax(own).tolist(), strict=True))
         # Another thread may still be reading the full cache, so it is replaced and not emptied.
         if len(cache) > _CACHE_SIZE:
-            self._cache = {}
+            self._cache = {sentence: cache[sentence] for sentence in sentences}
         return [cache[sentence] for sentence in sentences]
 
     def _scores(self, sentence: str) -> NDArray[np.float32]:

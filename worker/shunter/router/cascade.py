@@ -272,7 +272,7 @@ class Router:
         self.turns = TurnRouter(self.layers, gate, self.catalog, self.version, self._stopwatch)
 
     def warm_up(self) -> None:
-        """Run every layer but the LLM once, so that a broken bundle raises here and not on a user's request."""
+        """Run every layer but the LLM once, so that a broken bundle raises here and no request waits for a cache."""
         repos = [None, *self.catalog.config.repos]
         requests = [Request("warm-up", "is this bundle fit to serve?", repo) for repo in repos]
         for state in run_layers(self.layers, requests, RunOptions(self.gate, time.time(), require_encoder=True)):

@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from itertools import groupby
 from typing import Protocol
 
@@ -14,7 +15,7 @@ from redis import RedisError
 from shunter.serving import metrics
 from shunter.serving.logs import log
 from shunter.serving.publisher import Publisher
-from shunter.serving.write_behind import RunWrite, Write, WriteBehind
+from shunter.serving.write_behind import RunWrite, Write, WriteBehind, write_now
 from shunter.settings import Settings
 from shunter.transport.connection import connect
 from shunter.transport.crash_counter import MAX_CRASHES, CrashCounter
@@ -36,17 +37,17 @@ _LONG_TEXT_BYTES, _LONG_PER_SLICE = 300, 8
 # for the last. Each slice reads the models' weights again: at 15 ms, a worker at 70% of its peak rate fell behind.
 _SLICE_SECONDS = 0.1
 _FEWEST_PER_SLICE = 16
-# A slice of this many is written while the next is decided. A worker that is not behind reads fewer at once.
+# A slice of at least this many is written while the next is decided. A worker that is not behind reads fewer at once.
 _FEWEST_HELD = 16
 
 
 class Handler(Protocol):
     """What a `ConsumerLoop` does with its stream's entries."""
 
-    def handle(self, entries: Sequence[Entry], overdue: bool, run: RunWrite = ...) -> None:
+    def handle(self, entries: Sequence[Entry], overdue: bool, run: RunWrite = write_now) -> None:
         """Settle the entries or, unless they are `overdue`, defer them to a task. An entry may come twice.
 
-        It may pass one write for each catalogue to `run`, which can put it off until the next entries are read.
+        It may pass `run` one write for each catalogue, with the entries that it settles, to be done now or later.
         """
 
     def tick(self) -> None:
@@ -95,11 +96,13 @@ class ConsumerLoop(threading.Thread):
             self._writes.finish()
 
     def _run_once(self) -> None:
-        if entries := self._reader.read(self._count, wait=self._maintenance_due > 0 and not self._writes.is_pending):
+        may_wait = self._maintenance_due > 0 and not self._writes.is_pending
+        if entries := self._reader.read(self._count, may_wait):
             self._handle_batch(entries)
         else:
             self._writes.finish()
         if time.monotonic() >= self._maintenance_due and not self._stopping.is_set():
+            self._writes.finish()
             self._crashes.clear()
             self._handler.tick()
             self._reader.prune(_IDLE_CONSUMER_SECONDS)
@@ -111,28 +114,37 @@ class ConsumerLoop(threading.Thread):
         started, deadline, done = time.monotonic(), self._settings.deadline, 0
         has_backlog = len(entries) >= self._count
         for part in _slices(entries, len(entries) if has_backlog else self._per_slice):
-            # Holding would delay a catalogue that shares the slice, and would hide that Redis still refuses writes.
-            hold = len(part) >= _FEWEST_HELD and len({entry.catalog for entry in part}) == 1 and not self.trouble
-            self._handle_slice(part, hold)
+            self._handle_slice(part)
             self.progressed, done = time.monotonic(), done + len(part)
             if self.progressed - started > deadline:
-                self._writes.finish()
                 break
         per_second = done / max(self.progressed - started, 1e-6)
         self._count = min(max(int(per_second * deadline * _DEADLINE_SHARE), 1), self._settings.batch_size)
         self._per_slice = max(int(per_second * _SLICE_SECONDS), _FEWEST_PER_SLICE)
 
-    def _handle_slice(self, entries: Sequence[Entry], hold: bool) -> None:
-        """Handle entries while the last slice is written. With `hold`, their own write waits for the next slice."""
+    def _handle_slice(self, entries: Sequence[Entry]) -> None:
+        """Handle entries while the last slice is written."""
 
-        def run(write: Write) -> None:
-            self._writes.hold(self._isolating_bugs(entries)(write))
-            if not hold:
+        def run(write: Write, settled: Sequence[Entry]) -> None:
+            self._writes.hold(partial(self._write, write, settled))
+            if not self._may_hold(entries):
                 self._writes.finish()
 
         self._writes.start()
         with self._isolating_bugs(entries):
-            self._handler.handle(entries, False, run)
+            self._handler.handle(entries, overdue=False, run=run)
+
+    def _may_hold(self, entries: Sequence[Entry]) -> bool:
+        """Return whether a slice's write may wait until the next slice is read."""
+        # A held write would hide that Redis still refuses writes.
+        if self.trouble or len(entries) < _FEWEST_HELD:
+            return False
+        # Urgent entries, and those of a catalogue that passes another, are unread in the stream until they are settled.
+        return len({entry.catalog for entry in entries}) == 1 and not any(entry.urgent for entry in entries)
+
+    def _write(self, write: Write, settled: Sequence[Entry]) -> None:
+        with self._isolating_bugs(settled):
+            write()
 
     def _reclaim(self) -> bool:
         """Take over overdue entries and handle them. Return whether more may be overdue.
@@ -141,7 +153,6 @@ class ConsumerLoop(threading.Thread):
         """
         entries, more = self._reader.claim(self._settings.deadline, _CLAIMED_AT_ONCE)
         for entry in entries:
-            self._writes.finish()
             metrics.RECLAIMED.inc()
             with self._crashes.attempt(entry.stream, entry.id) as poison:
                 if poison:
@@ -162,12 +173,12 @@ class ConsumerLoop(threading.Thread):
         except RedisError:
             raise
         except Exception as error:
-            if len(entries) > 1:
-                for entry in entries:
-                    self._handle_alone(entry, overdue=False)
-            else:
+            if len(entries) == 1:
                 log(logging.ERROR, "handler_failed", id=entries[0].request_id, exc_info=True)
                 self._publisher.dead_letter(entries[0], "poison", f"handling it raised {type(error).__name__}")
+            else:
+                for entry in entries:
+                    self._handle_alone(entry, overdue=False)
 
 
 def _slices(entries: Sequence[Entry], most: int) -> Iterator[Sequence[Entry]]:

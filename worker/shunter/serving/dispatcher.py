@@ -1,6 +1,5 @@
 """Decides and publishes requests. Those that need a slow layer, such as the LLM, are passed to a Celery task."""
 
-import operator
 import time
 from collections import defaultdict
 from collections.abc import Sequence
@@ -18,7 +17,7 @@ from shunter.serving.catalog_watcher import RouterOf
 from shunter.serving.publisher import Decided, Publisher, Rejected
 from shunter.serving.spans import routing_spans
 from shunter.serving.turn_dispatcher import TurnDispatcher
-from shunter.serving.write_behind import RunWrite
+from shunter.serving.write_behind import RunWrite, write_now
 from shunter.settings import Settings
 from shunter.transport.crash_counter import MAX_CRASHES, CrashCounter
 from shunter.transport.fleet import Fleet
@@ -51,7 +50,7 @@ class Dispatcher:
             redis, settings, consumer, self._publisher, self._find_router, self._validate, self._defer
         )
 
-    def handle(self, entries: Sequence[Entry], overdue: bool, run: RunWrite = operator.call) -> None:
+    def handle(self, entries: Sequence[Entry], overdue: bool, run: RunWrite = write_now) -> None:
         now = time.time()
         by_catalog: defaultdict[str | None, list[Entry]] = defaultdict(list)
         for entry in entries:
@@ -98,7 +97,7 @@ class Dispatcher:
             with spans:
                 self._publisher.publish(decided, router.catalog)
 
-        run(write)
+        run(write, [item.entry for item in decided if item.entry])
         return slow
 
     def _may_stall(self, entry: Entry) -> bool:
@@ -135,7 +134,7 @@ class Dispatcher:
             if request.conversation:
                 self._turns.handle(router, [(entry, request)], deadline, time.time())
             else:
-                self._decide(router, [(entry, request)], deadline, operator.call)
+                self._decide(router, [(entry, request)], deadline, write_now)
 
     def route(self, raw: Request, task_id: str) -> Decision:
         """Decide and publish a request that came as a Celery task. For a repeated id, return its first decision."""

@@ -1,7 +1,6 @@
 """Advances plans when an agent reports or a step is due, passes feedback on, and ends unanswered questions."""
 
 import logging
-import operator
 import time
 from collections.abc import Sequence
 
@@ -17,7 +16,7 @@ from shunter.serving.feedback import FeedbackHandler
 from shunter.serving.logs import log
 from shunter.serving.plan_updates import PlanUpdater
 from shunter.serving.publisher import Publisher, Rejected
-from shunter.serving.write_behind import RunWrite
+from shunter.serving.write_behind import RunWrite, write_now
 from shunter.settings import Settings
 from shunter.transport.keys import Keys
 from shunter.transport.plan_control import take_uncounted_endings
@@ -41,7 +40,7 @@ class Supervisor:
         self._plans = PlanUpdater(redis, self._keys, self._publisher)
         self._feedback = FeedbackHandler(redis, settings, router)
 
-    def handle(self, entries: Sequence[Entry], overdue: bool, run: RunWrite = operator.call) -> None:
+    def handle(self, entries: Sequence[Entry], overdue: bool, run: RunWrite = write_now) -> None:
         invalid, ignored = [], []
         for entry in entries:
             try:

@@ -169,7 +169,7 @@ class WorkerProcess:
     def _poll_bundle(self) -> None:
         with suppress(RedisError):
             self._catalogs.poll()
-        # Full collections are rare, and only they free a router that was replaced.
+        # A replaced router's caches are in reference cycles, and full collections are otherwise rare.
         bundles = [watcher.router.version for watcher in self._catalogs.watchers.values() if watcher.router]
         if bundles != self._bundles:
             self._bundles = bundles

@@ -1,11 +1,17 @@
 """Lets a consumer loop decide its next batch while Redis stores the last one."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 
+from shunter.transport.stream_reader import Entry
+
 Write = Callable[[], None]
-# Runs a write, now or later.
-RunWrite = Callable[[Write], None]
+# Takes a write and the entries that it settles, and runs it now or later.
+RunWrite = Callable[[Write, Sequence[Entry]], None]
+
+
+def write_now(write: Write, settled: Sequence[Entry]) -> None:
+    write()
 
 
 class WriteBehind:

@@ -33,7 +33,8 @@ NAMES, EXAMPLES, FEATURES, TOKENS, FULL, QUICK, LABELLED = (
 )
 STUDENT = "fuzzy/student"
 STUDENT_RANGE = "fuzzy/student_range"
-# Comes with a student. It is several times as fast as the full head's own, and moves log-odds by about 0.04.
+# Comes with a student, and then scores the encoder's vectors too. It is several times as fast as the full head's own
+# landmarks, and moves log-odds by about 0.04.
 INT8_LANDMARKS = "fuzzy/int8_landmarks"
 # The key under which a bundle stores each field of `Features`.
 FEATURE_KEYS = {
@@ -45,7 +46,7 @@ FEATURE_KEYS = {
 # Texts are scored in blocks of this many, which bounds memory.
 _BLOCK = 512
 # A student leaves a text to the encoder if the second scene has this much of the best one's share, unless the text
-# surely fits neither. On banking77's validation split that is 4% of the requests, and wins back 0.6 of top-1.
+# surely fits neither. On banking77's validation split that is 4% of the requests, and wins back half a point of top-1.
 _TIED_SHARE = 0.67
 _FITS_NEITHER = 0.25
 
@@ -175,14 +176,11 @@ class FuzzyMatcher:
             ranking = with_rival(ranking, similarities[:, -len(labels) :], labels)
         confidence = probability(ranking.confidence_inputs, self._full["calibration"])
         sure = np.ones(len(texts), bool)
-        clear = ~sure
         if by_student:
-            unsure = self._student_range["unsure"]
-            sure = _outside(confidence, unsure) & ~_is_tie(ranking, confidence)
-            clear = confidence > unsure[1]
+            sure = _outside(confidence, self._student_range["unsure"]) & ~_is_tie(ranking, confidence)
         found: list[FuzzyMatch | None] = [None] * len(texts)
         for row in np.flatnonzero(sure).tolist():
-            candidates = self._candidates(ranking, row, self._examples, vectors[row], quote_all=not clear[row])
+            candidates = self._candidates(ranking, row, self._examples, vectors[row], quote_all=True)
             found[row] = FuzzyMatch(candidates, confidence.item(row), by_student)
         return found
 

@@ -65,6 +65,7 @@ class RefusalLayer(Layer):
         self._redact = redact
 
     def warm_up(self) -> None:
+        """Read the scenes' examples now, and not during a request."""
         self._stances.warm_up()
 
     def accepts(self, state: RequestState, gate: Gate) -> bool:
@@ -74,10 +75,10 @@ class RefusalLayer(Layer):
         return self._stances.has_cue(state.text) and bool(self._suspects(state))
 
     def run(self, states: Sequence[RequestState], options: RunOptions) -> None:
-        suspects = [(state, self._suspects(state)[-_MAX_CLAUSES:]) for state in states]
-        self._stances.read_ahead((text, _likely_scenes(state)) for state, texts in suspects for text in texts)
-        for state, texts in suspects:
-            clauses = self._read_clauses(state, texts, options)
+        screened = [(state, self._suspects(state)[-_MAX_CLAUSES:]) for state in states]
+        self._stances.read_ahead((text, _likely_scenes(state)) for state, texts in screened for text in texts)
+        for state, suspects in screened:
+            clauses = self._read_clauses(state, suspects, options)
             if state.deferred_to or all(clause.stance == "remark" for clause in clauses):
                 continue
             refused = self._refused_scenes(clauses, state, options)

@@ -82,7 +82,7 @@ class _Wording:
 
     @property
     def usual_suspects(self) -> tuple[str, ...]:
-        """The `suspects`, or none if they are too few for that."""
+        """The `suspects`, or none if there are fewer than `least_usual`."""
         return self.suspects if len(self.suspects) >= self.least_usual else ()
 
 
