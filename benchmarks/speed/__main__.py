@@ -112,7 +112,7 @@ def main():
     parser = argparse.ArgumentParser(prog="python -m benchmarks.speed", description=speed.__doc__)
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--catalogues", nargs="+", default=CATALOGUES, metavar="SET-SPLIT")
-    parser.add_argument("--rounds", type=int, default=5, help="each takes about a minute for a catalogue")
+    parser.add_argument("--rounds", type=int, default=5, help="each takes about two minutes for a catalogue")
     arguments = parser.parse_args()
     cores = sorted(os.sched_getaffinity(0))
     if len(cores) < 2:

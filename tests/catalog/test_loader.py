@@ -2,8 +2,8 @@ import pytest
 
 from shunter.catalog.loader import load_catalog
 from shunter.catalog.model import FixedGate, Row
-from shunter.catalog.rows import write_rows
 from shunter.errors import CatalogError
+from tests.row_files import write_rows
 
 SCENE = "name: a\nexamples: [hello]\n"
 

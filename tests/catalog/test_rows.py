@@ -4,9 +4,10 @@ import openpyxl
 import pytest
 
 from shunter.catalog.model import Row
-from shunter.catalog.rows import RowFile, read_rows, read_unlabelled, resolve_labels, write_rows
+from shunter.catalog.rows import RowFile, read_rows, read_unlabelled, resolve_labels
 from shunter.errors import CatalogError
 from shunter.messages import Request, to_json
+from tests.row_files import write_rows
 
 ROWS = (Row(text="cotação, por favor", scene="quoting"), Row(text="4471", scene="7"), Row(text="hi", scene=None))
 CLEAN = 'text,scene\n"cotação, por favor",quoting\n4471,7\nhi,none\nno label,\n'

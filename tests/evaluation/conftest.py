@@ -7,8 +7,8 @@ from itertools import product
 import pytest
 
 from shunter.catalog.model import Row
-from shunter.catalog.rows import write_rows
 from shunter.catalog.writer import add_rows
+from tests.row_files import write_rows
 
 THINGS = "lamp sofa kettle jacket phone bike desk rug camera pillow watch chair mirror tent drill".split()  # noqa: SIM905
 WORDINGS = {

@@ -13,7 +13,6 @@ from shunter.bundle.cache import BundleCache
 from shunter.bundle.parts import Bundle
 from shunter.catalog.loader import load_catalog
 from shunter.catalog.model import Catalog, Config, Row
-from shunter.catalog.rows import write_rows
 from shunter.catalog.samples import sample_folder
 from shunter.catalog.writer import add_rows
 from shunter.encoders.prepare import prepare_encoder
@@ -34,6 +33,7 @@ from shunter.transport.wire import result_fields
 from shunter_tasks.config import celery_config
 from tests.checkouts import SHOP, write_files
 from tests.deliveries.catalogs import with_destinations
+from tests.row_files import write_rows
 from tests.scripted_llm import ScriptedLlm, choose, refusing_url
 from tests.serving.inline import QUOTE, consuming, delivered, drain
 from tests.workers import eventually

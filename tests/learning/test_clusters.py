@@ -9,12 +9,12 @@ import pytest
 
 from shunter.catalog.loader import load_catalog
 from shunter.catalog.model import Row
-from shunter.catalog.rows import write_rows
 from shunter.errors import ShunterError
 from shunter.labels.store import open_store
 from shunter.review.clusters import collect_requests
 from shunter.review.sheets.writing import write_sheet
 from shunter.transport.traffic_sample import TrafficSample
+from tests.row_files import write_rows
 
 PASSWORDS = ["I forgot my portal password", "reset my portal password please", "how do I reset my password"]
 FLIGHTS = ["did the cargo flight land already", "has the cargo flight landed"]

@@ -6,7 +6,6 @@ import pytest
 from shunter import load_router
 from shunter.catalog.loader import load_catalog
 from shunter.catalog.model import Row
-from shunter.catalog.rows import write_rows
 from shunter.catalog.writer import add_rows, set_option
 from shunter.errors import CatalogError
 from shunter.labels.store import open_store
@@ -17,6 +16,7 @@ from shunter.messages import Decision, LlmAnswer
 from shunter.review.clusters import collect_requests
 from shunter.settings import Settings
 from tests.learning.live_traffic import TRAFFIC, UNSEEN, labelled
+from tests.row_files import write_rows
 
 
 @pytest.fixture

@@ -2,8 +2,9 @@ import pytest
 
 from shunter.catalog.loader import load_catalog
 from shunter.catalog.model import Row
-from shunter.catalog.rows import read_rows, write_rows
+from shunter.catalog.rows import read_rows
 from shunter.origin import origin_of
+from tests.row_files import write_rows
 
 TEXT, MASKED = "send the invoice for March to ann@example.com", "send the invoice for March to [email]"
 

@@ -8,7 +8,7 @@ import pytest
 from shunter import load_router
 from shunter.catalog.loader import load_catalog
 from shunter.catalog.model import Row
-from shunter.catalog.rows import read_unlabelled, write_rows
+from shunter.catalog.rows import read_unlabelled
 from shunter.catalog.writer import add_rows, set_option
 from shunter.labels.store import open_store, store_path
 from shunter.learning.forecast import advise
@@ -18,6 +18,7 @@ from shunter.messages import Decision
 from shunter.settings import Settings
 from shunter.transport.audit_sample import AuditSample
 from tests.learning.live_traffic import TRAFFIC, labelled
+from tests.row_files import write_rows
 
 FOLDERS = [row for row in TRAFFIC if "blue folder" in row.text]
 

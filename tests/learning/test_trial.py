@@ -6,10 +6,10 @@ import pytest
 
 from shunter.catalog.loader import load_catalog
 from shunter.catalog.model import Row
-from shunter.catalog.rows import write_rows
 from shunter.evaluation.traffic import TRAFFIC_FILE
 from shunter.messages import Decision
 from shunter.transport.audit_sample import AuditSample
+from tests.row_files import write_rows
 
 # House slang, which nothing in the catalogue explains.
 SLANG = [f"{verb} the blue folder {when}" for verb in ("run", "close", "check") for when in ("today", "now", "again")]

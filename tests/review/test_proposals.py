@@ -7,7 +7,6 @@ from playwright.sync_api import expect
 
 from shunter.catalog.loader import load_catalog
 from shunter.catalog.model import Row
-from shunter.catalog.rows import write_rows
 from shunter.errors import InvalidMessage
 from shunter.forgetting.erasure import forget
 from shunter.forgetting.selection import Selection
@@ -15,6 +14,7 @@ from shunter.messages import Decision
 from shunter.review.app import review_page
 from shunter.review.proposals import Acceptance, Naming, Proposals
 from shunter.transport.traffic_sample import TrafficSample
+from tests.row_files import write_rows
 from tests.scripted_llm import ScriptedLlm, refusing_url
 
 PASSWORDS = [

@@ -9,7 +9,7 @@ from typing import Any
 import orjson
 
 from shunter.catalog.delimited import is_table, read_delimited
-from shunter.catalog.files import read_text, write_together
+from shunter.catalog.files import read_text
 from shunter.catalog.json_rows import read_json_rows
 from shunter.catalog.labels import OUT_OF_SCOPE, label_key, scene_names
 from shunter.catalog.mail_files import MAIL_SUFFIXES, read_mail_file
@@ -64,10 +64,6 @@ def read_unlabelled(path: Path, text_column: str = "text") -> list[Row]:
         problem = f"{path} has tabs but no column named {text_column!r}, so each whole line is read as a request"
         log.warning(printable(f"{problem}; add a header, or name yours with --text-column"))
     return [Row(text=line, scene=None) for line in lines]
-
-
-def write_rows(path: Path, rows: Iterable[Row]) -> None:
-    write_together({path: json_lines(rows)})
 
 
 def json_lines(rows: Iterable[Row]) -> str:

@@ -44,7 +44,7 @@ class StudentRecord:
         format: The version of student.npz.
         spec: How to run it. Its `id` is that of the encoder which it learned from.
         vocabulary: The tokens that it knows.
-        doubt: It routes only if its confidence is further than this above the gate's cut-off, in log-odds.
+        doubt: To route, its confidence must be at least this far above the gate's cut-off, in log-odds.
         trained_on: The requests that it learned from, such as "2,000 requests from the workers' sample".
         trained_at: When it was trained, in ISO 8601.
     """

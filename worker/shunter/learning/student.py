@@ -47,7 +47,7 @@ _MOST_CHANGED = 0.035
 _BUDGET_SHARE = 0.25
 # A student that answers less than this share saves little more time than it takes.
 _LEAST_ANSWERED = 0.4
-# It is unsure of up to a quarter of the texts that it is familiar with, so below this share it answers too few.
+# It is unsure of about a quarter of the texts that it is familiar with, so below this share it answers too few.
 _LEAST_FAMILIAR = 0.55
 # Texts are padded to a multiple of this many tokens, so most requests share a batch.
 _PAD_TO = 16

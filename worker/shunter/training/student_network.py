@@ -1,7 +1,7 @@
 """The student's network: a convolution over token embeddings, a weighted sum of the tokens, and one hidden layer.
 
-It takes a sixtieth of MiniLM's multiplications. On banking77's validation split it is closer to MiniLM than a trained
-copy of that model's first layer is. Attention, max pooling and a wider convolution brought it no closer.
+A request takes about a fortieth of MiniLM's multiplications. On banking77's validation split it is closer to MiniLM
+than a trained copy of that model's first layer is. Attention, max pooling and more channels add little.
 """
 
 from collections.abc import Sequence
