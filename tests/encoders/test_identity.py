@@ -27,7 +27,7 @@ def published():
 
 def id_of(folder, monkeypatch):
     """Return the id of the model in a folder, without tracing it."""
-    monkeypatch.setattr("shunter.encoders.export._trace", None)
+    monkeypatch.setattr("shunter.encoders.export.trace", None)
     model = load_reference(str(folder))
     return encoder_id(str(folder), export(model, "cpu"), lambda: model)
 
