@@ -15,6 +15,7 @@ from tokenizers import Tokenizer
 from shunter.encoders.generic_requests import generic_requests
 from shunter.encoders.onnx_encoder import TOKEN_SCALES, TOKEN_TABLE, graph_inputs, open_session
 
+# The version of ONNX's operators in which graphs are written.
 OPSET = 20
 # Without VNNI, x86 adds two uint8 × int8 products in 16 bits. Weights within ±63 cannot overflow that.
 _WEIGHT_RANGE = 63
